@@ -1,0 +1,35 @@
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "cmocka was not found. tests/run.sh fetches it without root.")
+endif()
+
+# A cmocka program: NAME.c in the calling folder, linked with the remaining arguments.
+function(add_unit_test name)
+  add_executable(${name} ${name}.c)
+  target_include_directories(${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
+  target_link_libraries(${name} PRIVATE ${CMOCKA_LIBRARY} ${ARGN})
+  get_filename_component(group ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  add_test(NAME ${group}.${name} COMMAND ${name})
+  set_tests_properties(${group}.${name} PROPERTIES LABELS ${group} TIMEOUT 120)
+endfunction()
+
+# Every test_*.py in the calling folder. A file whose tests all skip exits 77.
+function(add_python_tests)
+  file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+  get_filename_component(group ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  set(environment
+      PYTHONPATH=${PROJECT_SOURCE_DIR}/tests PYTHONDONTWRITEBYTECODE=1
+      SYNCPROF_BUILD=${PROJECT_BINARY_DIR} CUDA_INCLUDE_DIR=${CUDA_INCLUDE_DIR})
+  foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    add_test(NAME ${group}.${name} COMMAND Python3::Interpreter ${script})
+    set_tests_properties(${group}.${name} PROPERTIES LABELS ${group} TIMEOUT 600
+                         SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+  endforeach()
+endfunction()
+
+add_subdirectory(analysis)
+add_subdirectory(preload)
+add_subdirectory(gpu)
