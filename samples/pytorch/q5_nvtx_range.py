@@ -1,0 +1,39 @@
+"""I want the GPU time of my NVTX range, with the kernels that the backward thread launched.
+
+Finding: each `step` range lasts about a millisecond on the host and owns many times that on the
+GPU. Most of it was launched by the autograd thread, which opened no range.
+"""
+
+import time
+
+import torch
+from torch import nn
+from torch.cuda import nvtx
+
+WIDTH = 4096
+
+
+def train_step(model: nn.Module, batch: torch.Tensor) -> None:
+    model.zero_grad()
+    with nvtx.range("forward"):
+        loss = model(batch).square().mean()
+    with nvtx.range("backward"):
+        loss.backward()
+
+
+def main() -> None:
+    model = nn.Sequential(*(nn.Linear(WIDTH, WIDTH, device="cuda") for _ in range(3)))
+    batch = torch.randn(WIDTH, WIDTH, device="cuda")
+    train_step(model, batch)  # warm up
+    torch.cuda.synchronize()
+
+    for step in range(1, 5):
+        start = time.perf_counter()
+        with nvtx.range("step"):
+            train_step(model, batch)
+        print(f"step {step}: {(time.perf_counter() - start) * 1e3:.2f} ms")
+        torch.cuda.synchronize()
+
+
+if __name__ == "__main__":
+    main()
