@@ -25,6 +25,7 @@ record() {
     (cd "$folder" && LD_PRELOAD=$build/libsyncprof.so SYNCPROF_OUTPUT=$trace "$@")
     [[ -s $trace ]] || fail "$* left no trace"
     sed -i -E '/^[0-9]*,meta,,host,/ s/[^,]*$/example/' "$trace"
+    grep -q ',host,.*,example$' "$trace" || fail "$trace has no host row to replace"
 }
 
 # record_forms SOURCE NAME FOLDER COMMAND...
