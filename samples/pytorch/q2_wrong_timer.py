@@ -29,8 +29,8 @@ def main() -> None:
 
     weights = torch.eye(SIZE, device="cuda")
     tall = torch.ones(8 * SIZE, SIZE, device="cuda")
-    begin = torch.cuda.Event(enable_timing=True)
-    end = torch.cuda.Event(enable_timing=True)
+    begin = torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call, unused-ignore]
+    end = torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call, unused-ignore]
     # Warm up: a first launch loads its kernel, which can itself wait for the GPU.
     solve(tall @ weights, weights)
     torch.cuda.synchronize()
