@@ -1,0 +1,70 @@
+# Real programs on a real GPU. Whatever cannot be built here makes its tests skip.
+add_python_tests()
+
+# Another process on the GPU would be charged to the kernels that these measure.
+foreach(name test_execution_time test_queue_time test_blocked_time test_teardown test_hidden_wait)
+  set_tests_properties(gpu.${name} PROPERTIES RUN_SERIAL ON)
+endforeach()
+
+if(NOT NVCC)
+  return()
+endif()
+
+# Libraries are sought by the toolkit's major version, because another's headers do not compile.
+execute_process(COMMAND ${NVCC} --version OUTPUT_VARIABLE banner)
+string(REGEX REPLACE ".*release ([0-9]+)\\..*" "\\1" cuda_major "${banner}")
+
+add_custom_target(gpu_programs ALL)
+add_dependencies(gpu_programs samples)
+
+function(add_workload name source)
+  add_cuda_program(${name} workloads/${source} ${ARGN})
+  add_dependencies(gpu_programs ${name})
+endfunction()
+
+# Sets VARIABLE to the nvcc options that find LIBRARY's folder when linking and when running.
+function(library_folder_options variable library)
+  get_filename_component(folder ${library} DIRECTORY)
+  set(${variable} -L${folder} -Xlinker=-rpath,${folder} PARENT_SCOPE)
+endfunction()
+
+add_workload(spin_scenarios spin_scenarios.cu)
+add_workload(runtime_static runtime_api.cu)
+add_workload(runtime_static_per_thread runtime_api.cu --default-stream per-thread)
+
+find_cuda_library(CUDART_LIBRARY libcudart.so)
+if(CUDART_LIBRARY)
+  library_folder_options(options ${CUDART_LIBRARY})
+  add_workload(runtime_shared runtime_api.cu -cudart shared ${options})
+  add_workload(runtime_shared_per_thread runtime_api.cu -cudart shared ${options}
+               --default-stream per-thread)
+endif()
+
+find_cuda_header(CUBLAS_INCLUDE_DIR cublas_v2.h)
+find_cuda_library(CUBLAS_LIBRARY libcublas.so.${cuda_major})
+if(CUBLAS_INCLUDE_DIR AND CUBLAS_LIBRARY)
+  library_folder_options(options ${CUBLAS_LIBRARY})
+  add_workload(cublas_products cublas_products.cu -isystem ${CUBLAS_INCLUDE_DIR} ${options}
+               -l:libcublas.so.${cuda_major})
+endif()
+
+find_cuda_library(CUDA_DRIVER_LIBRARY libcuda.so libcuda.so.1)
+if(CUDA_DRIVER_LIBRARY)
+  add_executable(driver_api workloads/driver_api.c)
+  target_include_directories(driver_api SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+  target_link_libraries(driver_api PRIVATE ${CUDA_DRIVER_LIBRARY})
+  # The library may be the toolkit's stub, which must not be found at run time.
+  set_target_properties(driver_api PROPERTIES SKIP_BUILD_RPATH ON)
+  add_dependencies(gpu_programs driver_api)
+endif()
+
+find_cuda_header(CUPTI_INCLUDE_DIR cupti_activity.h)
+find_cuda_library(CUPTI_LIBRARY libcupti.so.${cuda_major})
+if(CUPTI_INCLUDE_DIR AND CUPTI_LIBRARY)
+  add_library(cupti_judge MODULE cupti_judge.c)
+  target_include_directories(cupti_judge SYSTEM PRIVATE ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
+  target_link_libraries(cupti_judge PRIVATE ${CUPTI_LIBRARY})
+  add_dependencies(gpu_programs cupti_judge)
+else()
+  message(STATUS "CUPTI was not found: the GPU tests that count against it will skip")
+endif()
