@@ -1,0 +1,132 @@
+#include "analysis/launcher/child.h"
+
+#include "analysis/support/containers.h"
+#include "analysis/support/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What shells add to a signal's number to make a status of it. */
+#define SIGNAL_STATUS_BASE 128
+
+/* What users and job schedulers send to stop a program, or to make it save its work. */
+static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                        SIGUSR1, SIGUSR2, SIGALRM};
+
+/* The signal state that we were started with, and that the program must get. */
+struct inherited {
+    sigset_t mask;
+    struct sigaction on_child;
+};
+
+static void hold_signals(sigset_t *held, struct inherited *inherited)
+{
+    sigemptyset(held);
+    sigaddset(held, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(forwarded_signals); i++)
+        sigaddset(held, forwarded_signals[i]);
+    sigprocmask(SIG_BLOCK, held, &inherited->mask);
+    /* Were SIGCHLD ignored, the kernel would discard the program's status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited->on_child);
+}
+
+static void restore_signals(const struct inherited *inherited)
+{
+    sigaction(SIGCHLD, &inherited->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+}
+
+/* A signal that came as the program ended must not cost the report. Later ones do stop us. */
+static void discard_pending(const sigset_t *held)
+{
+    while (sigtimedwait(held, NULL, &(struct timespec){0}) > 0)
+        continue;
+}
+
+static bool should_forward(const siginfo_t *info, pid_t child)
+{
+    /* Ctrl-C and Ctrl-\ reach the whole foreground group, and twice often means "abort". */
+    if (info->si_code == SI_KERNEL)
+        return info->si_signo != SIGINT && info->si_signo != SIGQUIT;
+    return info->si_signo != SIGCHLD && info->si_pid != child;
+}
+
+static struct outcome wait_for(pid_t child, const sigset_t *held)
+{
+    int status = 0;
+    pid_t ended;
+    while ((ended = waitpid(child, &status, WNOHANG)) == 0) {
+        siginfo_t info;
+        if (sigwaitinfo(held, &info) > 0 && should_forward(&info, child))
+            kill(child, info.si_signo);
+    }
+    if (ended < 0) {
+        message("cannot wait for the program: %s", strerror(errno));
+        return (struct outcome){.started = true, .status = EXIT_RUN_FAILED};
+    }
+    if (WIFSIGNALED(status))
+        return (struct outcome){true, SIGNAL_STATUS_BASE + WTERMSIG(status), WTERMSIG(status)};
+    return (struct outcome){.started = true, .status = WEXITSTATUS(status)};
+}
+
+/* The pipe closes on exec, so it tells a failed exec from a program that itself exits 127. */
+static _Noreturn void become_program(char *const *command, const struct inherited *inherited,
+                                     int failure_pipe)
+{
+    restore_signals(inherited);
+    execvp(command[0], command);
+    int error = errno;
+    message("cannot run %s: %s", command[0], strerror(error));
+    if (write(failure_pipe, "!", 1) != 1)
+        _exit(EXIT_RUN_FAILED);
+    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
+}
+
+struct outcome child_run(char *const *command)
+{
+    struct outcome outcome = {.status = EXIT_RUN_FAILED};
+    int failure_pipe[2];
+    if (pipe2(failure_pipe, O_CLOEXEC | O_NONBLOCK) != 0) {
+        message("cannot make a pipe: %s", strerror(errno));
+        return outcome;
+    }
+    sigset_t held;
+    struct inherited inherited;
+    hold_signals(&held, &inherited);
+
+    pid_t child = fork();
+    if (child == 0)
+        become_program(command, &inherited, failure_pipe[1]);
+    if (child < 0) {
+        message("cannot start a process: %s", strerror(errno));
+    } else {
+        outcome = wait_for(child, &held);
+        char failed;
+        outcome.started = read(failure_pipe[0], &failed, 1) != 1;
+    }
+
+    close(failure_pipe[0]);
+    close(failure_pipe[1]);
+    discard_pending(&held);
+    restore_signals(&inherited);
+    return outcome;
+}
+
+int child_reproduce(struct outcome outcome)
+{
+    if (outcome.signal) {
+        /* A core dump of ours would replace the program's. */
+        prctl(PR_SET_DUMPABLE, 0);
+        signal(outcome.signal, SIG_DFL);
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, outcome.signal);
+        sigprocmask(SIG_UNBLOCK, &only, NULL);
+        raise(outcome.signal);
+    }
+    return outcome.status;
+}

@@ -1,0 +1,10 @@
+/* Sets the variables that the program will inherit. */
+#ifndef SYNCPROF_LAUNCHER_ENVIRONMENT_H
+#define SYNCPROF_LAUNCHER_ENVIRONMENT_H
+
+void environment_set(const char *name, const char *value);
+
+/* Sets SYNCPROF_JOB to a value that no other run has, and gives a copy for the caller to free. */
+char *environment_start_job(void);
+
+#endif

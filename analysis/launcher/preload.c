@@ -1,0 +1,113 @@
+#include "analysis/launcher/preload.h"
+
+#include "analysis/launcher/environment.h"
+#include "analysis/support/containers.h"
+#include "analysis/support/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#define LIBRARY_NAME "libsyncprof.so"
+/* The loader splits LD_PRELOAD at these, and has no way to escape them. */
+#define SEPARATORS " :"
+
+static char *find_library(void)
+{
+    static const char *const folders[] = {".", "../lib"};
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self) {
+        message("cannot find my own executable through /proc/self/exe: %s", strerror(errno));
+        return NULL;
+    }
+    *strrchr(self, '/') = '\0';
+
+    char *library = NULL;
+    for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
+        char *candidate = format_text("%s/%s/" LIBRARY_NAME, self, folders[i]);
+        if (access(candidate, R_OK) == 0)
+            library = realpath(candidate, NULL);
+        free(candidate);
+    }
+    if (!library)
+        message("cannot find " LIBRARY_NAME " in %s or %s/../lib", self, self);
+    free(self);
+    return library;
+}
+
+/* A path that the loader would split or expand is replaced by our own descriptor of the file. */
+static char *loadable_path(const char *library)
+{
+    if (!strpbrk(library, SEPARATORS "$"))
+        return copy_text(library);
+    int descriptor = open(library, O_RDONLY | O_CLOEXEC); /* stays open while children run */
+    char *path = format_text("/proc/%d/fd/%d", getpid(), descriptor);
+    if (descriptor >= 0 && access(path, R_OK) == 0)
+        return path;
+    message("cannot preload %s: move it to a path with no space, colon or $", library);
+    free(path);
+    return NULL;
+}
+
+/* These abort, or miss calls, unless they are the first library in the process. */
+static bool is_sanitizer(const char *file_name)
+{
+    return fnmatch("lib*san.so*", file_name, 0) == 0 || fnmatch("libclang_rt.*", file_name, 0) == 0;
+}
+
+static void append_entry(char **list, const char *entry)
+{
+    char *longer = format_text("%s%s%s", *list, **list && *entry ? ":" : "", entry);
+    free(*list);
+    *list = longer;
+}
+
+/* Sanitizers, then us, then the rest: a preloaded CUDA library ahead of us would hide our hooks. */
+static bool set_preload_list(const char *library)
+{
+    const char *old = getenv("LD_PRELOAD");
+    char *entries = copy_text(old ? old : "");
+    char *list = copy_text(""), *rest = copy_text("");
+    char *state = NULL;
+    for (char *entry = strtok_r(entries, SEPARATORS, &state); entry;
+         entry = strtok_r(NULL, SEPARATORS, &state))
+        if (strcmp(basename(entry), LIBRARY_NAME) != 0)
+            append_entry(is_sanitizer(basename(entry)) ? &list : &rest, entry);
+
+    bool sanitizer_first = *list;
+    append_entry(&list, library);
+    append_entry(&list, rest);
+    environment_set("LD_PRELOAD", list);
+    free(list);
+    free(rest);
+    free(entries);
+    return sanitizer_first;
+}
+
+/*
+ * A program linked to a shared ASan aborts when any library is preloaded ahead of it, in case that
+ * one replaces malloc. We do not. The user's own options come later, and so win.
+ */
+static void allow_linked_asan(void)
+{
+    const char *old = getenv("ASAN_OPTIONS");
+    char *options = copy_text("verify_asan_link_order=0");
+    append_entry(&options, old ? old : "");
+    environment_set("ASAN_OPTIONS", options);
+    free(options);
+}
+
+bool preload_install(void)
+{
+    char *library = find_library();
+    char *path = library ? loadable_path(library) : NULL;
+    free(library);
+    if (!path)
+        return false;
+    bool sanitizer_first = set_preload_list(path);
+    if (!sanitizer_first)
+        allow_linked_asan();
+    free(path);
+    return true;
+}

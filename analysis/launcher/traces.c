@@ -1,0 +1,156 @@
+#include "analysis/launcher/traces.h"
+
+#include "analysis/reader/reader.h"
+#include "analysis/support/files.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The `job` row is among the first few. Looking no further keeps old, large traces cheap. */
+#define JOB_SEARCH_ROWS 64
+
+static bool is_placeholder(const char *text)
+{
+    return text[0] == '%' && text[1] && strchr("phr", text[1]);
+}
+
+/* Steps over one character of a pattern that is not a placeholder, and gives it. */
+static char next_literal(const char **cursor)
+{
+    if ((*cursor)[0] == '%' && (*cursor)[1] == '%')
+        ++*cursor;
+    return *(*cursor)++;
+}
+
+static char *absolute_pattern(const char *pattern)
+{
+    if (*pattern == '/')
+        return copy_text(pattern);
+    char *folder = getcwd(NULL, 0);
+    if (!folder) {
+        message("cannot find the current folder: %s", strerror(errno));
+        return NULL;
+    }
+    char *absolute = allocate_zeroed(2 * strlen(folder) + strlen(pattern) + 2);
+    char *end = absolute;
+    for (const char *cursor = folder; *cursor; cursor++) {
+        if (*cursor == '%')
+            *end++ = '%';
+        *end++ = *cursor;
+    }
+    stpcpy(stpcpy(end, folder[1] ? "/" : ""), pattern);
+    free(folder);
+    return absolute;
+}
+
+/* Gives 0, or the error that writing would meet. Shortens `path` to the part that is at fault. */
+static int writing_error(char *path, const char *unexpanded)
+{
+    struct stat status;
+    if (!*unexpanded && stat(path, &status) == 0) {
+        if (S_ISDIR(status.st_mode))
+            return EISDIR;
+        return access(path, W_OK) == 0 ? 0 : errno;
+    }
+    /* The slash stays, so that a file in the place of the folder is an error too. */
+    strrchr(path, '/')[1] = '\0';
+    /* A folder such as %h is known only to each process, so only its parent can be checked. */
+    bool holds_trace = !strchr(unexpanded, '/');
+    return access(path, holds_trace ? W_OK | X_OK : X_OK) == 0 ? 0 : errno;
+}
+
+static bool check_writable(const char *pattern)
+{
+    char *path = allocate_zeroed(strlen(pattern) + 1);
+    for (char *end = path; *pattern && !is_placeholder(pattern);)
+        *end++ = next_literal(&pattern);
+    int error = writing_error(path, pattern);
+    if (error)
+        message("cannot write a trace to %s: %s", path, strerror(error));
+    free(path);
+    return !error;
+}
+
+char *traces_prepare(const char *pattern)
+{
+    char *absolute = absolute_pattern(pattern);
+    if (!absolute || check_writable(absolute))
+        return absolute;
+    free(absolute);
+    return NULL;
+}
+
+static char *glob_of(const char *pattern)
+{
+    char *wildcard = allocate_zeroed(2 * strlen(pattern) + 1);
+    for (char *end = wildcard; *pattern;) {
+        if (is_placeholder(pattern)) {
+            *end++ = '*';
+            pattern += 2;
+            continue;
+        }
+        if (strchr("*?[\\", *pattern))
+            *end++ = '\\';
+        *end++ = next_literal(&pattern);
+    }
+    return wildcard;
+}
+
+static bool belongs_to(const char *path, const char *job)
+{
+    /* Opening a pipe would block. */
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    struct problem ignored;
+    struct reader *reader = reader_open(path, &ignored);
+    if (!reader)
+        return false;
+    bool belongs = false;
+    struct row row;
+    for (int i = 0; i < JOB_SEARCH_ROWS && reader_next(reader, &row, &ignored) == READ_OK; i++) {
+        if (row_is_meta(&row, "job")) {
+            belongs = strcmp(row.detail, job) == 0;
+            break;
+        }
+    }
+    reader_close(reader);
+    return belongs;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strverscmp(*(char *const *)left, *(char *const *)right);
+}
+
+UT_array *traces_find(const char *pattern, const char *job)
+{
+    /* A process whose name is taken adds its pid, before the extension or else at the end. */
+    char *plain = glob_of(pattern);
+    const char *extension = strrchr(strrchr(plain, '/'), '.');
+    if (!extension)
+        extension = "";
+    int stem_length = (int)(strlen(plain) - strlen(extension));
+    char *wildcards[] = {plain, format_text("%.*s.*%s", stem_length, plain, extension),
+                         format_text("%s.*", plain)};
+
+    UT_array *paths = NULL;
+    utarray_new(paths, &ut_str_icd);
+    struct file_set seen = {0};
+    for (size_t i = 0; i < COUNT_OF(wildcards); i++) {
+        glob_t found = {0};
+        if (glob(wildcards[i], GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+            memory_exhausted();
+        for (size_t j = 0; j < found.gl_pathc; j++)
+            if (file_set_add(&seen, found.gl_pathv[j]) && belongs_to(found.gl_pathv[j], job))
+                utarray_push_back(paths, &found.gl_pathv[j]);
+        globfree(&found);
+        free(wildcards[i]);
+    }
+    file_set_clear(&seen);
+    if (utarray_len(paths) > 1)
+        utarray_sort(paths, by_name);
+    return paths;
+}

@@ -1,0 +1,125 @@
+#include "analysis/model/audit.h"
+
+#include "analysis/model/warnings.h"
+
+#include <inttypes.h>
+
+struct pending {
+    int64_t of;
+    char *call;
+    bool returned;
+};
+
+/* Names a call for the user, as in `to cuLaunchKernel (scale)`. The caller frees it. */
+static char *describe(const struct row *row)
+{
+    if (*row->api && *row->name)
+        return format_text("to %s (%s)", row->api, row->name);
+    if (*row->api)
+        return format_text("to %s", row->api);
+    return format_text("(%s)", *row->name ? row->name : row->kind_text);
+}
+
+static bool add_pending(struct audit *audit, const struct row *row, struct problem *problem)
+{
+    int64_t of = UNMEASURED;
+    char *text = row_detail(row, "of");
+    bool read = number_read(text, &of, "of", row->line, problem);
+    free(text);
+    if (!read)
+        return false;
+
+    /* One call can be pending twice: until it returns, and then until its work ends. */
+    int64_t key = of == UNMEASURED ? -row->line : of;
+    struct pending *pending = map_find(&audit->pending, &key, sizeof key);
+    if (!pending) {
+        pending = map_add(&audit->pending, &key, sizeof key, sizeof *pending);
+        *pending = (struct pending){.of = of, .call = describe(row)};
+    }
+    char *state = row_detail(row, "state");
+    pending->returned |= strcmp(state, "gpu") == 0;
+    free(state);
+    return true;
+}
+
+bool audit_add(struct audit *audit, const struct row *row, struct problem *problem)
+{
+    const char *path = audit->process->path;
+    if (row->kind == KIND_UNKNOWN) {
+        warnings_add(audit->warnings, WARNING_UNKNOWN_KIND, path, 1,
+                     "of the unknown kind \"%.40s\" had to be left out", row->kind_text);
+        return true;
+    }
+    if (row->kind == KIND_META)
+        return true;
+    if (row->kind == KIND_PENDING)
+        return add_pending(audit, row, problem);
+
+    if (row->id != UNMEASURED && !id_set_add(&audit->final_ids, row->id))
+        return FAIL(problem, row->line,
+                    "id %" PRId64 " appears twice, so its call would count twice", row->id);
+    if (row->tags & TAG_UNFINISHED) {
+        char *call = describe(row);
+        warnings_add(audit->warnings, WARNING_UNFINISHED, path, 1,
+                     "%s had not finished when the process or its context ended", call);
+        free(call);
+    }
+    if (row->tags & TAG_SERIALIZED)
+        warnings_add(audit->warnings, WARNING_SERIALIZED, path, 1,
+                     "lost the overlap of programmatic dependent launch to the profiler's events, "
+                     "which slows the program; a larger SYNCPROF_SAMPLE disturbs it less");
+    return true;
+}
+
+static bool was_superseded(const struct audit *audit, const struct pending *pending)
+{
+    if (pending->of != UNMEASURED && !id_set_is_empty(&audit->final_ids))
+        return id_set_has(&audit->final_ids, pending->of);
+    /* With no ids to match, go by the rule that a complete trace has every final row. */
+    return audit->process->complete && pending->of == UNMEASURED;
+}
+
+static void warn_of_cut(struct audit *audit, int64_t cut_line)
+{
+    static const char cut_short[] = "the trace was cut short: its process was killed or is still "
+                                    "running, and its last calls may be missing";
+    const char *path = audit->process->path;
+    if (cut_line)
+        warnings_add(audit->warnings, WARNING_CUT_SHORT, path, 1,
+                     "%s; line %" PRId64 " is incomplete and was left out", cut_short, cut_line);
+    else
+        warnings_add(audit->warnings, WARNING_CUT_SHORT, path, 1, "%s", cut_short);
+}
+
+void audit_finish(struct audit *audit, int64_t cut_line)
+{
+    const struct process *process = audit->process;
+    if (!process->complete)
+        warn_of_cut(audit, cut_line);
+    if (process->dropped_rows > 0)
+        warnings_add(audit->warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,
+                     "got no row because the profiler's buffers were full, so counts and totals "
+                     "are too low");
+    if (process->dropped_timings > 0)
+        warnings_add(audit->warnings, WARNING_DROPPED_TIMINGS, process->path,
+                     process->dropped_timings,
+                     "could not be timed on the GPU, so queue and execution totals are too low");
+
+    for (struct pending *each = map_first(&audit->pending); each; each = map_next(each))
+        if (!was_superseded(audit, each))
+            warnings_add(audit->warnings, WARNING_PENDING, process->path, 1,
+                         "%s had not %s when the trace ended; the tables leave this out",
+                         each->call, each->returned ? "finished on the GPU" : "returned");
+}
+
+static void release_pending(void *record)
+{
+    struct pending *pending = record;
+    free(pending->call);
+}
+
+void audit_release(struct audit *audit)
+{
+    id_set_clear(&audit->final_ids);
+    map_clear(&audit->pending, release_pending);
+}

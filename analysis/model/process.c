@@ -1,0 +1,123 @@
+#include "analysis/model/process.h"
+
+void process_init(struct process *process, const char *path)
+{
+    *process = (struct process){
+        .path = copy_text(path),
+        .pid = UNMEASURED,
+        .sample = UNMEASURED,
+        .dropped_rows = UNMEASURED,
+        .dropped_timings = UNMEASURED,
+        .writer_cpu_ns = UNMEASURED,
+        .wall_ns = UNMEASURED,
+        .self_ns = UNMEASURED,
+        .latest_ns = UNMEASURED,
+    };
+}
+
+static void replace_text(char **field, const char *text)
+{
+    free(*field);
+    *field = *text ? copy_text(text) : NULL;
+}
+
+static void add_gpu(struct process *process, const struct row *row)
+{
+    if (!*row->detail || map_find(&process->gpus, &row->device, sizeof row->device))
+        return;
+    struct gpu *gpu = map_add(&process->gpus, &row->device, sizeof row->device, sizeof *gpu);
+    *gpu = (struct gpu){row->device, copy_text(row->detail)};
+}
+
+static bool add_meta(struct process *process, const struct row *row, struct problem *problem)
+{
+    const struct {
+        const char *key;
+        char **text;
+        int64_t *number;
+    } fields[] = {
+        {"command", .text = &process->command},
+        {"host", .text = &process->host},
+        {"job", .text = &process->job},
+        {"rank", .text = &process->rank},
+        {"driver", .text = &process->driver},
+        {"sample", .number = &process->sample},
+        {"dropped_rows", .number = &process->dropped_rows},
+        {"dropped_timings", .number = &process->dropped_timings},
+        {"self_ns", .number = &process->self_ns},
+        {"writer_cpu_ns", .number = &process->writer_cpu_ns},
+        {"end", .number = &process->wall_ns},
+    };
+
+    process->complete |= row_is_meta(row, "end");
+    if (row_is_meta(row, "gpu"))
+        add_gpu(process, row);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (!row_is_meta(row, fields[i].key))
+            continue;
+        if (fields[i].number)
+            return number_read(row->detail, fields[i].number, fields[i].key, row->line, problem);
+        replace_text(fields[i].text, row->detail);
+    }
+    return true;
+}
+
+/* False if the span ends past what 64 bits hold. */
+static bool note_span(struct process *process, int64_t start_ns, int64_t length_ns)
+{
+    int64_t end_ns = start_ns;
+    if (start_ns != UNMEASURED && length_ns != UNMEASURED &&
+        __builtin_add_overflow(start_ns, length_ns, &end_ns))
+        return false;
+    if (end_ns > process->latest_ns)
+        process->latest_ns = end_ns;
+    return true;
+}
+
+bool process_add(struct process *process, const struct row *row, struct problem *problem)
+{
+    if (process->pid == UNMEASURED)
+        process->pid = row->pid;
+    if (row->kind == KIND_META)
+        return add_meta(process, row, problem);
+
+    /* A pending row's cost appears again in its final row. */
+    int64_t self_ns = row->kind == KIND_PENDING ? UNMEASURED : row->self_ns;
+    if (note_span(process, row->start_ns, row->api_ns) &&
+        note_span(process, row->gpu_start_ns, row->exec_ns) &&
+        amount_add(&process->calls_self_ns, exact_sample(self_ns)))
+        return true;
+    return FAIL(problem, row->line, "the times are too large to add up");
+}
+
+static int by_device(const void *left, const void *right)
+{
+    const struct gpu *a = left, *b = right;
+    return (a->device > b->device) - (a->device < b->device);
+}
+
+void process_finish(struct process *process)
+{
+    if (process->wall_ns == UNMEASURED)
+        process->wall_ns = process->latest_ns;
+    if (process->self_ns == UNMEASURED && process->calls_self_ns.measured)
+        process->self_ns = process->calls_self_ns.sum;
+    map_sort(&process->gpus, by_device);
+}
+
+static void release_gpu(void *record)
+{
+    struct gpu *gpu = record;
+    free(gpu->name);
+}
+
+void process_release(struct process *process)
+{
+    free(process->path);
+    free(process->command);
+    free(process->host);
+    free(process->job);
+    free(process->rank);
+    free(process->driver);
+    map_clear(&process->gpus, release_gpu);
+}

@@ -1,0 +1,22 @@
+/* The sums at the head of a report. No call's host time is in two of them, start-up aside. */
+#ifndef SYNCPROF_MODEL_TOTALS_H
+#define SYNCPROF_MODEL_TOTALS_H
+
+#include "analysis/model/process.h"
+
+struct totals {
+    int64_t steady_launches, first_launches, copies, waits, captured, failed;
+    struct amount wall_ns;
+    bool cut_short;                   /* so wall_ns is a lower bound */
+    struct amount launch_overhead_ns; /* without first launches */
+    struct amount kernel_exec_ns, copy_exec_ns, waiting_ns;
+    struct amount startup_ns; /* the next two together */
+    struct amount setup_ns, first_launch_overhead_ns;
+    struct amount profiler_ns, writer_cpu_ns;
+};
+
+/* Each gives false if a sum overflows. */
+bool totals_add_call(struct totals *totals, const struct row *row);
+bool totals_add_process(struct totals *totals, const struct process *process);
+
+#endif

@@ -1,0 +1,78 @@
+#include "analysis/model/warnings.h"
+
+#include "analysis/support/containers.h"
+
+#include <inttypes.h>
+
+static const struct {
+    const char *name;
+    const char *one, *many; /* what it counts, if anything */
+} kinds[WARNING_KIND_COUNT] = {
+    [WARNING_CUT_SHORT] = {"cut_short", NULL, NULL},
+    [WARNING_DROPPED_ROWS] = {"dropped_rows", "call", "calls"},
+    [WARNING_DROPPED_TIMINGS] = {"dropped_timings", "operation", "operations"},
+    [WARNING_UNKNOWN_KIND] = {"unknown_kind", "row", "rows"},
+    [WARNING_PENDING] = {"pending", "call", "calls"},
+    [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},
+    [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
+};
+
+const char *warning_kind_name(enum warning_kind kind)
+{
+    return kinds[kind].name;
+}
+
+void warnings_add(struct map *warnings, enum warning_kind kind, const char *path, int64_t count,
+                  const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = vformat_text(format, arguments);
+    va_end(arguments);
+
+    char *key = format_text("%d %zu %s%s", kind, strlen(path), path, text);
+    struct warning *warning = map_find(warnings, key, strlen(key));
+    if (!warning) {
+        warning = map_add(warnings, key, strlen(key), sizeof *warning);
+        *warning = (struct warning){.kind = kind, .path = path, .message = copy_text(text)};
+    }
+    warning->count += count;
+    free(key);
+    free(text);
+}
+
+static int by_gravity(const void *left, const void *right)
+{
+    const struct warning *a = left, *b = right;
+    if (a->kind != b->kind)
+        return (int)a->kind - (int)b->kind;
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    int order = strcmp(a->path, b->path);
+    return order ? order : strcmp(a->message, b->message);
+}
+
+void warnings_finish(struct map *warnings)
+{
+    for (struct warning *warning = map_first(warnings); warning; warning = map_next(warning)) {
+        const char *noun =
+            warning->count == 1 ? kinds[warning->kind].one : kinds[warning->kind].many;
+        if (!noun)
+            continue;
+        char *rest = warning->message;
+        warning->message = format_text("%" PRId64 " %s %s", warning->count, noun, rest);
+        free(rest);
+    }
+    map_sort(warnings, by_gravity);
+}
+
+static void release_warning(void *record)
+{
+    struct warning *warning = record;
+    free(warning->message);
+}
+
+void warnings_release(struct map *warnings)
+{
+    map_clear(warnings, release_warning);
+}

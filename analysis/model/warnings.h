@@ -1,0 +1,38 @@
+/* Reasons to doubt a report: a map of struct warning, in which repeats are counted. */
+#ifndef SYNCPROF_MODEL_WARNINGS_H
+#define SYNCPROF_MODEL_WARNINGS_H
+
+#include "analysis/support/map.h"
+
+#include <stdint.h>
+
+/* The gravest first, which is the order of a report. */
+enum warning_kind {
+    WARNING_CUT_SHORT,
+    WARNING_DROPPED_ROWS,
+    WARNING_DROPPED_TIMINGS,
+    WARNING_UNKNOWN_KIND,
+    WARNING_PENDING,
+    WARNING_UNFINISHED,
+    WARNING_SERIALIZED,
+    WARNING_KIND_COUNT
+};
+
+struct warning {
+    enum warning_kind kind;
+    const char *path; /* of the trace; it must outlive the warning */
+    char *message;    /* has no count until warnings_finish */
+    int64_t count;
+};
+
+void warnings_add(struct map *warnings, enum warning_kind kind, const char *path, int64_t count,
+                  const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* Puts each count in its message, and sorts. */
+void warnings_finish(struct map *warnings);
+void warnings_release(struct map *warnings);
+
+/* The kind's permanent name. */
+const char *warning_kind_name(enum warning_kind kind);
+
+#endif

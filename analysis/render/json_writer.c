@@ -1,0 +1,81 @@
+#include "analysis/render/json_writer.h"
+
+#include "analysis/reader/number.h"
+#include "analysis/support/utf8.h"
+
+#include <inttypes.h>
+
+#define INDENT_COLUMNS 2
+
+static void new_line(const struct json *json)
+{
+    fprintf(json->out, "\n%*s", json->depth * INDENT_COLUMNS, "");
+}
+
+static void begin_member(struct json *json, const char *key)
+{
+    if (json->has_members)
+        fputc(',', json->out);
+    if (json->depth > 0)
+        new_line(json);
+    if (key)
+        fprintf(json->out, "\"%s\": ", key);
+    json->has_members = true;
+}
+
+void json_open(struct json *json, const char *key, char bracket)
+{
+    begin_member(json, key);
+    fputc(bracket, json->out);
+    json->depth++;
+    json->has_members = false;
+}
+
+void json_close(struct json *json, char bracket)
+{
+    json->depth--;
+    if (json->has_members)
+        new_line(json);
+    fputc(bracket, json->out);
+    json->has_members = true;
+    if (json->depth == 0)
+        fputc('\n', json->out);
+}
+
+void json_text(struct json *json, const char *key, const char *text)
+{
+    begin_member(json, key);
+    if (!text || !*text) {
+        fputs("null", json->out);
+        return;
+    }
+    fputc('"', json->out);
+    while (*text) {
+        const char *start = text;
+        uint32_t character = utf8_next(&text);
+        if (character == UTF8_INVALID)
+            fputs("\\ufffd", json->out);
+        else if (utf8_is_control(character))
+            fprintf(json->out, "\\u%04" PRIx32, character);
+        else if (character == '"' || character == '\\')
+            fprintf(json->out, "\\%c", *start);
+        else
+            fwrite(start, 1, (size_t)(text - start), json->out);
+    }
+    fputc('"', json->out);
+}
+
+void json_number(struct json *json, const char *key, int64_t number)
+{
+    begin_member(json, key);
+    if (number == UNMEASURED)
+        fputs("null", json->out);
+    else
+        fprintf(json->out, "%" PRId64, number);
+}
+
+void json_flag(struct json *json, const char *key, bool flag)
+{
+    begin_member(json, key);
+    fputs(flag ? "true" : "false", json->out);
+}

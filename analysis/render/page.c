@@ -1,0 +1,47 @@
+#include "analysis/render/page.h"
+
+#include "analysis/support/utf8.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void print_styled(const struct page *page, enum style style, const char *text, size_t length)
+{
+    static const char *const codes[] = {
+        [STYLE_HEADING] = "1", [STYLE_NAME] = "36", [STYLE_WARNING] = "33"};
+    if (page->colour && style != STYLE_PLAIN)
+        fprintf(page->out, "\033[%sm%.*s\033[0m", codes[style], (int)length, text);
+    else
+        fwrite(text, 1, length, page->out);
+}
+
+void page_styled(const struct page *page, enum style style, const char *text)
+{
+    print_styled(page, style, text, strlen(text));
+}
+
+/* Breaks at a space, unless that would leave over half of the line empty. */
+static size_t line_length(const char *text, size_t columns)
+{
+    size_t fitting = utf8_fit(text, columns);
+    if (!text[fitting])
+        return fitting;
+    const char *space = memrchr(text, ' ', fitting + 1);
+    return space && (size_t)(space - text) > fitting / 2 ? (size_t)(space - text) : fitting;
+}
+
+void page_paragraph(const struct page *page, enum style style, const char *lead, const char *text)
+{
+    char *printable = utf8_printable(text);
+    const char *rest = printable;
+    size_t indent = strlen(lead);
+    do {
+        size_t length = line_length(rest, PAGE_COLUMNS - indent);
+        fprintf(page->out, "%*s", (int)indent, rest == printable ? lead : "");
+        print_styled(page, style, rest, length);
+        fputc('\n', page->out);
+        rest += length;
+        rest += strspn(rest, " ");
+    } while (*rest);
+    free(printable);
+}

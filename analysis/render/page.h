@@ -1,0 +1,28 @@
+/* Lays text out in PAGE_COLUMNS columns. Everything that passes through is made printable. */
+#ifndef SYNCPROF_RENDER_PAGE_H
+#define SYNCPROF_RENDER_PAGE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#define PAGE_COLUMNS 100
+
+struct page {
+    FILE *out;
+    bool colour;
+};
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_HEADING,
+    STYLE_NAME,
+    STYLE_WARNING
+};
+
+/* Printable text that is known to fit, with no line feed after it. */
+void page_styled(const struct page *page, enum style style, const char *text);
+
+/* Prints `lead`, which must be plain ASCII, and then `text`, wrapped to stay to its right. */
+void page_paragraph(const struct page *page, enum style style, const char *lead, const char *text);
+
+#endif

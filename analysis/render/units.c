@@ -1,0 +1,50 @@
+#include "analysis/render/units.h"
+
+#include "analysis/reader/number.h"
+#include "analysis/support/containers.h"
+
+#include <inttypes.h>
+
+static const struct figure unmeasured = {"-"};
+
+struct figure units_count(int64_t count)
+{
+    if (count == UNMEASURED)
+        return unmeasured;
+    struct figure digits, figure = {""};
+    int length = snprintf(digits.text, sizeof digits.text, "%" PRId64, count);
+    char *end = figure.text;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits.text[i];
+    }
+    return figure;
+}
+
+/* Three significant digits. The limits end in 5 because 999.5 would be printed as 1000. */
+static struct figure scaled(int64_t value, double step, const char *const *units, size_t unit_count)
+{
+    if (value == UNMEASURED)
+        return unmeasured;
+    double number = (double)value;
+    size_t unit = 0;
+    for (; number >= 999.5 && unit + 1 < unit_count; unit++)
+        number /= step;
+    int decimals = unit == 0 || number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, number, units[unit]);
+    return figure;
+}
+
+struct figure units_time(int64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    return scaled(ns, 1000, units, COUNT_OF(units));
+}
+
+struct figure units_bytes(int64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    return scaled(bytes, 1024, units, COUNT_OF(units));
+}

@@ -1,0 +1,27 @@
+/* Messages for the user, and problems with a file that the caller may or may not pass on. */
+#ifndef SYNCPROF_SUPPORT_MESSAGE_H
+#define SYNCPROF_SUPPORT_MESSAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Prints one line on stderr, with control characters neutralised. */
+void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define PROBLEM_CAUSE_BYTES 320
+
+struct problem {
+    int64_t line; /* 0 if the whole file is at fault */
+    char cause[PROBLEM_CAUSE_BYTES];
+};
+
+void problem_set(struct problem *problem, int64_t line, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Sets a problem and gives false: `return FAIL(problem, line, "...");`. */
+#define FAIL(...) (problem_set(__VA_ARGS__), false)
+
+/* Prints `PATH:LINE: CAUSE`. */
+void problem_print(const struct problem *problem, const char *path);
+
+#endif

@@ -1,0 +1,14 @@
+/* Where a result goes: stdout or the file of -o. Write errors are caught once, on closing. */
+#ifndef SYNCPROF_SUPPORT_OUTPUT_H
+#define SYNCPROF_SUPPORT_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* A NULL path means stdout. On failure, these print why and give NULL or false. */
+FILE *output_open(const char *path);
+bool output_close(FILE *out, const char *path);
+
+bool output_wants_colour(FILE *out);
+
+#endif

@@ -1,0 +1,36 @@
+#include "analysis/verbs/verb.h"
+
+#include "analysis/support/memory.h"
+#include "analysis/support/message.h"
+#include "analysis/support/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int verb_help(const struct verb *verb)
+{
+    fputs(verb->help, stdout);
+    return output_close(stdout, NULL) ? EXIT_SUCCESS : verb->failure_status;
+}
+
+int verb_misuse(const struct verb *verb, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = vformat_text(format, arguments);
+    va_end(arguments);
+    message("%s; see 'syncprof %s --help'", text, verb->name);
+    free(text);
+    return verb->failure_status;
+}
+
+int verb_bad_option(const struct verb *verb, int option, char *const *argv)
+{
+    const char *word = argv[optind - 1];
+    if (option == ':')
+        return verb_misuse(verb, "%s needs a value", word);
+    /* Inside a cluster such as -xy, optind has not yet moved past the word. */
+    if (optopt && strncmp(word, "--", 2) != 0)
+        return verb_misuse(verb, "unknown option -%c", optopt);
+    return verb_misuse(verb, "unknown option %s", word);
+}
