@@ -1,0 +1,62 @@
+"""Help, the version, bad usage, and where a report is written."""
+
+import harness
+from harness import SYNCPROF
+from synthetic import ReportCase, as_csv, mixed_rows
+
+
+class Usage(ReportCase):
+    def test_help_and_version(self):
+        self.assertRegex(self.execute(SYNCPROF, "--version").stdout, r"^syncprof \d+\.\d+\.\d+\n$")
+        overview = self.execute(SYNCPROF, "--help").stdout
+        for verb in ("run", "report"):
+            self.assertIn(f"\n  {verb} ", overview)
+            self.assertIn(f"Usage: syncprof {verb}", self.execute(SYNCPROF, verb, "--help").stdout)
+
+    def test_bad_usage_names_its_cause(self):
+        cases = [
+            ([], 2, "Usage"),
+            (["frob"], 2, "unknown command 'frob'"),
+            (["report"], 2, "no trace"),
+            (["report", "a", "--format", "xml"], 2, "unknown format 'xml'"),
+            (["report", "a", "-o"], 2, "-o needs a value"),
+            (["report", "--frob"], 2, "unknown option --frob"),
+            (["report", "-xy"], 2, "unknown option -x"),
+            (["run"], 125, "no program"),
+            (["run", "--frob", "true"], 125, "unknown option --frob"),
+            (["run", "-o", "", "true"], 125, "empty"),
+            *((["run", "--sample", n, "true"], 125, "0 to 1000000") for n in ("-1", "1000001", "")),
+        ]
+        for arguments, status, cause in cases:
+            with self.subTest(arguments):
+                done = self.execute(SYNCPROF, *arguments, status=status)
+                self.assertIn(cause, done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def test_output_file(self):
+        expected = self.text(mixed_rows())
+        self.assertEqual(self.report("trace.csv", "-o", "out.txt").stdout, "")
+        self.assertEqual((self.folder / "out.txt").read_text("utf-8"), expected)
+        self.assertEqual(self.report("trace.csv", "-o", "-").stdout, expected)
+
+        self.report(self.write("broken"), "-o", "out.txt", status=2)
+        self.assertEqual((self.folder / "out.txt").read_text("utf-8"), expected)
+
+    def test_a_trace_is_neither_overwritten_nor_counted_twice(self):
+        name = self.write(mixed_rows())
+        (self.folder / "link").symlink_to(name)
+        self.assertIn("overwrite", self.report(name, "-o", "link", status=2).stderr)
+        self.assertEqual((self.folder / name).read_text("utf-8"), as_csv(mixed_rows()))
+        self.assertIn("twice", self.report(name, "link", status=2).stderr)
+
+    def test_write_errors_are_reported(self):
+        name = self.write(mixed_rows())
+        self.assertIn("No space", self.report(name, "-o", "/dev/full", status=2).stderr)
+        self.assertIn("cannot write no/out", self.report(name, "-o", "no/out", status=2).stderr)
+        for arguments in (["report", name], ["--version"], ["report", "--help"]):
+            done = self.execute("sh", "-c", '"$@" >/dev/full', "sh", SYNCPROF, *arguments, status=2)
+            self.assertIn("cannot write standard output", done.stderr)
+
+
+if __name__ == "__main__":
+    harness.main()
