@@ -1,0 +1,35 @@
+find_package(Threads REQUIRED)
+
+# Everything that has no effect merely by being linked, so that unit tests can use it.
+add_library(preload_core STATIC
+  base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c base/settings.c
+  base/shell_quote.c
+  buffer/call_buffer.c
+  gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c gpu/gpu_clock.c
+  gpu/kernels.c gpu/program_handles.c gpu/streams.c
+  writer/call_rows.c writer/csv.c writer/event_times.c writer/execution.c writer/kernel_label.c
+  writer/kernel_name.c writer/lanes.c writer/meta_rows.c writer/replay.c writer/summary.c
+  writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)
+target_include_directories(preload_core SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+target_link_libraries(preload_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(preload SHARED
+  session.c
+  hooks/arguments.c hooks/dlsym.c hooks/driver_wrappers.c hooks/hook_table.c hooks/intercept.c
+  hooks/lifecycle.c hooks/next_definition.c hooks/polling.c hooks/resolver.c hooks/runtime_call.c
+  hooks/runtime_wrappers.c hooks/transfer.c)
+target_link_libraries(preload PRIVATE preload_core)
+
+foreach(target preload_core preload)
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  # Other models can allocate on a thread's first access. Distributions that turn on link-time
+  # optimization would separate the .symver directives from their functions.
+  target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-lto)
+endforeach()
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
+# -Bsymbolic: our own tables must point at our wrappers, even if the program has such names too.
+target_link_options(preload PRIVATE
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,now LINKER:-z,nodelete)
+set_target_properties(preload PROPERTIES OUTPUT_NAME syncprof LINK_DEPENDS ${exports}
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,33 @@
+/* The dynamic loader, reached past our own dlsym. Any thread, but never under a lock of ours. */
+#ifndef SYNCPROF_LOADER_H
+#define SYNCPROF_LOADER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DRIVER_LIBRARY "libcuda.so.1"
+
+/* Sanitizers and allocators call dlsym before they can run instrumented code. */
+#define RUNS_BEFORE_INIT __attribute__((no_sanitize("address", "thread", "undefined")))
+
+typedef void *dlsym_function(void *handle, const char *name);
+
+/* glibc's own dlsym. */
+dlsym_function *libc_dlsym(void);
+
+/* dlsym, or dlvsym if there is a `version`, leaving no error for the program's dlerror to find. */
+void *loader_find(void *handle, const char *name, const char *version);
+
+/* A handle on `library` if the program has loaded it, else NULL. It stays loaded until closed. */
+void *loader_hold(const char *library);
+
+struct loaded_module {
+    uintptr_t start, end;
+    const char *path; /* empty for the program itself */
+    int load_order;
+};
+
+bool loader_module_at(const void *address, struct loaded_module *module);
+bool loader_is_ours(const void *address);
+
+#endif

@@ -1,0 +1,43 @@
+#include "preload/base/message.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A closed pipe on stderr must not kill a program that never writes there itself. */
+static void write_without_sigpipe(const char *line, size_t length)
+{
+    sigset_t pipe_only;
+    sigset_t previous;
+    sigset_t pending;
+    sigemptyset(&pipe_only);
+    sigaddset(&pipe_only, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_only, &previous);
+    sigpending(&pending);
+    if (write(STDERR_FILENO, line, length) < 0 && errno == EPIPE && !sigismember(&pending, SIGPIPE))
+        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void message(const char *format, ...)
+{
+    int saved_errno = errno;
+    char line[PATH_MAX + 256] = "syncprof: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    for (; line[length]; length++) {
+        if ((unsigned char)line[length] < ' ' || line[length] == '\x7f')
+            line[length] = '?';
+    }
+    line[length++] = '\n';
+    write_without_sigpipe(line, length);
+    errno = saved_errno;
+}

@@ -1,0 +1,18 @@
+/* When and where the library was loaded. Any thread, once noted. */
+#ifndef SYNCPROF_ORIGIN_H
+#define SYNCPROF_ORIGIN_H
+
+#include <limits.h>
+#include <stdint.h>
+
+struct origin {
+    int64_t monotonic_ns, wall_ns;
+    char folder[PATH_MAX]; /* the program may change folder before it first calls CUDA */
+};
+
+extern struct origin origin;
+
+/* Only the first call counts. Another library's constructor can call CUDA before ours has run. */
+void origin_note(void);
+
+#endif

@@ -1,0 +1,86 @@
+#include "preload/base/settings.h"
+
+#include "preload/base/clock.h"
+#include "preload/base/message.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_SAMPLE 1000000
+#define JOB_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.:"
+
+struct settings settings;
+
+/* An empty variable counts as unset, and so does any in a setuid program. */
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static long whole_number(const char *text, long most)
+{
+    if (!text || !isdigit((unsigned char)*text))
+        return -1;
+    char *end = NULL;
+    long value = strtol(text, &end, 10);
+    return *end || value > most ? -1 : value;
+}
+
+static long read_number(const char *name, long most, long fallback)
+{
+    const char *text = variable(name);
+    long value = whole_number(text, most);
+    if (text && value < 0)
+        message("%s=%.40s is not a whole number from 0 to %ld; using %ld", name, text, most,
+                fallback);
+    return value < 0 ? fallback : value;
+}
+
+static void read_text(const char *name, char *value, size_t size)
+{
+    const char *text = variable(name);
+    if (text && strlen(text) >= size)
+        message("%s is longer than %zu bytes; using the default", name, size - 1);
+    else if (text)
+        snprintf(value, size, "%s", text);
+}
+
+/* Other processes find the job by its plain text in the file, so it must need no quoting. */
+static void read_job(void)
+{
+    const char *job = variable("SYNCPROF_JOB");
+    if (job && (!isalnum((unsigned char)*job) || job[strspn(job, JOB_CHARACTERS)]))
+        message("SYNCPROF_JOB must start with a letter or digit, and go on with those or _-.:; "
+                "using the default");
+    else
+        read_text("SYNCPROF_JOB", settings.job, sizeof settings.job);
+}
+
+static long read_rank(void)
+{
+    /* Innermost launcher first: torchrun may itself run under Slurm. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    long rank = -1;
+    for (size_t i = 0; rank < 0 && i < sizeof names / sizeof *names; i++)
+        rank = whole_number(variable(names[i]), INT_MAX);
+    return rank;
+}
+
+void settings_read(void)
+{
+    gethostname(settings.host, sizeof settings.host - 1);
+    snprintf(settings.job, sizeof settings.job, "%" PRIx64 "-%d", read_clock_ns(CLOCK_REALTIME),
+             getpid());
+    read_job();
+    read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
+    settings.sample = (uint32_t)read_number("SYNCPROF_SAMPLE", MAX_SAMPLE, 1);
+    settings.quiet = read_number("SYNCPROF_QUIET", 1, 0);
+    settings.rank = read_rank();
+    settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
+}

@@ -1,0 +1,76 @@
+/* One call that the program made, as it travels from the calling thread to the writer. */
+#ifndef SYNCPROF_CALL_H
+#define SYNCPROF_CALL_H
+
+#include "preload/format.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_STREAM (-1)
+#define LEGACY_STREAM 0
+#define NO_BYTES UINT64_MAX
+
+/* What a call puts on its stream, which decides the events that go around it. */
+enum stream_effect {
+    EFFECT_NONE,
+    EFFECT_WORK,   /* runs for a while: a kernel, graph, copy, memset or host function */
+    EFFECT_HOLD,   /* holds back what follows, doing nothing itself: a stream wait */
+    EFFECT_MARKER, /* done as soon as it is reached: an event record or stream-ordered allocation */
+};
+
+enum call_trait {
+    STARTS_AFTER_RETURN = 1 << 0, /* the GPU cannot be far into it when the call returns */
+    ENDS_BEFORE_RETURN = 1 << 1,
+    MAY_WAIT = 1 << 2,           /* the driver is known to wait for the GPU in calls like this */
+    ORDERS_WITH_LEGACY = 1 << 3, /* its stream is the legacy stream or takes turns with it */
+    TIMED = 1 << 4,              /* when the stream is past it can be told from our events */
+    OVERLAPS_PREVIOUS = 1 << 5,  /* a programmatic dependent launch */
+    RECORDS_EVENT = 1 << 6,
+    NO_DRIVER_CALL = 1 << 7, /* the runtime answered it alone */
+};
+
+/* Known before the real call and never changed, so the writer may read it of a call that hangs. */
+struct call_request {
+    int64_t enter_ns;
+    const char *api;
+    const char *inside_api; /* the runtime call that this is a preliminary of */
+    const char *direction;
+    struct context *context;
+    struct kernel *kernel;
+    struct program_event *event;
+    uint64_t bytes;
+    uint32_t grid[3], block[3]; /* zero if not known */
+    uint32_t event_number, since_number, graph_number;
+    uint32_t parts, weight;
+    int32_t stream;
+    uint16_t tags, traits;
+    uint8_t kind;   /* enum trace_kind */
+    uint8_t effect; /* enum stream_effect */
+};
+
+/* The writer may read this once the call has ended. */
+struct call_outcome {
+    int64_t real_start_ns, real_end_ns; /* around the driver's function */
+    int64_t closed_ns;                  /* when our end event's record returned */
+    int64_t leave_ns;
+    int64_t self_before_ns, self_after_ns;
+    int64_t recording_ns; /* the part of our own time spent recording events */
+    struct CUevent_st *start_event, *end_event;
+    uint64_t more_bytes; /* from further driver calls that belong to the same runtime call */
+    uint32_t more_parts;
+    uint32_t polls;
+    int32_t error;
+    uint16_t tags;
+    bool untimed;       /* planned as TIMED, but the call or one of our records failed */
+    bool still_waiting; /* a run of queries whose last answer was "not ready" */
+};
+
+struct call {
+    _Atomic int64_t open_until_ns; /* see call_buffer.h */
+    struct chunk *chunk;
+    struct call_request request;
+    struct call_outcome outcome;
+};
+
+#endif

@@ -1,0 +1,232 @@
+#include "preload/buffer/call_buffer.h"
+
+#include "preload/base/tuning.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define ENDED 0
+#define IN_PROGRESS INT64_MAX
+
+struct chunk {
+    struct chunk *_Atomic next;
+    _Atomic unsigned published;
+    unsigned references; /* the writer's: one for each taken call, one while it reads here */
+    struct call calls[CALLS_PER_CHUNK];
+};
+
+struct thread_log {
+    struct thread_log *next;
+    int tid;
+    atomic_bool thread_exited;
+    /* The writer's. */
+    struct thread_log *next_with_calls;
+    struct chunk *reading;
+    unsigned taken;
+};
+
+static pthread_mutex_t chunks_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct chunk *free_chunks;
+static unsigned chunks_made;
+static struct thread_log *_Atomic new_logs;
+static _Atomic uint64_t dropped;
+static pthread_key_t log_key;
+
+static _Thread_local struct chunk *filling;
+static _Thread_local struct call dropped_call;
+
+static struct thread_log *logs, *logs_with_calls, *peeked;
+
+static struct chunk *take_chunk(void)
+{
+    pthread_mutex_lock(&chunks_lock);
+    struct chunk *chunk = free_chunks;
+    bool may_make = !chunk && chunks_made < MAX_CHUNKS;
+    if (chunk)
+        free_chunks = chunk->next;
+    chunks_made += may_make;
+    pthread_mutex_unlock(&chunks_lock);
+    if (may_make)
+        chunk = malloc(sizeof *chunk);
+    if (chunk) {
+        atomic_init(&chunk->next, NULL);
+        atomic_init(&chunk->published, 0);
+        chunk->references = 1;
+    }
+    return chunk;
+}
+
+static void release_chunk(struct chunk *chunk)
+{
+    if (--chunk->references)
+        return;
+    pthread_mutex_lock(&chunks_lock);
+    chunk->next = free_chunks;
+    free_chunks = chunk;
+    pthread_mutex_unlock(&chunks_lock);
+}
+
+static void close_log(void *data)
+{
+    struct thread_log *log = data;
+    filling = NULL;
+    log->thread_exited = true;
+}
+
+static bool open_log(struct chunk *first)
+{
+    struct thread_log *log = calloc(1, sizeof *log);
+    if (!log)
+        return false;
+    log->tid = (int)syscall(SYS_gettid);
+    log->reading = first;
+    pthread_setspecific(log_key, log);
+    log->next = new_logs;
+    while (!atomic_compare_exchange_weak(&new_logs, &log->next, log))
+        continue;
+    return true;
+}
+
+static bool start_chunk(void)
+{
+    struct chunk *chunk = take_chunk();
+    if (!chunk)
+        return false;
+    if (filling) {
+        filling->next = chunk;
+    } else if (!open_log(chunk)) {
+        release_chunk(chunk);
+        return false;
+    }
+    filling = chunk;
+    return true;
+}
+
+static unsigned published(const struct chunk *chunk)
+{
+    return atomic_load_explicit(&chunk->published, memory_order_acquire);
+}
+
+void call_buffer_start(void)
+{
+    pthread_key_create(&log_key, close_log);
+}
+
+struct call *call_reserve(void)
+{
+    struct call *call = &dropped_call;
+    if ((filling && published(filling) < CALLS_PER_CHUNK) || start_chunk()) {
+        call = &filling->calls[published(filling)];
+        call->chunk = filling;
+    }
+    atomic_init(&call->open_until_ns, IN_PROGRESS);
+    call->request = (struct call_request){.stream = NO_STREAM, .bytes = NO_BYTES};
+    call->outcome = (struct call_outcome){0};
+    return call;
+}
+
+bool call_is_dropped(const struct call *call)
+{
+    return !call->chunk;
+}
+
+void call_publish(struct call *call)
+{
+    if (call_is_dropped(call))
+        dropped++;
+    else
+        atomic_store_explicit(&filling->published, published(filling) + 1, memory_order_release);
+}
+
+void call_end(struct call *call)
+{
+    call_pause(call, ENDED);
+}
+
+void call_pause(struct call *call, int64_t until_ns)
+{
+    atomic_store_explicit(&call->open_until_ns, until_ns, memory_order_release);
+}
+
+bool call_resume(struct call *call)
+{
+    if (call->chunk != filling) /* the thread is exiting, and has given its chunk up */
+        return false;
+    int64_t until_ns = call->open_until_ns;
+    return until_ns != ENDED &&
+           atomic_compare_exchange_strong(&call->open_until_ns, &until_ns, IN_PROGRESS);
+}
+
+bool call_has_ended(struct call *call, int64_t now)
+{
+    int64_t until_ns = call->open_until_ns;
+    return until_ns == ENDED || (until_ns < now && atomic_compare_exchange_strong(
+                                                       &call->open_until_ns, &until_ns, ENDED));
+}
+
+static struct call *first_untaken(struct thread_log *log)
+{
+    if (log->taken == CALLS_PER_CHUNK && log->reading->next) {
+        struct chunk *finished = log->reading;
+        log->reading = finished->next;
+        log->taken = 0;
+        release_chunk(finished);
+    }
+    return log->taken < published(log->reading) ? &log->reading->calls[log->taken] : NULL;
+}
+
+void call_buffer_survey(void)
+{
+    for (struct thread_log *log = atomic_exchange(&new_logs, NULL), *next; log; log = next) {
+        next = log->next;
+        log->next = logs;
+        logs = log;
+    }
+    logs_with_calls = NULL;
+    for (struct thread_log **link = &logs, *log; (log = *link);) {
+        bool thread_exited = log->thread_exited;
+        if (first_untaken(log)) {
+            log->next_with_calls = logs_with_calls;
+            logs_with_calls = log;
+        } else if (thread_exited) {
+            *link = log->next;
+            release_chunk(log->reading);
+            free(log);
+            continue;
+        }
+        link = &log->next;
+    }
+}
+
+struct call *call_buffer_peek(void)
+{
+    struct call *earliest = NULL;
+    for (struct thread_log *log = logs_with_calls; log; log = log->next_with_calls) {
+        struct call *call = first_untaken(log);
+        if (call && (!earliest || call->request.enter_ns < earliest->request.enter_ns)) {
+            earliest = call;
+            peeked = log;
+        }
+    }
+    return earliest;
+}
+
+int call_buffer_take(void)
+{
+    peeked->taken++;
+    peeked->reading->references++;
+    return peeked->tid;
+}
+
+void call_release(struct call *call)
+{
+    release_chunk(call->chunk);
+}
+
+uint64_t call_buffer_dropped(void)
+{
+    return dropped;
+}

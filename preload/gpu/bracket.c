@@ -1,0 +1,132 @@
+#include "preload/gpu/bracket.h"
+
+#include "preload/base/settings.h"
+#include "preload/buffer/call_buffer.h"
+
+_Atomic uint64_t dropped_timings;
+
+void bracket_find_stream(struct bracket *bracket, struct call_request *request, CUstream handle)
+{
+    bool capturing = stream_is_capturing(handle);
+    struct stream *stream = stream_for(handle, capturing);
+    bracket->handle = handle;
+    if (stream) {
+        request->context = stream->context;
+        request->stream = stream->number;
+        request->traits |= stream->orders_with_legacy ? ORDERS_WITH_LEGACY : 0;
+    }
+    if (request->effect == EFFECT_NONE)
+        return;
+    if (capturing)
+        request->tags |= TAG_CAPTURED;
+    else
+        bracket->stream = stream;
+}
+
+/* At random, so that a program with a period of its own is not always caught at the same step. */
+static bool one_in(uint32_t count)
+{
+    static _Thread_local uint64_t state;
+    if (!state)
+        state = (uint64_t)now_ns();
+    state = state * UINT64_C(6364136223846793005) + 1; /* Knuth's multiplier */
+    return (state >> 32) % count == 0;
+}
+
+static bool is_sampled(struct call_request *request)
+{
+    if (settings.sample <= 1)
+        return settings.sample == 1;
+    if (request->effect != EFFECT_WORK)
+        return false;
+    if (request->tags & TAG_FIRST)
+        return true;
+    if (!one_in(settings.sample))
+        return false;
+    request->weight = settings.sample;
+    return true;
+}
+
+static bool needs_start_event(const struct call_request *request, enum stream_tail tail)
+{
+    switch (request->effect) {
+    case EFFECT_WORK:
+        return tail != TAIL_OUR_EVENT || !(request->traits & STARTS_AFTER_RETURN);
+    case EFFECT_MARKER:
+        return tail == TAIL_UNKNOWN;
+    default:
+        return false;
+    }
+}
+
+void bracket_plan(struct bracket *bracket, struct call *call)
+{
+    if (!bracket->stream)
+        return;
+    struct call_request *request = &call->request;
+    struct context *context = request->context;
+    enum stream_tail tail = stream_begin_operation(bracket->stream);
+    if (call_is_dropped(call) || !is_sampled(request))
+        return;
+    bool needs_start = needs_start_event(request, tail);
+    bool needs_end = request->effect != EFFECT_MARKER;
+    struct thread_context *mine = context->closing ? NULL : this_thread_in(context);
+    if (!mine || !event_stash_fill(&mine->events, &context->events, needs_start + needs_end)) {
+        dropped_timings += request->effect == EFFECT_WORK;
+        return;
+    }
+    request->traits |= TIMED;
+    if (needs_start)
+        bracket->start_event = event_stash_take(&mine->events);
+    if (needs_end)
+        bracket->end_event = event_stash_take(&mine->events);
+}
+
+/* An event that was not recorded still holds an older time, so the writer must never see it. */
+static void give_up(struct bracket *bracket, struct call *call)
+{
+    event_pool_return(&call->request.context->events, bracket->start_event, bracket->end_event);
+    bracket->start_event = bracket->end_event = NULL;
+    call->outcome.start_event = call->outcome.end_event = NULL;
+    call->outcome.untimed = true;
+}
+
+void bracket_open(struct bracket *bracket, struct call *call)
+{
+    struct call_outcome *outcome = &call->outcome;
+    outcome->real_start_ns = now_ns();
+    if (!bracket->start_event)
+        return;
+    int64_t recording_from_ns = outcome->real_start_ns;
+    if (driver.event_record(bracket->start_event, bracket->handle) == CUDA_SUCCESS)
+        outcome->start_event = bracket->start_event;
+    else
+        give_up(bracket, call);
+    outcome->real_start_ns = now_ns();
+    outcome->recording_ns = outcome->real_start_ns - recording_from_ns;
+}
+
+void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
+{
+    struct call_outcome *outcome = &call->outcome;
+    outcome->closed_ns = outcome->real_end_ns = now_ns();
+    if (!bracket->stream)
+        return;
+    /* Waiting for a captured event draws the stream into the capture. */
+    if (call->request.effect == EFFECT_HOLD && stream_is_capturing(bracket->handle))
+        outcome->tags |= TAG_CAPTURED;
+    if (!(call->request.traits & TIMED) || outcome->untimed)
+        return;
+    if (!succeeded || (outcome->tags & TAG_CAPTURED)) {
+        give_up(bracket, call);
+    } else if (!bracket->end_event) {
+        stream_end_operation(bracket->stream, TAIL_MARKERS);
+    } else if (driver.event_record(bracket->end_event, bracket->handle) == CUDA_SUCCESS) {
+        outcome->closed_ns = now_ns();
+        outcome->recording_ns += outcome->closed_ns - outcome->real_end_ns;
+        outcome->end_event = bracket->end_event;
+        stream_end_operation(bracket->stream, TAIL_OUR_EVENT);
+    } else {
+        give_up(bracket, call);
+    }
+}

@@ -1,0 +1,172 @@
+#include "preload/gpu/calibration.h"
+
+#include "preload/base/settings.h"
+
+#include <stdlib.h>
+
+/* Spins for a given time by the GPU's own timer. As PTX it suits every GPU and needs no nvcc. */
+static const char spin_ptx[] = ".version 6.0\n"
+                               ".target sm_50\n"
+                               ".address_size 64\n"
+                               ".visible .entry syncprof_calibrate(.param .u64 spin_ns) {\n"
+                               "  .reg .u64 until, now;\n"
+                               "  .reg .pred more;\n"
+                               "  ld.param.u64 until, [spin_ns];\n"
+                               "  setp.ne.u64 more, until, 0;\n"
+                               "  @!more ret;\n"
+                               "  mov.u64 now, %globaltimer;\n"
+                               "  add.u64 until, until, now;\n"
+                               "SPIN:\n"
+                               "  mov.u64 now, %globaltimer;\n"
+                               "  setp.lt.u64 more, now, until;\n"
+                               "  @more bra SPIN;\n"
+                               "  ret;\n"
+                               "}\n";
+
+enum {
+    UNTRIED,
+    TRIED,
+    CALIBRATED
+};
+
+static struct {
+    atomic_int state;
+    struct calibration result;
+} devices[MAX_DEVICES];
+
+/* After any step fails, the later ones do nothing. */
+struct rig {
+    struct gpu_clock *clock;
+    CUfunction spin;
+    CUevent events[CALIBRATION_SAMPLES + 1];
+    int64_t deadline_ns;
+    bool failed;
+};
+
+static void launch(struct rig *rig, int64_t spin_ns)
+{
+    void *parameters[] = {&spin_ns};
+    rig->failed = rig->failed || driver.launch(rig->spin, 1, 1, 1, 1, 1, 1, 0, rig->clock->stream,
+                                               parameters, NULL) != CUDA_SUCCESS;
+}
+
+static void record(struct rig *rig, int event)
+{
+    rig->failed =
+        rig->failed || driver.event_record(rig->events[event], rig->clock->stream) != CUDA_SUCCESS;
+}
+
+static int64_t time_of(struct rig *rig, int event)
+{
+    int64_t time_ns = 0;
+    rig->failed = rig->failed ||
+                  gpu_clock_await(rig->events[event], rig->deadline_ns) != EVENT_READ ||
+                  gpu_clock_read(rig->clock, rig->events[event], &time_ns) != EVENT_READ;
+    return time_ns;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static int64_t median_ns(int64_t samples[CALIBRATION_SAMPLES])
+{
+    qsort(samples, CALIBRATION_SAMPLES, sizeof *samples, ascending);
+    return samples[CALIBRATION_SAMPLES / 2];
+}
+
+/* One launch at a time, measured from an event before it or from its return. */
+static int64_t measure_idle(struct rig *rig, bool from_event)
+{
+    int64_t samples[CALIBRATION_SAMPLES];
+    for (int i = 0; i < CALIBRATION_SAMPLES; i++) {
+        if (from_event)
+            record(rig, 0);
+        launch(rig, 0);
+        int64_t returned_ns = now_ns();
+        record(rig, 1);
+        int64_t end_ns = time_of(rig, 1);
+        samples[i] = end_ns - (from_event ? time_of(rig, 0) : returned_ns);
+    }
+    return median_ns(samples);
+}
+
+/* The gap between events that were all waiting behind one long kernel. */
+static int64_t measure_queued(struct rig *rig, bool with_kernels)
+{
+    launch(rig, CALIBRATION_BACKLOG_NS);
+    record(rig, 0);
+    for (int i = 1; i <= CALIBRATION_SAMPLES; i++) {
+        if (with_kernels)
+            launch(rig, 0);
+        record(rig, i);
+    }
+    int64_t samples[CALIBRATION_SAMPLES];
+    for (int i = 0; i < CALIBRATION_SAMPLES; i++)
+        samples[i] = time_of(rig, i + 1) - time_of(rig, i);
+    return median_ns(samples);
+}
+
+static void measure(struct rig *rig, struct calibration *result)
+{
+    launch(rig, 0); /* the first launch is slower, and would delay the anchor's probes */
+    record(rig, 0);
+    time_of(rig, 0);
+    gpu_clock_renew(rig->clock);
+    rig->failed = rig->failed || gpu_clock_is_loose(rig->clock);
+    if (settings.launch_blocking) {
+        result->blocking_ns = measure_idle(rig, true);
+        return;
+    }
+    result->idle_ns = measure_idle(rig, false);
+    result->queued_ns = measure_queued(rig, true);
+    result->pair_ns = measure_queued(rig, false);
+}
+
+static bool calibrate_in(struct context *context, struct calibration *result)
+{
+    struct rig rig = {.clock = &context->clock};
+    gpu_clock_renew(rig.clock);
+    CUmodule module = NULL;
+    if (!rig.clock->anchor_ns || driver.module_load(&module, spin_ptx) != CUDA_SUCCESS)
+        return false;
+    rig.failed =
+        driver.module_get_function(&rig.spin, module, "syncprof_calibrate") != CUDA_SUCCESS;
+    for (int i = 0; i <= CALIBRATION_SAMPLES && !rig.failed; i++)
+        rig.failed = driver.event_create(&rig.events[i], CU_EVENT_DEFAULT) != CUDA_SUCCESS;
+    rig.deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS;
+    measure(&rig, result);
+    for (int i = 0; i <= CALIBRATION_SAMPLES; i++)
+        event_pool_return(&context->events, rig.events[i], NULL);
+    /* The module stays: unloading can wait for work that another thread has issued meanwhile. */
+    return !rig.failed;
+}
+
+void calibrate(struct context *context)
+{
+    int state = UNTRIED;
+    if (!settings.sample || context->device >= MAX_DEVICES || context->events.made ||
+        context->closing ||
+        !atomic_compare_exchange_strong(&devices[context->device].state, &state, TRIED))
+        return;
+    struct calibration *result = &devices[context->device].result;
+    int64_t began_ns = now_ns();
+    struct driver_visit visit;
+    if (!driver_enter(context->handle, &visit))
+        return;
+    pthread_mutex_lock(&context->clock_lock);
+    bool succeeded = calibrate_in(context, result);
+    pthread_mutex_unlock(&context->clock_lock);
+    driver_leave(&visit);
+    result->took_ns = now_ns() - began_ns;
+    if (succeeded)
+        devices[context->device].state = CALIBRATED;
+}
+
+const struct calibration *calibration_of(int device)
+{
+    bool calibrated = device < MAX_DEVICES && devices[device].state == CALIBRATED;
+    return calibrated ? &devices[device].result : NULL;
+}

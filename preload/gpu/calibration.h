@@ -1,0 +1,22 @@
+/* Measures, on the device at hand, what a bracket reads beyond the work inside it. */
+#ifndef SYNCPROF_CALIBRATION_H
+#define SYNCPROF_CALIBRATION_H
+
+#include "preload/gpu/contexts.h"
+
+struct calibration {
+    int64_t idle_ns;     /* a kernel on an idle stream, counted from its launch's return */
+    int64_t queued_ns;   /* a kernel that was waiting, counted from the event before it */
+    int64_t pair_ns;     /* two events with nothing between them */
+    int64_t blocking_ns; /* a kernel between two events, under CUDA_LAUNCH_BLOCKING */
+    int64_t took_ns;
+};
+
+/* Once a device, on the thread that has just made `context`. It loads a module, which can wait for
+ * the whole device, so it does nothing if the program already has work there. */
+void calibrate(struct context *context);
+
+/* NULL if the device has not been calibrated. Any thread. */
+const struct calibration *calibration_of(int device);
+
+#endif

@@ -1,0 +1,136 @@
+#include "preload/gpu/contexts.h"
+
+#include <stdlib.h>
+
+static struct context *_Atomic contexts;
+static pthread_mutex_t adding_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool timing_stopped;
+static pthread_key_t thread_key;
+static _Thread_local struct thread_context *thread_contexts;
+
+static void leave_context(struct thread_context *mine)
+{
+    event_stash_empty(&mine->events, &mine->context->events);
+    free(mine);
+}
+
+static void leave_all_contexts(void *unused)
+{
+    (void)unused;
+    for (struct thread_context *mine; (mine = thread_contexts);) {
+        thread_contexts = mine->next;
+        leave_context(mine);
+    }
+}
+
+void contexts_start(void)
+{
+    pthread_key_create(&thread_key, leave_all_contexts);
+}
+
+void contexts_abandon(void)
+{
+    thread_contexts = NULL;
+}
+
+struct context *all_contexts(void)
+{
+    return contexts;
+}
+
+static struct context *find(CUcontext handle)
+{
+    struct context *context = contexts;
+    while (context && (context->handle != handle || context->gone))
+        context = context->next;
+    return context;
+}
+
+static struct context *describe(CUcontext handle)
+{
+    struct driver_visit visit;
+    if (!driver_enter(handle, &visit))
+        return NULL;
+    CUdevice device = 0;
+    CUresult result = driver.context_get_device(&device);
+    driver_leave(&visit);
+    struct context *context = result == CUDA_SUCCESS ? calloc(1, sizeof *context) : NULL;
+    if (!context)
+        return NULL;
+    context->handle = handle;
+    context->device = device;
+    context->closing = context->closed = timing_stopped;
+    driver.device_get_name(context->device_name, sizeof context->device_name - 1, device);
+    pthread_mutex_init(&context->clock_lock, NULL);
+    event_pool_init(&context->events, handle);
+    context->legacy_stream = (struct stream){.context = context, .orders_with_legacy = true};
+    return context;
+}
+
+struct context *context_for(CUcontext handle)
+{
+    if (!handle)
+        return NULL;
+    struct context *context = find(handle);
+    struct context *described = context ? NULL : describe(handle);
+    if (!described)
+        return context;
+    pthread_mutex_lock(&adding_lock);
+    context = find(handle);
+    if (context) {
+        free(described);
+    } else {
+        context = described;
+        context->next = contexts;
+        context->serial = context->next ? context->next->serial + 1 : 0;
+        contexts = context;
+    }
+    pthread_mutex_unlock(&adding_lock);
+    return context;
+}
+
+struct context *current_context(void)
+{
+    CUcontext handle = NULL;
+    return driver.context_get_current(&handle) == CUDA_SUCCESS ? context_for(handle) : NULL;
+}
+
+struct thread_context *this_thread_in(struct context *context)
+{
+    for (struct thread_context **link = &thread_contexts, *mine; (mine = *link);) {
+        if (mine->context == context)
+            return mine;
+        if (mine->context->gone) {
+            *link = mine->next;
+            leave_context(mine);
+        } else {
+            link = &mine->next;
+        }
+    }
+    struct thread_context *mine = calloc(1, sizeof *mine);
+    if (!mine)
+        return NULL;
+    mine->context = context;
+    mine->next = thread_contexts;
+    thread_contexts = mine;
+    pthread_setspecific(thread_key, mine);
+    return mine;
+}
+
+void contexts_stop_timing(void)
+{
+    timing_stopped = true;
+    for (struct context *context = contexts; context; context = context->next)
+        context->closing = true;
+}
+
+void context_close(struct context *context)
+{
+    context->closing = true;
+    /* A writer stuck inside the driver must not hold the program up for ever. */
+    struct timespec deadline = to_timespec(read_clock_ns(CLOCK_REALTIME) + COLLECT_DEADLINE_NS);
+    bool locked = pthread_mutex_timedlock(&context->clock_lock, &deadline) == 0;
+    context->closed = true;
+    if (locked)
+        pthread_mutex_unlock(&context->clock_lock);
+}

@@ -1,0 +1,68 @@
+/* The program's CUDA contexts, and what we keep in each. Any thread. Never freed. */
+#ifndef SYNCPROF_CONTEXTS_H
+#define SYNCPROF_CONTEXTS_H
+
+#include "preload/format.h"
+#include "preload/gpu/event_pool.h"
+#include "preload/gpu/gpu_clock.h"
+#include "preload/gpu/stream_state.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Only the writer touches this. */
+struct context_history {
+    int64_t last_kernel_end_ns;
+    int last_kernel_stream;
+    int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
+    unsigned untimed_lanes;
+};
+
+struct context {
+    struct context *next;
+    CUcontext handle;
+    int device;
+    char device_name[96];
+    unsigned serial;
+    atomic_bool made_by_program; /* with cuCtxCreate, so a device reset leaves it alone */
+    atomic_bool closing;         /* record no more events */
+    atomic_bool gone;            /* the handle may now mean another context */
+    atomic_uint unread_operations;
+
+    pthread_mutex_t clock_lock; /* held while reading events, so that closing can wait for that */
+    atomic_bool closed;         /* read no more events */
+    struct gpu_clock clock;
+
+    struct event_pool events;
+    struct stream legacy_stream;
+    struct legacy_order legacy_order;
+    struct context_history history;
+};
+
+/* What one thread keeps in one context. */
+struct thread_context {
+    struct thread_context *next;
+    struct context *context;
+    struct event_stash events;
+    struct stream default_stream;
+};
+
+void contexts_start(void);
+/* In the child of a fork, where the locks may be held by threads that no longer exist. */
+void contexts_abandon(void);
+
+/* NULL if `handle` is no live context. */
+struct context *context_for(CUcontext handle);
+struct context *current_context(void);
+/* NULL if memory has run out. */
+struct thread_context *this_thread_in(struct context *context);
+
+/* Every context there has been, newest first, linked by `next`. */
+struct context *all_contexts(void);
+
+/* The process is exiting: no context, old or new, gets another event. */
+void contexts_stop_timing(void);
+/* After this returns, no thread of ours uses the context's events. */
+void context_close(struct context *context);
+
+#endif

@@ -1,0 +1,67 @@
+#include "preload/hooks/driver_wrappers.h"
+
+#include "preload/base/loader.h"
+#include "preload/base/message.h"
+#include "preload/hooks/intercept.h"
+#include "preload/hooks/next_definition.h"
+
+#include <stdatomic.h>
+
+/* Lookups of one function can find different code: the driver's export, what its resolver returns,
+ * and a shim or another interposer in front. Sharing a wrapper would make the shim call itself. */
+#define LOOKUP_SLOTS 3
+
+static void *_Atomic looked_up[HOOK_COUNT][LOOKUP_SLOTS];
+
+static int call_export(enum hook_id id, const void *caller, const word *arguments)
+{
+    cuda_function *real = next_definition(caller, id, hooks[id].symbol, NULL);
+    return real ? intercept(&hooks[id], real, arguments) : ERROR_NO_SUCH_FUNCTION;
+}
+
+#define LOOKUP_WRAPPER(symbol, slot)                                                               \
+    static int symbol##_slot##slot(WORD_PARAMETERS)                                                \
+    {                                                                                              \
+        return intercept(&hooks[HOOK_##symbol], (cuda_function *)looked_up[HOOK_##symbol][slot],   \
+                         WORD_ARRAY);                                                              \
+    }
+
+#define ENTRY(symbol, ...)                                                                         \
+    EXPORTED cuda_function symbol;                                                                 \
+    int symbol(WORD_PARAMETERS)                                                                    \
+    {                                                                                              \
+        return call_export(HOOK_##symbol, __builtin_return_address(0), WORD_ARRAY);                \
+    }                                                                                              \
+    LOOKUP_WRAPPER(symbol, 0) LOOKUP_WRAPPER(symbol, 1) LOOKUP_WRAPPER(symbol, 2)
+#include "preload/hooks/each_driver_hook.h"
+
+static cuda_function *const lookup_wrappers[HOOK_COUNT][LOOKUP_SLOTS] = {
+#define ENTRY(symbol, ...) {symbol##_slot0, symbol##_slot1, symbol##_slot2},
+#include "preload/hooks/each_driver_hook.h"
+};
+
+/* A driver that was closed and opened again would leave the slots full of stale addresses. */
+static void keep_driver_loaded(void)
+{
+    static atomic_bool held;
+    if (!held && loader_hold(DRIVER_LIBRARY))
+        held = true;
+}
+
+void *wrapper_for(const struct hook *hook, void *real)
+{
+    if (loader_is_ours(real))
+        return real;
+    keep_driver_loaded();
+    ptrdiff_t id = hook - hooks;
+    for (int slot = 0; slot < LOOKUP_SLOTS; slot++) {
+        void *holder = NULL;
+        if (atomic_compare_exchange_strong(&looked_up[id][slot], &holder, real) || holder == real)
+            return (void *)lookup_wrappers[id][slot];
+    }
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&warned))
+        message("more than %d libraries provide %s; calls through the others may be missed",
+                LOOKUP_SLOTS, hook->symbol);
+    return real;
+}

@@ -1,0 +1,120 @@
+#include "preload/hooks/intercept.h"
+
+#include "preload/buffer/call_buffer.h"
+#include "preload/gpu/bracket.h"
+#include "preload/gpu/kernels.h"
+#include "preload/gpu/program_handles.h"
+#include "preload/hooks/arguments.h"
+#include "preload/hooks/polling.h"
+#include "preload/hooks/real_call.h"
+#include "preload/hooks/resolver.h"
+#include "preload/hooks/runtime_call.h"
+#include "preload/session.h"
+
+_Thread_local bool inside_hook;
+
+static bool is_first_launch(const struct call_request *request, const struct call_handles *handles)
+{
+    if (request->kernel && request->context)
+        return kernel_is_new_to(request->kernel, request->context);
+    return handles->graph && !handles->graph->launched;
+}
+
+static void mark_launched(const struct call_request *request, const struct call_handles *handles)
+{
+    if (request->kernel)
+        kernel_mark_launched(request->kernel, request->context);
+    else
+        handles->graph->launched = true;
+}
+
+/* A blocking launch is timed by a plain pair of events, which would take in its lazy loading. The
+ * launch would have spent this time itself, so it is not counted as ours. */
+static int64_t load_ahead_of_bracket(const struct call_request *request, void *function)
+{
+    if (!(request->tags & TAG_FIRST) || !(request->tags & TAG_BLOCKING) || !function)
+        return 0;
+    int64_t began_ns = now_ns();
+    kernel_load(function);
+    return now_ns() - began_ns;
+}
+
+static void trace_call(const struct hook *hook, struct real_call *real)
+{
+    const struct hook_class *class = hook->class;
+    int64_t entered_ns = now_ns();
+    polling_end();
+    struct call *call = call_reserve();
+    struct call_request *request = &call->request;
+    struct call_outcome *outcome = &call->outcome;
+    struct bracket bracket = {0};
+
+    struct call_handles handles = read_arguments(hook, real->arguments, request);
+    if (handles.stream)
+        bracket_find_stream(&bracket, request, handles.stream);
+    if (is_first_launch(request, &handles))
+        request->tags |= TAG_FIRST;
+    request->enter_ns = entered_ns;
+    runtime_call_label(request);
+    bracket_plan(&bracket, call);
+    call_publish(call);
+    if (class->before)
+        class->before(real->arguments, request->context);
+    int64_t loading_ns = load_ahead_of_bracket(request, handles.function);
+
+    bracket_open(&bracket, call);
+    bool succeeded = real_call_make(real);
+    bracket_close(&bracket, call, succeeded);
+
+    if (class->flags & HOLDS_STREAMS)
+        streams_hold_all();
+    if (succeeded && (request->tags & TAG_FIRST))
+        mark_launched(request, &handles);
+    if (succeeded && class->after_success)
+        class->after_success(real->arguments);
+    outcome->error = real->result;
+    outcome->leave_ns = now_ns();
+    outcome->self_before_ns = outcome->real_start_ns - entered_ns - loading_ns;
+    outcome->self_after_ns = outcome->leave_ns - outcome->real_end_ns;
+    if (!runtime_call_adopt(call, &bracket))
+        call_end(call);
+}
+
+static void watch_call(const struct hook *hook, struct real_call *real)
+{
+    if (hook->class->before)
+        hook->class->before(real->arguments, NULL);
+    if (real_call_make(real) && hook->class->after_success)
+        hook->class->after_success(real->arguments);
+}
+
+static void dispatch(const struct hook *hook, struct real_call *real)
+{
+    if (hook->class->flags & NO_ROW) {
+        watch_call(hook, real);
+    } else if (runtime_call_has_row()) {
+        watch_call(hook, real);
+        runtime_call_extend(hook, real);
+    } else if (hook->class->flags & IS_QUERY) {
+        polling_query(hook, real);
+    } else {
+        trace_call(hook, real);
+    }
+}
+
+int intercept(const struct hook *hook, cuda_function *function, const word *arguments)
+{
+    if (hook->class->flags & IS_RESOLVER)
+        return resolve_and_wrap(function, arguments);
+    if (inside_hook)
+        return forward(function, arguments);
+
+    struct real_call real = {.function = function, .arguments = arguments, .error_number = errno};
+    inside_hook = true;
+    bool tracing = driver_is_usable() && session_is_recording();
+    if (tracing)
+        dispatch(hook, &real);
+    inside_hook = false;
+    errno = real.error_number;
+    return tracing ? real.result : forward(function, arguments);
+}

@@ -1,0 +1,24 @@
+/* What we do when contexts, code and handles come and go: the callbacks that hook_table.c names.
+ * The program's threads, inside a hook. */
+#ifndef SYNCPROF_LIFECYCLE_H
+#define SYNCPROF_LIFECYCLE_H
+
+#include "preload/hooks/forward.h"
+
+struct context;
+
+void after_init(const word *arguments);
+void after_context_create(const word *arguments);
+void after_primary_retain(const word *arguments);
+void after_lookup_by_name(const word *arguments);
+void after_lookup_by_kernel(const word *arguments);
+
+void before_context_destroy(const word *arguments, struct context *context);
+void before_primary_release(const word *arguments, struct context *context);
+void before_primary_reset(const word *arguments, struct context *context);
+void before_unload(const word *arguments, struct context *context);
+void before_stream_destroy(const word *arguments, struct context *context);
+void before_event_destroy(const word *arguments, struct context *context);
+void before_graph_destroy(const word *arguments, struct context *context);
+
+#endif

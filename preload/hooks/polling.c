@@ -1,0 +1,88 @@
+#include "preload/hooks/polling.h"
+
+#include "preload/buffer/call_buffer.h"
+#include "preload/gpu/bracket.h"
+#include "preload/hooks/arguments.h"
+#include "preload/hooks/runtime_call.h"
+
+static _Thread_local struct {
+    struct call *call;
+    const struct hook *hook;
+    word subject;
+} run;
+
+void polling_end(void)
+{
+    if (run.call && call_resume(run.call))
+        call_end(run.call);
+    run.call = NULL;
+}
+
+static int64_t allowed_gap_ns(const struct call_outcome *outcome)
+{
+    return outcome->still_waiting ? POLL_WAITING_GAP_NS : POLL_READY_GAP_NS;
+}
+
+static void count_query(int64_t returned_ns, bool is_last)
+{
+    struct call_outcome *outcome = &run.call->outcome;
+    outcome->polls += outcome->polls < UINT32_MAX;
+    outcome->leave_ns = outcome->closed_ns = outcome->real_end_ns = returned_ns;
+    if (is_last) {
+        call_end(run.call);
+        run.call = NULL;
+    } else {
+        call_pause(run.call, returned_ns + allowed_gap_ns(outcome));
+    }
+}
+
+static bool continue_run(const struct hook *hook, const struct real_call *real, int64_t entered_ns,
+                         int64_t returned_ns)
+{
+    if (!run.call || !call_resume(run.call))
+        return false;
+    struct call_outcome *outcome = &run.call->outcome;
+    bool ready = real->result == CUDA_SUCCESS;
+    bool fits = ready || (real->result == CUDA_ERROR_NOT_READY && outcome->still_waiting);
+    if (!fits || entered_ns - outcome->leave_ns > allowed_gap_ns(outcome)) {
+        call_end(run.call);
+        return false;
+    }
+    bool wait_is_over =
+        ready && outcome->still_waiting && hook == run.hook && real->arguments[0] == run.subject;
+    if (wait_is_over)
+        outcome->still_waiting = false;
+    count_query(returned_ns, wait_is_over);
+    return true;
+}
+
+static void begin_run(const struct hook *hook, const char *api, const struct real_call *real,
+                      int64_t entered_ns, int64_t returned_ns)
+{
+    struct call *call = call_reserve();
+    struct call_request *request = &call->request;
+    struct call_handles handles = read_arguments(hook, real->arguments, request);
+    if (handles.stream)
+        bracket_find_stream(&(struct bracket){0}, request, handles.stream);
+    request->tags |= TAG_POLL;
+    request->api = api;
+    request->enter_ns = call->outcome.real_start_ns = entered_ns;
+    call->outcome.still_waiting = real->result == CUDA_ERROR_NOT_READY;
+    call->outcome.error = call->outcome.still_waiting ? 0 : real->result;
+    call_publish(call);
+    run.call = call;
+    run.hook = hook;
+    run.subject = real->arguments[0];
+    count_query(returned_ns, call->outcome.error);
+}
+
+/* Which row a query belongs to depends on its answer, so it is published after it returns. */
+void polling_query(const struct hook *hook, struct real_call *real)
+{
+    const char *api = runtime_call_note_query(hook->function);
+    int64_t entered_ns = now_ns();
+    real_call_make(real);
+    int64_t returned_ns = now_ns();
+    if (!continue_run(hook, real, entered_ns, returned_ns))
+        begin_run(hook, api, real, entered_ns, returned_ns);
+}

@@ -1,0 +1,15 @@
+/* Makes one `sync` row of a thread's run of stream and event queries. The program's threads.
+ *
+ * A run is about what its first query asked of. If that was not ready, the run takes in every query
+ * until it is, so a loop over several events is one row for each event that it waits for. If it was
+ * ready, the run takes in the ready answers that follow at once. Any other call ends a run. */
+#ifndef SYNCPROF_POLLING_H
+#define SYNCPROF_POLLING_H
+
+#include "preload/hooks/hook.h"
+#include "preload/hooks/real_call.h"
+
+void polling_query(const struct hook *hook, struct real_call *real);
+void polling_end(void);
+
+#endif

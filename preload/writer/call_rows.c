@@ -1,0 +1,123 @@
+#include "preload/writer/call_rows.h"
+
+#include "preload/gpu/kernels.h"
+#include "preload/writer/csv.h"
+#include "preload/writer/kernel_label.h"
+#include "preload/writer/meta_rows.h"
+#include "preload/writer/trace_file.h"
+
+/* Writes the kernel's `symbol` row first if this is its first mention. */
+static const struct kernel_label *label_of(struct kernel *kernel)
+{
+    if (kernel && !kernel->label && (kernel->label = malloc(sizeof *kernel->label))) {
+        kernel_label_make(kernel->label, kernel->mangled);
+        meta_write_symbol(kernel->label->symbol, kernel->mangled);
+    }
+    return kernel ? kernel->label : NULL;
+}
+
+static void write_identity(const struct row *row, uint64_t id, enum trace_kind kind)
+{
+    const struct call_request *request = row->request;
+    const struct kernel_label *label = label_of(request->kernel);
+    if (request->context)
+        meta_write_device(request->context);
+
+    csv_begin_row(id, kind);
+    csv_add_word(COLUMN_API, 0, request->api);
+    if (label) {
+        csv_text(COLUMN_NAME, label->name);
+        csv_add_word(COLUMN_SYMBOL, 0, label->symbol);
+    } else if (request->graph_number) {
+        csv_add_word(COLUMN_NAME, 0, "graph");
+        csv_add_count(COLUMN_NAME, ' ', request->graph_number);
+    } else {
+        csv_text(COLUMN_NAME, request->direction);
+    }
+    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_TID, row->tid);
+    if (request->context)
+        csv_number(COLUMN_DEVICE, request->context->device);
+    if (request->stream != NO_STREAM)
+        csv_number(COLUMN_STREAM, request->stream);
+    csv_time(COLUMN_START_NS, row->start_ns);
+    csv_number(COLUMN_API_NS, row->api_ns);
+}
+
+static void write_shape(enum trace_column column, const uint32_t shape[3])
+{
+    for (int axis = 0; axis < 3 && (shape[0] || shape[1] || shape[2]); axis++)
+        csv_add_count(column, 'x', shape[axis]);
+}
+
+static void write_size_and_tags(const struct row *row)
+{
+    static const char *const tag_names[] = {TRACE_TAGS(TRACE_TEXT)};
+    const struct call_request *request = row->request;
+    write_shape(COLUMN_GRID, request->grid);
+    write_shape(COLUMN_BLOCK, request->block);
+    /* A failed call may have asked for more than a reader's integers can hold. */
+    if (request->bytes <= INT64_MAX)
+        csv_count(COLUMN_BYTES, request->bytes + (row->outcome ? row->outcome->more_bytes : 0));
+    for (int tag = 0; tag < TAG_COUNT; tag++) {
+        if (row->tags & (1U << tag))
+            csv_add_word(COLUMN_TAGS, '|', tag_names[tag]);
+    }
+}
+
+static void detail_word(const char *key, const char *word)
+{
+    if (!word)
+        return;
+    csv_add_word(COLUMN_DETAIL, ' ', key);
+    csv_add_word(COLUMN_DETAIL, '=', word);
+}
+
+static void detail_count(const char *key, uint64_t count)
+{
+    if (!count)
+        return;
+    csv_add_word(COLUMN_DETAIL, ' ', key);
+    csv_add_count(COLUMN_DETAIL, '=', count);
+}
+
+static void write_details(const struct row *row)
+{
+    const struct call_request *request = row->request;
+    detail_word("in", request->inside_api);
+    detail_count("event", request->event_number);
+    detail_count("since", request->since_number);
+    const struct call_outcome *outcome = row->outcome;
+    detail_count("parts",
+                 outcome && outcome->more_parts ? outcome->more_parts + 1 : request->parts);
+    if (outcome) {
+        detail_count("polls", outcome->polls);
+        detail_count("error", (uint32_t)outcome->error);
+    }
+}
+
+void call_row_write(const struct row *row)
+{
+    write_identity(row, row->id, row->request->kind);
+    csv_number(COLUMN_SELF_NS, row->self_ns);
+    csv_number(COLUMN_BLOCKED_NS, row->blocked_ns);
+    csv_number(COLUMN_QUEUE_NS, row->queue_ns);
+    csv_number(COLUMN_EXEC_NS, row->exec_ns);
+    csv_time(COLUMN_GPU_START_NS, row->gpu_start_ns);
+    if (row->request->weight && row->exec_ns != UNKNOWN_NS)
+        csv_count(COLUMN_WEIGHT, row->request->weight);
+    write_size_and_tags(row);
+    write_details(row);
+    csv_end_row();
+}
+
+void call_row_write_pending(const struct row *row)
+{
+    write_identity(row, csv_new_id(), KIND_PENDING);
+    write_size_and_tags(row);
+    detail_count("of", row->id);
+    detail_word("kind", csv_kind_name(row->request->kind));
+    detail_word("state", row->outcome ? "gpu" : "call");
+    write_details(row);
+    csv_end_row();
+}

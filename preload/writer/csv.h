@@ -1,0 +1,27 @@
+/* Writes rows of the trace, cell by cell, in the order of the columns. Writer only. */
+#ifndef SYNCPROF_CSV_H
+#define SYNCPROF_CSV_H
+
+#include "preload/format.h"
+
+#include <stdint.h>
+
+uint64_t csv_new_id(void);
+void csv_header(void);
+
+void csv_begin_row(uint64_t id, enum trace_kind kind);
+void csv_end_row(void);
+
+/* Each skips any columns before its own. A NULL text or an UNKNOWN_NS leaves the cell empty. */
+void csv_text(enum trace_column column, const char *text);
+void csv_number(enum trace_column column, int64_t number);
+void csv_count(enum trace_column column, uint64_t count);
+void csv_time(enum trace_column column, int64_t monotonic_ns);
+
+/* These add to a cell, after `separator` unless it is empty. Words need no quoting. */
+void csv_add_word(enum trace_column column, char separator, const char *word);
+void csv_add_count(enum trace_column column, char separator, uint64_t count);
+
+const char *csv_kind_name(enum trace_kind kind);
+
+#endif

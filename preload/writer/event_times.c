@@ -1,0 +1,39 @@
+#include "preload/writer/event_times.h"
+
+#include "preload/gpu/contexts.h"
+
+static enum event_reading read_once(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
+{
+    return event && *time_ns == UNKNOWN_NS ? gpu_clock_read(clock, event, time_ns) : EVENT_READ;
+}
+
+static enum event_reading read_both(struct context *context, struct row *operation, int64_t now)
+{
+    struct gpu_clock *clock = &context->clock;
+    struct driver_visit visit;
+    if (now - clock->renewed_ns > ANCHOR_RENEW_NS) {
+        if (!driver_enter(context->handle, &visit))
+            return EVENT_LOST;
+        gpu_clock_renew(clock);
+        driver_leave(&visit);
+    }
+    operation->loose_clock = gpu_clock_is_loose(clock);
+    enum event_reading reading =
+        read_once(clock, operation->outcome->start_event, &operation->start_event_ns);
+    if (reading == EVENT_READ)
+        reading = read_once(clock, operation->outcome->end_event, &operation->end_event_ns);
+    return reading;
+}
+
+enum event_reading event_times_read(struct row *operation, int64_t now)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    if ((!outcome->start_event || operation->start_event_ns != UNKNOWN_NS) &&
+        (!outcome->end_event || operation->end_event_ns != UNKNOWN_NS))
+        return EVENT_READ;
+    struct context *context = operation->request->context;
+    pthread_mutex_lock(&context->clock_lock);
+    enum event_reading reading = context->closed ? EVENT_LOST : read_both(context, operation, now);
+    pthread_mutex_unlock(&context->clock_lock);
+    return reading;
+}

@@ -1,0 +1,113 @@
+#include "preload/writer/execution.h"
+
+/* A doubt smaller than this share of the reading is not worth a tag. */
+#define NEGLIGIBLE_SHARE 10
+
+int64_t execution_ready_ns(const struct row *operation)
+{
+    if (operation->outcome->start_event)
+        return operation->start_event_ns;
+    /* With calls from two threads at once, the event before ours may come after our work. */
+    if (operation->overlapped)
+        return lane_settled_before(operation->lane, operation->request->enter_ns);
+    return operation->lane->last_event_ns;
+}
+
+int64_t execution_end_ns(const struct row *operation)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    if (!outcome->end_event)
+        return max_ns(execution_ready_ns(operation), outcome->real_end_ns);
+    int64_t end_ns = max_ns(operation->end_event_ns, outcome->real_start_ns);
+    bool ended_in_call = operation->request->traits & ENDS_BEFORE_RETURN;
+    return ended_in_call ? min_ns(end_ns, outcome->real_end_ns) : end_ns;
+}
+
+static bool starts_after_return(const struct row *operation)
+{
+    return (operation->request->traits & STARTS_AFTER_RETURN) && !operation->outcome->more_parts;
+}
+
+static int64_t begin_ns(const struct row *operation, const struct calibration *bias)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    int64_t ready_ns = max_ns(execution_ready_ns(operation), 0);
+    if (starts_after_return(operation))
+        return max_ns(ready_ns + bias->queued_ns, outcome->real_end_ns + bias->idle_ns);
+    if (operation->request->tags & TAG_BLOCKING) {
+        /* The bias was measured to the end event, which comes after the work's true end. */
+        int64_t exec_ns = operation->end_event_ns - ready_ns - bias->blocking_ns;
+        return max_ns(execution_end_ns(operation) - exec_ns, outcome->real_start_ns);
+    }
+    return max_ns(ready_ns + bias->pair_ns, outcome->real_start_ns);
+}
+
+/* How much of the bracket may have been the host's doing. */
+static int64_t host_time_inside_ns(const struct row *operation, int64_t begin, int64_t end)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    if (operation->request->traits & ENDS_BEFORE_RETURN)
+        return 0;
+    bool closed_late = outcome->closed_ns - outcome->real_end_ns > STALLED_RECORD_NS;
+    if (closed_late && end <= outcome->closed_ns + CLOCK_SLACK_NS)
+        return end - begin;
+    return outcome->real_end_ns - begin; /* a pair on an idle stream takes in the call itself */
+}
+
+static bool is_upper_bound(const struct row *operation, int64_t begin, int64_t end)
+{
+    return operation->overlapped || operation->loose_clock ||
+           (operation->request->tags & TAG_PAGEABLE) ||
+           execution_ready_ns(operation) == UNKNOWN_NS ||
+           host_time_inside_ns(operation, begin, end) > (end - begin) / NEGLIGIBLE_SHARE;
+}
+
+static bool uses_multiprocessors(const struct row *operation)
+{
+    return operation->request->kind == KIND_KERNEL || operation->request->kind == KIND_GRAPH;
+}
+
+/* Operations finish here in the order in which they ended. So one that overlaps ours has either
+ * finished since ours began, or is now first in its lane and has begun. */
+static bool ran_beside_another(const struct row *operation, int64_t begin, int64_t end,
+                               const struct calibration *bias)
+{
+    const struct context *context = operation->request->context;
+    if (context->history.last_kernel_end_ns > begin + CLOCK_SLACK_NS &&
+        context->history.last_kernel_stream != operation->request->stream)
+        return true;
+    for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
+        const struct row *other = lane->operations;
+        if (other == operation || lane->key.context != context || !other->outcome ||
+            !uses_multiprocessors(other) || (other->request->tags & TAG_BLOCKING) ||
+            execution_ready_ns(other) == UNKNOWN_NS)
+            continue;
+        if (begin_ns(other, bias) < end - CLOCK_SLACK_NS)
+            return true;
+    }
+    return false;
+}
+
+void execution_measure(struct row *operation, int64_t end_ns, const struct calibration *bias)
+{
+    static const struct calibration no_bias;
+    if (!bias) {
+        bias = &no_bias;
+        operation->tags |= TAG_UPPER_BOUND;
+    }
+    int64_t begin = min_ns(begin_ns(operation, bias), end_ns);
+    operation->gpu_start_ns = begin;
+    operation->exec_ns = end_ns - begin;
+    operation->queue_ns = max_ns(begin - (operation->start_ns + operation->api_ns), 0);
+    if (is_upper_bound(operation, begin, end_ns))
+        operation->tags |= TAG_UPPER_BOUND;
+    if ((operation->request->traits & OVERLAPS_PREVIOUS) && operation->operations_ahead)
+        operation->tags |= TAG_SERIALIZED;
+    if (!uses_multiprocessors(operation))
+        return;
+    if (ran_beside_another(operation, begin, end_ns, bias))
+        operation->tags |= TAG_CONCURRENT;
+    struct context_history *history = &operation->request->context->history;
+    history->last_kernel_end_ns = end_ns;
+    history->last_kernel_stream = operation->request->stream;
+}

@@ -1,0 +1,99 @@
+#include "preload/writer/lanes.h"
+
+#include "preload/gpu/contexts.h"
+
+struct lane *busy_lanes;
+
+static struct lane *lanes;
+
+struct lane *lane_for(const struct call_request *request)
+{
+    if (request->stream == NO_STREAM)
+        return NULL;
+    struct lane_key key;
+    memset(&key, 0, sizeof key);
+    key.context = request->context;
+    key.stream = request->stream;
+    struct lane *lane = NULL;
+    HASH_FIND(hh, lanes, &key, sizeof key, lane);
+    if (lane || !(lane = calloc(1, sizeof *lane)))
+        return lane;
+    lane->key = key;
+    HASH_ADD(hh, lanes, key, sizeof key, lane);
+    if (lane->hh.tbl)
+        return lane;
+    free(lane);
+    return NULL;
+}
+
+void lane_add(struct row *operation)
+{
+    struct lane *lane = operation->lane;
+    if (!lane->operation_count++)
+        DL_APPEND2(busy_lanes, lane, busy_prev, busy_next);
+    DL_APPEND2(lane->operations, operation, lane_prev, lane_next);
+    lane->key.context->unread_operations++;
+}
+
+void lane_remove(struct row *operation)
+{
+    struct lane *lane = operation->lane;
+    DL_DELETE2(lane->operations, operation, lane_prev, lane_next);
+    operation->lane_prev = NULL;
+    if (!--lane->operation_count)
+        DL_DELETE2(busy_lanes, lane, busy_prev, busy_next);
+    lane->key.context->unread_operations--;
+}
+
+bool lane_holds(const struct row *row)
+{
+    return row->lane_prev;
+}
+
+void lane_set_untimed(struct lane *lane, uint64_t id)
+{
+    struct context_history *history = &lane->key.context->history;
+    history->untimed_lanes -= lane->untimed_id != 0;
+    history->untimed_lanes += id != 0;
+    lane->untimed_id = id;
+}
+
+void lanes_clear_untimed(const struct context *context, uint64_t id)
+{
+    for (struct lane *lane = lanes; lane && context->history.untimed_lanes; lane = lane->hh.next) {
+        if (lane->key.context == context && lane->untimed_id < id)
+            lane_set_untimed(lane, 0);
+    }
+}
+
+void lane_remember(struct lane *lane, int64_t left_ns, int64_t end_ns)
+{
+    unsigned slot = lane->finished_count++ % RECENT_OPERATIONS;
+    lane->recent[slot].left_ns = left_ns;
+    lane->recent[slot].end_ns = end_ns;
+}
+
+int64_t lane_settled_before(const struct lane *lane, int64_t time_ns)
+{
+    int64_t end_ns = 0;
+    for (int i = 0; i < RECENT_OPERATIONS; i++) {
+        if (lane->recent[i].left_ns <= time_ns)
+            end_ns = max_ns(end_ns, lane->recent[i].end_ns);
+    }
+    return end_ns;
+}
+
+void lanes_trim(void)
+{
+    struct lane *lane = NULL;
+    struct lane *next = NULL;
+    HASH_ITER(hh, lanes, lane, next) {
+        if (HASH_COUNT(lanes) <= MAX_IDLE_LANES)
+            return;
+        if (!lane->operations && !lane->open_calls) {
+            lane_set_untimed(lane, 0);
+            HASH_DEL(lanes, lane); /* NOLINT(clang-analyzer-unix.Malloc): it misreads uthash */
+            free(lane);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+#include "preload/writer/meta_rows.h"
+
+#include "preload/base/origin.h"
+#include "preload/base/settings.h"
+#include "preload/base/shell_quote.h"
+#include "preload/buffer/call_buffer.h"
+#include "preload/gpu/bracket.h"
+#include "preload/gpu/calibration.h"
+#include "preload/writer/csv.h"
+#include "preload/writer/summary.h"
+#include "preload/writer/trace_file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define NO_DEVICE UNKNOWN_NS
+
+static void write_meta(const char *key, const char *symbol, int64_t device, const char *value)
+{
+    csv_begin_row(csv_new_id(), KIND_META);
+    csv_text(COLUMN_NAME, key);
+    csv_text(COLUMN_SYMBOL, symbol);
+    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_DEVICE, device);
+    csv_text(COLUMN_DETAIL, value);
+    csv_end_row();
+}
+
+static void write_text(const char *key, const char *value)
+{
+    write_meta(key, NULL, NO_DEVICE, value);
+}
+
+static void write_number(const char *key, int64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, value);
+    write_text(key, text);
+}
+
+static void write_command(void)
+{
+    static char words[MAX_COMMAND_BYTES + 1];
+    static char command[4 * MAX_COMMAND_BYTES + 16]; /* quoting makes at most four bytes of one */
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    size_t length = file ? fread(words, 1, MAX_COMMAND_BYTES, file) : 0;
+    if (file)
+        fclose(file);
+    char *end = command;
+    for (const char *word = words; word < words + length; word += strlen(word) + 1) {
+        if (word != words)
+            *end++ = ' ';
+        end = shell_quote(end, word);
+    }
+    if (length == MAX_COMMAND_BYTES)
+        memcpy(end, " ...", sizeof " ...");
+    write_text("command", command);
+}
+
+static void write_origin(void)
+{
+    struct timespec wall = to_timespec(origin.wall_ns);
+    struct tm utc;
+    char text[64];
+    size_t length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&wall.tv_sec, &utc));
+    snprintf(text + length, sizeof text - length, ".%09ldZ", wall.tv_nsec);
+    write_text("origin", text);
+}
+
+void meta_write_opening(void)
+{
+    write_number("format", TRACE_FORMAT_VERSION);
+    write_text("job", settings.job);
+    write_text("version", SYNCPROF_VERSION);
+    write_command();
+    write_text("host", settings.host);
+    if (settings.rank >= 0)
+        write_number("rank", settings.rank);
+    write_origin();
+    write_number("sample", settings.sample);
+}
+
+static void write_calibration(int device, const struct calibration *bias)
+{
+    char text[160];
+    if (settings.launch_blocking)
+        snprintf(text, sizeof text, "blocking_ns=%" PRId64 " took_ns=%" PRId64, bias->blocking_ns,
+                 bias->took_ns);
+    else
+        snprintf(text, sizeof text,
+                 "idle_ns=%" PRId64 " queued_ns=%" PRId64 " pair_ns=%" PRId64 " took_ns=%" PRId64,
+                 bias->idle_ns, bias->queued_ns, bias->pair_ns, bias->took_ns);
+    write_meta("calibration", NULL, device, text);
+}
+
+void meta_write_device(const struct context *context)
+{
+    static bool driver_written;
+    static bool model_written[MAX_DEVICES];
+    static bool calibration_written[MAX_DEVICES];
+    int device = context->device;
+    if (!driver_written) {
+        char text[24];
+        snprintf(text, sizeof text, "%d.%d", driver.version / 1000, driver.version % 1000 / 10);
+        write_text("driver", text);
+        driver_written = true;
+    }
+    if (device >= MAX_DEVICES)
+        return;
+    if (!model_written[device])
+        write_meta("gpu", NULL, device, context->device_name);
+    model_written[device] = true;
+    if (!calibration_written[device] && calibration_of(device)) {
+        write_calibration(device, calibration_of(device));
+        calibration_written[device] = true;
+    }
+}
+
+void meta_write_symbol(const char *symbol, const char *mangled)
+{
+    write_meta("symbol", symbol, NO_DEVICE, mangled);
+}
+
+void meta_write_closing(int64_t end_ns)
+{
+    write_number("dropped_rows", (int64_t)call_buffer_dropped());
+    write_number("dropped_timings", (int64_t)dropped_timings);
+    write_number("self_ns", summary_self_ns());
+    write_number("writer_cpu_ns", read_clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    write_number("end", end_ns - origin.monotonic_ns);
+}

@@ -1,0 +1,15 @@
+/* The `meta` rows: facts about the run. Writer only. */
+#ifndef SYNCPROF_META_ROWS_H
+#define SYNCPROF_META_ROWS_H
+
+#include <stdint.h>
+
+struct context;
+
+void meta_write_opening(void);
+/* Writes whatever is not yet in the file about the driver and the context's device. */
+void meta_write_device(const struct context *context);
+void meta_write_symbol(const char *symbol, const char *mangled);
+void meta_write_closing(int64_t end_ns);
+
+#endif

@@ -1,0 +1,276 @@
+#include "preload/writer/replay.h"
+
+#include "preload/buffer/call_buffer.h"
+#include "preload/gpu/bracket.h"
+#include "preload/gpu/program_handles.h"
+#include "preload/writer/call_rows.h"
+#include "preload/writer/csv.h"
+#include "preload/writer/event_times.h"
+#include "preload/writer/execution.h"
+#include "preload/writer/summary.h"
+#include "preload/writer/waiting.h"
+
+#define NEVER INT64_MAX
+
+static struct row *open_calls, *young_rows;
+static uint64_t pass;
+static int64_t pass_horizon_ns;
+
+static bool is_operation(const struct row *row)
+{
+    return row->lane && row->request->effect != EFFECT_NONE && !(row->request->tags & TAG_CAPTURED);
+}
+
+static void leave_young_rows(struct row *row)
+{
+    if (row->young_prev)
+        DL_DELETE2(young_rows, row, young_prev, young_next);
+    row->young_prev = NULL;
+}
+
+static void write_and_free(struct row *row)
+{
+    call_row_write(row);
+    summary_add(row);
+    leave_young_rows(row);
+    if (row->outcome)
+        call_release(row->call);
+    free(row);
+}
+
+static void note_event_record(const struct row *row, bool timed)
+{
+    struct program_event *event = row->request->event;
+    if (!event || !(row->request->traits & RECORDS_EVENT))
+        return;
+    event->recorded_as_number = row->request->event_number;
+    event->record_id = timed ? row->id : 0;
+    event->record_lane = row->lane;
+}
+
+static void join_lane(struct row *row)
+{
+    /* An earlier call on this stream has not returned, so the order of the two is anyone's guess.
+     */
+    for (struct row *other = open_calls; other; other = other->open_next) {
+        if (other->lane == row->lane && is_operation(other))
+            other->overlapped = row->overlapped = true;
+    }
+    if (row->request->traits & TIMED)
+        lane_add(row);
+    else if (row->request->effect != EFFECT_MARKER)
+        lane_set_untimed(row->lane, row->id);
+}
+
+static bool call_entered(struct call *call)
+{
+    struct row *row = malloc(sizeof *row);
+    if (!row)
+        return false;
+    *row = (struct row){
+        .call = call,
+        .request = &call->request,
+        .id = csv_new_id(),
+        .tid = call_buffer_take(),
+        .lane = lane_for(&call->request),
+        .tags = call->request.tags,
+        .start_event_ns = UNKNOWN_NS,
+        .end_event_ns = UNKNOWN_NS,
+        .start_ns = call->request.enter_ns,
+        .api_ns = UNKNOWN_NS,
+        .self_ns = UNKNOWN_NS,
+        .blocked_ns = UNKNOWN_NS,
+        .queue_ns = UNKNOWN_NS,
+        .exec_ns = UNKNOWN_NS,
+        .gpu_start_ns = UNKNOWN_NS,
+    };
+    waiting_begin(row);
+    if (is_operation(row))
+        join_lane(row);
+    note_event_record(row, lane_holds(row));
+    if (row->lane)
+        row->lane->open_calls++;
+    DL_APPEND2(open_calls, row, open_prev, open_next);
+    DL_APPEND2(young_rows, row, young_prev, young_next);
+    return true;
+}
+
+static void tell_waiters(const struct row *operation, int64_t end_ns)
+{
+    for (struct row *waiter = open_calls; waiter; waiter = waiter->open_next) {
+        if (!waiting_depends_on(waiter, operation))
+            continue;
+        waiter->awaited_end_ns = max_ns(waiter->awaited_end_ns, end_ns);
+        waiter->awaited_unknown |= end_ns == UNKNOWN_NS;
+    }
+}
+
+/* `end_ns` is UNKNOWN_NS if its events were lost. */
+static void operation_ended(struct row *operation, int64_t end_ns)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    struct context *context = operation->request->context;
+    struct lane *lane = operation->lane;
+    bool is_work = operation->request->effect == EFFECT_WORK;
+    waiting_measure(operation, end_ns == UNKNOWN_NS ? UNKNOWN_NS : execution_ready_ns(operation));
+    if (end_ns == UNKNOWN_NS) {
+        operation->tags |= context->closed ? TAG_UNFINISHED : 0;
+        dropped_timings += is_work;
+        lane->last_event_ns = UNKNOWN_NS;
+    } else {
+        if (is_work) {
+            execution_measure(operation, end_ns, calibration_of(context->device));
+            waiting_add_own_execution(operation);
+        }
+        if (outcome->end_event || outcome->start_event)
+            lane->last_event_ns = outcome->end_event ? end_ns : operation->start_event_ns;
+        lane_remember(lane, outcome->leave_ns, end_ns);
+    }
+    tell_waiters(operation, end_ns);
+    event_pool_return(&context->events, outcome->start_event, outcome->end_event);
+    lane_remove(operation);
+    write_and_free(operation);
+}
+
+/* When the lane's oldest operation ended: NEVER if it has not, UNKNOWN_NS if we cannot know. */
+static int64_t next_end_ns(struct lane *lane)
+{
+    struct row *oldest = lane->operations;
+    if (!oldest || !oldest->outcome || lane->not_ready_in_pass == pass)
+        return NEVER;
+    enum event_reading reading = event_times_read(oldest, pass_horizon_ns);
+    if (reading == EVENT_READ)
+        return execution_end_ns(oldest);
+    if (reading == EVENT_LOST)
+        return UNKNOWN_NS;
+    lane->not_ready_in_pass = pass;
+    return NEVER;
+}
+
+/* The two clocks agree only to a microsecond or so, but no work ends after the synchronize that
+ * waited for it. */
+static void end_work_awaited_by(const struct row *waiter)
+{
+    for (struct lane *lane = busy_lanes, *next; lane; lane = next) {
+        next = lane->busy_next;
+        for (int64_t end_ns; (end_ns = next_end_ns(lane)) != NEVER;) {
+            struct row *oldest = lane->operations;
+            if (!waiting_depends_on(waiter, oldest) ||
+                oldest->outcome->real_end_ns > waiter->request->enter_ns)
+                break;
+            operation_ended(oldest, min_ns(end_ns, waiter->outcome->real_end_ns));
+        }
+    }
+}
+
+static void leave_lane_untimed(struct row *row)
+{
+    lane_remove(row);
+    if (row->request->event && row->request->event->record_id == row->id)
+        note_event_record(row, false);
+    bool ran = !(row->tags & (TAG_FAILED | TAG_CAPTURED));
+    if (ran && row->request->effect != EFFECT_MARKER)
+        lane_set_untimed(row->lane, row->id);
+    dropped_timings += ran && row->request->effect == EFFECT_WORK;
+}
+
+static void call_returned(struct row *row)
+{
+    const struct call_outcome *outcome = row->outcome = &row->call->outcome;
+    row->self_ns = outcome->self_before_ns + outcome->self_after_ns;
+    row->start_ns = row->request->enter_ns + outcome->self_before_ns;
+    row->api_ns = outcome->leave_ns - row->request->enter_ns - row->self_ns;
+    row->tags |= outcome->tags | (outcome->error ? TAG_FAILED : 0U);
+    if (outcome->error)
+        row->tags &= ~(unsigned)(TAG_FIRST | TAG_CAPTURED);
+    if (waiting_proves_end(row))
+        end_work_awaited_by(row);
+    waiting_end(row);
+    DL_DELETE2(open_calls, row, open_prev, open_next);
+    if (row->lane)
+        row->lane->open_calls--;
+
+    if (lane_holds(row) && outcome->untimed)
+        leave_lane_untimed(row);
+    if (!lane_holds(row)) {
+        waiting_measure(row, UNKNOWN_NS);
+        write_and_free(row);
+    } else if ((outcome->start_event || outcome->end_event) && row->lane->untimed_id < row->id) {
+        lane_set_untimed(row->lane, 0); /* our event tells when the work before it is over */
+    }
+}
+
+static struct row *first_to_return(void)
+{
+    struct row *first = NULL;
+    for (struct row *row = open_calls; row; row = row->open_next) {
+        if (call_has_ended(row->call, pass_horizon_ns) &&
+            (!first || row->call->outcome.leave_ns < first->call->outcome.leave_ns))
+            first = row;
+    }
+    return first;
+}
+
+static bool replay_one_step(void)
+{
+    /* In this order: a call that we can see entering is one whose thread's last we see returned. */
+    struct call *entering = call_buffer_peek();
+    struct row *returning = first_to_return();
+    int64_t enter_ns = entering ? entering->request.enter_ns : NEVER;
+    int64_t return_ns = returning ? returning->call->outcome.leave_ns : NEVER;
+    struct row *ending = NULL;
+    int64_t end_ns = NEVER;
+    for (struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
+        int64_t lane_end_ns = next_end_ns(lane);
+        if (lane_end_ns < end_ns) {
+            end_ns = lane_end_ns;
+            ending = lane->operations;
+        }
+    }
+    int64_t next_ns = min_ns(end_ns, min_ns(return_ns, enter_ns));
+    if (next_ns > pass_horizon_ns)
+        return false;
+    if (ending && end_ns == next_ns)
+        operation_ended(ending, end_ns);
+    else if (returning && return_ns == next_ns)
+        call_returned(returning);
+    else
+        return entering && call_entered(entering);
+    return true;
+}
+
+bool replay_until(int64_t horizon_ns)
+{
+    pass++;
+    pass_horizon_ns = horizon_ns;
+    call_buffer_survey();
+    bool active = false;
+    while (replay_one_step())
+        active = true;
+    while (young_rows && horizon_ns - young_rows->request->enter_ns > PENDING_AFTER_NS) {
+        call_row_write_pending(young_rows);
+        leave_young_rows(young_rows);
+    }
+    lanes_trim();
+    return active || busy_lanes;
+}
+
+void replay_abandon(void)
+{
+    for (struct row *row = open_calls, *next; row; row = next) {
+        next = row->open_next;
+        if (call_has_ended(row->call, NEVER)) {
+            call_returned(row);
+            continue;
+        }
+        DL_DELETE2(open_calls, row, open_prev, open_next);
+        if (lane_holds(row))
+            lane_remove(row);
+        row->tags |= TAG_UNFINISHED;
+        write_and_free(row);
+    }
+    while (busy_lanes) {
+        int64_t end_ns = next_end_ns(busy_lanes);
+        operation_ended(busy_lanes->operations, end_ns == NEVER ? UNKNOWN_NS : end_ns);
+    }
+}

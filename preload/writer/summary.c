@@ -1,0 +1,82 @@
+#include "preload/writer/summary.h"
+
+#include "preload/base/message.h"
+#include "preload/base/settings.h"
+#include "preload/base/shell_quote.h"
+#include "preload/buffer/call_buffer.h"
+#include "preload/gpu/bracket.h"
+#include "preload/writer/trace_file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static struct {
+    uint64_t calls, launches;
+    int64_t overhead_ns, exec_ns, waiting_ns, startup_ns, self_ns;
+} totals;
+
+static int64_t or_zero(int64_t ns)
+{
+    return ns == UNKNOWN_NS ? 0 : ns;
+}
+
+void summary_add(const struct row *row)
+{
+    enum trace_kind kind = row->request->kind;
+    int64_t blocked_ns =
+        or_zero(kind == KIND_SYNC && row->blocked_ns == UNKNOWN_NS ? row->api_ns : row->blocked_ns);
+    int64_t own_ns = or_zero(row->api_ns) - blocked_ns;
+    totals.calls++;
+    totals.self_ns += or_zero(row->self_ns);
+    totals.waiting_ns += blocked_ns;
+    if (kind == KIND_SETUP)
+        totals.startup_ns += own_ns;
+    if ((kind != KIND_KERNEL && kind != KIND_GRAPH) || (row->tags & (TAG_CAPTURED | TAG_FAILED)))
+        return;
+    totals.launches++;
+    *(row->tags & TAG_FIRST ? &totals.startup_ns : &totals.overhead_ns) += own_ns;
+    totals.exec_ns += or_zero(row->exec_ns) * (row->request->weight ? row->request->weight : 1);
+}
+
+int64_t summary_self_ns(void)
+{
+    return totals.self_ns;
+}
+
+struct duration {
+    char text[32];
+};
+
+/* With integers, since the program's locale would change a float's decimal point. */
+static struct duration duration(int64_t ns)
+{
+    int64_t unit_ns = ns >= SECOND ? SECOND : ns >= MS ? MS : US;
+    const char *unit = ns >= SECOND ? "s" : ns >= MS ? "ms" : "us";
+    int64_t tenths = (ns + unit_ns / 20) / (unit_ns / 10);
+    struct duration result;
+    snprintf(result.text, sizeof result.text, "%" PRId64 ".%" PRId64 " %s", tenths / 10,
+             tenths % 10, unit);
+    return result;
+}
+
+void summary_print(void)
+{
+    uint64_t lost_rows = call_buffer_dropped();
+    if (lost_rows)
+        message("%" PRIu64 " calls have no row: the trace could not be written fast enough",
+                lost_rows);
+    if (settings.quiet)
+        return;
+    message("%" PRIu64 " launch%s: launch overhead %s, execution %s%s, waiting %s, start-up %s",
+            totals.launches, totals.launches == 1 ? "" : "es", duration(totals.overhead_ns).text,
+            settings.sample > 1 ? "about " : "",
+            settings.sample ? duration(totals.exec_ns).text : "not timed",
+            duration(totals.waiting_ns).text, duration(totals.startup_ns).text);
+    if (dropped_timings)
+        message("%" PRIu64 " operations could not be timed on the GPU", (uint64_t)dropped_timings);
+    static char quoted[4 * PATH_MAX];
+    shell_quote(quoted, trace_file_name());
+    message("wrote %" PRIu64 " call%s to %s", totals.calls, totals.calls == 1 ? "" : "s",
+            trace_file_name());
+    message("next: syncprof report %s", quoted);
+}

@@ -1,0 +1,11 @@
+/* The few lines on stderr at exit. Writer only. */
+#ifndef SYNCPROF_SUMMARY_H
+#define SYNCPROF_SUMMARY_H
+
+#include "preload/writer/row.h"
+
+void summary_add(const struct row *row);
+int64_t summary_self_ns(void);
+void summary_print(void);
+
+#endif

@@ -1,0 +1,23 @@
+/* The profiler's own thread, which reads events and writes the file. Any other thread may call. */
+#ifndef SYNCPROF_WRITER_H
+#define SYNCPROF_WRITER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct context;
+
+/* Says why on stderr if it fails. */
+bool writer_start(void);
+
+/* False once it has finished, or could not write. */
+bool writer_is_running(void);
+
+/* Waits until every operation issued in `context` by `since_ns` has been timed, but no longer than
+ * COLLECT_DEADLINE_NS after that. */
+void writer_collect(const struct context *context, int64_t since_ns);
+
+/* Has it complete the file, waiting no longer than FINISH_DEADLINE_NS. */
+void writer_finish(void);
+
+#endif
