@@ -30,6 +30,7 @@ function(add_python_tests)
   endforeach()
 endfunction()
 
+add_subdirectory(fake)
 add_subdirectory(analysis)
 add_subdirectory(preload)
 add_subdirectory(gpu)

@@ -46,6 +46,7 @@
 #define CALIBRATION_SAMPLES 31
 /* Long enough to issue all the queued samples behind it. */
 #define CALIBRATION_BACKLOG_NS (1500 * US)
+#define CALIBRATION_SPIN_NS (8 * US)
 #define CALIBRATION_DEADLINE_NS (50 * MS)
 
 /* An unhindered call takes under 10 us. Only one that took longer than this may have waited. */

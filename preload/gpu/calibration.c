@@ -23,8 +23,9 @@ static const char spin_ptx[] = ".version 6.0\n"
                                "  ret;\n"
                                "}\n";
 
-enum {
-    UNTRIED,
+#define NO_KERNEL (-1)
+
+enum { UNTRIED,
     TRIED,
     CALIBRATED
 };
@@ -78,13 +79,13 @@ static int64_t median_ns(int64_t samples[CALIBRATION_SAMPLES])
 }
 
 /* One launch at a time, measured from an event before it or from its return. */
-static int64_t measure_idle(struct rig *rig, bool from_event)
+static int64_t measure_idle(struct rig *rig, int64_t spin_ns, bool from_event)
 {
     int64_t samples[CALIBRATION_SAMPLES];
     for (int i = 0; i < CALIBRATION_SAMPLES; i++) {
         if (from_event)
             record(rig, 0);
-        launch(rig, 0);
+        launch(rig, spin_ns);
         int64_t returned_ns = now_ns();
         record(rig, 1);
         int64_t end_ns = time_of(rig, 1);
@@ -94,13 +95,13 @@ static int64_t measure_idle(struct rig *rig, bool from_event)
 }
 
 /* The gap between events that were all waiting behind one long kernel. */
-static int64_t measure_queued(struct rig *rig, bool with_kernels)
+static int64_t measure_queued(struct rig *rig, int64_t spin_ns)
 {
     launch(rig, CALIBRATION_BACKLOG_NS);
     record(rig, 0);
     for (int i = 1; i <= CALIBRATION_SAMPLES; i++) {
-        if (with_kernels)
-            launch(rig, 0);
+        if (spin_ns != NO_KERNEL)
+            launch(rig, spin_ns);
         record(rig, i);
     }
     int64_t samples[CALIBRATION_SAMPLES];
@@ -117,12 +118,15 @@ static void measure(struct rig *rig, struct calibration *result)
     gpu_clock_renew(rig->clock);
     rig->failed = rig->failed || gpu_clock_is_loose(rig->clock);
     if (settings.launch_blocking) {
-        result->blocking_ns = measure_idle(rig, true);
+        result->blocking_ns = measure_idle(rig, 0, true);
         return;
     }
-    result->idle_ns = measure_idle(rig, false);
-    result->queued_ns = measure_queued(rig, true);
-    result->pair_ns = measure_queued(rig, false);
+    result->pair_ns = measure_queued(rig, NO_KERNEL);
+    result->queued_ns = measure_queued(rig, 0);
+    /* On an idle stream an empty kernel is over before its end event arrives, so use a longer one,
+     * whose length the queued bracket gives. */
+    int64_t spun_ns = measure_queued(rig, CALIBRATION_SPIN_NS) - result->queued_ns;
+    result->idle_ns = measure_idle(rig, CALIBRATION_SPIN_NS, false) - spun_ns;
 }
 
 static bool calibrate_in(struct context *context, struct calibration *result)

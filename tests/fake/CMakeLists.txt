@@ -1,0 +1,33 @@
+# A fake driver and runtime, for tests only. Nothing that they report is a measurement.
+find_package(Threads REQUIRED)
+
+add_library(virtual_clock MODULE virtual_clock.c)
+
+# NAME is libcuda.so.1 in the folder NAME.
+function(add_fake_driver name)
+  add_library(${name} SHARED entry_points.c device.c services.c)
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${name})
+endfunction()
+add_fake_driver(fake_driver)
+add_fake_driver(old_driver)
+target_compile_definitions(old_driver PRIVATE OLD_DRIVER)
+
+# NAME is a copy of cudart MAJOR, and NAME_user is a library linked against it.
+function(add_fake_runtime name major)
+  set(versions ${CMAKE_CURRENT_BINARY_DIR}/${name}.map)
+  file(WRITE ${versions} "libcudart.so.${major} { global: *; };\n")
+  add_library(${name} SHARED runtime.c)
+  target_compile_definitions(${name} PRIVATE RUNTIME_NAME="${name}")
+  target_link_libraries(${name} PRIVATE fake_driver)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${versions} LINKER:-Bsymbolic)
+  add_library(${name}_user MODULE runtime_user.c)
+  target_link_libraries(${name}_user PRIVATE ${name})
+  target_link_options(${name}_user PRIVATE LINKER:-z,now)
+endfunction()
+add_fake_runtime(runtime12 12)
+add_fake_runtime(runtime13 13)
+add_fake_runtime(runtime13_copy 13)
+add_fake_runtime(runtime14 14)

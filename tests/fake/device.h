@@ -1,0 +1,97 @@
+/* The fake GPU. Work is not run but scheduled: each stream knows when it will be free, so calls
+ * return at once and events and waits behave as they do on a real, asynchronous device. */
+#ifndef FAKE_DEVICE_H
+#define FAKE_DEVICE_H
+
+#include "preload/base/clock.h"
+#include "preload/hooks/forward.h"
+
+#define DEVICE_COUNT 2
+#define QUEUE_ENTRIES 1024
+
+/* tests/preload/fake_cuda.py repeats those that tests need. */
+#define LAUNCH_CALL_NS (4 * US)
+#define RECORD_CALL_NS (1500)
+#define SMALL_CALL_NS (1 * US)
+#define SUBMIT_NS (3 * US) /* from a call's return until an idle GPU acts on it */
+#define WAKE_NS (2 * US)
+#define KERNEL_SETUP_NS (1 * US)
+#define EVENT_NS (2 * US)
+#define CONTEXT_CALL_NS (100 * MS)
+#define LAZY_LOAD_NS (300 * US)
+#define BYTES_PER_NS 10
+
+enum {
+    INVALID_VALUE = 1,
+    NOT_INITIALIZED = 3,
+    INVALID_CONTEXT = 201,
+    INVALID_HANDLE = 400,
+    NOT_FOUND = 500,
+    NOT_READY = 600,
+    ILLEGAL_ADDRESS = 700,
+    CAPTURE_UNSUPPORTED = 900,
+    CAPTURE_INVALIDATED = 901,
+};
+
+struct fake_stream {
+    struct fake_stream *next;
+    struct fake_context *context;
+    bool non_blocking;
+    struct fake_graph *capture;
+    int64_t free_ns;
+    int64_t queue_ns[QUEUE_ENTRIES];
+    unsigned queued;
+};
+
+struct fake_context {
+    int device;
+    bool alive;
+    unsigned generation, retains;
+    int64_t fault_ns; /* when a kernel faults; 0 if none does */
+    struct fake_stream *streams;
+    struct fake_stream legacy;
+};
+
+struct fake_event {
+    struct fake_context *context;
+    unsigned generation;
+    int64_t time_ns;
+    struct fake_graph *capture;
+};
+
+struct fake_graph {
+    int64_t duration_ns;
+    bool invalid;
+};
+
+struct fake_function {
+    char name[4096];
+    bool is_kernel_handle, loaded;
+};
+
+enum memory_type {
+    PAGEABLE,
+    PINNED,
+    ON_DEVICE
+};
+
+struct fake_call {
+    const word *w;
+    bool per_thread;
+};
+
+/* The modelled functions. Any other succeeds and does nothing. */
+int model_call(const char *function, const struct fake_call *call);
+
+void device_lock(void);
+void device_unlock(void);
+struct fake_stream *stream_of(word handle, bool per_thread);
+enum memory_type memory_type_of(word address, int *device);
+
+extern _Thread_local struct fake_context *current_context;
+extern _Thread_local int capture_mode;
+
+/* Aborts: the profiler did something that would harm a real program. */
+void require(bool condition, const char *harm);
+
+#endif

@@ -1,0 +1,11 @@
+/* Preloading virtual_clock.c makes CLOCK_MONOTONIC move only when the fake driver spends time or a
+ * thread sleeps, so that tests see the same times on any machine under any load. */
+#ifndef FAKE_VIRTUAL_CLOCK_H
+#define FAKE_VIRTUAL_CLOCK_H
+
+#include <stdint.h>
+
+/* Weak, so that without that library the fake driver runs in real time. */
+__attribute__((weak)) void virtual_clock_advance_to(int64_t time_ns);
+
+#endif

@@ -1,0 +1,96 @@
+"""The fake driver as a test program sees it. Runs in the profiled process."""
+
+import ctypes
+import os
+from pathlib import Path
+
+US = 1_000
+MS = 1_000_000
+FOREVER = 10**15
+FAULT = -1  # as a kernel's duration
+
+# What the fake driver takes for things; see tests/fake/device.h and runtime.h.
+LAUNCH_CALL_NS = 4 * US
+RECORD_CALL_NS = 1500
+RUNTIME_CALL_NS = 700
+CONTEXT_CALL_NS = 100 * MS
+LAZY_LOAD_NS = 300 * US
+BYTES_PER_NS = 10
+NOT_READY = 600
+
+TESTS = Path(os.environ.get("SYNCPROF_BUILD", "build")).resolve() / "tests"
+WORDS = 13
+Function = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_uint64] * WORDS, use_errno=True)
+
+
+def as_word(value):
+    if isinstance(value, bytes):
+        return ctypes.cast(value, ctypes.c_void_p).value
+    return value % 2**64 if isinstance(value, int) else ctypes.addressof(value)
+
+
+def call(address, *arguments):
+    """Calls a function on integers, bytes and ctypes objects, the last two by address."""
+    return Function(address)(*map(as_word, arguments), *[0] * (WORDS - len(arguments)))
+
+
+def address_in(library, symbol):
+    return ctypes.cast(library[symbol], ctypes.c_void_p).value
+
+
+def sleep(ns):
+    """Sleeps, in real and in virtual time."""
+    ctypes.CDLL(None).nanosleep((ctypes.c_long * 2)(*divmod(ns, 1000 * MS)), None)
+
+
+def runtime(name, mode=ctypes.RTLD_LOCAL):
+    """The functions of tests/fake/runtime_user.c, linked against the fake cudart `name`."""
+    library = ctypes.CDLL(str(TESTS / "fake" / f"lib{name}_user.so"), mode)
+    return lambda function, *arguments: call(address_in(library, function), *arguments)
+
+
+class Cuda:
+    """`cu.cuInit(0)` calls the driver, by way of dlsym, and returns its result."""
+
+    def __init__(self):
+        self.library = ctypes.CDLL("libcuda.so.1")
+
+    def __getattr__(self, symbol):
+        address = address_in(self.library, symbol)
+        setattr(self, symbol, lambda *arguments: call(address, *arguments))
+        return getattr(self, symbol)
+
+    def make(self, symbol, *arguments):
+        """Calls a function whose first argument is its output, and returns that."""
+        made = ctypes.c_uint64()
+        assert getattr(self, symbol)(made, *arguments) == 0, symbol
+        return made.value
+
+    def resolve(self, function, version, per_thread=False):
+        code = ctypes.c_uint64()
+        self.cuGetProcAddress_v2(function.encode(), code, version, 2 if per_thread else 1, 0)
+        return code.value
+
+    def start(self, device=0):
+        self.cuInit(0)
+        self.context = self.make("cuDevicePrimaryCtxRetain", device)
+        self.cuCtxSetCurrent(self.context)
+        return self
+
+    def kernel(self, name="work"):
+        self.module = self.make("cuModuleLoadData", b"")
+        return self.make("cuModuleGetFunction", self.module, os.fsencode(name))
+
+    def lazy_kernel(self, name):
+        return self.make("cuLibraryGetKernel", 0, name.encode())
+
+    def stream(self, blocking=False):
+        return self.make("cuStreamCreate", 0 if blocking else 1)
+
+    def event(self):
+        return self.make("cuEventCreate", 0)
+
+    def launch(self, kernel, duration_ns, stream=0, symbol="cuLaunchKernel", threads=32):
+        duration = ctypes.c_int64(duration_ns)
+        arguments = ctypes.pointer(duration)
+        return getattr(self, symbol)(kernel, 1, 1, 1, threads, 1, 1, 0, stream, arguments, 0)

@@ -1,0 +1,177 @@
+"""exec_ns, queue_ns and the tags that qualify them, against the fake GPU's known durations."""
+
+import ctypes
+
+from fake_case import FakeCase
+from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, LAZY_LOAD_NS, RECORD_CALL_NS, Cuda, sleep
+from harness import MS, US, main
+
+ROUNDING_NS = 100  # the driver gives elapsed times as floats
+
+
+class ExecutionTime(FakeCase):
+    def assert_exec(self, rows, *durations_ns):
+        self.assertEqual(len(rows), len(durations_ns))
+        for row, duration_ns in zip(rows, durations_ns):
+            self.assert_near(row.exec_ns, duration_ns, ROUNDING_NS)
+
+    def test_kernels_on_an_idle_stream(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for duration_ns in MS, 5 * US, US, MS:
+                cu.launch(kernel, duration_ns)
+                cu.cuCtxSynchronize()
+
+        kernels = self.profile(program).find(kind="kernel")
+        self.assert_exec(kernels, MS, 5 * US, US, MS)
+        self.assertEqual([row.tags for row in kernels], [{"first"}, set(), set(), set()])
+        for row in kernels:
+            self.assertEqual((row.api_ns, row.blocked_ns), (LAUNCH_CALL_NS, 0))
+            self.assertLess(row.queue_ns, 5 * US)
+        # After the first, each bracket opens with the event that closed the one before.
+        self.assertEqual([row.self_ns // RECORD_CALL_NS for row in kernels], [2, 1, 1, 1])
+
+    def test_kernels_in_a_backlog(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for duration_ns in 10 * MS, US, MS, 20 * US:
+                cu.launch(kernel, duration_ns)
+
+        kernels = self.profile(program).find(kind="kernel")
+        self.assert_exec(kernels, 10 * MS, US, MS, 20 * US)
+        self.assert_near(kernels[1].queue_ns, 10 * MS)
+        self.assert_near(kernels[3].queue_ns, 11 * MS)
+        for row in kernels:
+            self.assertEqual(row.gpu_start_ns, row.start_ns + row.api_ns + row.queue_ns)
+
+    def test_lazy_loading_is_the_launchs_cost_not_the_kernels(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.lazy_kernel("lazy")
+            cu.launch(kernel, MS)
+            cu.launch(kernel, MS)
+
+        for blocking in "0", "1":
+            with self.subTest(CUDA_LAUNCH_BLOCKING=blocking):
+                env = {"CUDA_LAUNCH_BLOCKING": blocking, "SYNCPROF_OUTPUT": "trace.csv"}
+                first, second = self.profile(program, env=env).find(kind="kernel", name="lazy")
+                self.assert_exec([first, second], MS, MS)
+                self.assert_near(first.api_ns - first.blocked_ns, LAZY_LOAD_NS + LAUNCH_CALL_NS)
+                self.assert_near(second.api_ns - second.blocked_ns, LAUNCH_CALL_NS)
+                self.assertEqual("blocking" in second.tags, blocking == "1")
+
+    def test_what_holds_a_stream_is_queue_time(self):
+        def program():
+            cu = Cuda().start()
+            slow, held = cu.kernel("slow"), cu.kernel("held")
+            one, two, blocking, event = cu.stream(), cu.stream(), cu.stream(True), cu.event()
+            for stream in 0, two, blocking:
+                cu.launch(slow, US, stream)
+
+            def then_launch_on(stream):
+                cu.launch(held, MS, stream)
+                cu.cuCtxSynchronize()
+
+            cu.launch(slow, 20 * MS, one)
+            cu.cuEventRecord(event, one)
+            cu.cuStreamWaitEvent(two, event, 0)
+            then_launch_on(two)
+            cu.cuLaunchHostFunc(two, 0, 20 * MS)
+            then_launch_on(two)
+            cu.launch(slow, 20 * MS, blocking)
+            then_launch_on(0)
+            cu.launch(slow, 20 * MS, 0)
+            then_launch_on(blocking)
+
+        trace = self.profile(program)
+        self.assert_exec(trace.find(name="held"), MS, MS, MS, MS)
+        for row in trace.find(name="held"):
+            self.assert_near(row.queue_ns, 20 * MS)
+        self.assert_near(trace.find(kind="other")[0].exec_ns, 20 * MS)
+        record, wait = trace.find(kind="event")
+        self.assertEqual((record.details, wait.details), ({"event": "1"}, {"event": "1"}))
+        self.assertEqual((record.exec_ns, wait.exec_ns), (None, None))
+
+    def test_the_programs_own_event_is_not_charged_to_the_next_kernel(self):
+        def program():
+            cu = Cuda().start()
+            kernel, event = cu.kernel(), cu.event()
+            cu.launch(kernel, MS)
+            cu.cuEventRecord(event, 0)
+            cu.launch(kernel, US)
+
+        self.assert_exec(self.profile(program).find(kind="kernel"), MS, US)
+
+    def test_copies_and_memsets(self):
+        def program():
+            cu = Cuda().start()
+            device, pinned = cu.make("cuMemAlloc_v2", 10**6), cu.make("cuMemAllocHost_v2", 10**6)
+            cu.launch(cu.kernel(), MS)
+            cu.cuMemcpyHtoDAsync_v2(device, pinned, 10**6, 0)
+            cu.cuMemsetD8Async(device, 0, 10**5, 0)
+            cu.cuMemcpyAsync(device, ctypes.create_string_buffer(1000), 1000, 0)
+
+        upload, fill, pageable = self.profile(program).calls[-3:]
+        self.assert_exec([upload, fill, pageable], *(n // BYTES_PER_NS for n in (10**6, 10**5, 1000)))
+        self.assertEqual((upload.name, upload.bytes, upload.tags), ("HtoD", 10**6, set()))
+        self.assertEqual((fill.kind, fill.bytes), ("memset", 10**5))
+        self.assertEqual((pageable.name, pageable.tags), ("HtoD", {"pageable", "upper_bound"}))
+        self.assertEqual([row.blocked_ns for row in (upload, fill, pageable)], [0, 0, 0])
+
+    def test_only_kernels_that_overlap_are_concurrent(self):
+        def program():
+            cu = Cuda().start()
+            long, short, alone = cu.kernel("long"), cu.kernel("short"), cu.kernel("alone")
+            one, two = cu.stream(), cu.stream()
+            cu.launch(long, 10 * MS, one)
+            cu.launch(short, MS, two)
+            cu.launch(alone, MS, one)
+
+        kernels = self.profile(program).find(kind="kernel")
+        self.assertEqual({row.name for row in kernels if "concurrent" in row.tags}, {"long", "short"})
+        self.assertEqual([row.stream for row in kernels], [1, 2, 1])
+
+    def test_times_stay_exact_after_hours(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for _ in range(10):
+                cu.launch(kernel, 900_000 * MS)
+                cu.cuCtxSynchronize()
+            sleep(100 * MS)
+            cu.cuEventRecord(cu.event(), 0)
+            cu.launch(kernel, 7 * US)
+
+        self.assert_exec(self.profile(program).find(kind="kernel")[-1:], 7 * US)
+
+    def test_sampling_weights_what_it_times_and_keeps_every_row(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for _ in range(2000):
+                cu.launch(kernel, 20 * US)
+
+        first, *rest = self.profile(program, env={"SYNCPROF_SAMPLE": 10}).find(kind="kernel")
+        timed = [row for row in rest if row.exec_ns is not None]
+        self.assertEqual((len(rest), first.weight), (1999, None))
+        self.assertAlmostEqual(len(timed), 200, delta=80)  # six standard deviations
+        self.assert_exec([first, *timed], *[20 * US] * (len(timed) + 1))
+        self.assertEqual({row.weight for row in timed}, {10})
+
+    def test_sample_0_records_no_events(self):
+        def program():
+            cu = Cuda().start()
+            cu.launch(cu.kernel(), MS)
+            cu.cuCtxSynchronize()
+
+        trace = self.profile(program, env={"SYNCPROF_SAMPLE": 0})
+        launch, wait = trace.calls[-2:]
+        self.assertEqual((launch.exec_ns, wait.blocked_ns), (None, None))
+        self.assertEqual((trace.meta["self_ns"], trace.meta["dropped_timings"]), ("0", "0"))
+        self.assertNotIn("calibration", trace.meta)
+
+
+if __name__ == "__main__":
+    main()
