@@ -46,7 +46,10 @@
 #define CALIBRATION_SAMPLES 31
 /* Long enough to issue all the queued samples behind it. */
 #define CALIBRATION_BACKLOG_NS (1500 * US)
+/* Outlasts the record of its end event. */
 #define CALIBRATION_SPIN_NS (8 * US)
+/* A blocking launch costs more the longer it waits, up to about here. */
+#define CALIBRATION_LONG_SPIN_NS MS
 #define CALIBRATION_DEADLINE_NS (50 * MS)
 
 /* An unhindered call takes under 10 us. Only one that took longer than this may have waited. */

@@ -21,11 +21,11 @@ enum stream_effect {
 
 enum call_trait {
     STARTS_AFTER_RETURN = 1 << 0, /* the GPU cannot be far into it when the call returns */
-    ENDS_BEFORE_RETURN = 1 << 1,
-    MAY_WAIT = 1 << 2,           /* the driver is known to wait for the GPU in calls like this */
-    ORDERS_WITH_LEGACY = 1 << 3, /* its stream is the legacy stream or takes turns with it */
-    TIMED = 1 << 4,              /* when the stream is past it can be told from our events */
-    OVERLAPS_PREVIOUS = 1 << 5,  /* a programmatic dependent launch */
+    ENDS_BEFORE_RETURN = 1 << 1,  /* expected to; its end event confirms it */
+    MAY_WAIT = 1 << 2,            /* the driver is known to wait for the GPU in calls like this */
+    ORDERS_WITH_LEGACY = 1 << 3,  /* its stream is the legacy stream or takes turns with it */
+    TIMED = 1 << 4,               /* when the stream is past it can be told from our events */
+    OVERLAPS_PREVIOUS = 1 << 5,   /* a programmatic dependent launch */
     RECORDS_EVENT = 1 << 6,
     NO_DRIVER_CALL = 1 << 7, /* the runtime answered it alone */
 };

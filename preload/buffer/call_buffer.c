@@ -61,6 +61,7 @@ static struct chunk *take_chunk(void)
 
 static void release_chunk(struct chunk *chunk)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a log always has a chunk */
     if (--chunk->references)
         return;
     pthread_mutex_lock(&chunks_lock);
@@ -169,11 +170,11 @@ bool call_has_ended(struct call *call, int64_t now)
 
 static struct call *first_untaken(struct thread_log *log)
 {
-    if (log->taken == CALLS_PER_CHUNK && log->reading->next) {
-        struct chunk *finished = log->reading;
-        log->reading = finished->next;
+    struct chunk *next = log->taken == CALLS_PER_CHUNK ? log->reading->next : NULL;
+    if (next) {
+        release_chunk(log->reading);
+        log->reading = next;
         log->taken = 0;
-        release_chunk(finished);
     }
     return log->taken < published(log->reading) ? &log->reading->calls[log->taken] : NULL;
 }

@@ -117,11 +117,10 @@ void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
         outcome->tags |= TAG_CAPTURED;
     if (!(call->request.traits & TIMED) || outcome->untimed)
         return;
-    if (!succeeded || (outcome->tags & TAG_CAPTURED)) {
-        give_up(bracket, call);
-    } else if (!bracket->end_event) {
+    bool ran = succeeded && !(outcome->tags & TAG_CAPTURED);
+    if (ran && !bracket->end_event) {
         stream_end_operation(bracket->stream, TAIL_MARKERS);
-    } else if (driver.event_record(bracket->end_event, bracket->handle) == CUDA_SUCCESS) {
+    } else if (ran && driver.event_record(bracket->end_event, bracket->handle) == CUDA_SUCCESS) {
         outcome->closed_ns = now_ns();
         outcome->recording_ns += outcome->closed_ns - outcome->real_end_ns;
         outcome->end_event = bracket->end_event;

@@ -25,7 +25,8 @@ static const char spin_ptx[] = ".version 6.0\n"
 
 #define NO_KERNEL (-1)
 
-enum { UNTRIED,
+enum {
+    UNTRIED,
     TRIED,
     CALIBRATED
 };
@@ -72,26 +73,37 @@ static int ascending(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static int64_t median_ns(int64_t samples[CALIBRATION_SAMPLES])
+static int64_t median_ns(int64_t *samples, size_t count)
 {
-    qsort(samples, CALIBRATION_SAMPLES, sizeof *samples, ascending);
-    return samples[CALIBRATION_SAMPLES / 2];
+    qsort(samples, count, sizeof *samples, ascending);
+    return samples[count / 2];
 }
 
-/* One launch at a time, measured from an event before it or from its return. */
-static int64_t measure_idle(struct rig *rig, int64_t spin_ns, bool from_event)
+/* From a launch's return to the event after it, one launch at a time. */
+static int64_t measure_idle(struct rig *rig, int64_t spin_ns)
 {
     int64_t samples[CALIBRATION_SAMPLES];
     for (int i = 0; i < CALIBRATION_SAMPLES; i++) {
-        if (from_event)
-            record(rig, 0);
         launch(rig, spin_ns);
         int64_t returned_ns = now_ns();
-        record(rig, 1);
-        int64_t end_ns = time_of(rig, 1);
-        samples[i] = end_ns - (from_event ? time_of(rig, 0) : returned_ns);
+        record(rig, 0);
+        samples[i] = time_of(rig, 0) - returned_ns;
     }
-    return median_ns(samples);
+    return median_ns(samples, CALIBRATION_SAMPLES);
+}
+
+/* A blocking launch less its kernel, between events as the program's are. */
+static int64_t measure_blocking(struct rig *rig, int64_t spin_ns, size_t count)
+{
+    int64_t samples[CALIBRATION_SAMPLES];
+    for (size_t i = 0; i < count; i++) {
+        record(rig, 0);
+        int64_t called_ns = now_ns();
+        launch(rig, spin_ns);
+        samples[i] = now_ns() - called_ns - spin_ns;
+        record(rig, 1);
+    }
+    return median_ns(samples, count);
 }
 
 /* The gap between events that were all waiting behind one long kernel. */
@@ -107,7 +119,7 @@ static int64_t measure_queued(struct rig *rig, int64_t spin_ns)
     int64_t samples[CALIBRATION_SAMPLES];
     for (int i = 0; i < CALIBRATION_SAMPLES; i++)
         samples[i] = time_of(rig, i + 1) - time_of(rig, i);
-    return median_ns(samples);
+    return median_ns(samples, CALIBRATION_SAMPLES);
 }
 
 static void measure(struct rig *rig, struct calibration *result)
@@ -116,9 +128,11 @@ static void measure(struct rig *rig, struct calibration *result)
     record(rig, 0);
     time_of(rig, 0);
     gpu_clock_renew(rig->clock);
-    rig->failed = rig->failed || gpu_clock_is_loose(rig->clock);
+    rig->failed = rig->failed || gpu_clock_is_loose(rig->clock, now_ns());
     if (settings.launch_blocking) {
-        result->blocking_ns = measure_idle(rig, 0, true);
+        result->blocking_short_ns = measure_blocking(rig, 0, CALIBRATION_SAMPLES);
+        result->blocking_long_ns =
+            measure_blocking(rig, CALIBRATION_LONG_SPIN_NS, CALIBRATION_SAMPLES / 2);
         return;
     }
     result->pair_ns = measure_queued(rig, NO_KERNEL);
@@ -126,7 +140,7 @@ static void measure(struct rig *rig, struct calibration *result)
     /* On an idle stream an empty kernel is over before its end event arrives, so use a longer one,
      * whose length the queued bracket gives. */
     int64_t spun_ns = measure_queued(rig, CALIBRATION_SPIN_NS) - result->queued_ns;
-    result->idle_ns = measure_idle(rig, CALIBRATION_SPIN_NS, false) - spun_ns;
+    result->idle_ns = measure_idle(rig, CALIBRATION_SPIN_NS) - spun_ns;
 }
 
 static bool calibrate_in(struct context *context, struct calibration *result)
@@ -173,4 +187,12 @@ const struct calibration *calibration_of(int device)
 {
     bool calibrated = device < MAX_DEVICES && devices[device].state == CALIBRATED;
     return calibrated ? &devices[device].result : NULL;
+}
+
+int64_t calibration_blocking_ns(const struct calibration *bias, int64_t call_ns)
+{
+    int64_t rise_ns = bias->blocking_long_ns - bias->blocking_short_ns;
+    int64_t waited_ns =
+        min_ns(max_ns(call_ns - bias->blocking_short_ns, 0), CALIBRATION_LONG_SPIN_NS);
+    return bias->blocking_short_ns + rise_ns * waited_ns / CALIBRATION_LONG_SPIN_NS;
 }

@@ -5,10 +5,11 @@
 #include "preload/gpu/contexts.h"
 
 struct calibration {
-    int64_t idle_ns;     /* a kernel on an idle stream, counted from its launch's return */
-    int64_t queued_ns;   /* a kernel that was waiting, counted from the event before it */
-    int64_t pair_ns;     /* two events with nothing between them */
-    int64_t blocking_ns; /* a kernel between two events, under CUDA_LAUNCH_BLOCKING */
+    int64_t idle_ns;   /* a kernel on an idle stream, counted from its launch's return */
+    int64_t queued_ns; /* a kernel that was waiting, counted from the event before it */
+    int64_t pair_ns;   /* two events with nothing between them */
+    /* Under CUDA_LAUNCH_BLOCKING: a whole launch less its kernel, for a short and a long one. */
+    int64_t blocking_short_ns, blocking_long_ns;
     int64_t took_ns;
 };
 
@@ -18,5 +19,9 @@ void calibrate(struct context *context);
 
 /* NULL if the device has not been calibrated. Any thread. */
 const struct calibration *calibration_of(int device);
+
+/* The bias of a blocking launch that took `call_ns`. A thread that has waited longer wakes, and
+ * makes its next launch, more slowly. */
+int64_t calibration_blocking_ns(const struct calibration *bias, int64_t call_ns);
 
 #endif

@@ -92,7 +92,11 @@ static void adopt_if_better(struct gpu_clock *clock, const struct probe *probe)
 {
     int64_t age_ns = probe->host_ns - clock->anchor_ns;
     int64_t decay_ns = age_ns / (SECOND / ANCHOR_DECAY_NS_PER_SECOND);
-    if (clock->anchor_ns && probe->round_trip_ns > clock->round_trip_ns * 3 / 2 + decay_ns)
+    if (!clock->anchor_ns || probe->round_trip_ns < clock->best_round_trip_ns)
+        clock->best_round_trip_ns = probe->round_trip_ns;
+    /* Against the best there has been, or each renewal could be half as bad again as the last. */
+    if (probe->round_trip_ns >
+        max_ns(clock->best_round_trip_ns * 3 / 2 + decay_ns, clock->round_trip_ns))
         return;
     CUevent old = clock->anchor;
     clock->anchor = clock->probes[probe->index];
@@ -137,8 +141,8 @@ enum event_reading gpu_clock_read(const struct gpu_clock *clock, CUevent event, 
     return reading == EVENT_NOT_READY && clock->faulted ? EVENT_LOST : reading;
 }
 
-bool gpu_clock_is_loose(const struct gpu_clock *clock)
+bool gpu_clock_is_loose(const struct gpu_clock *clock, int64_t time_ns)
 {
     return clock->round_trip_ns > ANCHOR_TIGHT_NS ||
-           clock->renewed_ns - clock->anchor_ns > ANCHOR_STALE_NS;
+           llabs(time_ns - clock->anchor_ns) > ANCHOR_STALE_NS;
 }

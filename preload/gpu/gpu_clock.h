@@ -14,7 +14,7 @@ struct gpu_clock {
     CUevent probes[ANCHOR_PROBES];
     CUevent stuck_probe; /* still behind the program's work; nothing more goes on the stream */
     int64_t anchor_ns;   /* 0 until there is an anchor */
-    int64_t round_trip_ns;
+    int64_t round_trip_ns, best_round_trip_ns;
     int64_t renewed_ns;
     bool equipped; /* the stream and events exist */
     bool faulted;  /* the last renewal met an error */
@@ -31,8 +31,8 @@ void gpu_clock_renew(struct gpu_clock *clock);
 
 enum event_reading gpu_clock_read(const struct gpu_clock *clock, CUevent event, int64_t *time_ns);
 
-/* True if times from this clock may be well after the truth. */
-bool gpu_clock_is_loose(const struct gpu_clock *clock);
+/* True if the anchor is too poor, or too far from `time_ns`, for that reading to be trusted. */
+bool gpu_clock_is_loose(const struct gpu_clock *clock, int64_t time_ns);
 
 /* Spins on one of our own events, on our own stream. Call inside driver_enter. */
 enum event_reading gpu_clock_await(CUevent event, int64_t deadline_ns);

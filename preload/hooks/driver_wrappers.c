@@ -13,7 +13,7 @@
 
 static void *_Atomic looked_up[HOOK_COUNT][LOOKUP_SLOTS];
 
-static int call_export(enum hook_id id, const void *caller, const word *arguments)
+static int call_export(int id, const void *caller, const word *arguments)
 {
     cuda_function *real = next_definition(caller, id, hooks[id].symbol, NULL);
     return real ? intercept(&hooks[id], real, arguments) : ERROR_NO_SUCH_FUNCTION;

@@ -19,8 +19,9 @@ enum hook_flag {
 struct hook_class {
     enum trace_kind kind;
     enum stream_effect effect;
-    unsigned traits; /* enum call_trait */
-    unsigned flags;  /* enum hook_flag */
+    unsigned traits;                          /* enum call_trait */
+    unsigned flags;                           /* enum hook_flag */
+    bool (*is_repeat)(const word *arguments); /* then it is a mere lookup, and gets no row */
     void (*before)(const word *arguments, struct context *context);
     void (*after_success)(const word *arguments);
 };

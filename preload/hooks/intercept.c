@@ -90,7 +90,8 @@ static void watch_call(const struct hook *hook, struct real_call *real)
 
 static void dispatch(const struct hook *hook, struct real_call *real)
 {
-    if (hook->class->flags & NO_ROW) {
+    if ((hook->class->flags & NO_ROW) ||
+        (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
         watch_call(hook, real);
     } else if (runtime_call_has_row()) {
         watch_call(hook, real);

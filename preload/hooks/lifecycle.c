@@ -79,6 +79,14 @@ void after_lookup_by_name(const word *arguments)
     kernel_note_name(*(void **)arguments[0], (const char *)arguments[2]);
 }
 
+/* cuDNN asks for a kernel's function before every launch. Only the first time loads anything. */
+bool is_kernel_loaded(const word *arguments)
+{
+    struct kernel *kernel = kernel_for((void *)arguments[1]);
+    struct context *context = current_context();
+    return kernel && context && !kernel_is_new_to(kernel, context);
+}
+
 void after_lookup_by_kernel(const word *arguments)
 {
     kernel_note_alias(*(void **)arguments[0], (void *)arguments[1]);

@@ -13,6 +13,8 @@ void after_primary_retain(const word *arguments);
 void after_lookup_by_name(const word *arguments);
 void after_lookup_by_kernel(const word *arguments);
 
+bool is_kernel_loaded(const word *arguments);
+
 void before_context_destroy(const word *arguments, struct context *context);
 void before_primary_release(const word *arguments, struct context *context);
 void before_primary_reset(const word *arguments, struct context *context);

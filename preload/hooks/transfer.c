@@ -19,7 +19,8 @@ struct location locate(enum role role, word address)
     if (driver.pointer_get_attributes(3, wanted, values, address) != CUDA_SUCCESS)
         return (struct location){PLACE_UNKNOWN, -1};
     bool on_device = managed || type == CU_MEMORYTYPE_DEVICE;
-    if (role == DEVICE || (role == POINTER && on_device))
+    /* A "device" pointer may be pinned host memory, as JAX's are; the memory decides. */
+    if (role == POINTER ? on_device : role == DEVICE && (on_device || !type))
         return (struct location){managed ? PLACE_MANAGED : PLACE_DEVICE, on_device ? device : -1};
     return (struct location){type || managed ? PLACE_PINNED : PLACE_PAGEABLE, -1};
 }
@@ -54,8 +55,8 @@ void transfer_describe(struct call_request *request, struct location to, struct 
         request->tags |= TAG_PAGEABLE;
     if (pageable || synchronous)
         request->traits |= MAY_WAIT;
-    bool completes = synchronous ? is_on_host(to) || from.place == PLACE_PINNED
-                                 : to.place == PLACE_PAGEABLE && from.place == PLACE_DEVICE;
+    bool completes = to.place == PLACE_PAGEABLE ||
+                     (synchronous && (to.place == PLACE_PINNED || from.place == PLACE_PINNED));
     if (completes && !request->parts) /* a batch may be put off whatever its memory */
         request->traits |= ENDS_BEFORE_RETURN;
 }

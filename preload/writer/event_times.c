@@ -17,11 +17,12 @@ static enum event_reading read_both(struct context *context, struct row *operati
         gpu_clock_renew(clock);
         driver_leave(&visit);
     }
-    operation->loose_clock = gpu_clock_is_loose(clock);
     enum event_reading reading =
         read_once(clock, operation->outcome->start_event, &operation->start_event_ns);
     if (reading == EVENT_READ)
         reading = read_once(clock, operation->outcome->end_event, &operation->end_event_ns);
+    if (operation->end_event_ns != UNKNOWN_NS)
+        operation->loose_clock = gpu_clock_is_loose(clock, operation->end_event_ns);
     return reading;
 }
 

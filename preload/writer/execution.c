@@ -13,14 +13,21 @@ int64_t execution_ready_ns(const struct row *operation)
     return operation->lane->last_event_ns;
 }
 
+/* Then our end event found the stream idle, and the call's return is the better witness. */
+static bool ended_in_call(const struct row *operation)
+{
+    return (operation->request->traits & ENDS_BEFORE_RETURN) &&
+           operation->end_event_ns <= operation->outcome->closed_ns + SLOW_CALL_NS;
+}
+
 int64_t execution_end_ns(const struct row *operation)
 {
     const struct call_outcome *outcome = operation->outcome;
     if (!outcome->end_event)
         return max_ns(execution_ready_ns(operation), outcome->real_end_ns);
-    int64_t end_ns = max_ns(operation->end_event_ns, outcome->real_start_ns);
-    bool ended_in_call = operation->request->traits & ENDS_BEFORE_RETURN;
-    return ended_in_call ? min_ns(end_ns, outcome->real_end_ns) : end_ns;
+    if (ended_in_call(operation))
+        return outcome->real_end_ns;
+    return max_ns(operation->end_event_ns, outcome->real_start_ns);
 }
 
 static bool starts_after_return(const struct row *operation)
@@ -34,19 +41,20 @@ static int64_t begin_ns(const struct row *operation, const struct calibration *b
     int64_t ready_ns = max_ns(execution_ready_ns(operation), 0);
     if (starts_after_return(operation))
         return max_ns(ready_ns + bias->queued_ns, outcome->real_end_ns + bias->idle_ns);
-    if (operation->request->tags & TAG_BLOCKING) {
-        /* The bias was measured to the end event, which comes after the work's true end. */
-        int64_t exec_ns = operation->end_event_ns - ready_ns - bias->blocking_ns;
-        return max_ns(execution_end_ns(operation) - exec_ns, outcome->real_start_ns);
-    }
-    return max_ns(ready_ns + bias->pair_ns, outcome->real_start_ns);
+    /* With the end taken from the host's clock, an anchor's error would enter through the start. */
+    if (ended_in_call(operation) && !operation->awaited_end_ns && !operation->awaited_unknown)
+        ready_ns = 0;
+    if (!(operation->request->tags & TAG_BLOCKING))
+        return max_ns(ready_ns + bias->pair_ns, outcome->real_start_ns);
+    int64_t from_ns = max_ns(ready_ns, outcome->real_start_ns);
+    return from_ns + calibration_blocking_ns(bias, outcome->real_end_ns - from_ns);
 }
 
 /* How much of the bracket may have been the host's doing. */
 static int64_t host_time_inside_ns(const struct row *operation, int64_t begin, int64_t end)
 {
     const struct call_outcome *outcome = operation->outcome;
-    if (operation->request->traits & ENDS_BEFORE_RETURN)
+    if (ended_in_call(operation))
         return 0;
     bool closed_late = outcome->closed_ns - outcome->real_end_ns > STALLED_RECORD_NS;
     if (closed_late && end <= outcome->closed_ns + CLOCK_SLACK_NS)
@@ -79,8 +87,7 @@ static bool ran_beside_another(const struct row *operation, int64_t begin, int64
     for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
         const struct row *other = lane->operations;
         if (other == operation || lane->key.context != context || !other->outcome ||
-            !uses_multiprocessors(other) || (other->request->tags & TAG_BLOCKING) ||
-            execution_ready_ns(other) == UNKNOWN_NS)
+            !uses_multiprocessors(other) || execution_ready_ns(other) == UNKNOWN_NS)
             continue;
         if (begin_ns(other, bias) < end - CLOCK_SLACK_NS)
             return true;

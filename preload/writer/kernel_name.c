@@ -61,14 +61,15 @@ static void cut_build_names(char *name)
     cut_every(name, "(anonymous namespace)::");
 }
 
-/* A namespace is a plain identifier before "::". A function or template before it says more. */
+/* A namespace is a plain identifier before "::". A template there, or the function around a lambda,
+ * says more. */
 static void cut_namespaces(char *from)
 {
     for (char *colons = from; (colons = strstr(colons, "::"));) {
         char *word = colons;
         while (word > from && is_identifier(word[-1]))
             word--;
-        bool is_namespace = word < colons && (word == from || word[-1] != ':');
+        bool is_namespace = word < colons && colons[2] != '{' && (word == from || word[-1] != ':');
         if (is_namespace)
             cut(word, colons + strlen("::"));
         colons = is_namespace ? word : colons + strlen("::");

@@ -58,11 +58,17 @@ void lane_set_untimed(struct lane *lane, uint64_t id)
     lane->untimed_id = id;
 }
 
+void lane_clear_untimed(struct lane *lane, uint64_t id)
+{
+    if (lane->untimed_id < id)
+        lane_set_untimed(lane, 0);
+}
+
 void lanes_clear_untimed(const struct context *context, uint64_t id)
 {
     for (struct lane *lane = lanes; lane && context->history.untimed_lanes; lane = lane->hh.next) {
-        if (lane->key.context == context && lane->untimed_id < id)
-            lane_set_untimed(lane, 0);
+        if (lane->key.context == context)
+            lane_clear_untimed(lane, id);
     }
 }
 
@@ -88,6 +94,7 @@ void lanes_trim(void)
     struct lane *lane = NULL;
     struct lane *next = NULL;
     HASH_ITER(hh, lanes, lane, next) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): HASH_DEL has moved the head */
         if (HASH_COUNT(lanes) <= MAX_IDLE_LANES)
             return;
         if (!lane->operations && !lane->open_calls) {

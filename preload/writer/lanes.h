@@ -39,7 +39,8 @@ void lane_remove(struct row *operation);
 bool lane_holds(const struct row *row);
 
 void lane_set_untimed(struct lane *lane, uint64_t id);
-/* A synchronize has shown that the context's untimed work before `id` is over. */
+/* The end of any untimed work before `id` is now accounted for, in one lane or a whole context. */
+void lane_clear_untimed(struct lane *lane, uint64_t id);
 void lanes_clear_untimed(const struct context *context, uint64_t id);
 
 /* Notes a finished operation, for lane_settled_before. */

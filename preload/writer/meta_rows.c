@@ -85,8 +85,9 @@ static void write_calibration(int device, const struct calibration *bias)
 {
     char text[160];
     if (settings.launch_blocking)
-        snprintf(text, sizeof text, "blocking_ns=%" PRId64 " took_ns=%" PRId64, bias->blocking_ns,
-                 bias->took_ns);
+        snprintf(text, sizeof text,
+                 "blocking_short_ns=%" PRId64 " blocking_long_ns=%" PRId64 " took_ns=%" PRId64,
+                 bias->blocking_short_ns, bias->blocking_long_ns, bias->took_ns);
     else
         snprintf(text, sizeof text,
                  "idle_ns=%" PRId64 " queued_ns=%" PRId64 " pair_ns=%" PRId64 " took_ns=%" PRId64,

@@ -28,10 +28,19 @@ static void leave_young_rows(struct row *row)
     row->young_prev = NULL;
 }
 
+/* Every cudart unloads its modules after the driver has shut down, and ignores the errors. */
+static bool is_runtime_teardown(const struct row *row)
+{
+    return row->request->kind == KIND_SETUP && row->outcome &&
+           row->outcome->error == CUDA_ERROR_DEINITIALIZED;
+}
+
 static void write_and_free(struct row *row)
 {
-    call_row_write(row);
-    summary_add(row);
+    if (!is_runtime_teardown(row)) {
+        call_row_write(row);
+        summary_add(row);
+    }
     leave_young_rows(row);
     if (row->outcome)
         call_release(row->call);
@@ -136,6 +145,7 @@ static void operation_ended(struct row *operation, int64_t end_ns)
 static int64_t next_end_ns(struct lane *lane)
 {
     struct row *oldest = lane->operations;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): lane_remove unlinks a row that is freed */
     if (!oldest || !oldest->outcome || lane->not_ready_in_pass == pass)
         return NEVER;
     enum event_reading reading = event_times_read(oldest, pass_horizon_ns);
@@ -195,8 +205,8 @@ static void call_returned(struct row *row)
     if (!lane_holds(row)) {
         waiting_measure(row, UNKNOWN_NS);
         write_and_free(row);
-    } else if ((outcome->start_event || outcome->end_event) && row->lane->untimed_id < row->id) {
-        lane_set_untimed(row->lane, 0); /* our event tells when the work before it is over */
+    } else if (outcome->start_event || outcome->end_event) {
+        lane_clear_untimed(row->lane, row->id); /* our event tells when the work before is over */
     }
 }
 

@@ -59,8 +59,8 @@ void waiting_end(struct row *row)
         return;
     if (!row->lane)
         lanes_clear_untimed(row->request->context, row->id);
-    else if (row->lane->untimed_id < row->id)
-        lane_set_untimed(row->lane, 0);
+    else
+        lane_clear_untimed(row->lane, row->id);
 }
 
 static int64_t part_of_call_ns(const struct row *row, int64_t until_ns)
