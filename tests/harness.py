@@ -62,12 +62,16 @@ class Case(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name).resolve()
 
-    def execute(self, *command, env=None, status=0, timeout=120, **options):
-        """Runs a command free of the caller's SYNCPROF_* settings, and checks its exit status."""
+    def full_environment(self, env):
+        """The caller's environment without its SYNCPROF_* settings, and with `env`."""
         clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}
+        return clean | {key: str(value) for key, value in (env or {}).items()}
+
+    def execute(self, *command, env=None, status=0, timeout=120, **options):
+        """Runs a command, and checks its exit status."""
         done = subprocess.run(
             [str(word) for word in command],
-            env=clean | {key: str(value) for key, value in (env or {}).items()},
+            env=self.full_environment(env),
             cwd=self.folder,
             capture_output=True,
             encoding="utf-8",

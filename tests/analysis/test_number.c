@@ -1,5 +1,5 @@
 /* A number is read exactly, or refused with its cause. */
-#include "unit.h"
+#include "tests/unit.h"
 
 #include "analysis/reader/number.h"
 

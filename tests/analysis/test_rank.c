@@ -1,5 +1,5 @@
 /* Medians and percentiles agree with sorting. */
-#include "unit.h"
+#include "tests/unit.h"
 
 #include "analysis/model/rank.h"
 

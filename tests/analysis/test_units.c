@@ -1,5 +1,5 @@
 /* Figures get a readable unit, also where rounding carries into the next. */
-#include "unit.h"
+#include "tests/unit.h"
 
 #include "analysis/reader/number.h"
 #include "analysis/render/units.h"

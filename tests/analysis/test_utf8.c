@@ -1,5 +1,5 @@
 /* Only well-formed UTF-8 passes, and nothing printable can steer a terminal. */
-#include "unit.h"
+#include "tests/unit.h"
 
 #include "analysis/support/utf8.h"
 

@@ -5,7 +5,8 @@ add_library(virtual_clock MODULE virtual_clock.c)
 
 # NAME is libcuda.so.1 in the folder NAME.
 function(add_fake_driver name)
-  add_library(${name} SHARED entry_points.c device.c services.c)
+  add_library(${name} SHARED entry_points.c services.c device.c
+              contexts.c launches.c memory.c waits.c)
   target_link_libraries(${name} PRIVATE Threads::Threads)
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
   set_target_properties(${name} PROPERTIES OUTPUT_NAME cuda SOVERSION 1

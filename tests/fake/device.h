@@ -80,16 +80,33 @@ struct fake_call {
     bool per_thread;
 };
 
+struct model {
+    const char *function;
+    int (*run)(const struct fake_call *call);
+};
+extern const struct model context_models[], launch_models[], memory_models[], wait_models[];
+
 /* The modelled functions. Any other succeeds and does nothing. */
 int model_call(const char *function, const struct fake_call *call);
 
 void device_lock(void);
 void device_unlock(void);
+
+/* Under the lock, which those that take time let go of meanwhile. */
+void *allocate(size_t size);
+void spend(int64_t ns);
+struct fake_stream *add_stream(struct fake_context *context, bool non_blocking);
+int64_t latest_free_ns(const struct fake_context *context, bool blocking_only);
+int64_t ready_ns(const struct fake_stream *stream);
+void enqueue(struct fake_stream *stream, int64_t duration_ns);
+int status_of(const struct fake_context *context);
+int wait_for(const struct fake_context *context, int64_t time_ns);
 struct fake_stream *stream_of(word handle, bool per_thread);
 enum memory_type memory_type_of(word address, int *device);
 
 extern _Thread_local struct fake_context *current_context;
 extern _Thread_local int capture_mode;
+extern struct fake_graph *global_capture;
 
 /* Aborts: the profiler did something that would harm a real program. */
 void require(bool condition, const char *harm);

@@ -24,7 +24,7 @@ static bool on_writer(void)
 void virtual_clock_advance_to(int64_t time_ns)
 {
     if (on_writer()) {
-        writer_ns = time_ns;
+        writer_ns = max_ns(now_ns(), time_ns);
         return;
     }
     int64_t old_ns = program_ns;

@@ -90,6 +90,10 @@ class GpuCase(Case):
         for key in "dropped_rows", "dropped_timings":
             self.assertEqual(int(trace.meta.get(key, 0)), 0, key)
         # Empty copies and copies within the host need not reach the GPU.
-        ran = [row for row in work_rows(trace) if row.bytes != 0 and row.name != "HtoH"]
+        ran = [
+            row
+            for row in work_rows(trace)
+            if row.kind in ("kernel", "graph") or (row.bytes and row.name != "HtoH")
+        ]
         untimed = [row for row in ran if row.exec_ns is None]
         self.assertFalse(untimed[:5], f"{len(untimed)} of {len(ran)} rows have no exec_ns")

@@ -60,8 +60,8 @@ def work_in_trace(trace, names):
             work[Work("kernel", names.get(row.symbol, row.symbol))].append(row.api)
         elif row.kind == "graph":
             work[Work("graph", "")].append(row.api)
-        elif row.bytes != 0:  # an empty copy or memset is a call, but no work
-            work[Work(row.kind, direction(row), row.bytes or 0)].append(row.api)
+        elif row.bytes:  # an empty copy or memset is a call, but no work
+            work[Work(row.kind, direction(row), row.bytes)].append(row.api)
     return work
 
 

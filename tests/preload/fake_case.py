@@ -1,6 +1,7 @@
 """Runs a Python function as a program of its own, under the preload and on the fake driver."""
 
 import inspect
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -38,6 +39,13 @@ class FakeCase(Case):
         command = self.command(program)
         self.done = self.execute(*command, *arguments, env=self.environment(env), **options)
         return self.done
+
+    def start_program(self, program, env=None):
+        env = self.full_environment(self.environment(env))
+        command = self.command(program)
+        return subprocess.Popen(
+            command, cwd=self.folder, env=env, stderr=subprocess.PIPE, text=True
+        )
 
     def traces(self):
         return sorted(self.folder.glob("*.csv"))

@@ -68,7 +68,9 @@ class BlockedTime(FakeCase):
             cu.make("cuModuleLoadData", b"")
 
         allocation, free, _, load = self.profile(program).calls[-4:]
-        self.assertEqual((allocation.kind, allocation.bytes, allocation.blocked_ns), ("memory", 64, 0))
+        self.assertEqual(
+            (allocation.kind, allocation.bytes, allocation.blocked_ns), ("memory", 64, 0)
+        )
         self.assert_near(free.blocked_ns, 10 * MS - allocation.api_ns)
         self.assert_near(load.blocked_ns, 5 * MS)
 

@@ -57,7 +57,8 @@ class ExecutionTime(FakeCase):
             with self.subTest(CUDA_LAUNCH_BLOCKING=blocking):
                 env = {"CUDA_LAUNCH_BLOCKING": blocking, "SYNCPROF_OUTPUT": "trace.csv"}
                 first, second = self.profile(program, env=env).find(kind="kernel", name="lazy")
-                self.assert_exec([first, second], MS, MS)
+                self.assert_near(first.exec_ns, MS, US)
+                self.assert_near(second.exec_ns, MS, US)
                 self.assert_near(first.api_ns - first.blocked_ns, LAZY_LOAD_NS + LAUNCH_CALL_NS)
                 self.assert_near(second.api_ns - second.blocked_ns, LAUNCH_CALL_NS)
                 self.assertEqual("blocking" in second.tags, blocking == "1")
@@ -114,7 +115,9 @@ class ExecutionTime(FakeCase):
             cu.cuMemcpyAsync(device, ctypes.create_string_buffer(1000), 1000, 0)
 
         upload, fill, pageable = self.profile(program).calls[-3:]
-        self.assert_exec([upload, fill, pageable], *(n // BYTES_PER_NS for n in (10**6, 10**5, 1000)))
+        self.assert_exec(
+            [upload, fill, pageable], *(n // BYTES_PER_NS for n in (10**6, 10**5, 1000))
+        )
         self.assertEqual((upload.name, upload.bytes, upload.tags), ("HtoD", 10**6, set()))
         self.assertEqual((fill.kind, fill.bytes), ("memset", 10**5))
         self.assertEqual((pageable.name, pageable.tags), ("HtoD", {"pageable", "upper_bound"}))
@@ -130,7 +133,9 @@ class ExecutionTime(FakeCase):
             cu.launch(alone, MS, one)
 
         kernels = self.profile(program).find(kind="kernel")
-        self.assertEqual({row.name for row in kernels if "concurrent" in row.tags}, {"long", "short"})
+        self.assertEqual(
+            {row.name for row in kernels if "concurrent" in row.tags}, {"long", "short"}
+        )
         self.assertEqual([row.stream for row in kernels], [1, 2, 1])
 
     def test_times_stay_exact_after_hours(self):
@@ -140,8 +145,7 @@ class ExecutionTime(FakeCase):
             for _ in range(10):
                 cu.launch(kernel, 900_000 * MS)
                 cu.cuCtxSynchronize()
-            sleep(100 * MS)
-            cu.cuEventRecord(cu.event(), 0)
+            cu.launch(kernel, US)
             cu.launch(kernel, 7 * US)
 
         self.assert_exec(self.profile(program).find(kind="kernel")[-1:], 7 * US)

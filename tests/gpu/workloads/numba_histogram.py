@@ -3,6 +3,10 @@
 import numpy
 from numba import cuda
 
+# numba-cuda looks this alias up when it first compiles, and NumPy 2.5 has dropped it.
+if not hasattr(numpy, "row_stack"):
+    numpy.row_stack = lambda arrays: numpy.vstack(arrays)
+
 
 @cuda.jit
 def count_values(values, bins):

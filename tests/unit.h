@@ -1,6 +1,6 @@
 /* cmocka, after the standard headers that it needs but does not include. */
-#ifndef SYNCPROF_TESTS_ANALYSIS_UNIT_H
-#define SYNCPROF_TESTS_ANALYSIS_UNIT_H
+#ifndef SYNCPROF_TESTS_UNIT_H
+#define SYNCPROF_TESTS_UNIT_H
 
 #include <setjmp.h>
 #include <stdarg.h>

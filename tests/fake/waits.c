@@ -1,0 +1,122 @@
+/* The fake driver's events, synchronizes and queries. */
+#include "tests/fake/device.h"
+
+#define RELAXED_MODE 2
+
+/* A wait or query from any thread that is not in relaxed mode ruins a capture. */
+static bool ruins_capture(void)
+{
+    bool ruins = global_capture && capture_mode != RELAXED_MODE;
+    if (ruins)
+        global_capture->invalid = true;
+    return ruins;
+}
+
+static int synchronize_context(const struct fake_call *call)
+{
+    (void)call;
+    if (!current_context)
+        return INVALID_CONTEXT;
+    return ruins_capture() ? CAPTURE_UNSUPPORTED
+                           : wait_for(current_context, latest_free_ns(current_context, false));
+}
+
+static int synchronize_stream(const struct fake_call *call)
+{
+    struct fake_stream *stream = stream_of(call->w[0], call->per_thread);
+    bool is_legacy = stream == &stream->context->legacy;
+    return wait_for(stream->context, is_legacy ? ready_ns(stream) : stream->free_ns);
+}
+
+static struct fake_event *event_of(word handle)
+{
+    struct fake_event *event = (struct fake_event *)handle;
+    require(event->generation == event->context->generation, "an event outlived its context");
+    return event;
+}
+
+static int create_event(const struct fake_call *call)
+{
+    struct fake_event *event = allocate(sizeof *event);
+    event->context = current_context;
+    event->generation = current_context->generation;
+    *(struct fake_event **)call->w[0] = event;
+    return 0;
+}
+
+static int record_event(const struct fake_call *call)
+{
+    struct fake_event *event = event_of(call->w[0]);
+    struct fake_stream *stream = stream_of(call->w[1], call->per_thread);
+    require(event->context == stream->context, "an event went on another context's stream");
+    if (status_of(stream->context))
+        return ILLEGAL_ADDRESS;
+    spend(RECORD_CALL_NS);
+    enqueue(stream, EVENT_NS);
+    event->time_ns = stream->free_ns;
+    event->capture = stream->capture;
+    return 0;
+}
+
+static int wait_event(const struct fake_call *call)
+{
+    struct fake_stream *stream = stream_of(call->w[0], call->per_thread);
+    struct fake_event *event = event_of(call->w[1]);
+    spend(SMALL_CALL_NS);
+    if (event->capture)
+        stream->capture = event->capture;
+    else
+        stream->free_ns = max_ns(stream->free_ns, event->time_ns);
+    return 0;
+}
+
+static int synchronize_event(const struct fake_call *call)
+{
+    return wait_for(event_of(call->w[0])->context, event_of(call->w[0])->time_ns);
+}
+
+static int query(const struct fake_context *context, int64_t time_ns)
+{
+    spend(SMALL_CALL_NS);
+    if (ruins_capture())
+        return CAPTURE_UNSUPPORTED;
+    return status_of(context) ? ILLEGAL_ADDRESS : time_ns <= now_ns() ? 0 : NOT_READY;
+}
+
+static int query_event(const struct fake_call *call)
+{
+    return query(event_of(call->w[0])->context, event_of(call->w[0])->time_ns);
+}
+
+static int query_stream(const struct fake_call *call)
+{
+    struct fake_stream *stream = stream_of(call->w[0], call->per_thread);
+    return query(stream->context, stream->free_ns);
+}
+
+/* Like the real one, it does not report a fault: events after one are just never ready. */
+static int elapsed(const struct fake_call *call)
+{
+    const struct fake_event *from = event_of(call->w[1]);
+    const struct fake_event *to = event_of(call->w[2]);
+    require(from->time_ns && to->time_ns, "an event was read before it was recorded");
+    int64_t later_ns = max_ns(from->time_ns, to->time_ns);
+    if (later_ns > now_ns() || (to->context->fault_ns && later_ns > to->context->fault_ns))
+        return NOT_READY;
+    *(float *)call->w[0] = (float)((double)(to->time_ns - from->time_ns) / MS);
+    return 0;
+}
+
+const struct model wait_models[] = {
+    {"cuEventRecord", record_event},
+    {"cuEventElapsedTime", elapsed},
+    {"cuMemFree", synchronize_context},
+    {"cuCtxSynchronize", synchronize_context},
+    {"cuStreamSynchronize", synchronize_stream},
+    {"cuEventCreate", create_event},
+    {"cuStreamWaitEvent", wait_event},
+    {"cuEventSynchronize", synchronize_event},
+    {"cuEventQuery", query_event},
+    {"cuStreamQuery", query_stream},
+    {0},
+};

@@ -1,0 +1,155 @@
+"""Contexts and processes end in many ways. The program goes on as it would, and rows survive."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from fake_case import FakeCase
+from fake_cuda import FAULT, FOREVER, Cuda, sleep
+from harness import MS, US, Trace, main
+
+
+class Lifetimes(FakeCase):
+    def test_a_process_without_cuda_is_untouched(self):
+        script = "ls /proc/$$/task | wc -l; ls /proc/$$/fd | wc -l; exit 3"
+        plain = self.execute("sh", "-c", script, status=3)
+        env = self.environment({"SYNCPROF_SAMPLE": "bad"})
+        done = self.execute("sh", "-c", script, env=env, status=3)
+        self.assertEqual((done.stdout.split()[0], done.stderr), (plain.stdout.split()[0], ""))
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_work_in_flight_is_timed_before_its_context_ends(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            cu.launch(kernel, 20 * MS)
+            cu.cuDevicePrimaryCtxReset_v2(0)
+            cu.start().launch(kernel, 20 * MS)
+            cu.cuDevicePrimaryCtxRelease_v2(0)
+            cu.launch(kernel, 20 * MS)
+            cu.cuDevicePrimaryCtxRelease_v2(0)
+            context = cu.make("cuCtxCreate_v4", 0, 0, 0)
+            cu.launch(kernel, 20 * MS)
+            cu.cuCtxDestroy_v2(context)
+            cu.start().launch(kernel, 20 * MS)
+
+        kernels = self.profile(program).find(kind="kernel")
+        self.assertEqual(["first" in row.tags for row in kernels], [True, True, False, True, True])
+        for row in kernels:
+            self.assert_near(row.exec_ns, 20 * MS, 100)
+
+    def test_two_devices(self):
+        def program():
+            cu = Cuda().start(0)
+            kernel, stream_of_0 = cu.kernel(), cu.stream()
+            cu.start(1).launch(kernel, 5 * MS)
+            cu.launch(kernel, 20 * MS, stream_of_0)
+            cu.cuCtxSynchronize()
+
+        trace = self.profile(program)
+        self.assertEqual([row.device for row in trace.calls[-3:]], [1, 0, 1])
+        self.assert_near(trace.calls[-2].exec_ns, 20 * MS)
+        self.assert_near(trace.calls[-1].blocked_ns, 5 * MS)
+        models = {(r.device, r.detail) for r in trace.rows if (r.kind, r.name) == ("meta", "gpu")}
+        self.assertEqual(models, {(0, "Fake GPU 0"), (1, "Fake GPU 1")})
+
+    def test_exit_gives_up_on_a_kernel_that_never_ends(self):
+        def program():
+            cu = Cuda().start()
+            cu.launch(cu.kernel(), FOREVER)
+
+        trace = self.profile(program)
+        (kernel,) = trace.find(kind="kernel")
+        self.assertEqual((kernel.tags, kernel.exec_ns), ({"first", "unfinished"}, None))
+        self.assertEqual((trace.rows[-1].name, trace.meta["dropped_timings"]), ("end", "1"))
+
+    def test_a_device_fault_reaches_the_program(self):
+        def program():
+            cu = Cuda().start()
+            cu.launch(cu.kernel(), FAULT)
+            print(cu.cuCtxSynchronize())
+
+        trace = self.profile(program)
+        kernel, wait = trace.calls[-2:]
+        self.assertEqual((self.done.stdout, wait.details), ("700\n", {"error": "700"}))
+        self.assertEqual((kernel.exec_ns, trace.meta["dropped_timings"]), (None, "1"))
+
+    def test_a_hung_programs_trace_shows_where_it_stands(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel("stuck")
+            cu.launch(kernel, US)
+            cu.launch(kernel, FOREVER)
+            cu.cuCtxSynchronize()
+
+        with self.start_program(program) as process:
+            deadline = time.monotonic() + 60
+            while time.monotonic() < deadline and not any(
+                "kind=sync" in path.read_text() for path in self.traces()
+            ):
+                time.sleep(0.05)
+            process.send_signal(signal.SIGKILL)
+        trace = self.only_trace()
+        self.assertNotIn("end", trace.meta)
+        self.assertEqual([row.exec_ns for row in trace.find(kind="kernel")], [US])
+        finished = {str(row.id) for row in trace.calls}
+        stuck = [r for r in trace.rows if r.kind == "pending" and r.details["of"] not in finished]
+        self.assertEqual(
+            [(row.api, row.name, row.details["state"]) for row in stuck],
+            [("cuLaunchKernel", "stuck", "gpu"), ("cuCtxSynchronize", "", "call")],
+        )
+
+    def test_a_final_row_supersedes_its_pending_row(self):
+        def program():
+            cu = Cuda().start()
+            cu.launch(cu.kernel(), 100_000 * MS)
+            while "kind=kernel" not in Path(f"syncprof.{os.getpid()}.csv").read_text():
+                sleep(10 * MS)
+            cu.cuCtxSynchronize()
+
+        trace = self.profile(program)
+        (kernel,) = trace.find(kind="kernel")
+        self.assertIn(str(kernel.id), [r.details["of"] for r in trace.rows if r.kind == "pending"])
+        self.assert_near(kernel.exec_ns, 100_000 * MS, MS)
+
+    def test_fork_before_and_after_cuda_starts(self):
+        def program():
+            def in_child(work):
+                if not (pid := os.fork()):
+                    work()
+                    sys.exit(0)
+                assert os.waitpid(pid, 0)[1] == 0
+
+            cu = Cuda()
+            in_child(lambda: cu.start().launch(cu.kernel("early_child"), US))
+            cu.start().launch(cu.kernel("parent"), US)
+            in_child(lambda: cu.cuInit(0))
+            cu.launch(cu.kernel("parent"), US)
+
+        self.run_program(program)
+        names = [[r.name for r in Trace(path).find(kind="kernel")] for path in self.traces()]
+        self.assertEqual(sorted(names), [["early_child"], ["parent", "parent"]])
+
+    def test_a_program_that_closes_our_descriptor_keeps_its_own_file(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            sleep(100 * MS)
+            own = os.open("own.txt", os.O_WRONLY | os.O_CREAT)
+            for name in os.listdir("/proc/self/fd"):
+                with contextlib.suppress(FileNotFoundError):
+                    if os.readlink(f"/proc/self/fd/{name}").endswith(".csv"):
+                        os.dup2(own, int(name))
+            os.chdir("/")
+            cu.launch(kernel, US)
+
+        trace = self.profile(program)
+        self.assertEqual((len(trace.find(kind="kernel")), trace.rows[-1].name), (1, "end"))
+        self.assertEqual((self.folder / "own.txt").read_bytes(), b"")
+
+
+if __name__ == "__main__":
+    main()
