@@ -27,11 +27,12 @@ static inline bool did_run(const struct row *row)
     return !(row->tags & (TAG_CAPTURED | TAG_FAILED));
 }
 
-/* The call's time less its waiting: for a launch, the launch overhead. */
+/* The call's time less its waiting: for a launch, the launch overhead. Where the waiting was not
+ * measured, as under sampling, a stall on a full queue may still be in it. */
 static inline struct sample overhead_sample(const struct row *row)
 {
     if (row->api_ns == UNMEASURED || row->blocked_ns == UNMEASURED)
-        return exact_sample(row->api_ns);
+        return (struct sample){.value = row->api_ns, .weight = 1, .upper_bound = true};
     return exact_sample(row->api_ns - row->blocked_ns);
 }
 

@@ -31,6 +31,8 @@ bool totals_add_call(struct totals *totals, const struct row *row)
         totals->waits++;
         if (!amount_add(&totals->waiting_ns, waiting_sample(row)))
             return false;
+    } else if (row->blocked_ns == UNMEASURED) {
+        totals->waiting_ns.unmeasured++; /* it may have been a wait, so the total is not whole */
     }
     if (row->kind == KIND_SETUP)
         return add_startup(totals, &totals->setup_ns, row);

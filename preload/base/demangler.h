@@ -3,7 +3,8 @@
 #ifndef SYNCPROF_DEMANGLER_H
 #define SYNCPROF_DEMANGLER_H
 
-/* Looks for it, if not yet found. Not on the writer, which must never wait for the loader. */
+/* Looks for it, if not yet found. This takes the loader's lock, so call it only where the driver
+ * does too. */
 void demangler_find(void);
 
 /* A string to free, or NULL if there is no demangler or it fails. Any thread. */

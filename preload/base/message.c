@@ -1,5 +1,8 @@
 #include "preload/base/message.h"
 
+#include "preload/base/file_identity.h"
+#include "preload/base/origin.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -24,6 +27,14 @@ static void write_without_sigpipe(const char *line, size_t length)
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
+/* A program that closes stderr may get descriptor 2 back for its data. */
+static bool is_programs_own_file(void)
+{
+    struct stat status;
+    return fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
+           !is_open_as(STDERR_FILENO, &origin.standard_error);
+}
+
 void message(const char *format, ...)
 {
     int saved_errno = errno;
@@ -38,6 +49,8 @@ void message(const char *format, ...)
             line[length] = '?';
     }
     line[length++] = '\n';
-    write_without_sigpipe(line, length);
+    origin_note();
+    if (!is_programs_own_file())
+        write_without_sigpipe(line, length);
     errno = saved_errno;
 }

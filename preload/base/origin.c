@@ -13,6 +13,7 @@ static void note(void)
     int saved_errno = errno;
     origin.monotonic_ns = now_ns();
     origin.wall_ns = read_clock_ns(CLOCK_REALTIME);
+    fstat(STDERR_FILENO, &origin.standard_error);
     if (!getcwd(origin.folder, sizeof origin.folder))
         origin.folder[0] = '\0';
     errno = saved_errno;

@@ -4,9 +4,11 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 struct origin {
     int64_t monotonic_ns, wall_ns;
+    struct stat standard_error;
     char folder[PATH_MAX]; /* the program may change folder before it first calls CUDA */
 };
 

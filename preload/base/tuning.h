@@ -54,18 +54,26 @@
 
 /* An unhindered call takes under 10 us. Only one that took longer than this may have waited. */
 #define SLOW_CALL_NS (20 * US)
+/* A call that is not known to wait is believed to only at this many times its kind's usual time. */
+#define UNUSUAL_CALL_FACTOR 4
 /* An event record takes 1.5 us. Past this, the thread was held up before the bracket closed. */
 #define STALLED_RECORD_NS (5 * US)
 /* How far two times from different clocks or streams may differ and still be the same moment. */
 #define CLOCK_SLACK_NS (2 * US)
+/* A doubt under a tenth of a reading is not worth a mention. */
+#define NEGLIGIBLE_SHARE 10
 /* The launch queue holds about 1,000 entries, an operation takes up to three, and streams can
  * share a queue. Below this many operations a slow launch has another cause. */
 #define DEEP_QUEUE_OPERATIONS 128
 
+/* Our events take room in the launch queue. A program that fills the queue behind a gate, and only
+ * then opens it, would hang for want of that room, so only this many operations are timed there. */
+#define MAX_TIMED_BEHIND_GATES 16
+
 /* A loop that sleeps between queries is still waiting, unless it sleeps longer than this. */
 #define POLL_WAITING_GAP_NS (20 * MS)
-/* Queries that find their work done are one row only if they come back to back. */
-#define POLL_READY_GAP_NS (50 * US)
+/* Queries closer than this are back to back, whatever they ask about. */
+#define POLL_SHORT_GAP_NS (50 * US)
 
 /* A name longer than this loses the namespaces inside its template arguments. */
 #define READABLE_NAME_LENGTH 60

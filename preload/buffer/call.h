@@ -27,7 +27,7 @@ enum call_trait {
     TIMED = 1 << 4,               /* when the stream is past it can be told from our events */
     OVERLAPS_PREVIOUS = 1 << 5,   /* a programmatic dependent launch */
     RECORDS_EVENT = 1 << 6,
-    NO_DRIVER_CALL = 1 << 7, /* the runtime answered it alone */
+    IS_GATE = 1 << 7, /* may hold its stream until the host lets it go */
 };
 
 /* Known before the real call and never changed, so the writer may read it of a call that hangs. */
@@ -55,6 +55,7 @@ struct call_outcome {
     int64_t closed_ns;                  /* when our end event's record returned */
     int64_t leave_ns;
     int64_t self_before_ns, self_after_ns;
+    int64_t opening_ns;   /* the part of recording_ns that came before the real call */
     int64_t recording_ns; /* the part of our own time spent recording events */
     struct CUevent_st *start_event, *end_event;
     uint64_t more_bytes; /* from further driver calls that belong to the same runtime call */

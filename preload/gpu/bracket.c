@@ -39,7 +39,8 @@ static bool is_sampled(struct call_request *request)
         return settings.sample == 1;
     if (request->effect != EFFECT_WORK)
         return false;
-    if (request->tags & TAG_FIRST)
+    /* These are rare or slow anyway, and explain the rows around them. */
+    if ((request->tags & (TAG_FIRST | TAG_PAGEABLE)) || (request->traits & IS_GATE))
         return true;
     if (!one_in(settings.sample))
         return false;
@@ -59,6 +60,15 @@ static bool needs_start_event(const struct call_request *request, enum stream_ta
     }
 }
 
+static bool has_room_for_events(const struct call_request *request)
+{
+    struct context *context = request->context;
+    if (context->closing)
+        return false;
+    return (request->traits & IS_GATE) || !context->closed_gates ||
+           context->timed_behind_gates++ < MAX_TIMED_BEHIND_GATES;
+}
+
 void bracket_plan(struct bracket *bracket, struct call *call)
 {
     if (!bracket->stream)
@@ -70,12 +80,14 @@ void bracket_plan(struct bracket *bracket, struct call *call)
         return;
     bool needs_start = needs_start_event(request, tail);
     bool needs_end = request->effect != EFFECT_MARKER;
-    struct thread_context *mine = context->closing ? NULL : this_thread_in(context);
+    struct thread_context *mine = has_room_for_events(request) ? this_thread_in(context) : NULL;
     if (!mine || !event_stash_fill(&mine->events, &context->events, needs_start + needs_end)) {
         dropped_timings += request->effect == EFFECT_WORK;
         return;
     }
     request->traits |= TIMED;
+    if ((request->traits & IS_GATE) && !context->closed_gates++)
+        context->timed_behind_gates = 0;
     if (needs_start)
         bracket->start_event = event_stash_take(&mine->events);
     if (needs_end)
@@ -103,7 +115,7 @@ void bracket_open(struct bracket *bracket, struct call *call)
     else
         give_up(bracket, call);
     outcome->real_start_ns = now_ns();
-    outcome->recording_ns = outcome->real_start_ns - recording_from_ns;
+    outcome->opening_ns = outcome->recording_ns = outcome->real_start_ns - recording_from_ns;
 }
 
 void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)

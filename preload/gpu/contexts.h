@@ -28,6 +28,8 @@ struct context {
     atomic_bool closing;         /* record no more events */
     atomic_bool gone;            /* the handle may now mean another context */
     atomic_uint unread_operations;
+    _Atomic int64_t last_end_ns; /* of the last operation that was read */
+    atomic_uint closed_gates, timed_behind_gates;
 
     pthread_mutex_t clock_lock; /* held while reading events, so that closing can wait for that */
     atomic_bool closed;         /* read no more events */

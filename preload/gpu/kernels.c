@@ -1,14 +1,5 @@
 #include "preload/gpu/kernels.h"
 
-#include "preload/base/demangler.h"
-#include "preload/base/handle_table.h"
-
-struct kernel_entry {
-    struct handle_entry entry;
-    struct kernel *_Atomic kernel;
-    atomic_uint named_in_generation;
-};
-
 static struct handle_table handles;
 static atomic_uint generation = 1;
 
@@ -34,7 +25,6 @@ static struct kernel *add_kernel(const char *mangled, size_t length)
 
 static struct kernel *kernel_named(const char *mangled)
 {
-    demangler_find();
     size_t length = strlen(mangled);
     struct kernel *kernel = NULL;
     pthread_mutex_lock(&names_lock);
@@ -50,42 +40,50 @@ static bool driver_names_handles(void)
     return driver.function_get_name && driver.kernel_get_name;
 }
 
-static struct kernel_entry *entry_for(void *handle)
+static struct kernel_handle *entry_for(void *handle)
 {
-    return handle ? handle_table_entry(&handles, handle, sizeof(struct kernel_entry)) : NULL;
+    return handle ? handle_table_entry(&handles, handle, sizeof(struct kernel_handle)) : NULL;
 }
 
-struct kernel *kernel_for(void *handle)
+static void set_kernel(struct kernel_handle *entry, struct kernel *kernel)
 {
-    struct kernel_entry *entry = entry_for(handle);
-    if (!entry)
-        return NULL;
+    struct kernel *previous = atomic_exchange(&entry->kernel, kernel);
+    if (previous && previous != kernel)
+        entry->launched_in.bits = entry->looked_up_in.bits = 0;
+}
+
+struct kernel_handle *kernel_handle_for(void *handle)
+{
+    struct kernel_handle *entry = entry_for(handle);
     unsigned current = generation;
-    if (entry->named_in_generation != current && driver_names_handles()) {
-        const char *mangled = NULL;
-        bool named = driver.function_get_name(&mangled, handle) == CUDA_SUCCESS ||
-                     driver.kernel_get_name(&mangled, handle) == CUDA_SUCCESS;
-        if (!named || !mangled)
-            return NULL;
-        entry->kernel = kernel_named(mangled);
+    if (!entry || entry->named_in_generation == current || !driver_names_handles())
+        return entry;
+    const char *mangled = NULL;
+    bool named = driver.function_get_name(&mangled, handle) == CUDA_SUCCESS ||
+                 driver.kernel_get_name(&mangled, handle) == CUDA_SUCCESS;
+    set_kernel(entry, named && mangled ? kernel_named(mangled) : NULL);
+    if (named)
         entry->named_in_generation = current;
+    return entry;
+}
+
+static uint64_t bit_of(unsigned serial)
+{
+    return UINT64_C(1) << (serial % 64);
+}
+
+bool context_set_has(const struct context_set *set, const struct context *context)
+{
+    return context->serial < set->serial_limit && (set->bits & bit_of(context->serial));
+}
+
+void context_set_add(struct context_set *set, const struct context *context)
+{
+    for (unsigned serial = set->serial_limit; serial <= context->serial; serial++) {
+        set->bits &= ~bit_of(serial);
+        set->serial_limit = serial + 1;
     }
-    return entry->kernel;
-}
-
-static uint64_t bit_of(const struct context *context)
-{
-    return UINT64_C(1) << (context->serial % 64);
-}
-
-bool kernel_is_new_to(const struct kernel *kernel, const struct context *context)
-{
-    return !(kernel->launched_in & bit_of(context));
-}
-
-void kernel_mark_launched(struct kernel *kernel, const struct context *context)
-{
-    kernel->launched_in |= bit_of(context);
+    set->bits |= bit_of(context->serial);
 }
 
 void kernel_load(void *handle)
@@ -100,16 +98,17 @@ void kernel_load(void *handle)
 
 void kernel_note_name(void *handle, const char *mangled)
 {
-    struct kernel_entry *entry = driver_names_handles() ? NULL : entry_for(handle);
+    struct kernel_handle *entry = driver_names_handles() ? NULL : entry_for(handle);
     if (entry)
-        entry->kernel = kernel_named(mangled);
+        set_kernel(entry, kernel_named(mangled));
 }
 
 void kernel_note_alias(void *handle, void *same_as)
 {
-    struct kernel_entry *entry = driver_names_handles() ? NULL : entry_for(handle);
-    if (entry)
-        entry->kernel = kernel_for(same_as);
+    struct kernel_handle *entry = driver_names_handles() ? NULL : entry_for(handle);
+    struct kernel_handle *original = entry ? entry_for(same_as) : NULL;
+    if (original)
+        set_kernel(entry, original->kernel);
 }
 
 void kernels_doubt_handles(void)

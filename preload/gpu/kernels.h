@@ -2,22 +2,36 @@
 #ifndef SYNCPROF_KERNELS_H
 #define SYNCPROF_KERNELS_H
 
-#include "preload/base/tables.h"
+#include "preload/base/handle_table.h"
 #include "preload/gpu/contexts.h"
 
 /* One for each mangled name. Never freed. */
 struct kernel {
     UT_hash_handle hh;
-    _Atomic uint64_t launched_in; /* a bit for each context, by its serial number */
-    struct kernel_label *label;   /* the writer's */
+    struct kernel_label *label; /* the writer's */
     char mangled[];
 };
 
-/* `handle` is a CUfunction or a CUkernel. NULL if it has no name to be found. */
-struct kernel *kernel_for(void *handle);
+/* A bit for each of the latest 64 contexts, by serial number. */
+struct context_set {
+    _Atomic uint64_t bits;
+    atomic_uint serial_limit;
+};
 
-bool kernel_is_new_to(const struct kernel *kernel, const struct context *context);
-void kernel_mark_launched(struct kernel *kernel, const struct context *context);
+/* One for each CUfunction or CUkernel. Several modules can have a kernel of one name, and each pays
+ * for its own loading. Never freed. */
+struct kernel_handle {
+    struct handle_entry entry;
+    struct kernel *_Atomic kernel; /* NULL if it has no name to be found */
+    atomic_uint named_in_generation;
+    struct context_set launched_in, looked_up_in;
+};
+
+/* NULL for a NULL handle, or if memory has run out. */
+struct kernel_handle *kernel_handle_for(void *handle);
+
+bool context_set_has(const struct context_set *set, const struct context *context);
+void context_set_add(struct context_set *set, const struct context *context);
 
 /* Does now the lazy loading that a launch would otherwise do inside our bracket. */
 void kernel_load(void *handle);

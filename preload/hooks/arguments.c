@@ -44,7 +44,7 @@ static void read_launch_list(struct reading *reading, const CUDA_LAUNCH_PARAMS *
 {
     set_shape(reading->request->grid, first->gridDimX, first->gridDimY, first->gridDimZ);
     set_shape(reading->request->block, first->blockDimX, first->blockDimY, first->blockDimZ);
-    reading->handles.function = first->function;
+    reading->handles.kernel = kernel_handle_for(first->function);
 }
 
 static struct context *green_context(word handle)
@@ -85,7 +85,7 @@ static void read_pointer(struct reading *reading, enum role role, const word *ar
         reading->handles.graph = program_graph_for(pointer);
         break;
     case FUNCTION:
-        reading->handles.function = pointer;
+        reading->handles.kernel = kernel_handle_for(pointer);
         break;
     case LAUNCH_CONFIG:
         read_launch_config(reading, pointer);
@@ -183,8 +183,8 @@ struct call_handles read_arguments(const struct hook *hook, const word *argument
     if (reading.has_stream && !reading.handles.stream)
         reading.handles.stream =
             hook->variant == VARIANT_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    if (reading.handles.function)
-        request->kernel = kernel_for(reading.handles.function);
+    if (reading.handles.kernel)
+        request->kernel = reading.handles.kernel->kernel;
     if (reading.handles.graph)
         request->graph_number = reading.handles.graph->number;
     return reading.handles;

@@ -7,7 +7,7 @@
 /* The handles that the hook still needs after the request is filled. */
 struct call_handles {
     struct CUstream_st *stream; /* never 0 if the call has a stream */
-    void *function;
+    struct kernel_handle *kernel;
     struct program_graph *graph;
 };
 

@@ -13,30 +13,39 @@
 
 static void *_Atomic looked_up[HOOK_COUNT][LOOKUP_SLOTS];
 
+static const char *const symbols[HOOK_COUNT] = {
+#define ENTRY(symbol, ...) #symbol,
+#include "preload/hooks/each_driver_hook.h"
+};
+
 static int call_export(int id, const void *caller, const word *arguments)
 {
-    cuda_function *real = next_definition(caller, id, hooks[id].symbol, NULL);
+    static const struct symbol_set driver = {NULL, symbols, HOOK_COUNT};
+    cuda_function *real = next_definition(caller, &driver, id);
     return real ? intercept(&hooks[id], real, arguments) : ERROR_NO_SUCH_FUNCTION;
 }
 
-#define LOOKUP_WRAPPER(symbol, slot)                                                               \
-    static int symbol##_slot##slot(WORD_PARAMETERS)                                                \
+#define LOOKUP_WRAPPER(symbol, words, slot)                                                        \
+    static int symbol##_slot##slot(WORD_PARAMETERS(words))                                         \
     {                                                                                              \
         return intercept(&hooks[HOOK_##symbol], (cuda_function *)looked_up[HOOK_##symbol][slot],   \
-                         WORD_ARRAY);                                                              \
+                         WORD_ARRAY(words));                                                       \
     }
 
-#define ENTRY(symbol, ...)                                                                         \
-    EXPORTED cuda_function symbol;                                                                 \
-    int symbol(WORD_PARAMETERS)                                                                    \
+#define WRAPPERS(symbol, words)                                                                    \
+    EXPORTED int symbol(WORD_PARAMETERS(words));                                                   \
+    int symbol(WORD_PARAMETERS(words))                                                             \
     {                                                                                              \
-        return call_export(HOOK_##symbol, __builtin_return_address(0), WORD_ARRAY);                \
+        return call_export(HOOK_##symbol, __builtin_return_address(0), WORD_ARRAY(words));         \
     }                                                                                              \
-    LOOKUP_WRAPPER(symbol, 0) LOOKUP_WRAPPER(symbol, 1) LOOKUP_WRAPPER(symbol, 2)
+    LOOKUP_WRAPPER(symbol, words, 0)                                                               \
+    LOOKUP_WRAPPER(symbol, words, 1) LOOKUP_WRAPPER(symbol, words, 2)
+
+#define ENTRY(symbol, function, since, variant, class, ...) WRAPPERS(symbol, COUNT_OF(__VA_ARGS__))
 #include "preload/hooks/each_driver_hook.h"
 
-static cuda_function *const lookup_wrappers[HOOK_COUNT][LOOKUP_SLOTS] = {
-#define ENTRY(symbol, ...) {symbol##_slot0, symbol##_slot1, symbol##_slot2},
+static void *const lookup_wrappers[HOOK_COUNT][LOOKUP_SLOTS] = {
+#define ENTRY(symbol, ...) {(void *)symbol##_slot0, (void *)symbol##_slot1, (void *)symbol##_slot2},
 #include "preload/hooks/each_driver_hook.h"
 };
 
@@ -57,7 +66,7 @@ void *wrapper_for(const struct hook *hook, void *real)
     for (int slot = 0; slot < LOOKUP_SLOTS; slot++) {
         void *holder = NULL;
         if (atomic_compare_exchange_strong(&looked_up[id][slot], &holder, real) || holder == real)
-            return (void *)lookup_wrappers[id][slot];
+            return lookup_wrappers[id][slot];
     }
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&warned))

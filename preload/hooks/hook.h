@@ -22,7 +22,8 @@ struct hook_class {
     unsigned traits;                          /* enum call_trait */
     unsigned flags;                           /* enum hook_flag */
     bool (*is_repeat)(const word *arguments); /* then it is a mere lookup, and gets no row */
-    void (*before)(const word *arguments, struct context *context);
+    /* Returns how long it waited for work that the real call would have waited for. */
+    int64_t (*before)(const word *arguments, struct context *context);
     void (*after_success)(const word *arguments);
 };
 

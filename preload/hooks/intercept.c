@@ -15,27 +15,28 @@ _Thread_local bool inside_hook;
 
 static bool is_first_launch(const struct call_request *request, const struct call_handles *handles)
 {
-    if (request->kernel && request->context)
-        return kernel_is_new_to(request->kernel, request->context);
+    if (handles->kernel)
+        return request->context &&
+               !context_set_has(&handles->kernel->launched_in, request->context);
     return handles->graph && !handles->graph->launched;
 }
 
 static void mark_launched(const struct call_request *request, const struct call_handles *handles)
 {
-    if (request->kernel)
-        kernel_mark_launched(request->kernel, request->context);
+    if (handles->kernel)
+        context_set_add(&handles->kernel->launched_in, request->context);
     else
         handles->graph->launched = true;
 }
 
-/* A blocking launch is timed by a plain pair of events, which would take in its lazy loading. The
- * launch would have spent this time itself, so it is not counted as ours. */
-static int64_t load_ahead_of_bracket(const struct call_request *request, void *function)
+/* A blocking launch is timed from its start, which would take in its lazy loading. */
+static int64_t load_ahead_of_bracket(const struct call_request *request,
+                                     const struct kernel_handle *kernel)
 {
-    if (!(request->tags & TAG_FIRST) || !(request->tags & TAG_BLOCKING) || !function)
+    if (!(request->tags & TAG_FIRST) || !(request->tags & TAG_BLOCKING) || !kernel)
         return 0;
     int64_t began_ns = now_ns();
-    kernel_load(function);
+    kernel_load((void *)kernel->entry.handle);
     return now_ns() - began_ns;
 }
 
@@ -58,9 +59,9 @@ static void trace_call(const struct hook *hook, struct real_call *real)
     runtime_call_label(request);
     bracket_plan(&bracket, call);
     call_publish(call);
-    if (class->before)
-        class->before(real->arguments, request->context);
-    int64_t loading_ns = load_ahead_of_bracket(request, handles.function);
+    /* What the real call would have spent itself is not counted as ours. */
+    int64_t on_its_behalf_ns = class->before ? class->before(real->arguments, request->context)
+                                             : load_ahead_of_bracket(request, handles.kernel);
 
     bracket_open(&bracket, call);
     bool succeeded = real_call_make(real);
@@ -74,7 +75,7 @@ static void trace_call(const struct hook *hook, struct real_call *real)
         class->after_success(real->arguments);
     outcome->error = real->result;
     outcome->leave_ns = now_ns();
-    outcome->self_before_ns = outcome->real_start_ns - entered_ns - loading_ns;
+    outcome->self_before_ns = outcome->real_start_ns - entered_ns - on_its_behalf_ns;
     outcome->self_after_ns = outcome->leave_ns - outcome->real_end_ns;
     if (!runtime_call_adopt(call, &bracket))
         call_end(call);

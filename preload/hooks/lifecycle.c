@@ -1,5 +1,6 @@
 #include "preload/hooks/lifecycle.h"
 
+#include "preload/base/demangler.h"
 #include "preload/gpu/calibration.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
@@ -18,6 +19,7 @@ void after_init(const word *arguments)
 {
     (void)arguments;
     session_note_driver_started();
+    demangler_find();
 }
 
 void after_context_create(const word *arguments)
@@ -40,38 +42,39 @@ void after_primary_retain(const word *arguments)
 }
 
 /* If the context turns out to survive, its next use simply starts a new record of it. */
-static void retire(struct context *context)
+static int64_t retire(struct context *context)
 {
     context->closing = true;
-    writer_collect(context, now_ns());
+    int64_t waited_ns = writer_collect(context, now_ns());
     context_close(context);
     context->gone = true;
     event_pool_discard(&context->events);
     kernels_doubt_handles();
+    return waited_ns;
 }
 
-void before_context_destroy(const word *arguments, struct context *context)
+int64_t before_context_destroy(const word *arguments, struct context *context)
 {
-    if (arguments[0] && context)
-        retire(context);
+    return arguments[0] && context ? retire(context) : 0;
 }
 
-void before_primary_reset(const word *arguments, struct context *context)
+int64_t before_primary_reset(const word *arguments, struct context *context)
 {
+    int64_t waited_ns = 0;
     for (context = all_contexts(); context; context = context->next) {
         if (context->device == (int)arguments[0] && !context->made_by_program && !context->gone)
-            retire(context);
+            waited_ns += retire(context);
     }
+    return waited_ns;
 }
 
-void before_primary_release(const word *arguments, struct context *context)
+int64_t before_primary_release(const word *arguments, struct context *context)
 {
     atomic_int *retains = retains_of(arguments[0]);
     int held = retains ? *retains : 0;
     while (held > 0 && !atomic_compare_exchange_weak(retains, &held, held - 1))
         continue;
-    if (held <= 1)
-        before_primary_reset(arguments, context);
+    return held <= 1 ? before_primary_reset(arguments, context) : 0;
 }
 
 void after_lookup_by_name(const word *arguments)
@@ -80,11 +83,16 @@ void after_lookup_by_name(const word *arguments)
 }
 
 /* cuDNN asks for a kernel's function before every launch. Only the first time loads anything. */
-bool is_kernel_loaded(const word *arguments)
+bool is_repeated_lookup(const word *arguments)
 {
-    struct kernel *kernel = kernel_for((void *)arguments[1]);
+    struct kernel_handle *kernel = kernel_handle_for((void *)arguments[1]);
     struct context *context = current_context();
-    return kernel && context && !kernel_is_new_to(kernel, context);
+    if (!kernel || !context)
+        return false;
+    if (context_set_has(&kernel->looked_up_in, context))
+        return true;
+    context_set_add(&kernel->looked_up_in, context);
+    return false;
 }
 
 void after_lookup_by_kernel(const word *arguments)
@@ -92,26 +100,30 @@ void after_lookup_by_kernel(const word *arguments)
     kernel_note_alias(*(void **)arguments[0], (void *)arguments[1]);
 }
 
-void before_unload(const word *arguments, struct context *context)
+int64_t before_unload(const word *arguments, struct context *context)
 {
     (void)arguments, (void)context;
     kernels_doubt_handles();
+    return 0;
 }
 
-void before_stream_destroy(const word *arguments, struct context *context)
+int64_t before_stream_destroy(const word *arguments, struct context *context)
 {
     (void)context;
     stream_forget((CUstream)arguments[0]);
+    return 0;
 }
 
-void before_event_destroy(const word *arguments, struct context *context)
+int64_t before_event_destroy(const word *arguments, struct context *context)
 {
     (void)context;
     program_event_forget((void *)arguments[0]);
+    return 0;
 }
 
-void before_graph_destroy(const word *arguments, struct context *context)
+int64_t before_graph_destroy(const word *arguments, struct context *context)
 {
     (void)context;
     program_graph_forget((void *)arguments[0]);
+    return 0;
 }

@@ -13,14 +13,14 @@ void after_primary_retain(const word *arguments);
 void after_lookup_by_name(const word *arguments);
 void after_lookup_by_kernel(const word *arguments);
 
-bool is_kernel_loaded(const word *arguments);
+bool is_repeated_lookup(const word *arguments);
 
-void before_context_destroy(const word *arguments, struct context *context);
-void before_primary_release(const word *arguments, struct context *context);
-void before_primary_reset(const word *arguments, struct context *context);
-void before_unload(const word *arguments, struct context *context);
-void before_stream_destroy(const word *arguments, struct context *context);
-void before_event_destroy(const word *arguments, struct context *context);
-void before_graph_destroy(const word *arguments, struct context *context);
+int64_t before_context_destroy(const word *arguments, struct context *context);
+int64_t before_primary_release(const word *arguments, struct context *context);
+int64_t before_primary_reset(const word *arguments, struct context *context);
+int64_t before_unload(const word *arguments, struct context *context);
+int64_t before_stream_destroy(const word *arguments, struct context *context);
+int64_t before_event_destroy(const word *arguments, struct context *context);
+int64_t before_graph_destroy(const word *arguments, struct context *context);
 
 #endif

@@ -13,24 +13,16 @@
 struct calling_module {
     struct calling_module *next;
     uintptr_t start, end;
-    cuda_function *_Atomic definitions[DEFINITION_SLOTS];
+    const struct symbol_set *set;
+    cuda_function *definitions[];
 };
 
 static struct calling_module *_Atomic callers;
 
-static void *unless_ours(void *address)
+static void *find_other(void *handle, const char *symbol, const char *version)
 {
-    return address && !loader_is_ours(address) ? address : NULL;
-}
-
-static void *find_through(const char *library, const char *symbol, const char *version)
-{
-    void *handle = loader_hold(library);
-    if (!handle)
-        return NULL;
     void *address = loader_find(handle, symbol, version);
-    dlclose(handle);
-    return unless_ours(address);
+    return address && !loader_is_ours(address) ? address : NULL;
 }
 
 static int load_order(const void *address)
@@ -39,61 +31,88 @@ static int load_order(const void *address)
     return loader_module_at(address, &module) ? module.load_order : 0;
 }
 
-void *definition_in_scope(const void *caller, const char *symbol, const char *version)
+/* NULL for the program itself, whose scope is the global one, and for generated code. */
+static void *hold_module_at(const void *address)
 {
-    void *global = unless_ours(loader_find(RTLD_NEXT, symbol, version));
     struct loaded_module module;
-    void *local = NULL;
-    if (loader_module_at(caller, &module) && *module.path)
-        local = find_through(module.path, symbol, version);
-    if (!global || !local)
+    return loader_module_at(address, &module) && *module.path ? loader_hold(module.path) : NULL;
+}
+
+static void let_go(void *handle)
+{
+    if (handle)
+        dlclose(handle);
+}
+
+static void *find_in_scope(void *caller_handle, const char *symbol, const char *version)
+{
+    void *global = find_other(RTLD_NEXT, symbol, version);
+    void *local = caller_handle ? find_other(caller_handle, symbol, version) : NULL;
+    if (!global || !local || global == local)
         return global ? global : local;
     /* The loader prefers the global one, but only if it was there when the caller was bound. */
     return load_order(global) <= load_order(local) ? global : local;
 }
 
-/* The return address misleads after a tail call, so fall back on the library by its usual name. */
-static cuda_function *look_up(const void *caller, const char *symbol, const char *version)
+void *definition_in_scope(const void *caller, const char *symbol, const char *version)
 {
-    void *address = definition_in_scope(caller, symbol, version);
-    if (!address)
-        address = find_through(version ? version : DRIVER_LIBRARY, symbol, version);
-    struct loaded_module provider;
-    if (address && loader_module_at(address, &provider))
-        loader_hold(provider.path); /* the cache outlives the program's dlclose */
-    return (cuda_function *)address;
+    void *caller_handle = hold_module_at(caller);
+    void *address = find_in_scope(caller_handle, symbol, version);
+    let_go(caller_handle);
+    return address;
 }
 
-static struct calling_module *add_caller(const void *caller)
+static void look_up_set(struct calling_module *module, const void *caller)
 {
+    const struct symbol_set *set = module->set;
+    void *caller_handle = hold_module_at(caller);
+    /* The return address misleads after a tail call, so the library by its usual name will do. */
+    void *usual = loader_hold(set->version ? set->version : DRIVER_LIBRARY);
+    struct loaded_module provider = {0};
+    for (int i = 0; i < set->count; i++) {
+        void *address = find_in_scope(caller_handle, set->symbols[i], set->version);
+        if (!address && usual)
+            address = find_other(usual, set->symbols[i], set->version);
+        module->definitions[i] = (cuda_function *)address;
+        bool held = (uintptr_t)address >= provider.start && (uintptr_t)address < provider.end;
+        if (address && !held && loader_module_at(address, &provider))
+            loader_hold(provider.path); /* this table outlives the program's dlclose */
+    }
+    let_go(usual);
+    let_go(caller_handle);
+}
+
+/* Kept only if it has the function wanted: otherwise the library may yet be loaded. */
+static cuda_function *add_caller(const void *caller, const struct symbol_set *set, int index)
+{
+    struct calling_module *module = malloc(sizeof *module + (size_t)set->count * sizeof(void *));
+    if (!module)
+        return (cuda_function *)definition_in_scope(caller, set->symbols[index], set->version);
     uintptr_t page = (uintptr_t)caller / PAGE_BYTES * PAGE_BYTES;
     struct loaded_module found = {.start = page, .end = page + PAGE_BYTES};
     loader_module_at(caller, &found);
-    struct calling_module *module = calloc(1, sizeof *module);
-    if (!module)
+    *module = (struct calling_module){.start = found.start, .end = found.end, .set = set};
+    look_up_set(module, caller);
+    cuda_function *definition = module->definitions[index];
+    if (!definition) {
+        free(module);
         return NULL;
-    module->start = found.start;
-    module->end = found.end;
+    }
     module->next = callers;
     while (!atomic_compare_exchange_weak(&callers, &module->next, module))
         continue;
-    return module;
+    return definition;
 }
 
-cuda_function *next_definition(const void *caller, int slot, const char *symbol,
-                               const char *version)
+cuda_function *next_definition(const void *caller, const struct symbol_set *set, int index)
 {
-    struct calling_module *module = callers;
-    while (module && ((uintptr_t)caller < module->start || (uintptr_t)caller >= module->end))
-        module = module->next;
-    cuda_function *definition = module ? module->definitions[slot] : NULL;
-    if (definition)
-        return definition;
-
+    for (const struct calling_module *module = callers; module; module = module->next) {
+        if (module->set == set && (uintptr_t)caller >= module->start &&
+            (uintptr_t)caller < module->end && module->definitions[index])
+            return module->definitions[index];
+    }
     int saved_errno = errno;
-    definition = look_up(caller, symbol, version);
-    if (module || (module = add_caller(caller)))
-        module->definitions[slot] = definition;
+    cuda_function *definition = add_caller(caller, set, index);
     errno = saved_errno;
     return definition;
 }

@@ -7,13 +7,16 @@
 
 #include "preload/hooks/forward.h"
 
-/* Driver hooks use their hook_id; runtime hooks take the slots after those. */
-#define DEFINITION_SLOTS 1024
+/* The symbols that we export in place of one library's. */
+struct symbol_set {
+    const char *version; /* a cudart's soname, or NULL for the driver */
+    const char *const *symbols;
+    int count;
+};
 
-/* Cached by the caller's module and `slot`. `version` is a cudart's soname, or NULL for the driver.
- * NULL if no loaded library has the function. */
-cuda_function *next_definition(const void *caller, int slot, const char *symbol,
-                               const char *version);
+/* NULL if no loaded library has the function. A module's first call looks the whole set up, so that
+ * its later ones, which may hold the program's locks, never wait for the loader's. */
+cuda_function *next_definition(const void *caller, const struct symbol_set *set, int index);
 
 /* Only what is within the caller's reach, as for its dlsym. Not cached. */
 void *definition_in_scope(const void *caller, const char *symbol, const char *version);

@@ -9,6 +9,7 @@ static _Thread_local struct {
     struct call *call;
     const struct hook *hook;
     word subject;
+    int64_t cpu_ns, cpu_noted_at_ns;
 } run;
 
 void polling_end(void)
@@ -18,9 +19,13 @@ void polling_end(void)
     run.call = NULL;
 }
 
-static int64_t allowed_gap_ns(const struct call_outcome *outcome)
+/* The thread's CPU clock is a system call, so it is read only now and then. */
+static void note_cpu_time(int64_t time_ns)
 {
-    return outcome->still_waiting ? POLL_WAITING_GAP_NS : POLL_READY_GAP_NS;
+    if (time_ns - run.cpu_noted_at_ns < POLL_SHORT_GAP_NS)
+        return;
+    run.cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    run.cpu_noted_at_ns = time_ns;
 }
 
 static void count_query(int64_t returned_ns, bool is_last)
@@ -31,9 +36,19 @@ static void count_query(int64_t returned_ns, bool is_last)
     if (is_last) {
         call_end(run.call);
         run.call = NULL;
+    } else if (outcome->still_waiting) {
+        note_cpu_time(returned_ns);
+        call_pause(run.call, returned_ns + POLL_WAITING_GAP_NS);
     } else {
-        call_pause(run.call, returned_ns + allowed_gap_ns(outcome));
+        call_pause(run.call, returned_ns + POLL_SHORT_GAP_NS);
     }
+}
+
+/* A thread that sleeps between queries is waiting. One that computes is not. */
+static bool mostly_slept(int64_t gap_ns)
+{
+    int64_t used_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - run.cpu_ns;
+    return used_ns < gap_ns / 2 + POLL_SHORT_GAP_NS;
 }
 
 static bool continue_run(const struct hook *hook, const struct real_call *real, int64_t entered_ns,
@@ -43,16 +58,18 @@ static bool continue_run(const struct hook *hook, const struct real_call *real, 
         return false;
     struct call_outcome *outcome = &run.call->outcome;
     bool ready = real->result == CUDA_SUCCESS;
+    bool awaited = outcome->still_waiting && hook == run.hook && real->arguments[0] == run.subject;
     bool fits = ready || (real->result == CUDA_ERROR_NOT_READY && outcome->still_waiting);
-    if (!fits || entered_ns - outcome->leave_ns > allowed_gap_ns(outcome)) {
+    int64_t gap_ns = entered_ns - outcome->leave_ns;
+    bool in_time = gap_ns <= POLL_SHORT_GAP_NS ||
+                   (awaited && gap_ns <= POLL_WAITING_GAP_NS && mostly_slept(gap_ns));
+    if (!fits || !in_time) {
         call_end(run.call);
         return false;
     }
-    bool wait_is_over =
-        ready && outcome->still_waiting && hook == run.hook && real->arguments[0] == run.subject;
-    if (wait_is_over)
+    if (ready && awaited)
         outcome->still_waiting = false;
-    count_query(returned_ns, wait_is_over);
+    count_query(returned_ns, ready && awaited);
     return true;
 }
 

@@ -71,7 +71,6 @@ static struct call *row_without_driver_call(int64_t left_ns)
     row->request.api = current.hook->function;
     row->request.kind = (uint8_t)current.hook->kind;
     row->request.enter_ns = row->outcome.real_start_ns = current.unclaimed_from_ns;
-    row->request.traits = NO_DRIVER_CALL;
     row->outcome.real_end_ns = row->outcome.closed_ns = left_ns;
     call_publish(row);
     return row;

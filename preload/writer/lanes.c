@@ -29,7 +29,7 @@ struct lane *lane_for(const struct call_request *request)
 void lane_add(struct row *operation)
 {
     struct lane *lane = operation->lane;
-    if (!lane->operation_count++)
+    if (!lane->operations)
         DL_APPEND2(busy_lanes, lane, busy_prev, busy_next);
     DL_APPEND2(lane->operations, operation, lane_prev, lane_next);
     lane->key.context->unread_operations++;
@@ -40,9 +40,11 @@ void lane_remove(struct row *operation)
     struct lane *lane = operation->lane;
     DL_DELETE2(lane->operations, operation, lane_prev, lane_next);
     operation->lane_prev = NULL;
-    if (!--lane->operation_count)
+    if (!lane->operations)
         DL_DELETE2(busy_lanes, lane, busy_prev, busy_next);
     lane->key.context->unread_operations--;
+    if (operation->request->traits & IS_GATE)
+        lane->key.context->closed_gates--;
 }
 
 bool lane_holds(const struct row *row)

@@ -16,7 +16,7 @@ struct lane {
     struct lane *busy_prev, *busy_next;
 
     struct row *operations; /* unfinished and timed, oldest first */
-    unsigned operation_count;
+    unsigned issued;        /* operations so far, timed or not */
     unsigned open_calls;
     uint64_t untimed_id; /* the last operation, if nothing tells us when that ends; else 0 */
     uint64_t not_ready_in_pass;

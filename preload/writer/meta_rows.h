@@ -1,4 +1,4 @@
-/* The `meta` rows: facts about the run. Writer only. */
+/* The `meta` rows: facts about the run. Writer only, but for the opening, which precedes it. */
 #ifndef SYNCPROF_META_ROWS_H
 #define SYNCPROF_META_ROWS_H
 

@@ -65,6 +65,7 @@ static void join_lane(struct row *row)
         if (other->lane == row->lane && is_operation(other))
             other->overlapped = row->overlapped = true;
     }
+    row->place_in_lane = row->lane->issued++;
     if (row->request->traits & TIMED)
         lane_add(row);
     else if (row->request->effect != EFFECT_MARKER)
@@ -134,6 +135,7 @@ static void operation_ended(struct row *operation, int64_t end_ns)
         if (outcome->end_event || outcome->start_event)
             lane->last_event_ns = outcome->end_event ? end_ns : operation->start_event_ns;
         lane_remember(lane, outcome->leave_ns, end_ns);
+        atomic_store_explicit(&context->last_end_ns, end_ns, memory_order_relaxed);
     }
     tell_waiters(operation, end_ns);
     event_pool_return(&context->events, outcome->start_event, outcome->end_event);

@@ -22,7 +22,7 @@ struct row {
     bool overlapped; /* another thread was in a call on its stream at the same time */
 
     /* What it may have waited for. */
-    unsigned operations_ahead;
+    unsigned place_in_lane, operations_ahead;
     uint64_t awaited_id;
     const struct lane *awaited_lane;
     int64_t awaited_end_ns; /* the last of that work to end during the call, or 0 */

@@ -13,6 +13,8 @@
 static struct {
     uint64_t calls, launches;
     int64_t overhead_ns, exec_ns, waiting_ns, startup_ns, self_ns;
+    int64_t doubtful_exec_ns; /* the part of exec_ns that is only an upper bound */
+    bool overhead_may_hold_waits;
 } totals;
 
 static int64_t or_zero(int64_t ns)
@@ -35,7 +37,10 @@ void summary_add(const struct row *row)
         return;
     totals.launches++;
     *(row->tags & TAG_FIRST ? &totals.startup_ns : &totals.overhead_ns) += own_ns;
-    totals.exec_ns += or_zero(row->exec_ns) * (row->request->weight ? row->request->weight : 1);
+    totals.overhead_may_hold_waits |= row->blocked_ns == UNKNOWN_NS;
+    int64_t exec_ns = or_zero(row->exec_ns) * (row->request->weight ? row->request->weight : 1);
+    totals.exec_ns += exec_ns;
+    totals.doubtful_exec_ns += row->tags & TAG_UPPER_BOUND ? exec_ns : 0;
 }
 
 int64_t summary_self_ns(void)
@@ -59,6 +64,19 @@ static struct duration duration(int64_t ns)
     return result;
 }
 
+static void print_totals(void)
+{
+    const char *about = settings.sample > 1 ? "about " : "";
+    bool mostly_exact = totals.doubtful_exec_ns <= totals.exec_ns / NEGLIGIBLE_SHARE;
+    message("%" PRIu64 " launch%s: launch overhead %s%s, execution %s%s, waiting %s%s, start-up %s",
+            totals.launches, totals.launches == 1 ? "" : "es",
+            totals.overhead_may_hold_waits ? "at most " : "", duration(totals.overhead_ns).text,
+            *about || mostly_exact ? about : "at most ",
+            settings.sample ? duration(totals.exec_ns).text : "not timed", about,
+            settings.sample ? duration(totals.waiting_ns).text : "not timed",
+            duration(totals.startup_ns).text);
+}
+
 void summary_print(void)
 {
     uint64_t lost_rows = call_buffer_dropped();
@@ -67,11 +85,7 @@ void summary_print(void)
                 lost_rows);
     if (settings.quiet)
         return;
-    message("%" PRIu64 " launch%s: launch overhead %s, execution %s%s, waiting %s, start-up %s",
-            totals.launches, totals.launches == 1 ? "" : "es", duration(totals.overhead_ns).text,
-            settings.sample > 1 ? "about " : "",
-            settings.sample ? duration(totals.exec_ns).text : "not timed",
-            duration(totals.waiting_ns).text, duration(totals.startup_ns).text);
+    print_totals();
     if (dropped_timings)
         message("%" PRIu64 " operations could not be timed on the GPU", (uint64_t)dropped_timings);
     static char quoted[4 * PATH_MAX];

@@ -1,5 +1,6 @@
 #include "preload/writer/trace_file.h"
 
+#include "preload/base/file_identity.h"
 #include "preload/base/message.h"
 #include "preload/base/origin.h"
 #include "preload/base/tuning.h"
@@ -33,13 +34,6 @@ static void keep_descriptor(int opened)
     fcntl(descriptor, F_SETFL, O_APPEND); /* and no longer O_NONBLOCK */
 }
 
-static bool is_our_file(int candidate)
-{
-    struct stat status;
-    return fstat(candidate, &status) == 0 && status.st_dev == identity.st_dev &&
-           status.st_ino == identity.st_ino;
-}
-
 bool trace_file_open(void)
 {
     pid = getpid();
@@ -55,7 +49,7 @@ bool trace_file_open(void)
 
 void trace_file_abandon(void)
 {
-    if (is_our_file(descriptor))
+    if (is_open_as(descriptor, &identity))
         close(descriptor);
     descriptor = -1;
 }
@@ -63,12 +57,12 @@ void trace_file_abandon(void)
 /* The program may have closed our descriptor, and have a file of its own under that number. */
 static bool reopen_if_taken(void)
 {
-    if (is_our_file(descriptor))
+    if (is_open_as(descriptor, &identity))
         return true;
     int opened = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (opened < 0)
         return false;
-    if (!is_our_file(opened)) {
+    if (!is_open_as(opened, &identity)) {
         close(opened);
         errno = ESTALE;
         return false;

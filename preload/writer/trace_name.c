@@ -1,5 +1,6 @@
 #include "preload/writer/trace_name.h"
 
+#include "preload/base/file_identity.h"
 #include "preload/base/message.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
@@ -105,6 +106,10 @@ static int claim(const char *path, bool may_replace)
         0666);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+        return file;
+    /* /dev/stdout can be a log that the shell opened for appending. */
+    if (file > STDERR_FILENO &&
+        (is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status)))
         return file;
     /* Some network file systems have no locks; that is no reason to write nothing. */
     bool taken =

@@ -18,7 +18,8 @@ static bool waits_for_own_lane(const struct row *row)
 void waiting_begin(struct row *row)
 {
     const struct call_request *request = row->request;
-    row->operations_ahead = row->lane ? row->lane->operation_count : 0;
+    if (row->lane && row->lane->operations)
+        row->operations_ahead = row->lane->issued - row->lane->operations->place_in_lane;
     if (waits_for_event(row)) {
         const struct program_event *event = request->event;
         row->awaited_id = event->recorded_as_number == request->event_number ? event->record_id : 0;
@@ -69,15 +70,17 @@ static int64_t part_of_call_ns(const struct row *row, int64_t until_ns)
 }
 
 /* Earlier work can end during a call by chance. Believe that the call waited for it only if it must
- * have, or if it was slow and is either known to wait or spent most of its time that way. */
+ * have, if it is a known waiter and was slow, or if it was far slower than usual and spent most of
+ * its time that way. */
 static int64_t credible_wait_ns(const struct row *row, int64_t until_ns)
 {
-    unsigned traits = row->request->traits;
+    const struct call_request *request = row->request;
     int64_t wait_ns = part_of_call_ns(row, until_ns);
-    bool slow = row->api_ns > SLOW_CALL_NS;
-    bool credible = (traits & ENDS_BEFORE_RETURN) ||
-                    (slow && ((traits & MAY_WAIT) || wait_ns >= row->api_ns / 2));
-    return credible ? wait_ns : 0;
+    if (!wait_ns || (request->traits & ENDS_BEFORE_RETURN))
+        return wait_ns;
+    int64_t usual_ns = request->context->history.usual_call_ns[request->kind];
+    bool unusual = row->api_ns > usual_ns * UNUSUAL_CALL_FACTOR && wait_ns >= row->api_ns / 2;
+    return row->api_ns > SLOW_CALL_NS && ((request->traits & MAY_WAIT) || unusual) ? wait_ns : 0;
 }
 
 /* Follows the median of a stream of samples, in constant space. */
@@ -94,21 +97,26 @@ static void track_usual(int64_t *usual_ns, int64_t sample_ns)
  * shows only as time beyond the usual. It can land in the call, or in our own event's record. */
 static void measure_full_queue(struct row *row)
 {
-    struct context_history *history = &row->request->context->history;
+    const struct call_request *request = row->request;
+    if ((request->tags & TAG_FIRST) || (request->traits & MAY_WAIT))
+        return; /* slow by nature */
+    struct context_history *history = &request->context->history;
     int64_t recording_ns = row->outcome->recording_ns;
     if (row->operations_ahead < DEEP_QUEUE_OPERATIONS) {
-        if (!row->blocked_ns) {
-            track_usual(&history->usual_call_ns[row->request->kind], row->api_ns);
-            track_usual(&history->usual_recording_ns[row->request->kind], recording_ns);
-        }
+        if (row->blocked_ns > 0)
+            return;
+        track_usual(&history->usual_call_ns[request->kind], row->api_ns);
+        if (recording_ns)
+            track_usual(&history->usual_recording_ns[request->kind], recording_ns);
         return;
     }
     /* The first of its kind in a deep queue has only the kernels to go by. */
-    int kind = history->usual_call_ns[row->request->kind] ? row->request->kind : KIND_KERNEL;
+    int kind = history->usual_call_ns[request->kind] ? request->kind : KIND_KERNEL;
     int64_t in_call_ns = max_ns(row->api_ns - history->usual_call_ns[kind], 0);
     int64_t in_record_ns = max_ns(recording_ns - history->usual_recording_ns[kind], 0);
     if (in_call_ns + in_record_ns <= max_ns(history->usual_call_ns[kind], CLOCK_SLACK_NS))
         return;
+    row->start_ns -= min_ns(in_record_ns, row->outcome->opening_ns);
     row->api_ns += in_record_ns;
     row->self_ns -= in_record_ns;
     row->blocked_ns = in_call_ns + in_record_ns;
@@ -125,25 +133,37 @@ static void measure_operation(struct row *row, int64_t ready_ns)
     if ((request->tags & TAG_FIRST) && !row->awaited_remains)
         until_ns = max_ns(until_ns, row->awaited_end_ns);
     row->blocked_ns = credible_wait_ns(row, until_ns);
-    bool slow_by_nature = (request->tags & TAG_FIRST) || (request->traits & MAY_WAIT);
-    if (!slow_by_nature && !(row->blocked_ns && !row->awaited_remains))
+    if (!row->blocked_ns || row->awaited_remains)
         measure_full_queue(row);
+}
+
+/* A call that has no events of its own to tell when its stream was free. */
+static void measure_by_earlier_work(struct row *row)
+{
+    const struct call_request *request = row->request;
+    if (row->awaited_unknown)
+        row->blocked_ns = UNKNOWN_NS;
+    else if (request->kind != KIND_SYNC)
+        row->blocked_ns = row->awaited_remains ? 0 : credible_wait_ns(row, row->awaited_end_ns);
+    else if (row->awaited_remains && !row->outcome->error)
+        row->blocked_ns = row->api_ns;
+    else
+        row->blocked_ns = part_of_call_ns(row, row->awaited_end_ns);
+
+    if (!request->context || (row->tags & (TAG_FAILED | TAG_CAPTURED)))
+        return;
+    if (request->effect != EFFECT_NONE)
+        measure_full_queue(row);
+    else if (request->kind == KIND_MEMORY && !row->awaited_end_ns && !(request->traits & MAY_WAIT))
+        track_usual(&request->context->history.usual_call_ns[KIND_MEMORY], row->api_ns);
 }
 
 void waiting_measure(struct row *row, int64_t ready_ns)
 {
     if (ready_ns != UNKNOWN_NS)
         measure_operation(row, ready_ns);
-    else if (row->request->traits & NO_DRIVER_CALL)
-        row->blocked_ns = 0;
-    else if (row->awaited_unknown)
-        row->blocked_ns = UNKNOWN_NS;
-    else if (row->request->kind != KIND_SYNC)
-        row->blocked_ns = row->awaited_remains ? 0 : credible_wait_ns(row, row->awaited_end_ns);
-    else if (row->awaited_remains && !row->outcome->error)
-        row->blocked_ns = row->api_ns;
     else
-        row->blocked_ns = part_of_call_ns(row, row->awaited_end_ns);
+        measure_by_earlier_work(row);
 }
 
 void waiting_add_own_execution(struct row *row)

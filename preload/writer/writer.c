@@ -9,8 +9,11 @@
 #include "preload/writer/summary.h"
 #include "preload/writer/trace_file.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* Those who wait for the writer look this often. It happens only at exit and at a context's end. */
 #define WAITER_SLEEP_NS (200 * US)
@@ -18,6 +21,17 @@
 static atomic_bool running;
 static _Atomic int64_t replayed_until_ns;
 static atomic_bool exiting;
+
+/* A process whose main thread called pthread_exit lives until its last thread ends, which must not
+ * be left to us. Asked without opening a file, which would take a descriptor from the program. */
+static bool is_last_thread(void)
+{
+    const nlink_t dots_main_and_us = 4;
+    char target = 0;
+    struct stat tasks;
+    return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT &&
+           stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == dots_main_and_us;
+}
 
 /* False if the file could not be written. */
 static bool write_until_exit(void)
@@ -31,6 +45,8 @@ static bool write_until_exit(void)
             if (!trace_file_flush())
                 return false;
             flushed_ns = horizon_ns;
+            if (!busy && is_last_thread())
+                break;
         }
         sleep_ns(busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS);
     }
@@ -39,7 +55,7 @@ static bool write_until_exit(void)
 
 static void complete_file(void)
 {
-    /* The driver has shut down by now. */
+    /* The driver may have shut down by now. */
     for (struct context *context = all_contexts(); context; context = context->next)
         context_close(context);
     int64_t end_ns = now_ns();
@@ -55,8 +71,6 @@ static void *run_writer(void *unused)
     (void)unused;
     inside_hook = true;
     pthread_setname_np(pthread_self(), "syncprof");
-    csv_header();
-    meta_write_opening();
     if (write_until_exit())
         complete_file();
     running = false;
@@ -65,6 +79,8 @@ static void *run_writer(void *unused)
 
 bool writer_start(void)
 {
+    csv_header();
+    meta_write_opening();
     /* The thread inherits this mask, so the program's signals are never delivered to it. */
     sigset_t all;
     sigset_t previous;
@@ -88,11 +104,20 @@ bool writer_is_running(void)
     return running;
 }
 
-void writer_collect(const struct context *context, int64_t since_ns)
+static bool wait_a_little(int64_t since_ns)
 {
-    while (running && (replayed_until_ns < since_ns || context->unread_operations) &&
-           now_ns() - since_ns < COLLECT_DEADLINE_NS)
-        sleep_ns(WAITER_SLEEP_NS);
+    sleep_ns(WAITER_SLEEP_NS);
+    return running && now_ns() - since_ns < COLLECT_DEADLINE_NS;
+}
+
+int64_t writer_collect(const struct context *context, int64_t since_ns)
+{
+    while (replayed_until_ns < since_ns && wait_a_little(since_ns))
+        continue;
+    bool work_was_running = context->unread_operations || context->last_end_ns > since_ns;
+    while (context->unread_operations && wait_a_little(since_ns))
+        continue;
+    return work_was_running ? now_ns() - since_ns : 0;
 }
 
 void writer_finish(void)

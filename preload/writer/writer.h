@@ -14,8 +14,8 @@ bool writer_start(void);
 bool writer_is_running(void);
 
 /* Waits until every operation issued in `context` by `since_ns` has been timed, but no longer than
- * COLLECT_DEADLINE_NS after that. */
-void writer_collect(const struct context *context, int64_t since_ns);
+ * COLLECT_DEADLINE_NS after that. Returns the time waited if some were still running, else 0. */
+int64_t writer_collect(const struct context *context, int64_t since_ns);
 
 /* Has it complete the file, waiting no longer than FINISH_DEADLINE_NS. */
 void writer_finish(void);

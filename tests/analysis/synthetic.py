@@ -23,7 +23,7 @@ def call(kind, api, api_ns, **cells):
 
 
 def kernel(name, api_ns=5000, **cells):
-    return call("kernel", "cuLaunchKernel", api_ns, name=name, **cells)
+    return call("kernel", "cuLaunchKernel", api_ns, **{"name": name, "blocked_ns": 0} | cells)
 
 
 def complete(*rows, end=True):
@@ -50,8 +50,8 @@ def mixed_rows():
     return complete(
         meta("command", "python -c 'print(\"a, b\")\nprint(2)'"),
         meta("gpu", "Test GPU", device=0),
-        call("setup", "cuInit", 200_000_000, pid=41),
-        call("memory", "cudaMalloc", 90_000, bytes=1 << 20),
+        call("setup", "cuInit", 200_000_000, blocked_ns=0, pid=41),
+        call("memory", "cudaMalloc", 90_000, blocked_ns=0, bytes=1 << 20),
         kernel("scale<float, 4>", 700_000, symbol="k1", queue_ns=0, exec_ns=2_000, tags="first"),
         kernel("scale<float, 4>", 4_000, symbol="k1", queue_ns=3_000, exec_ns=1_000),
         kernel("größe", 6_000, symbol="k2", queue_ns=1_200, exec_ns=33_000_000),

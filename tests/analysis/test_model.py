@@ -90,6 +90,11 @@ class Kernels(ReportCase):
         self.assert_has(steady["queue"], total_ns=15, estimated=True, upper_bounds=0)
         self.assert_has(steady["launch_overhead"], total_ns=30, estimated=False)
 
+    def test_overhead_is_an_upper_bound_where_waiting_was_not_measured(self):
+        report = self.json(complete(kernel("a", 10), kernel("a", 90, blocked_ns="")))
+        self.assert_has(report["totals"]["launch_overhead"], total_ns=100, upper_bounds=1)
+        self.assert_has(report["totals"]["waiting"], total_ns=None, unmeasured=1)
+
     def test_empty_cells_are_not_zero(self):
         report = self.json(complete(kernel("a")))
         self.assert_has(

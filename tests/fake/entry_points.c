@@ -5,11 +5,10 @@
 #include <errno.h>
 #include <string.h>
 
-/* While `echo_mark` is set, a call to `echo_wanted` with that last word is not modelled. It is
- * noted here, and returns `echo_result`. That happens once, since a stale word on the stack could
- * match too. */
-word echo_mark;
+/* The next call to `echo_wanted` whose first word is `echo_first` is not modelled. It is noted
+ * here, and returns `echo_result`. */
 char echo_wanted[64];
+word echo_first;
 word echo_words[WORD_COUNT];
 int echo_result;
 
@@ -25,19 +24,19 @@ static int enter(const char *symbol, const char *function, int variant, const wo
 {
     if (strcmp(function, "cuGetProcAddress") == 0)
         return resolve(w);
-    if (!echo_mark || w[WORD_COUNT - 1] != echo_mark || strcmp(symbol, echo_wanted) != 0)
+    if (w[0] != echo_first || strcmp(symbol, echo_wanted) != 0)
         return model_call(function, &(struct fake_call){w, variant == VARIANT_PER_THREAD});
     memcpy(echo_words, w, sizeof echo_words);
-    echo_mark = 0;
+    echo_wanted[0] = '\0';
     errno = EDOM;
     return echo_result;
 }
 
-#define ENTRY(symbol, function, since, variant, ...)                                               \
-    cuda_function symbol;                                                                          \
-    int symbol(WORD_PARAMETERS)                                                                    \
+#define ENTRY(symbol, function, since, variant, class, ...)                                        \
+    int symbol(WORD_PARAMETERS(COUNT_OF(__VA_ARGS__)));                                            \
+    int symbol(WORD_PARAMETERS(COUNT_OF(__VA_ARGS__)))                                             \
     {                                                                                              \
-        return enter(#symbol, #function, variant, WORD_ARRAY);                                     \
+        return enter(#symbol, #function, variant, WORD_ARRAY(COUNT_OF(__VA_ARGS__)));              \
     }
 #include "preload/hooks/each_driver_hook.h"
 
@@ -52,9 +51,9 @@ static int resolve(const word *w)
     static const struct {
         const char *function;
         int since, variant;
-        cuda_function *code;
+        void *code;
     } entries[] = {
-#define ENTRY(symbol, function, since, variant, ...) {#function, since, variant, symbol},
+#define ENTRY(symbol, function, since, variant, ...) {#function, since, variant, (void *)(symbol)},
 #include "preload/hooks/each_driver_hook.h"
     };
     const char *name = (const char *)w[0];
@@ -68,7 +67,7 @@ static int resolve(const word *w)
         if (strcmp(entries[i].function, name) == 0 && entries[i].since <= version &&
             (!per_thread || (w[3] & 2)) && rank > best) {
             best = rank;
-            *code = (void *)entries[i].code;
+            *code = entries[i].code;
         }
     }
     if (version >= 14000 && strcmp(name, "cuStreamSynchronize") == 0)

@@ -114,7 +114,15 @@ static int launch_host_function(const struct fake_call *call)
     return 0;
 }
 
+/* The value waited for is how long it takes to come. */
+static int wait_for_value(const struct fake_call *call)
+{
+    enqueue(stream_of(call->w[0], call->per_thread), (uint32_t)call->w[2]);
+    return 0;
+}
+
 const struct model launch_models[] = {
+    {"cuStreamWaitValue32", wait_for_value},
     {"cuLaunchKernel", launch},
     {"cuLaunchCooperativeKernel", launch},
     {"cuLaunchKernelEx", launch_ex},

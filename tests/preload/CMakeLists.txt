@@ -1,4 +1,5 @@
 # The real preload, driven through the fake driver.
+find_package(Threads REQUIRED)
 add_python_tests()
 add_unit_test(test_kernel_label preload_core)
 
@@ -13,3 +14,9 @@ target_link_libraries(lookups_with_driver PRIVATE ${CMAKE_DL_LIBS} -Wl,--no-as-n
 
 add_library(other_interposer MODULE programs/other_interposer.c)
 target_link_libraries(other_interposer PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(slow_plugin MODULE programs/slow_plugin.c)
+add_executable(unusual_callers programs/unusual_callers.c)
+target_include_directories(unusual_callers SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_libraries(unusual_callers PRIVATE fake_driver Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(unusual_callers PROPERTIES ENABLE_EXPORTS ON)

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from pathlib import Path
 
 US = 1_000
@@ -41,6 +42,11 @@ def address_in(library, symbol):
 def sleep(ns):
     """Sleeps, in real and in virtual time."""
     ctypes.CDLL(None).nanosleep((ctypes.c_long * 2)(*divmod(ns, 1000 * MS)), None)
+
+
+def compute(ns):
+    """Keeps the CPU busy, in virtual time."""
+    ctypes.CDLL(None).virtual_clock_advance_to(ctypes.c_int64(time.monotonic_ns() + ns))
 
 
 def runtime(name, mode=ctypes.RTLD_LOCAL):

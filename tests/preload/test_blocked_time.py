@@ -3,7 +3,7 @@
 import ctypes
 
 from fake_case import FakeCase
-from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, NOT_READY, Cuda, sleep
+from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, NOT_READY, Cuda, compute, sleep
 from harness import MS, US, main
 
 
@@ -141,6 +141,85 @@ class BlockedTime(FakeCase):
             cu.cuStreamQuery(0)
 
         self.assertEqual([row.api_ns for row in self.profile(program).find(kind="sync")], [US, US])
+
+    def test_only_sleeping_between_queries_of_one_thing_is_a_wait(self):
+        def program():
+            cu = Cuda().start()
+            finished = cu.event()
+            cu.cuEventRecord(finished, 0)
+            cu.launch(cu.kernel(), 1000 * MS)
+            cu.cuStreamQuery(0)
+            for _ in range(3):
+                sleep(10 * MS)
+                cu.cuEventQuery(finished)
+            for _ in range(3):
+                cu.cuStreamQuery(0)
+                compute(10 * MS)
+
+        self.assertEqual([row.api_ns for row in self.profile(program).find(kind="sync")], [US] * 7)
+
+    def test_work_that_ends_during_an_allocation_did_not_block_it(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for _ in range(20):
+                cu.make("cuMemAlloc_v2", 64)
+                cu.launch(kernel, 35 * US)
+
+        self.assertEqual({row.blocked_ns for row in self.profile(program).find(kind="memory")}, {0})
+
+    def test_a_stall_in_a_start_event_keeps_rows_apart(self):
+        def program():
+            cu = Cuda().start()
+            device = cu.make("cuMemAlloc_v2", 64)
+            for _ in range(600):
+                cu.cuMemcpyAsync(device, device, 10**6, 0)
+
+        copies = self.profile(program).find(kind="memcpy")
+        self.assertIn("queue_full", copies[-1].tags)
+        for earlier, later in zip(copies, copies[1:]):
+            self.assertLessEqual(earlier.start_ns + earlier.api_ns, later.start_ns)
+
+    def test_sampling_still_finds_a_full_queue_and_a_hidden_wait(self):
+        def program():
+            cu = Cuda().start()
+            kernel, host = cu.kernel(), ctypes.create_string_buffer(64)
+            for _ in range(2000):
+                cu.launch(kernel, 100 * US)
+            cu.cuMemcpyDtoH_v2(host, cu.make("cuMemAlloc_v2", 64), 64)
+
+        trace = self.profile(program, env={"SYNCPROF_SAMPLE": 10})
+        for row in trace.find(kind="kernel")[1100:]:
+            self.assert_near(row.api_ns - (row.blocked_ns or 0), LAUNCH_CALL_NS, US)
+        self.assert_near(trace.calls[-1].blocked_ns, trace.calls[-1].api_ns, 200 * US)
+        self.assertIn("launch overhead at most", self.done.stderr)
+
+    def test_our_events_leave_room_in_the_queue_behind_a_gate(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            cu.cuStreamWaitValue32_v2(0, 0, 500 * MS, 0)
+            for _ in range(950):
+                cu.launch(kernel, US)
+            cu.cuCtxSynchronize()
+            sleep(300 * MS)
+            cu.launch(kernel, MS)
+
+        trace = self.profile(program)
+        *gated, after = trace.find(kind="kernel")
+        self.assertLess(gated[-1].start_ns - gated[0].start_ns, 10 * MS)
+        self.assertEqual(int(trace.meta["dropped_timings"]), sum(r.exec_ns is None for r in gated))
+        self.assert_near(after.exec_ns, MS)
+
+    def test_a_resets_wait_is_the_programs_not_the_profilers(self):
+        def program():
+            cu = Cuda().start()
+            cu.launch(cu.kernel(), 300 * MS)
+            cu.cuDevicePrimaryCtxReset_v2(0)
+
+        reset = self.profile(program).calls[-1]
+        self.assert_near(reset.blocked_ns, 300 * MS)
+        self.assertEqual(reset.self_ns, 0)
 
 
 if __name__ == "__main__":

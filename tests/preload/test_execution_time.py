@@ -3,7 +3,7 @@
 import ctypes
 
 from fake_case import FakeCase
-from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, LAZY_LOAD_NS, RECORD_CALL_NS, Cuda, sleep
+from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, LAZY_LOAD_NS, RECORD_CALL_NS, Cuda
 from harness import MS, US, main
 
 ROUNDING_NS = 100  # the driver gives elapsed times as floats
@@ -115,9 +115,8 @@ class ExecutionTime(FakeCase):
             cu.cuMemcpyAsync(device, ctypes.create_string_buffer(1000), 1000, 0)
 
         upload, fill, pageable = self.profile(program).calls[-3:]
-        self.assert_exec(
-            [upload, fill, pageable], *(n // BYTES_PER_NS for n in (10**6, 10**5, 1000))
-        )
+        self.assert_exec([upload, pageable], 10**6 // BYTES_PER_NS, 1000 // BYTES_PER_NS)
+        self.assert_exec([fill], 10**5 // BYTES_PER_NS + US)  # with the time to start it
         self.assertEqual((upload.name, upload.bytes, upload.tags), ("HtoD", 10**6, set()))
         self.assertEqual((fill.kind, fill.bytes), ("memset", 10**5))
         self.assertEqual((pageable.name, pageable.tags), ("HtoD", {"pageable", "upper_bound"}))

@@ -1,11 +1,11 @@
-"""The table of driver hooks agrees with the CUDA headers."""
+"""The tables of hooks agree with the CUDA headers."""
 
 import os
 import re
 from collections import defaultdict
 from pathlib import Path
 
-from harness import Case, main
+from harness import ROOT, Case, main
 from hook_table import driver_hooks
 
 HEADER = Path(os.environ["CUDA_INCLUDE_DIR"]) / "cudaTypedefs.h"
@@ -55,6 +55,18 @@ def declarations():
     return found
 
 
+def words_on_x86_64(parameters):
+    """Six registers and what goes on the stack, where structs of over two words always do."""
+    large = sum(
+        3 * ("cudaExtent " in p) + 4 * ("cudaPitchedPtr " in p) for p in parameters if "*" not in p
+    )
+    small = sum(
+        2 if "dim3 " in p else "*" in p or not re.search("cudaExtent|cudaPitchedPtr", p)
+        for p in parameters
+    )
+    return max(small, 6) + large
+
+
 class HookTable(Case):
     declared = declarations()
     hooks = list(driver_hooks())
@@ -70,12 +82,22 @@ class HookTable(Case):
         for hook in (hook for hook in self.hooks if hook.since <= self.newest):
             with self.subTest(hook.symbol):
                 parameters = self.declared[hook.function][self.version_of(hook), hook.twin]
-                self.assertLessEqual(len(hook.roles), len(parameters))
+                self.assertEqual(len(hook.roles), len(parameters))
                 for role, parameter in zip(hook.roles, parameters):
                     self.assertRegex(parameter, f"^{TYPES[role]}$")
                 streams = [p for p in parameters if re.fullmatch(TYPES["STREAM"], p)]
                 if hook.family != "STREAM_DESTROY":
                     self.assertEqual(hook.roles.count("STREAM"), len(streams))
+
+    def test_each_runtime_wrapper_forwards_all_its_words_and_at_most_one_more(self):
+        header = HEADER.with_name("cuda_runtime_api.h").read_text()
+        declared = dict(re.findall(r"CUDARTAPI (\w+)\(([^;{]*)\);", header))
+        table = (ROOT / "preload" / "hooks" / "runtime_hooks.def").read_text()
+        rows = re.findall(r"^(?:HOOK\(|ALIAS\(\w+, )(\w+),.* (\d+)\)$", table, re.M)
+        checked = [(function, int(words)) for function, words in rows if function in declared]
+        self.assertGreater(len(checked), 60)
+        for function, words in checked:
+            self.assertIn(words - words_on_x86_64(declared[function].split(",")), (0, 1), function)
 
     def test_every_version_of_a_hooked_function_is_hooked(self):
         hooked = {(hook.function, self.version_of(hook), hook.twin) for hook in self.hooks}

@@ -7,9 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-from fake_case import FakeCase
+from fake_case import PROGRAMS, FakeCase
 from fake_cuda import FAULT, FOREVER, Cuda, sleep
-from harness import MS, US, Trace, main
+from harness import LIBRARY, MS, US, Trace, main
 
 
 class Lifetimes(FakeCase):
@@ -149,6 +149,20 @@ class Lifetimes(FakeCase):
         trace = self.profile(program)
         self.assertEqual((len(trace.find(kind="kernel")), trace.rows[-1].name), (1, "end"))
         self.assertEqual((self.folder / "own.txt").read_bytes(), b"")
+
+    def test_unusual_callers_finish_as_they_would_alone(self):
+        for mode in "fiber", "pthread_exit", "loader_busy":
+            with self.subTest(mode):
+                env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": "t.csv"}
+                self.execute(
+                    PROGRAMS / "unusual_callers",
+                    mode,
+                    PROGRAMS / "libslow_plugin.so",
+                    env=self.environment(env),
+                    timeout=60,
+                )
+                trace = self.only_trace()
+                self.assertEqual((trace.calls[-1].kind, trace.rows[-1].name), ("sync", "end"))
 
 
 if __name__ == "__main__":

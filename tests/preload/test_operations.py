@@ -155,6 +155,19 @@ class Operations(FakeCase):
             starts = [row.start_ns for row in trace.find(tid=tid)]
             self.assertEqual(starts, sorted(starts))
 
+    def test_first_is_for_each_copy_of_a_kernel_in_each_context(self):
+        def program():
+            cu = Cuda().start()
+            twins = cu.lazy_kernel("twin"), cu.lazy_kernel("twin")
+            for _ in range(70):
+                for kernel in twins * 2:
+                    cu.launch(kernel, US)
+                cu.cuDevicePrimaryCtxReset_v2(0)
+                cu.start()
+
+        firsts = ["first" in row.tags for row in self.profile(program).find(name="twin")]
+        self.assertEqual(firsts, [True, True, False, False] * 70)
+
 
 if __name__ == "__main__":
     main()

@@ -5,7 +5,7 @@ import errno
 import sys
 
 from fake_case import FAKE, PROGRAMS, VIRTUAL_CLOCK, FakeCase
-from fake_cuda import WORDS, Cuda, address_in, call
+from fake_cuda import Cuda, address_in, call
 from harness import LIBRARY, MS, main
 from hook_table import driver_hooks
 
@@ -22,17 +22,18 @@ def echoed_hooks():
 def echo(cu, hook, address):
     """Checks that a call to `address` gets to the hook's function, and its result back."""
     zeros = ctypes.create_string_buffer(8192)
-    words = [ctypes.addressof(zeros) + 8 * index for index in range(WORDS)]
+    words = [ctypes.addressof(zeros) + 8 * index for index in range(len(hook.roles))]
     for index, role in enumerate(hook.roles):
         if role in ("STREAM", "CONTEXT", "COPY_BATCH", "COPY_BATCH_3D"):
             words[index] = 0
     (ctypes.c_char * 64).in_dll(cu.library, "echo_wanted").value = hook.symbol.encode()
     ctypes.c_int.in_dll(cu.library, "echo_result").value = ECHO_ERROR
-    ctypes.c_uint64.in_dll(cu.library, "echo_mark").value = words[-1]
+    ctypes.c_uint64.in_dll(cu.library, "echo_first").value = words[0]
     ctypes.set_errno(0)
     assert call(address, *words) == ECHO_ERROR, hook.symbol
     assert ctypes.get_errno() == errno.EDOM, hook.symbol
-    assert list((ctypes.c_uint64 * WORDS).in_dll(cu.library, "echo_words")) == words, hook.symbol
+    echoed = (ctypes.c_uint64 * len(words)).in_dll(cu.library, "echo_words")
+    assert list(echoed) == words, hook.symbol
 
 
 def look_up(library, handle, name):

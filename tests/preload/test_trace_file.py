@@ -173,6 +173,21 @@ class TraceFile(FakeCase):
         self.assertIn(",'=cmd", trace.path.read_text())
         self.assertNotIn(",=cmd", trace.path.read_text())
 
+    def test_a_log_behind_dev_stdout_is_added_to(self):
+        log = self.folder / "log"
+        log.write_text("earlier\n")
+        env = self.environment({"SYNCPROF_OUTPUT": "/dev/stdout"})
+        self.execute("sh", "-c", '"$@" >>log', "sh", *self.command(three_launches), env=env)
+        self.assertRegex(log.read_text(), r"(?s)\Aearlier\n.*,meta,,end,")
+
+    def test_the_summary_stays_out_of_a_file_that_took_stderrs_place(self):
+        def program():
+            Cuda().start()
+            os.dup2(os.open("data", os.O_WRONLY | os.O_CREAT), 2)
+
+        self.assertIn("end", self.profile(program).meta)
+        self.assertEqual((self.folder / "data").read_text(), "")
+
 
 if __name__ == "__main__":
     main()

@@ -19,11 +19,11 @@ static void *real_dlsym(void *handle, const char *name)
         handle, name);
 }
 
-static int count_allocation(WORD_PARAMETERS)
+static int count_allocation(WORD_PARAMETERS(WORD_COUNT))
 {
     allocations_seen++;
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    return forward((cuda_function *)real_dlsym(driver, "cuMemAlloc_v2"), WORD_ARRAY);
+    return forward((cuda_function *)real_dlsym(driver, "cuMemAlloc_v2"), WORD_ARRAY(WORD_COUNT));
 }
 
 cuda_function cuMemAlloc_v2 __attribute__((alias("count_allocation")));
