@@ -33,7 +33,10 @@
 
 /* The GPU's clock drifts a few microseconds a second, so 50 ms keeps it under 0.2 us. */
 #define ANCHOR_RENEW_NS (50 * MS)
+/* After this the drift is microseconds, and rows say so. */
 #define ANCHOR_STALE_NS SECOND
+/* Well past PENDING_AFTER_NS, and short of ANCHOR_STALE_NS. */
+#define ANCHOR_PUT_OFF_NS (600 * MS)
 #define ANCHOR_PROBES 7
 /* A probe takes under 10 us there and back unless it queued behind the program's work. */
 #define ANCHOR_TIGHT_NS (50 * US)

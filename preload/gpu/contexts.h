@@ -15,6 +15,7 @@ struct context_history {
     int64_t last_kernel_end_ns;
     int last_kernel_stream;
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
+    int64_t anchor_due_since_ns;
     unsigned untimed_lanes;
 };
 
@@ -29,6 +30,7 @@ struct context {
     atomic_bool gone;            /* the handle may now mean another context */
     atomic_uint unread_operations;
     _Atomic int64_t last_end_ns; /* of the last operation that was read */
+    atomic_uint waiting_calls; /* calls under way that may wait while they hold the driver's lock */
     atomic_uint closed_gates, timed_behind_gates;
 
     pthread_mutex_t clock_lock; /* held while reading events, so that closing can wait for that */

@@ -64,9 +64,14 @@ static void trace_call(const struct hook *hook, struct real_call *real)
                                              : load_ahead_of_bracket(request, handles.kernel);
 
     bracket_open(&bracket, call);
+    struct context *waits_in = request->traits & MAY_WAIT ? request->context : NULL;
+    if (waits_in)
+        waits_in->waiting_calls++;
     bool succeeded = real_call_make(real);
     bracket_close(&bracket, call, succeeded);
 
+    if (waits_in)
+        waits_in->waiting_calls--;
     if (class->flags & HOLDS_STREAMS)
         streams_hold_all();
     if (succeeded && (request->tags & TAG_FIRST))

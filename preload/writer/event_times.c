@@ -7,11 +7,23 @@ static enum event_reading read_once(const struct gpu_clock *clock, CUevent event
     return event && *time_ns == UNKNOWN_NS ? gpu_clock_read(clock, event, time_ns) : EVENT_READ;
 }
 
+/* A copy or free that is waiting blocks every event record in its context, though not reads. Put
+ * the anchor off for a while, so that a program hung there gets its pending rows first. */
+static bool should_renew_anchor(struct context *context, int64_t now)
+{
+    int64_t *due_since_ns = &context->history.anchor_due_since_ns;
+    if (now - context->clock.renewed_ns <= ANCHOR_RENEW_NS)
+        return false;
+    if (*due_since_ns <= context->clock.renewed_ns)
+        *due_since_ns = now;
+    return !context->waiting_calls || now - *due_since_ns > ANCHOR_PUT_OFF_NS;
+}
+
 static enum event_reading read_both(struct context *context, struct row *operation, int64_t now)
 {
     struct gpu_clock *clock = &context->clock;
     struct driver_visit visit;
-    if (now - clock->renewed_ns > ANCHOR_RENEW_NS) {
+    if (should_renew_anchor(context, now)) {
         if (!driver_enter(context->handle, &visit))
             return EVENT_LOST;
         gpu_clock_renew(clock);

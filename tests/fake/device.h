@@ -47,7 +47,8 @@ struct fake_context {
     int device;
     bool alive;
     unsigned generation, retains;
-    int64_t fault_ns; /* when a kernel faults; 0 if none does */
+    int64_t fault_ns;        /* when a kernel faults; 0 if none does */
+    int64_t locked_until_ns; /* a copy that waits keeps every thread from recording an event */
     struct fake_stream *streams;
     struct fake_stream legacy;
 };

@@ -44,7 +44,10 @@ static int copy_on(word handle, const struct fake_call *call, bool synchronous)
     spend(SMALL_CALL_NS);
     enqueue(stream, (int64_t)(call->w[2] / BYTES_PER_NS));
     bool waits = to == PAGEABLE || (synchronous && (to == PINNED || from != ON_DEVICE));
-    return waits && !stream->capture ? wait_for(stream->context, stream->free_ns) : 0;
+    if (!waits || stream->capture)
+        return 0;
+    stream->context->locked_until_ns = stream->free_ns;
+    return wait_for(stream->context, stream->free_ns);
 }
 
 static int copy(const struct fake_call *call)

@@ -51,7 +51,7 @@ static int record_event(const struct fake_call *call)
     require(event->context == stream->context, "an event went on another context's stream");
     if (status_of(stream->context))
         return ILLEGAL_ADDRESS;
-    spend(RECORD_CALL_NS);
+    spend(max_ns(stream->context->locked_until_ns - now_ns(), 0) + RECORD_CALL_NS);
     enqueue(stream, EVENT_NS);
     event->time_ns = stream->free_ns;
     event->capture = stream->capture;

@@ -16,7 +16,7 @@ class ExecutionTime(SpinCase):
         errors = self.errors_pct(rows, printed["spun_ns"])
         self.figure(
             f"{len(rows)} launches, exec {spread([row.exec_ns for row in rows], US, 1)} us,"
-            f" error {spread(errors)} %"
+            f" error {spread(errors)} %, {sum(abs(e) < TOLERANCE_PCT for e in errors)} within 1 %"
         )
         self.assertLess(median(map(abs, errors)), TOLERANCE_PCT)
         return rows

@@ -1,6 +1,7 @@
 """Contexts and processes end in many ways. The program goes on as it would, and rows survive."""
 
 import contextlib
+import ctypes
 import os
 import signal
 import sys
@@ -10,6 +11,14 @@ from pathlib import Path
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import FAULT, FOREVER, Cuda, sleep
 from harness import LIBRARY, MS, US, Trace, main
+
+
+def start_endless_kernel():
+    cu = Cuda().start()
+    kernel = cu.kernel()
+    cu.launch(kernel, US)
+    cu.launch(kernel, FOREVER)
+    return cu
 
 
 class Lifetimes(FakeCase):
@@ -77,30 +86,34 @@ class Lifetimes(FakeCase):
         self.assertEqual((self.done.stdout, wait.details), ("700\n", {"error": "700"}))
         self.assertEqual((kernel.exec_ns, trace.meta["dropped_timings"]), (None, "1"))
 
-    def test_a_hung_programs_trace_shows_where_it_stands(self):
-        def program():
-            cu = Cuda().start()
-            kernel = cu.kernel("stuck")
-            cu.launch(kernel, US)
-            cu.launch(kernel, FOREVER)
-            cu.cuCtxSynchronize()
-
+    def assert_trace_shows_hang(self, program, waiting_api):
         with self.start_program(program) as process:
-            deadline = time.monotonic() + 60
+            deadline = time.monotonic() + 30
             while time.monotonic() < deadline and not any(
-                "kind=sync" in path.read_text() for path in self.traces()
+                "state=call" in path.read_text() for path in self.traces()
             ):
                 time.sleep(0.05)
             process.send_signal(signal.SIGKILL)
         trace = self.only_trace()
         self.assertNotIn("end", trace.meta)
         self.assertEqual([row.exec_ns for row in trace.find(kind="kernel")], [US])
-        finished = {str(row.id) for row in trace.calls}
-        stuck = [r for r in trace.rows if r.kind == "pending" and r.details["of"] not in finished]
         self.assertEqual(
-            [(row.api, row.name, row.details["state"]) for row in stuck],
-            [("cuLaunchKernel", "stuck", "gpu"), ("cuCtxSynchronize", "", "call")],
+            [(row.api, row.details["state"]) for row in trace.rows if row.kind == "pending"],
+            [("cuLaunchKernel", "gpu"), (waiting_api, "call")],
         )
+
+    def test_a_program_hung_in_a_synchronize(self):
+        def program():
+            start_endless_kernel().cuCtxSynchronize()
+
+        self.assert_trace_shows_hang(program, "cuCtxSynchronize")
+
+    def test_a_program_hung_in_a_copy_that_holds_the_drivers_lock(self):
+        def program():
+            cu = start_endless_kernel()
+            cu.cuMemcpyDtoH_v2(ctypes.create_string_buffer(8), cu.make("cuMemAlloc_v2", 8), 8)
+
+        self.assert_trace_shows_hang(program, "cuMemcpyDtoH")
 
     def test_a_final_row_supersedes_its_pending_row(self):
         def program():
