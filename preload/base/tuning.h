@@ -59,6 +59,8 @@
 #define SLOW_CALL_NS (20 * US)
 /* A call that is not known to wait is believed to only at this many times its kind's usual time. */
 #define UNUSUAL_CALL_FACTOR 4
+/* Until that is known, assume the time of a slow allocation. */
+#define ASSUMED_USUAL_CALL_NS (500 * US)
 /* An event record takes 1.5 us. Past this, the thread was held up before the bracket closed. */
 #define STALLED_RECORD_NS (5 * US)
 /* How far two times from different clocks or streams may differ and still be the same moment. */
@@ -75,6 +77,8 @@
 
 /* A loop that sleeps between queries is still waiting, unless it sleeps longer than this. */
 #define POLL_WAITING_GAP_NS (20 * MS)
+/* Less CPU time than this between queries may be an interrupt, which is charged to the thread. */
+#define POLL_HOST_WORK_NS MS
 /* Queries closer than this are back to back, whatever they ask about. */
 #define POLL_SHORT_GAP_NS (50 * US)
 

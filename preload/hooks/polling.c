@@ -48,7 +48,7 @@ static void count_query(int64_t returned_ns, bool is_last)
 static bool mostly_slept(int64_t gap_ns)
 {
     int64_t used_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - run.cpu_ns;
-    return used_ns < gap_ns / 2 + POLL_SHORT_GAP_NS;
+    return used_ns < max_ns(gap_ns / 2, POLL_HOST_WORK_NS);
 }
 
 static bool continue_run(const struct hook *hook, const struct real_call *real, int64_t entered_ns,

@@ -79,6 +79,8 @@ static int64_t credible_wait_ns(const struct row *row, int64_t until_ns)
     if (!wait_ns || (request->traits & ENDS_BEFORE_RETURN))
         return wait_ns;
     int64_t usual_ns = request->context->history.usual_call_ns[request->kind];
+    if (!usual_ns)
+        usual_ns = ASSUMED_USUAL_CALL_NS;
     bool unusual = row->api_ns > usual_ns * UNUSUAL_CALL_FACTOR && wait_ns >= row->api_ns / 2;
     return row->api_ns > SLOW_CALL_NS && ((request->traits & MAY_WAIT) || unusual) ? wait_ns : 0;
 }
@@ -154,7 +156,7 @@ static void measure_by_earlier_work(struct row *row)
         return;
     if (request->effect != EFFECT_NONE)
         measure_full_queue(row);
-    else if (request->kind == KIND_MEMORY && !row->awaited_end_ns && !(request->traits & MAY_WAIT))
+    else if (request->kind == KIND_MEMORY && !row->blocked_ns && !(request->traits & MAY_WAIT))
         track_usual(&request->context->history.usual_call_ns[KIND_MEMORY], row->api_ns);
 }
 

@@ -106,6 +106,8 @@ class BlockedTime(FakeCase):
             polls = 1
             while cu.cuStreamQuery(0) == NOT_READY:
                 polls += 1
+                if polls % 1000 == 0:
+                    compute(200 * US)  # as an interrupt looks
             print(polls)
             cu.launch(kernel, 30 * MS)
             cu.cuEventRecord(event, 0)
@@ -163,8 +165,8 @@ class BlockedTime(FakeCase):
             cu = Cuda().start()
             kernel = cu.kernel()
             for _ in range(20):
-                cu.make("cuMemAlloc_v2", 64)
                 cu.launch(kernel, 35 * US)
+                cu.make("cuMemAlloc_v2", 64)
 
         self.assertEqual({row.blocked_ns for row in self.profile(program).find(kind="memory")}, {0})
 
