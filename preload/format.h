@@ -4,6 +4,10 @@
 
 #define TRACE_FORMAT_VERSION 1
 
+/* The default of SYNCPROF_OUTPUT and the limit of SYNCPROF_SAMPLE, which `run` must agree with. */
+#define TRACE_DEFAULT_PATTERN "syncprof.%p.csv"
+#define TRACE_MAX_SAMPLE 1000000
+
 /* The longest `name` cell, in bytes. */
 #define TRACE_NAME_MAX 160
 

@@ -6,8 +6,6 @@
 
 #include <stdbool.h>
 
-#define TRACES_DEFAULT_PATTERN "syncprof.%p.csv"
-
 /*
  * Makes a pattern absolute, so that it holds when the program changes folder. If no trace could be
  * written there, prints why and gives NULL. The caller frees the result.

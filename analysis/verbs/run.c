@@ -7,11 +7,9 @@
 #include "analysis/launcher/traces.h"
 #include "analysis/render/formats.h"
 #include "analysis/support/output.h"
+#include "preload/format.h"
 
 #include <signal.h>
-
-/* The most that the library takes in SYNCPROF_SAMPLE. */
-#define MAX_SAMPLE 1000000
 
 static const char help[] =
     "Usage: syncprof run [-o FILE] [--sample N] [--quiet] [--] PROGRAM [ARGUMENT...]\n"
@@ -19,7 +17,7 @@ static const char help[] =
     "Runs an unmodified CUDA program with libsyncprof.so preloaded, then prints its report.\n"
     "\n"
     "  -o, --output FILE  name of the trace: %p is the pid, %h the host, %r the rank, %% a %\n"
-    "                     (SYNCPROF_OUTPUT; default " TRACES_DEFAULT_PATTERN ")\n"
+    "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
     "  --sample N         time one operation in N on the GPU, or none if N is 0\n"
     "                     (SYNCPROF_SAMPLE; default 1)\n"
     "  -q, --quiet        silence the library's summary at exit (SYNCPROF_QUIET=1)\n"
@@ -30,7 +28,8 @@ static const char help[] =
 
 static bool is_sample(const char *text)
 {
-    return *text && !text[strspn(text, "0123456789")] && strtoul(text, NULL, 10) <= MAX_SAMPLE;
+    return *text && !text[strspn(text, "0123456789")] &&
+           strtoul(text, NULL, 10) <= TRACE_MAX_SAMPLE;
 }
 
 static bool print_report(char *const *paths, size_t count)
@@ -63,7 +62,7 @@ static bool report_job(const char *pattern, const char *job, const char *program
 static int profile_command(char *const *command)
 {
     const char *output = getenv("SYNCPROF_OUTPUT");
-    char *pattern = traces_prepare(output && *output ? output : TRACES_DEFAULT_PATTERN);
+    char *pattern = traces_prepare(output && *output ? output : TRACE_DEFAULT_PATTERN);
     if (!pattern || !preload_install()) {
         free(pattern);
         return EXIT_RUN_FAILED;
@@ -99,7 +98,7 @@ static int run_main(int argc, char **argv)
             if (!is_sample(optarg))
                 return verb_misuse(&run_verb,
                                    "--sample takes a whole number from 0 to %d, not '%s'",
-                                   MAX_SAMPLE, optarg);
+                                   TRACE_MAX_SAMPLE, optarg);
             environment_set("SYNCPROF_SAMPLE", optarg);
             break;
         case 'q':

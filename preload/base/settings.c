@@ -2,6 +2,7 @@
 
 #include "preload/base/clock.h"
 #include "preload/base/message.h"
+#include "preload/format.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -10,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_SAMPLE 1000000
 #define JOB_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.:"
 
 struct settings settings;
@@ -79,7 +79,7 @@ void settings_read(void)
              getpid());
     read_job();
     read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
-    settings.sample = (uint32_t)read_number("SYNCPROF_SAMPLE", MAX_SAMPLE, 1);
+    settings.sample = (uint32_t)read_number("SYNCPROF_SAMPLE", TRACE_MAX_SAMPLE, 1);
     settings.quiet = read_number("SYNCPROF_QUIET", 1, 0);
     settings.rank = read_rank();
     settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;

@@ -4,6 +4,7 @@
 #include "preload/base/message.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
+#include "preload/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DEFAULT_PATTERN "syncprof.%p.csv"
 #define MAX_ATTEMPTS 1000
 /* The `job` row is the second, so it lies within this many bytes. */
 #define HEAD_BYTES 1024
@@ -125,7 +125,7 @@ static int claim(const char *path, bool may_replace)
 int trace_name_claim(char path[PATH_MAX])
 {
     static char wanted[PATH_MAX];
-    const char *pattern = *settings.output ? settings.output : DEFAULT_PATTERN;
+    const char *pattern = *settings.output ? settings.output : TRACE_DEFAULT_PATTERN;
     if (!expand(path, pattern))
         return -1;
     memcpy(wanted, path, PATH_MAX);
