@@ -4,9 +4,13 @@
 
 #define TRACE_FORMAT_VERSION 1
 
-/* The default of SYNCPROF_OUTPUT and the limit of SYNCPROF_SAMPLE, which `run` must agree with. */
+/* The default of SYNCPROF_OUTPUT and the values of SYNCPROF_SAMPLE, which `run` must agree with. */
 #define TRACE_DEFAULT_PATTERN "syncprof.%p.csv"
 #define TRACE_MAX_SAMPLE 1000000
+#define TRACE_AUTO_SAMPLE "auto"
+
+/* The most that CUDA_DEVICE_MAX_CONNECTIONS can be. */
+#define TRACE_MAX_CONNECTIONS 32
 
 /* The longest `name` cell, in bytes. */
 #define TRACE_NAME_MAX 160

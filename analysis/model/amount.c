@@ -3,6 +3,7 @@
 #include "analysis/model/rank.h"
 
 static const UT_icd value_type = {.sz = sizeof(int64_t)};
+static const UT_icd weight_type = {.sz = sizeof(uint32_t)};
 
 bool amount_add(struct amount *amount, struct sample sample)
 {
@@ -28,11 +29,26 @@ bool amount_is_partial(const struct amount *amount)
     return amount->measured && amount->unmeasured && !amount->estimated;
 }
 
+/* Weights take no room until there is one that is not 1. */
+static void keep_weight(struct distribution *distribution, int64_t weight)
+{
+    if (!distribution->weights && weight == 1)
+        return;
+    if (!distribution->weights) {
+        utarray_new(distribution->weights, &weight_type);
+        for (unsigned i = 0; i < utarray_len(distribution->values); i++)
+            utarray_push_back(distribution->weights, &(uint32_t){1});
+    }
+    uint32_t kept = weight < UINT32_MAX ? (uint32_t)weight : UINT32_MAX;
+    utarray_push_back(distribution->weights, &kept);
+}
+
 bool distribution_add(struct distribution *distribution, struct sample sample)
 {
     if (sample.value != UNMEASURED) {
         if (!distribution->values)
             utarray_new(distribution->values, &value_type);
+        keep_weight(distribution, sample.weight);
         utarray_push_back(distribution->values, &sample.value);
     }
     return amount_add(&distribution->amount, sample);
@@ -43,10 +59,12 @@ void distribution_finish(struct distribution *distribution)
     distribution->median = distribution->p95 = UNMEASURED;
     if (!distribution->values)
         return;
-    const int64_t *values = utarray_front(distribution->values);
-    size_t count = utarray_len(distribution->values);
-    distribution->median = rank_median(values, count);
-    distribution->p95 = rank_percentile(values, count, 95);
+    struct ranked list = {.values = utarray_front(distribution->values),
+                          .weights =
+                              distribution->weights ? utarray_front(distribution->weights) : NULL,
+                          .count = utarray_len(distribution->values)};
+    distribution->median = rank_median(list);
+    distribution->p95 = rank_percentile(list, 95);
     distribution_release(distribution);
 }
 
@@ -54,5 +72,7 @@ void distribution_release(struct distribution *distribution)
 {
     if (distribution->values)
         utarray_free(distribution->values);
-    distribution->values = NULL;
+    if (distribution->weights)
+        utarray_free(distribution->weights);
+    distribution->values = distribution->weights = NULL;
 }

@@ -37,8 +37,8 @@ bool amount_is_partial(const struct amount *amount);
 /* An amount that keeps its values until distribution_finish, to give exact percentiles. */
 struct distribution {
     struct amount amount;
-    int64_t median, p95; /* of the measured rows, unweighted; UNMEASURED if there are none */
-    UT_array *values;
+    int64_t median, p95; /* of the measured rows, by weight; UNMEASURED if there are none */
+    UT_array *values, *weights;
 };
 
 bool distribution_add(struct distribution *distribution, struct sample sample);

@@ -65,9 +65,11 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
         free(call);
     }
     if (row->tags & TAG_SERIALIZED)
-        warnings_add(audit->warnings, WARNING_SERIALIZED, path, 1,
-                     "lost the overlap of programmatic dependent launch to the profiler's events, "
-                     "which slows the program; a larger SYNCPROF_SAMPLE disturbs it less");
+        warnings_add(
+            audit->warnings, WARNING_SERIALIZED, path, 1,
+            "lost the overlap of programmatic dependent launch to the profiler's events, "
+            "which slows the program; a larger SYNCPROF_SAMPLE disturbs it less, and 0 not "
+            "at all");
     return true;
 }
 
@@ -91,6 +93,24 @@ static void warn_of_cut(struct audit *audit, int64_t cut_line)
         warnings_add(audit->warnings, WARNING_CUT_SHORT, path, 1, "%s", cut_short);
 }
 
+static void warn_of_busy_streams(struct audit *audit)
+{
+    const struct process *process = audit->process;
+    if (process->connections == UNMEASURED || process->busy_streams <= process->connections)
+        return;
+    _Static_assert(TRACE_MAX_CONNECTIONS == 32, "the remedy names it");
+    const char *remedy = "CUDA_DEVICE_MAX_CONNECTIONS=32";
+    if (process->connections >= TRACE_MAX_CONNECTIONS)
+        remedy = "a larger SYNCPROF_SAMPLE";
+    else if (process->busy_streams > TRACE_MAX_CONNECTIONS)
+        remedy = "CUDA_DEVICE_MAX_CONNECTIONS=32 and a larger SYNCPROF_SAMPLE";
+    warnings_add(audit->warnings, WARNING_BUSY_STREAMS, process->path, process->busy_streams,
+                 "were busy at once on %" PRId64 " hardware connection%s, where the profiler's "
+                 "events make them take turns, which slows the program and inflates execution "
+                 "times; set %s",
+                 process->connections, process->connections == 1 ? "" : "s", remedy);
+}
+
 void audit_finish(struct audit *audit, int64_t cut_line)
 {
     const struct process *process = audit->process;
@@ -104,6 +124,7 @@ void audit_finish(struct audit *audit, int64_t cut_line)
         warnings_add(audit->warnings, WARNING_DROPPED_TIMINGS, process->path,
                      process->dropped_timings,
                      "could not be timed on the GPU, so queue and execution totals are too low");
+    warn_of_busy_streams(audit);
 
     for (struct pending *each = map_first(&audit->pending); each; each = map_next(each))
         if (!was_superseded(audit, each))

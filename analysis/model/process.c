@@ -9,6 +9,9 @@ void process_init(struct process *process, const char *path)
         .dropped_rows = UNMEASURED,
         .dropped_timings = UNMEASURED,
         .writer_cpu_ns = UNMEASURED,
+        .gpu_cost_ns = UNMEASURED,
+        .connections = UNMEASURED,
+        .busy_streams = UNMEASURED,
         .wall_ns = UNMEASURED,
         .self_ns = UNMEASURED,
         .latest_ns = UNMEASURED,
@@ -29,6 +32,24 @@ static void add_gpu(struct process *process, const struct row *row)
     *gpu = (struct gpu){row->device, copy_text(row->detail)};
 }
 
+/* There is a row for each time that it rose, and rows may be in any order. */
+static bool add_busy_streams(struct process *process, const struct row *row,
+                             struct problem *problem)
+{
+    int64_t count = UNMEASURED;
+    if (!number_read(row->detail, &count, "busy_streams", row->line, problem))
+        return false;
+    if (count > process->busy_streams)
+        process->busy_streams = count;
+    return true;
+}
+
+static bool is_auto(const char *text)
+{
+    static const char *const words[] = {TRACE_AUTO_SAMPLE};
+    return find_word(text, strlen(text), words, 1) == 0;
+}
+
 static bool add_meta(struct process *process, const struct row *row, struct problem *problem)
 {
     const struct {
@@ -46,12 +67,18 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {"dropped_timings", .number = &process->dropped_timings},
         {"self_ns", .number = &process->self_ns},
         {"writer_cpu_ns", .number = &process->writer_cpu_ns},
+        {"gpu_cost_ns", .number = &process->gpu_cost_ns},
+        {"connections", .number = &process->connections},
         {"end", .number = &process->wall_ns},
     };
 
     process->complete |= row_is_meta(row, "end");
     if (row_is_meta(row, "gpu"))
         add_gpu(process, row);
+    if (row_is_meta(row, "busy_streams"))
+        return add_busy_streams(process, row, problem);
+    if (row_is_meta(row, "sample") && is_auto(row->detail))
+        return process->auto_sample = true;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (!row_is_meta(row, fields[i].key))
             continue;

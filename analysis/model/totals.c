@@ -48,7 +48,9 @@ bool totals_add_call(struct totals *totals, const struct row *row)
 bool totals_add_process(struct totals *totals, const struct process *process)
 {
     totals->cut_short |= !process->complete;
+    totals->sampled |= process->auto_sample || process->sample > 1;
     return amount_add(&totals->wall_ns, exact_sample(process->wall_ns)) &&
            amount_add(&totals->profiler_ns, exact_sample(process->self_ns)) &&
+           amount_add(&totals->profiler_gpu_ns, exact_sample(process->gpu_cost_ns)) &&
            amount_add(&totals->writer_cpu_ns, exact_sample(process->writer_cpu_ns));
 }

@@ -8,11 +8,12 @@ struct totals {
     int64_t steady_launches, first_launches, copies, waits, captured, failed;
     struct amount wall_ns;
     bool cut_short;                   /* so wall_ns is a lower bound */
+    bool sampled;                     /* by some process, so GPU times are estimates */
     struct amount launch_overhead_ns; /* without first launches */
     struct amount kernel_exec_ns, copy_exec_ns, waiting_ns;
     struct amount startup_ns; /* the next two together */
     struct amount setup_ns, first_launch_overhead_ns;
-    struct amount profiler_ns, writer_cpu_ns;
+    struct amount profiler_ns, writer_cpu_ns, profiler_gpu_ns;
 };
 
 /* Each gives false if a sum overflows. */

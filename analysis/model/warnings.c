@@ -15,6 +15,7 @@ static const struct {
     [WARNING_PENDING] = {"pending", "call", "calls"},
     [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
+    [WARNING_BUSY_STREAMS] = {"busy_streams", "stream", "streams"},
 };
 
 const char *warning_kind_name(enum warning_kind kind)

@@ -63,6 +63,9 @@ static void write_process(struct json *json, const struct process *process)
     json_text(json, "driver", process->driver);
     write_list(json, "gpus", &process->gpus, write_gpu);
     json_number(json, "sample", process->sample);
+    json_flag(json, "auto_sample", process->auto_sample);
+    json_number(json, "connections", process->connections);
+    json_number(json, "busy_streams", process->busy_streams);
     json_flag(json, "complete", process->complete);
     json_number(json, "wall_ns", process->wall_ns);
     json_number(json, "dropped_rows", process->dropped_rows);
@@ -97,6 +100,7 @@ static void write_totals(struct json *json, const struct totals *totals)
     write_time(json, "setup", &totals->setup_ns);
     write_time(json, "first_launch_overhead", &totals->first_launch_overhead_ns);
     json_number(json, "profiler_ns", amount_total(&totals->profiler_ns));
+    json_number(json, "profiler_gpu_ns", amount_total(&totals->profiler_gpu_ns));
     json_number(json, "writer_cpu_ns", amount_total(&totals->writer_cpu_ns));
     json_close(json, '}');
 }

@@ -136,6 +136,17 @@ static void print_head(const struct report *report)
     fputc('\n', report->page.out);
 }
 
+static void print_sampling(const struct report *report)
+{
+    const struct totals *totals = &report->profile->totals;
+    const struct amount *kernels = &totals->kernel_exec_ns, *copies = &totals->copy_exec_ns;
+    int64_t timed = kernels->measured + copies->measured;
+    int64_t untimed = kernels->unmeasured + copies->unmeasured;
+    if (totals->sampled && untimed)
+        fprintf(report->page.out, "Sampled    GPU times are estimates from %s of %s operations\n",
+                units_count(timed).text, units_count(timed + untimed).text);
+}
+
 static void print_warnings(const struct report *report)
 {
     const struct profile *profile = report->profile;
@@ -191,6 +202,12 @@ static void print_totals(struct report *report)
     add_total(report, &table, "Start-up: setup calls and first launches (host)", UNMEASURED,
               &totals->startup_ns);
     add_total(report, &table, "The profiler's own cost (host)", UNMEASURED, &totals->profiler_ns);
+    if (totals->profiler_gpu_ns.measured)
+        add_total(report, &table, "The profiler's events between queued work (GPU)", UNMEASURED,
+                  &totals->profiler_gpu_ns);
+    if (totals->writer_cpu_ns.measured)
+        add_total(report, &table, "The profiler's own thread (CPU)", UNMEASURED,
+                  &totals->writer_cpu_ns);
     add_not_run(&table, "  ", totals->captured, totals->failed);
     table_end(&table, &report->page);
 }
@@ -345,6 +362,7 @@ void render_text(const struct profile *profile, FILE *out)
 
     struct report report = {.profile = profile, .page = {out, output_wants_colour(out)}};
     print_head(&report);
+    print_sampling(&report);
     print_warnings(&report);
     print_totals(&report);
     print_kernels(&report);

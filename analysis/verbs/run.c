@@ -12,14 +12,14 @@
 #include <signal.h>
 
 static const char help[] =
-    "Usage: syncprof run [-o FILE] [--sample N] [--quiet] [--] PROGRAM [ARGUMENT...]\n"
+    "Usage: syncprof run [-o FILE] [--sample N|auto] [--quiet] [--] PROGRAM [ARGUMENT...]\n"
     "\n"
     "Runs an unmodified CUDA program with libsyncprof.so preloaded, then prints its report.\n"
     "\n"
     "  -o, --output FILE  name of the trace: %p is the pid, %h the host, %r the rank, %% a %\n"
     "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
-    "  --sample N         time one operation in N on the GPU, or none if N is 0\n"
-    "                     (SYNCPROF_SAMPLE; default 1)\n"
+    "  --sample N         time one operation in N on the GPU, or none if N is 0; auto times as\n"
+    "                     many as slow the program by about 5% (SYNCPROF_SAMPLE; default 1)\n"
     "  -q, --quiet        silence the library's summary at exit (SYNCPROF_QUIET=1)\n"
     "  -h, --help         show this help\n"
     "\n"
@@ -28,8 +28,8 @@ static const char help[] =
 
 static bool is_sample(const char *text)
 {
-    return *text && !text[strspn(text, "0123456789")] &&
-           strtoul(text, NULL, 10) <= TRACE_MAX_SAMPLE;
+    return strcmp(text, TRACE_AUTO_SAMPLE) == 0 || (*text && !text[strspn(text, "0123456789")] &&
+                                                    strtoul(text, NULL, 10) <= TRACE_MAX_SAMPLE);
 }
 
 static bool print_report(char *const *paths, size_t count)
@@ -97,7 +97,7 @@ static int run_main(int argc, char **argv)
         case 's':
             if (!is_sample(optarg))
                 return verb_misuse(&run_verb,
-                                   "--sample takes a whole number from 0 to %d, not '%s'",
+                                   "--sample takes a whole number from 0 to %d, or auto, not '%s'",
                                    TRACE_MAX_SAMPLE, optarg);
             environment_set("SYNCPROF_SAMPLE", optarg);
             break;

@@ -90,6 +90,29 @@ class Kernels(ReportCase):
         self.assert_has(steady["queue"], total_ns=15, estimated=True, upper_bounds=0)
         self.assert_has(steady["launch_overhead"], total_ns=30, estimated=False)
 
+    def test_percentiles_go_by_weight(self):
+        early = [kernel("a", exec_ns=900)] * 16
+        later = [kernel("a", exec_ns=100, weight=200)] * 2
+        steady = self.json(complete(*early, *later))["kernels"][0]["steady"]
+        self.assert_has(steady["exec"], median_ns=100, p95_ns=100)
+
+    def test_a_sampled_trace_is_marked_as_an_estimate(self):
+        rows = kernel("a", exec_ns=1000, weight=3), kernel("a"), kernel("a")
+        for value, sample, auto in (3, 3, False), ("auto", None, True):
+            trace = complete(meta("sample", value), *rows)
+            self.assert_has(self.json(trace)["traces"][0], sample=sample, auto_sample=auto)
+            self.assertIn("GPU times are estimates from 1 of 3 operations", self.text(trace))
+            self.assertRegex(self.text(trace), r"Execution of kernels.* ~3.00 us")
+        self.assertNotIn("estimates", self.text(complete(meta("sample", 0), kernel("a"))))
+
+    def test_the_profilers_own_costs(self):
+        costs = meta("self_ns", 1000), meta("gpu_cost_ns", 2000), meta("writer_cpu_ns", 3000)
+        totals = self.json(complete(*costs))["totals"]
+        self.assert_has(totals, profiler_ns=1000, profiler_gpu_ns=2000, writer_cpu_ns=3000)
+        pattern = r"\(host\) +1.00 us\n.*\(GPU\) +2.00 us\n.*\(CPU\) +3.00 us"
+        self.assertRegex(self.text(complete(*costs)), pattern)
+        self.assert_has(self.json(complete())["totals"], profiler_gpu_ns=None)
+
     def test_overhead_is_an_upper_bound_where_waiting_was_not_measured(self):
         report = self.json(complete(kernel("a", 10), kernel("a", 90, blocked_ns="")))
         self.assert_has(report["totals"]["launch_overhead"], total_ns=100, upper_bounds=1)
@@ -236,6 +259,19 @@ class Warnings(ReportCase):
             [("dropped_rows", 12), ("dropped_timings", 3), ("unfinished", 1), ("serialized", 2)],
         )
         self.assertIn("cuLaunchKernel (endless)", report["warnings"][2]["message"])
+
+    def test_more_busy_streams_than_connections(self):
+        for connections, busy, remedy in [
+            (8, 8, None),
+            (8, 20, "set CUDA_DEVICE_MAX_CONNECTIONS=32"),
+            (8, 40, "set CUDA_DEVICE_MAX_CONNECTIONS=32 and a larger SYNCPROF_SAMPLE"),
+            (32, 40, "set a larger SYNCPROF_SAMPLE"),
+        ]:
+            peaks = meta("busy_streams", busy), meta("busy_streams", 2)
+            report = self.json(complete(meta("connections", connections), *peaks))
+            self.assertEqual(self.counts(report), [("busy_streams", busy)] if remedy else [])
+            for warning in report["warnings"]:
+                self.assertTrue(warning["message"].endswith(remedy), warning["message"])
 
     def test_nothing_dropped_is_no_warning(self):
         report = self.json(complete(meta("dropped_rows", 0), meta("dropped_timings", 0)))

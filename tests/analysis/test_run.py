@@ -46,6 +46,7 @@ class Environment(RunCase):
         self.assertEqual(self.script(show, env=env).stdout, f"{self.folder}/old.csv 5 0\n")
         done = self.script(show, "-o", "new.%r.csv", "--sample", "0", "--quiet", env=env)
         self.assertEqual(done.stdout, f"{self.folder}/new.%r.csv 0 1\n")
+        self.assertEqual(self.script('echo "$SYNCPROF_SAMPLE"', "--sample=auto").stdout, "auto\n")
 
     def test_each_run_is_a_new_job(self):
         jobs = {self.variable("SYNCPROF_JOB", env={"SYNCPROF_JOB": "old"}) for _ in range(3)}
