@@ -1,16 +1,20 @@
 find_package(Threads REQUIRED)
+include(CheckCCompilerFlag)
+include(CheckIPOSupported)
+include(gpu/spin_kernel.cmake)
 
 # Everything that has no effect merely by being linked, so that unit tests can use it.
 add_library(preload_core STATIC
   base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c base/settings.c
-  base/shell_quote.c
+  base/shell_quote.c base/slab.c
   buffer/call_buffer.c
   gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c gpu/gpu_clock.c
-  gpu/kernels.c gpu/program_handles.c gpu/streams.c
+  gpu/kernels.c gpu/program_handles.c gpu/sampling.c gpu/spin_kernel.c gpu/streams.c
   writer/call_rows.c writer/csv.c writer/event_times.c writer/execution.c writer/kernel_label.c
-  writer/kernel_name.c writer/lanes.c writer/meta_rows.c writer/replay.c writer/summary.c
-  writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)
+  writer/kernel_name.c writer/lanes.c writer/meta_rows.c writer/pacing.c writer/replay.c
+  writer/summary.c writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)
 target_include_directories(preload_core SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+target_include_directories(preload_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(preload_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(preload SHARED
@@ -20,12 +24,25 @@ add_library(preload SHARED
   hooks/runtime_wrappers.c hooks/transfer.c)
 target_link_libraries(preload PRIVATE preload_core)
 
-foreach(target preload_core preload)
-  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-  # Other models can allocate on a thread's first access. Distributions that turn on link-time
-  # optimization would separate the .symver directives from their functions.
-  target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-lto)
+# A hooked call passes through a dozen small modules. Link-time optimization makes them one.
+check_ipo_supported(RESULT SYNCPROF_LTO)
+set(SYNCPROF_LTO ${SYNCPROF_LTO} PARENT_SCOPE)
+# On x86-64: prefetch for writing, and clear small structs without the slow-starting `rep stos`.
+foreach(flag -mprfchw -mstringop-strategy=libcall)
+  string(MAKE_C_IDENTIFIER HAVE${flag} have_flag)
+  check_c_compiler_flag(${flag} ${have_flag})
+  if(${have_flag})
+    list(APPEND tuning_flags ${flag})
+  endif()
 endforeach()
+foreach(target preload_core preload)
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
+                        INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO})
+  # Other models can allocate on a thread's first access.
+  target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-plt ${tuning_flags})
+endforeach()
+# It would separate their assembly from the functions that this names.
+set_source_files_properties(hooks/dlsym.c hooks/runtime_wrappers.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
 # -Bsymbolic: our own tables must point at our wrappers, even if the program has such names too.

@@ -17,7 +17,7 @@ enum {
     OFF
 };
 
-static atomic_int state;
+READ_MOSTLY static atomic_int state;
 static pid_t recording_pid;
 
 /* A forked child has no writer, and cannot use the CUDA state that it inherited either. */

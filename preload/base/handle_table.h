@@ -1,24 +1,23 @@
-/* Maps a CUDA handle to our record of it. Any thread; a repeated lookup takes no lock.
+/* Maps a CUDA handle to our record of it, with no lock. Any thread.
  *
  * Entries are never freed, so a pointer to one stays good. The driver reuses its handles, which
  * keeps a table small, and means that an entry must say for itself whether it is current. */
 #ifndef SYNCPROF_HANDLE_TABLE_H
 #define SYNCPROF_HANDLE_TABLE_H
 
-#include "preload/base/tables.h"
+#include "preload/base/cache_line.h"
 
-#define HANDLE_CACHE_BITS 12
+#define HANDLE_BUCKET_BITS 14
 
 /* The first member of every entry. */
 struct handle_entry {
     const void *handle;
-    UT_hash_handle hh;
+    struct handle_entry *next;
 };
 
 /* All zeros is an empty table. */
 struct handle_table {
-    struct handle_entry *entries;
-    struct handle_entry *_Atomic cache[1 << HANDLE_CACHE_BITS];
+    NEW_CACHE_LINE struct handle_entry *_Atomic buckets[1 << HANDLE_BUCKET_BITS];
 };
 
 /* The entry for `handle`, made of `size` zero bytes if new. NULL if memory has run out. */

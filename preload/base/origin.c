@@ -11,8 +11,11 @@ struct origin origin;
 static void note(void)
 {
     int saved_errno = errno;
-    origin.monotonic_ns = now_ns();
-    origin.wall_ns = read_clock_ns(CLOCK_REALTIME);
+    /* Twice, because the first time a page fault can come between the two clocks. */
+    for (int i = 0; i < 2; i++) {
+        origin.monotonic_ns = now_ns();
+        origin.wall_ns = read_clock_ns(CLOCK_REALTIME);
+    }
     fstat(STDERR_FILENO, &origin.standard_error);
     if (!getcwd(origin.folder, sizeof origin.folder))
         origin.folder[0] = '\0';

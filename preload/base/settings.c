@@ -1,7 +1,8 @@
 #include "preload/base/settings.h"
 
-#include "preload/base/clock.h"
+#include "preload/base/cache_line.h"
 #include "preload/base/message.h"
+#include "preload/base/tuning.h"
 #include "preload/format.h"
 
 #include <ctype.h>
@@ -13,7 +14,7 @@
 
 #define JOB_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.:"
 
-struct settings settings;
+READ_MOSTLY struct settings settings;
 
 /* An empty variable counts as unset, and so does any in a setuid program. */
 static const char *variable(const char *name)
@@ -31,13 +32,13 @@ static long whole_number(const char *text, long most)
     return *end || value > most ? -1 : value;
 }
 
-static long read_number(const char *name, long most, long fallback)
+static long read_number(const char *name, long most, const char *or_else, long fallback)
 {
     const char *text = variable(name);
     long value = whole_number(text, most);
     if (text && value < 0)
-        message("%s=%.40s is not a whole number from 0 to %ld; using %ld", name, text, most,
-                fallback);
+        message("%s=%.40s is not a whole number from 0 to %ld%s; using %ld", name, text, most,
+                or_else, fallback);
     return value < 0 ? fallback : value;
 }
 
@@ -72,6 +73,22 @@ static long read_rank(void)
     return rank;
 }
 
+static void read_sample(void)
+{
+    const char *text = variable("SYNCPROF_SAMPLE");
+    settings.sample_auto = text && strcmp(text, TRACE_AUTO_SAMPLE) == 0;
+    settings.sample = settings.sample_auto
+                          ? AUTO_MAX_BLOCK_SIZE
+                          : (uint32_t)read_number("SYNCPROF_SAMPLE", TRACE_MAX_SAMPLE,
+                                                  ", or " TRACE_AUTO_SAMPLE, 1);
+}
+
+static long read_connections(void)
+{
+    long connections = whole_number(variable("CUDA_DEVICE_MAX_CONNECTIONS"), INT_MAX);
+    return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
+}
+
 void settings_read(void)
 {
     gethostname(settings.host, sizeof settings.host - 1);
@@ -79,8 +96,9 @@ void settings_read(void)
              getpid());
     read_job();
     read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
-    settings.sample = (uint32_t)read_number("SYNCPROF_SAMPLE", TRACE_MAX_SAMPLE, 1);
-    settings.quiet = read_number("SYNCPROF_QUIET", 1, 0);
+    read_sample();
+    settings.quiet = read_number("SYNCPROF_QUIET", 1, "", 0);
+    settings.connections = read_connections();
     settings.rank = read_rank();
     settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
 }

@@ -7,13 +7,15 @@
 #include <stdint.h>
 
 struct settings {
-    char output[PATH_MAX]; /* the file name's pattern; empty for the default */
+    uint32_t sample;  /* time one operation in this many; 0 for none */
+    bool sample_auto; /* time as many as can be afforded, and at least one in `sample` */
+    bool launch_blocking;
+    bool quiet;
+    long connections; /* the driver's CUDA_DEVICE_MAX_CONNECTIONS */
+    long rank;        /* -1 without a launcher */
     char job[128];
     char host[HOST_NAME_MAX + 1];
-    long rank;       /* -1 without a launcher */
-    uint32_t sample; /* time one operation in this many; 0 for none */
-    bool quiet;
-    bool launch_blocking;
+    char output[PATH_MAX]; /* the file name's pattern; empty for the default */
 };
 
 extern struct settings settings;

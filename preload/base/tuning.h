@@ -14,8 +14,13 @@
 #define MAX_COMMAND_BYTES 16384
 #define MAX_DEVICES 64
 #define FILE_BUFFER_BYTES (256 << 10)
-/* A thread takes this many events at a time, so that it seldom meets the pool's lock. */
-#define EVENTS_PER_THREAD 32
+/* Threads take this many events at a time, so that they seldom touch the shared pool. */
+#define EVENTS_PER_BATCH 64
+/* All the events of eight contexts. */
+#define MAX_EVENT_BATCHES 4096
+/* Making an event takes 0.7 us in a new context, and milliseconds while other threads launch. This
+ * many fill the queues of eight streams. */
+#define EVENTS_MADE_AT_START 5120
 
 /* The writer wakes often while there is work, so that events are soon free again. */
 #define WRITER_BUSY_SLEEP_NS (2 * MS)
@@ -31,29 +36,54 @@
 /* The longest that an exit is held up for the file's last rows. */
 #define FINISH_DEADLINE_NS (3 * SECOND)
 
-/* The GPU's clock drifts a few microseconds a second, so 50 ms keeps it under 0.2 us. */
+/* The GPU's clock drifts a few microseconds a second, so even before that is known 50 ms keeps the
+ * error to a quarter of a microsecond. */
 #define ANCHOR_RENEW_NS (50 * MS)
-/* After this the drift is microseconds, and rows say so. */
+/* After this the error may be microseconds, and rows say so. */
 #define ANCHOR_STALE_NS SECOND
 /* Well past PENDING_AFTER_NS, and short of ANCHOR_STALE_NS. */
 #define ANCHOR_PUT_OFF_NS (600 * MS)
 #define ANCHOR_PROBES 7
 /* A probe takes under 10 us there and back unless it queued behind the program's work. */
-#define ANCHOR_TIGHT_NS (50 * US)
+#define ANCHOR_ROUND_TRIP_NS (50 * US)
+/* Rows say so if their anchor may be further off than this. */
+#define ANCHOR_LOOSE_NS (10 * US)
 #define ANCHOR_TIMEOUT_NS (500 * US)
 /* With no anchor at all nothing can be timed, so wait out another process's time slice. */
 #define FIRST_ANCHOR_TIMEOUT_NS (20 * MS)
 /* An old anchor is worth this much less each second: several times the usual drift. */
 #define ANCHOR_DECAY_NS_PER_SECOND (20 * US)
+/* Two renewals have failed, so the writer watches the program's work, for half of its time. */
+#define SIGHTING_AFTER_NS (2 * ANCHOR_RENEW_NS + 10 * MS)
+#define SIGHTING_WATCH_NS WRITER_BUSY_SLEEP_NS
+/* A stream on which nothing has ended for this long is not worth watching. */
+#define SIGHTING_PATIENCE_NS (10 * SECOND)
+/* How much the time for an event's completion to reach the host varies. */
+#define SIGHTING_DOUBT_NS 500
+/* How late a record can return after its event is sent, as when it wakes a thread off its lock. */
+#define RETURN_DOUBT_NS 2000
+/* Five renewals. */
+#define LAG_SAMPLES 35
+/* Anchors scatter by 0.2 us, so these give the drift to one part in a million, then to a fifth. */
+#define FIRST_DRIFT_SPAN_NS (200 * MS)
+#define DRIFT_SPAN_NS SECOND
+/* Time daemons slew by up to one part in twelve. Any more is a jump, as after a suspend. */
+#define MOST_DRIFT_ONE_IN 10
 
 #define CALIBRATION_SAMPLES 31
+/* Of the time from one empty kernel to the next, no event can tell how much is the kernel and how
+ * much the gap. Any share is off by under a period; a third comes closest to CUPTI's times. */
+#define EMPTY_KERNELS_PER_PERIOD 3
+#define CALIBRATION_RUNS 5
+#define CALIBRATION_RUN_LAUNCHES 12
 /* Long enough to issue all the queued samples behind it. */
 #define CALIBRATION_BACKLOG_NS (1500 * US)
 /* Outlasts the record of its end event. */
 #define CALIBRATION_SPIN_NS (8 * US)
 /* A blocking launch costs more the longer it waits, up to about here. */
 #define CALIBRATION_LONG_SPIN_NS MS
-#define CALIBRATION_DEADLINE_NS (50 * MS)
+/* From its start, not counting any compilation of its kernel. */
+#define CALIBRATION_DEADLINE_NS (25 * MS)
 
 /* An unhindered call takes under 10 us. Only one that took longer than this may have waited. */
 #define SLOW_CALL_NS (20 * US)
@@ -63,6 +93,8 @@
 #define ASSUMED_USUAL_CALL_NS (500 * US)
 /* An event record takes 1.5 us. Past this, the thread was held up before the bracket closed. */
 #define STALLED_RECORD_NS (5 * US)
+/* An end event this soon after its record's return found the kernel already over. */
+#define LATE_EVENT_NS 500
 /* How far two times from different clocks or streams may differ and still be the same moment. */
 #define CLOCK_SLACK_NS (2 * US)
 /* A doubt under a tenth of a reading is not worth a mention. */
@@ -74,6 +106,26 @@
 /* Our events take room in the launch queue. A program that fills the queue behind a gate, and only
  * then opens it, would hang for want of that room, so only this many operations are timed there. */
 #define MAX_TIMED_BEHIND_GATES 16
+
+/* Kernels beyond this many share strata, which keeps sums unbiased but can miss a rare one. */
+#define SAMPLING_STRATA 4096
+/* A block is at most this fraction of its stratum's operations so far. So the first 16 are all
+ * timed, and an unfinished last block puts the stratum's total out by at most an eighth. */
+#define SAMPLING_RAMP 8
+/* Where the host stalls every time, a weight that was always passed on would never be counted. */
+#define MOST_WEIGHT_DEFERRALS 3
+/* `auto` spends at most one part in this many of the program's time on timing. Writing a row for
+ * every call takes the rest of the 5% that it aims at. */
+#define AUTO_TIME_PER_COST 60
+#define AUTO_FIRST_BLOCK_SIZE 32
+#define AUTO_MAX_BLOCK_SIZE 1024
+/* Several of the writer's passes, so that a change of pace is followed at once but not a burst. */
+#define AUTO_WINDOW_NS (20 * MS)
+/* Operations this far apart can all be timed. */
+#define AUTO_LONGEST_GAP_NS MS
+
+/* CUDA_DEVICE_MAX_CONNECTIONS: how many hardware queues a context's streams share. */
+#define DEFAULT_CONNECTIONS 8
 
 /* A loop that sleeps between queries is still waiting, unless it sleeps longer than this. */
 #define POLL_WAITING_GAP_NS (20 * MS)

@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_CALL_H
 #define SYNCPROF_CALL_H
 
+#include "preload/base/cache_line.h"
 #include "preload/format.h"
 
 #include <stdbool.h>
@@ -68,7 +69,7 @@ struct call_outcome {
 };
 
 struct call {
-    _Atomic int64_t open_until_ns; /* see call_buffer.h */
+    NEW_CACHE_LINE _Atomic int64_t open_until_ns; /* see call_buffer.h */
     struct chunk *chunk;
     struct call_request request;
     struct call_outcome outcome;

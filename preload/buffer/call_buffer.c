@@ -1,5 +1,6 @@
 #include "preload/buffer/call_buffer.h"
 
+#include "preload/base/slab.h"
 #include "preload/base/tuning.h"
 
 #include <pthread.h>
@@ -8,14 +9,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define CALLS_FETCHED_AHEAD 2
 #define ENDED 0
 #define IN_PROGRESS INT64_MAX
 
 struct chunk {
-    struct chunk *_Atomic next;
+    struct slab_item item;
     _Atomic unsigned published;
+    struct chunk *_Atomic next;
     unsigned references; /* the writer's: one for each taken call, one while it reads here */
-    struct call calls[CALLS_PER_CHUNK];
+    NEW_CACHE_LINE struct call calls[CALLS_PER_CHUNK];
 };
 
 struct thread_log {
@@ -28,29 +31,20 @@ struct thread_log {
     unsigned taken;
 };
 
-static pthread_mutex_t chunks_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct chunk *free_chunks;
-static unsigned chunks_made;
+static struct slab chunks;
 static struct thread_log *_Atomic new_logs;
 static _Atomic uint64_t dropped;
 static pthread_key_t log_key;
 
 static _Thread_local struct chunk *filling;
+static _Thread_local struct chunk *following; /* taken early, so that it can be fetched early */
 static _Thread_local struct call dropped_call;
 
 static struct thread_log *logs, *logs_with_calls, *peeked;
 
-static struct chunk *take_chunk(void)
+__attribute__((noinline)) static struct chunk *take_chunk(void)
 {
-    pthread_mutex_lock(&chunks_lock);
-    struct chunk *chunk = free_chunks;
-    bool may_make = !chunk && chunks_made < MAX_CHUNKS;
-    if (chunk)
-        free_chunks = chunk->next;
-    chunks_made += may_make;
-    pthread_mutex_unlock(&chunks_lock);
-    if (may_make)
-        chunk = malloc(sizeof *chunk);
+    struct chunk *chunk = slab_take(&chunks);
     if (chunk) {
         atomic_init(&chunk->next, NULL);
         atomic_init(&chunk->published, 0);
@@ -62,22 +56,20 @@ static struct chunk *take_chunk(void)
 static void release_chunk(struct chunk *chunk)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a log always has a chunk */
-    if (--chunk->references)
-        return;
-    pthread_mutex_lock(&chunks_lock);
-    chunk->next = free_chunks;
-    free_chunks = chunk;
-    pthread_mutex_unlock(&chunks_lock);
+    if (!--chunk->references)
+        slab_give_back(&chunks, chunk);
 }
 
 static void close_log(void *data)
 {
     struct thread_log *log = data;
-    filling = NULL;
+    if (following)
+        release_chunk(following);
+    filling = following = NULL;
     log->thread_exited = true;
 }
 
-static bool open_log(struct chunk *first)
+SELDOM static bool open_log(struct chunk *first)
 {
     struct thread_log *log = calloc(1, sizeof *log);
     if (!log)
@@ -91,9 +83,10 @@ static bool open_log(struct chunk *first)
     return true;
 }
 
-static bool start_chunk(void)
+__attribute__((noinline)) static bool start_chunk(void)
 {
-    struct chunk *chunk = take_chunk();
+    struct chunk *chunk = following ? following : take_chunk();
+    following = NULL;
     if (!chunk)
         return false;
     if (filling) {
@@ -113,6 +106,7 @@ static unsigned published(const struct chunk *chunk)
 
 void call_buffer_start(void)
 {
+    slab_start(&chunks, sizeof(struct chunk), MAX_CHUNKS);
     pthread_key_create(&log_key, close_log);
 }
 
@@ -134,12 +128,27 @@ bool call_is_dropped(const struct call *call)
     return !call->chunk;
 }
 
+/* The writer's core was the last to hold these lines. They arrive while the driver works. */
+static void fetch_for_writing(const struct call *call)
+{
+#pragma GCC unroll 8
+    for (size_t offset = 0; offset < sizeof *call; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)call + offset, 1);
+}
+
 void call_publish(struct call *call)
 {
-    if (call_is_dropped(call))
+    if (call_is_dropped(call)) {
         dropped++;
-    else
-        atomic_store_explicit(&filling->published, published(filling) + 1, memory_order_release);
+        return;
+    }
+    unsigned count = published(filling) + 1;
+    atomic_store_explicit(&filling->published, count, memory_order_release);
+    unsigned ahead = count + CALLS_FETCHED_AHEAD;
+    if (ahead < CALLS_PER_CHUNK)
+        fetch_for_writing(&filling->calls[ahead]);
+    else if (following || (following = take_chunk()))
+        fetch_for_writing(&following->calls[ahead - CALLS_PER_CHUNK]);
 }
 
 void call_end(struct call *call)

@@ -1,5 +1,5 @@
 /* Carries calls from the program's threads to the writer, in bounded memory. Each thread fills
- * chunks of its own, so the only shared lock is met once a chunk.
+ * chunks of its own, and takes no lock.
  *
  * A call goes: reserve, publish, then end. Between the last two it may pause and resume, which is
  * how a run of queries stays one row; the writer ends a call that has paused past its deadline. */

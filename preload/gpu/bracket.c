@@ -2,13 +2,23 @@
 
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
+#include "preload/gpu/sampling.h"
 
 _Atomic uint64_t dropped_timings;
 
+static bool is_captured(struct bracket *bracket, struct call_request *request)
+{
+    if (!bracket->asked_about_capture && stream_is_capturing(bracket->handle)) {
+        request->tags |= TAG_CAPTURED;
+        bracket->stream = NULL;
+    }
+    bracket->asked_about_capture = true;
+    return request->tags & TAG_CAPTURED;
+}
+
 void bracket_find_stream(struct bracket *bracket, struct call_request *request, CUstream handle)
 {
-    bool capturing = stream_is_capturing(handle);
-    struct stream *stream = stream_for(handle, capturing);
+    struct stream *stream = stream_for(handle);
     bracket->handle = handle;
     if (stream) {
         request->context = stream->context;
@@ -17,23 +27,12 @@ void bracket_find_stream(struct bracket *bracket, struct call_request *request, 
     }
     if (request->effect == EFFECT_NONE)
         return;
-    if (capturing)
-        request->tags |= TAG_CAPTURED;
-    else
-        bracket->stream = stream;
+    bracket->stream = stream;
+    if (!stream || streams_may_be_capturing())
+        is_captured(bracket, request);
 }
 
-/* At random, so that a program with a period of its own is not always caught at the same step. */
-static bool one_in(uint32_t count)
-{
-    static _Thread_local uint64_t state;
-    if (!state)
-        state = (uint64_t)now_ns();
-    state = state * UINT64_C(6364136223846793005) + 1; /* Knuth's multiplier */
-    return (state >> 32) % count == 0;
-}
-
-static bool is_sampled(struct call_request *request)
+static bool is_sampled(struct call_request *request, struct thread_context *mine)
 {
     if (settings.sample <= 1)
         return settings.sample == 1;
@@ -42,10 +41,10 @@ static bool is_sampled(struct call_request *request)
     /* These are rare or slow anyway, and explain the rows around them. */
     if ((request->tags & (TAG_FIRST | TAG_PAGEABLE)) || (request->traits & IS_GATE))
         return true;
-    if (!one_in(settings.sample))
-        return false;
-    request->weight = settings.sample;
-    return true;
+    if (!mine || (!mine->sampler && !(mine->sampler = calloc(1, sizeof *mine->sampler))))
+        return true;
+    request->weight = sampling_weight(mine->sampler, request);
+    return request->weight;
 }
 
 static bool needs_start_event(const struct call_request *request, enum stream_tail tail)
@@ -76,12 +75,13 @@ void bracket_plan(struct bracket *bracket, struct call *call)
     struct call_request *request = &call->request;
     struct context *context = request->context;
     enum stream_tail tail = stream_begin_operation(bracket->stream);
-    if (call_is_dropped(call) || !is_sampled(request))
+    struct thread_context *mine = this_thread_in(context);
+    if (call_is_dropped(call) || !is_sampled(request, mine) || is_captured(bracket, request))
         return;
     bool needs_start = needs_start_event(request, tail);
     bool needs_end = request->effect != EFFECT_MARKER;
-    struct thread_context *mine = has_room_for_events(request) ? this_thread_in(context) : NULL;
-    if (!mine || !event_stash_fill(&mine->events, &context->events, needs_start + needs_end)) {
+    if (!mine || !has_room_for_events(request) ||
+        !event_stash_fill(&mine->events, &context->events, needs_start + needs_end)) {
         dropped_timings += request->effect == EFFECT_WORK;
         return;
     }
@@ -95,9 +95,14 @@ void bracket_plan(struct bracket *bracket, struct call *call)
 }
 
 /* An event that was not recorded still holds an older time, so the writer must never see it. */
-static void give_up(struct bracket *bracket, struct call *call)
+SELDOM static void give_up(struct bracket *bracket, struct call *call)
 {
-    event_pool_return(&call->request.context->events, bracket->start_event, bracket->end_event);
+    struct context *context = call->request.context;
+    struct thread_context *mine = this_thread_in(context);
+    if (mine) {
+        event_stash_put(&mine->events, &context->events, bracket->start_event);
+        event_stash_put(&mine->events, &context->events, bracket->end_event);
+    }
     bracket->start_event = bracket->end_event = NULL;
     call->outcome.start_event = call->outcome.end_event = NULL;
     call->outcome.untimed = true;

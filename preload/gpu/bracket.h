@@ -11,6 +11,7 @@ struct bracket {
     CUstream handle;
     struct stream *stream; /* NULL if the call puts nothing on it */
     CUevent start_event, end_event;
+    bool asked_about_capture;
 };
 
 /* Fills in the call's stream and context. Do this before bracket_plan. */

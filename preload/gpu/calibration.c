@@ -1,27 +1,8 @@
 #include "preload/gpu/calibration.h"
 
+#include "preload/base/median.h"
 #include "preload/base/settings.h"
-
-#include <stdlib.h>
-
-/* Spins for a given time by the GPU's own timer. As PTX it suits every GPU and needs no nvcc. */
-static const char spin_ptx[] = ".version 6.0\n"
-                               ".target sm_50\n"
-                               ".address_size 64\n"
-                               ".visible .entry syncprof_calibrate(.param .u64 spin_ns) {\n"
-                               "  .reg .u64 until, now;\n"
-                               "  .reg .pred more;\n"
-                               "  ld.param.u64 until, [spin_ns];\n"
-                               "  setp.ne.u64 more, until, 0;\n"
-                               "  @!more ret;\n"
-                               "  mov.u64 now, %globaltimer;\n"
-                               "  add.u64 until, until, now;\n"
-                               "SPIN:\n"
-                               "  mov.u64 now, %globaltimer;\n"
-                               "  setp.lt.u64 more, now, until;\n"
-                               "  @more bra SPIN;\n"
-                               "  ret;\n"
-                               "}\n";
+#include "preload/gpu/spin_kernel.h"
 
 #define NO_KERNEL (-1)
 
@@ -48,8 +29,9 @@ struct rig {
 static void launch(struct rig *rig, int64_t spin_ns)
 {
     void *parameters[] = {&spin_ns};
-    rig->failed = rig->failed || driver.launch(rig->spin, 1, 1, 1, 1, 1, 1, 0, rig->clock->stream,
-                                               parameters, NULL) != CUDA_SUCCESS;
+    rig->failed = rig->failed || now_ns() > rig->deadline_ns ||
+                  driver.launch(rig->spin, 1, 1, 1, 1, 1, 1, 0, rig->clock->stream, parameters,
+                                NULL) != CUDA_SUCCESS;
 }
 
 static void record(struct rig *rig, int event)
@@ -61,29 +43,19 @@ static void record(struct rig *rig, int event)
 static int64_t time_of(struct rig *rig, int event)
 {
     int64_t time_ns = 0;
-    rig->failed = rig->failed ||
-                  gpu_clock_await(rig->events[event], rig->deadline_ns) != EVENT_READ ||
-                  gpu_clock_read(rig->clock, rig->events[event], &time_ns) != EVENT_READ;
+    rig->failed = rig->failed || gpu_clock_await(rig->clock, rig->events[event], rig->deadline_ns,
+                                                 &time_ns) != EVENT_READ;
     return time_ns;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
-static int64_t median_ns(int64_t *samples, size_t count)
-{
-    qsort(samples, count, sizeof *samples, ascending);
-    return samples[count / 2];
-}
-
-/* From a launch's return to the event after it, one launch at a time. */
+/* From a launch's return to the event after it, one launch at a time. Anchors scatter, so each
+ * sample has its own. */
 static int64_t measure_idle(struct rig *rig, int64_t spin_ns)
 {
     int64_t samples[CALIBRATION_SAMPLES];
     for (int i = 0; i < CALIBRATION_SAMPLES; i++) {
+        if (!rig->failed)
+            gpu_clock_renew(rig->clock);
         launch(rig, spin_ns);
         int64_t returned_ns = now_ns();
         record(rig, 0);
@@ -122,13 +94,32 @@ static int64_t measure_queued(struct rig *rig, int64_t spin_ns)
     return median_ns(samples, CALIBRATION_SAMPLES);
 }
 
+/* From one empty kernel to the next in a backlog with no events, given what one reads with them. */
+static int64_t measure_period(struct rig *rig, int64_t bracketed_ns)
+{
+    int64_t samples[CALIBRATION_RUNS];
+    launch(rig, CALIBRATION_BACKLOG_NS);
+    record(rig, 0);
+    for (int run = 1; run <= CALIBRATION_RUNS; run++) {
+        for (int i = 0; i <= CALIBRATION_RUN_LAUNCHES; i++)
+            launch(rig, 0);
+        record(rig, run);
+    }
+    for (int run = 0; run < CALIBRATION_RUNS; run++)
+        samples[run] = time_of(rig, run + 1) - time_of(rig, run) - bracketed_ns;
+    return median_ns(samples, CALIBRATION_RUNS) / CALIBRATION_RUN_LAUNCHES;
+}
+
 static void measure(struct rig *rig, struct calibration *result)
 {
     launch(rig, 0); /* the first launch is slower, and would delay the anchor's probes */
     record(rig, 0);
     time_of(rig, 0);
-    gpu_clock_renew(rig->clock);
-    rig->failed = rig->failed || gpu_clock_is_loose(rig->clock, now_ns());
+    for (int i = 0; i < LAG_SAMPLES && !rig->failed && !gpu_clock_has_settled(rig->clock); i++) {
+        gpu_clock_renew(rig->clock);
+        rig->failed = now_ns() > rig->deadline_ns;
+    }
+    rig->failed = rig->failed || !gpu_clock_has_settled(rig->clock); /* the GPU is not ours alone */
     if (settings.launch_blocking) {
         result->blocking_short_ns = measure_blocking(rig, 0, CALIBRATION_SAMPLES);
         result->blocking_long_ns =
@@ -136,7 +127,11 @@ static void measure(struct rig *rig, struct calibration *result)
         return;
     }
     result->pair_ns = measure_queued(rig, NO_KERNEL);
-    result->queued_ns = measure_queued(rig, 0);
+    int64_t bracketed_ns = measure_queued(rig, 0);
+    int64_t period_ns = measure_period(rig, bracketed_ns);
+    result->empty_ns = period_ns / EMPTY_KERNELS_PER_PERIOD;
+    result->event_ns = bracketed_ns - period_ns;
+    result->queued_ns = bracketed_ns - result->empty_ns;
     /* On an idle stream an empty kernel is over before its end event arrives, so use a longer one,
      * whose length the queued bracket gives. */
     int64_t spun_ns = measure_queued(rig, CALIBRATION_SPIN_NS) - result->queued_ns;
@@ -145,20 +140,21 @@ static void measure(struct rig *rig, struct calibration *result)
 
 static bool calibrate_in(struct context *context, struct calibration *result)
 {
-    struct rig rig = {.clock = &context->clock};
+    struct rig rig = {.clock = &context->clock, .deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS};
     gpu_clock_renew(rig.clock);
-    CUmodule module = NULL;
-    if (!rig.clock->anchor_ns || driver.module_load(&module, spin_ptx) != CUDA_SUCCESS)
+    int64_t loading_from_ns = now_ns();
+    if (!rig.clock->anchor_ns || !(rig.spin = spin_kernel_load()))
         return false;
-    rig.failed =
-        driver.module_get_function(&rig.spin, module, "syncprof_calibrate") != CUDA_SUCCESS;
+    rig.deadline_ns += now_ns() - loading_from_ns;
     for (int i = 0; i <= CALIBRATION_SAMPLES && !rig.failed; i++)
         rig.failed = driver.event_create(&rig.events[i], CU_EVENT_DEFAULT) != CUDA_SUCCESS;
-    rig.deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS;
     measure(&rig, result);
+    struct event_stash used = {0};
     for (int i = 0; i <= CALIBRATION_SAMPLES; i++)
-        event_pool_return(&context->events, rig.events[i], NULL);
-    /* The module stays: unloading can wait for work that another thread has issued meanwhile. */
+        event_stash_put(&used, &context->events, rig.events[i]);
+    event_stash_empty(&used, &context->events);
+    event_pool_stock(&context->events, EVENTS_MADE_AT_START / (settings.sample > 1 ? 4U : 1U),
+                     rig.deadline_ns);
     return !rig.failed;
 }
 

@@ -8,6 +8,8 @@ struct calibration {
     int64_t idle_ns;   /* a kernel on an idle stream, counted from its launch's return */
     int64_t queued_ns; /* a kernel that was waiting, counted from the event before it */
     int64_t pair_ns;   /* two events with nothing between them */
+    int64_t empty_ns;  /* what an empty kernel is taken to last */
+    int64_t event_ns;  /* what an event between two queued kernels adds */
     /* Under CUDA_LAUNCH_BLOCKING: a whole launch less its kernel, for a short and a long one. */
     int64_t blocking_short_ns, blocking_long_ns;
     int64_t took_ns;

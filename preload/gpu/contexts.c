@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static struct context *_Atomic contexts;
+READ_MOSTLY static struct context *_Atomic contexts;
 static pthread_mutex_t adding_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool timing_stopped;
 static pthread_key_t thread_key;
@@ -11,6 +11,7 @@ static _Thread_local struct thread_context *thread_contexts;
 static void leave_context(struct thread_context *mine)
 {
     event_stash_empty(&mine->events, &mine->context->events);
+    free(mine->sampler);
     free(mine);
 }
 
@@ -25,6 +26,7 @@ static void leave_all_contexts(void *unused)
 
 void contexts_start(void)
 {
+    event_pools_start();
     pthread_key_create(&thread_key, leave_all_contexts);
 }
 
@@ -54,7 +56,7 @@ static struct context *describe(CUcontext handle)
     CUdevice device = 0;
     CUresult result = driver.context_get_device(&device);
     driver_leave(&visit);
-    struct context *context = result == CUDA_SUCCESS ? calloc(1, sizeof *context) : NULL;
+    struct context *context = result == CUDA_SUCCESS ? allocate_lines(sizeof *context) : NULL;
     if (!context)
         return NULL;
     context->handle = handle;
@@ -62,21 +64,18 @@ static struct context *describe(CUcontext handle)
     context->closing = context->closed = timing_stopped;
     driver.device_get_name(context->device_name, sizeof context->device_name - 1, device);
     pthread_mutex_init(&context->clock_lock, NULL);
-    event_pool_init(&context->events, handle);
+    context->events.context = handle;
     context->legacy_stream = (struct stream){.context = context, .orders_with_legacy = true};
     return context;
 }
 
-struct context *context_for(CUcontext handle)
+SELDOM static struct context *add(CUcontext handle)
 {
-    if (!handle)
-        return NULL;
-    struct context *context = find(handle);
-    struct context *described = context ? NULL : describe(handle);
+    struct context *described = describe(handle);
     if (!described)
-        return context;
+        return NULL;
     pthread_mutex_lock(&adding_lock);
-    context = find(handle);
+    struct context *context = find(handle);
     if (context) {
         free(described);
     } else {
@@ -89,13 +88,21 @@ struct context *context_for(CUcontext handle)
     return context;
 }
 
+struct context *context_for(CUcontext handle)
+{
+    if (!handle)
+        return NULL;
+    struct context *context = find(handle);
+    return context ? context : add(handle);
+}
+
 struct context *current_context(void)
 {
     CUcontext handle = NULL;
     return driver.context_get_current(&handle) == CUDA_SUCCESS ? context_for(handle) : NULL;
 }
 
-struct thread_context *this_thread_in(struct context *context)
+SELDOM static struct thread_context *find_or_join(struct context *context)
 {
     for (struct thread_context **link = &thread_contexts, *mine; (mine = *link);) {
         if (mine->context == context)
@@ -107,7 +114,7 @@ struct thread_context *this_thread_in(struct context *context)
             link = &mine->next;
         }
     }
-    struct thread_context *mine = calloc(1, sizeof *mine);
+    struct thread_context *mine = allocate_lines(sizeof *mine);
     if (!mine)
         return NULL;
     mine->context = context;
@@ -115,6 +122,12 @@ struct thread_context *this_thread_in(struct context *context)
     thread_contexts = mine;
     pthread_setspecific(thread_key, mine);
     return mine;
+}
+
+struct thread_context *this_thread_in(struct context *context)
+{
+    bool is_latest = thread_contexts && thread_contexts->context == context;
+    return is_latest ? thread_contexts : find_or_join(context);
 }
 
 void contexts_stop_timing(void)

@@ -16,30 +16,33 @@ struct context_history {
     int last_kernel_stream;
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
     int64_t anchor_due_since_ns;
-    unsigned untimed_lanes;
+    unsigned untimed_lanes, busy_lanes;
+    struct event_stash read_events;
 };
 
-struct context {
+/* Grouped by who writes what, and how often. */
+struct context { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct context *next;
     CUcontext handle;
     int device;
-    char device_name[96];
     unsigned serial;
     atomic_bool made_by_program; /* with cuCtxCreate, so a device reset leaves it alone */
     atomic_bool closing;         /* record no more events */
+    atomic_bool closed;          /* read no more events */
     atomic_bool gone;            /* the handle may now mean another context */
-    atomic_uint unread_operations;
-    _Atomic int64_t last_end_ns; /* of the last operation that was read */
-    atomic_uint waiting_calls; /* calls under way that may wait while they hold the driver's lock */
     atomic_uint closed_gates, timed_behind_gates;
-
-    pthread_mutex_t clock_lock; /* held while reading events, so that closing can wait for that */
-    atomic_bool closed;         /* read no more events */
-    struct gpu_clock clock;
-
-    struct event_pool events;
-    struct stream legacy_stream;
     struct legacy_order legacy_order;
+    char device_name[96];
+
+    NEW_CACHE_LINE struct stream legacy_stream;
+    atomic_uint waiting_calls; /* calls under way that may wait while they hold the driver's lock */
+
+    NEW_CACHE_LINE struct event_pool events;
+
+    NEW_CACHE_LINE atomic_uint unread_operations;
+    _Atomic int64_t last_end_ns; /* of the last operation that was read */
+    pthread_mutex_t clock_lock;  /* held while reading events, so that closing can wait for that */
+    struct gpu_clock clock;
     struct context_history history;
 };
 
@@ -47,6 +50,7 @@ struct context {
 struct thread_context {
     struct thread_context *next;
     struct context *context;
+    struct sampler *sampler; /* NULL until it is needed */
     struct event_stash events;
     struct stream default_stream;
 };

@@ -1,12 +1,13 @@
 #include "preload/gpu/driver.h"
 
+#include "preload/base/cache_line.h"
 #include "preload/base/loader.h"
 #include "preload/base/message.h"
 
 #include <sched.h>
 #include <stdatomic.h>
 
-struct driver driver;
+READ_MOSTLY struct driver driver;
 
 enum {
     ABSENT,
@@ -14,7 +15,7 @@ enum {
     USABLE,
     TOO_OLD
 };
-static atomic_int state;
+READ_MOSTLY static atomic_int state;
 
 /* Returns the name of a function that the driver lacks, or NULL. */
 static const char *look_up_functions(void *library, struct driver *found)
@@ -27,12 +28,15 @@ static const char *look_up_functions(void *library, struct driver *found)
     DRIVER_FUNCTIONS(LOOK_UP)
     OPTIONAL_DRIVER_FUNCTIONS(LOOK_UP)
     DRIVER_FUNCTIONS(REQUIRE)
+    /* The first version queries both events, which takes 3.5 us against 0.2. */
+    if (found->event_elapsed_v2)
+        found->event_elapsed = found->event_elapsed_v2;
     found->get_version(&found->version);
     return NULL;
 }
 
 /* No thread waits for another's lookups, which need the loader's lock: the waiter might hold it. */
-static void load(void)
+SELDOM static void load(void)
 {
     void *library = loader_hold(DRIVER_LIBRARY);
     if (!library)

@@ -34,6 +34,7 @@
 
 /* NULL where the driver is too old. */
 #define OPTIONAL_DRIVER_FUNCTIONS(X) \
+    X(event_elapsed_v2, "cuEventElapsedTime_v2", (float *, CUevent, CUevent)) \
     X(function_get_name, "cuFuncGetName", (const char **, void *)) \
     X(kernel_get_name, "cuKernelGetName", (const char **, void *)) \
     X(kernel_get_function, "cuKernelGetFunction", (void **, void *)) \

@@ -1,53 +1,68 @@
 #include "preload/gpu/event_pool.h"
 
-#include <stdlib.h>
-
 /* Entering the context costs about as much as an event, so make a few at a time. */
 #define EVENTS_MADE_TOGETHER 4
 
-void event_pool_init(struct event_pool *pool, CUcontext context)
-{
-    pool->context = context;
-    pthread_mutex_init(&pool->lock, NULL);
-}
+struct event_batch {
+    struct slab_item item;
+    unsigned count;
+    CUevent events[EVENTS_PER_BATCH];
+};
 
-static void keep(struct event_pool *pool, CUevent event)
-{
-    if (!event || !pool->context)
-        return;
-    if (pool->spare_count == pool->spare_capacity) {
-        unsigned capacity = pool->spare_capacity * 2 + EVENTS_PER_THREAD;
-        CUevent *spare = reallocarray(pool->spare, capacity, sizeof(CUevent));
-        if (!spare)
-            return;
-        pool->spare = spare;
-        pool->spare_capacity = capacity;
-    }
-    pool->spare[pool->spare_count++] = event;
-}
+static struct slab batches;
 
-void event_pool_return(struct event_pool *pool, CUevent first, CUevent second)
+void event_pools_start(void)
 {
-    pthread_mutex_lock(&pool->lock);
-    keep(pool, first);
-    keep(pool, second);
-    pthread_mutex_unlock(&pool->lock);
+    slab_start(&batches, sizeof(struct event_batch), MAX_EVENT_BATCHES);
 }
 
 void event_pool_discard(struct event_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
-    free(pool->spare);
-    pool->spare = NULL;
-    pool->spare_count = pool->spare_capacity = 0;
     pool->context = NULL;
-    pthread_mutex_unlock(&pool->lock);
+    for (struct event_batch *batch; (batch = slab_pop(&batches, &pool->batches));)
+        slab_give_back(&batches, batch);
 }
 
-static void make_events(struct event_stash *stash, struct event_pool *pool, CUcontext context)
+static void hand_over_batch(struct event_stash *stash, struct event_pool *pool)
 {
+    unsigned count = stash->count < EVENTS_PER_BATCH ? stash->count : EVENTS_PER_BATCH;
+    stash->count -= count;
+    struct event_batch *batch = pool->context ? slab_take(&batches) : NULL;
+    if (!batch)
+        return;
+    batch->count = count;
+    memcpy(batch->events, stash->events + stash->count, count * sizeof(CUevent));
+    slab_push(&batches, &pool->batches, batch);
+}
+
+__attribute__((noinline)) static bool take_batch(struct event_stash *stash, struct event_pool *pool)
+{
+    struct event_batch *batch = slab_pop(&batches, &pool->batches);
+    if (!batch)
+        return false;
+    memcpy(stash->events + stash->count, batch->events, batch->count * sizeof(CUevent));
+    stash->count += batch->count;
+    slab_give_back(&batches, batch);
+    return true;
+}
+
+void event_pool_stock(struct event_pool *pool, unsigned count, int64_t deadline_ns)
+{
+    struct event_stash stash = {0};
+    CUevent event = NULL;
+    while (pool->made < count && now_ns() < deadline_ns &&
+           driver.event_create(&event, CU_EVENT_DEFAULT) == CUDA_SUCCESS) {
+        pool->made++;
+        event_stash_put(&stash, pool, event);
+    }
+    event_stash_empty(&stash, pool);
+}
+
+SELDOM static void make_events(struct event_stash *stash, struct event_pool *pool)
+{
+    CUcontext context = pool->context;
     struct driver_visit visit;
-    if (pool->made >= MAX_EVENTS_PER_CONTEXT || !driver_enter(context, &visit))
+    if (!context || pool->made >= MAX_EVENTS_PER_CONTEXT || !driver_enter(context, &visit))
         return;
     while (stash->count < EVENTS_MADE_TOGETHER &&
            driver.event_create(&stash->events[stash->count], CU_EVENT_DEFAULT) == CUDA_SUCCESS) {
@@ -59,25 +74,32 @@ static void make_events(struct event_stash *stash, struct event_pool *pool, CUco
 
 bool event_stash_fill(struct event_stash *stash, struct event_pool *pool, unsigned count)
 {
-    if (stash->count >= count)
-        return true;
-    pthread_mutex_lock(&pool->lock);
-    while (stash->count < EVENTS_PER_THREAD && pool->spare_count)
-        stash->events[stash->count++] = pool->spare[--pool->spare_count];
-    CUcontext context = pool->context;
-    pthread_mutex_unlock(&pool->lock);
-    if (stash->count < count && context)
-        make_events(stash, pool, context);
+    while (stash->count < count && take_batch(stash, pool))
+        continue;
+    if (stash->count < count)
+        make_events(stash, pool);
     return stash->count >= count;
 }
 
 CUevent event_stash_take(struct event_stash *stash)
 {
+    /* The writer's core was the last to read the driver's record of the next one. */
+    if (stash->count > 1)
+        __builtin_prefetch(stash->events[stash->count - 2], 1);
     return stash->events[--stash->count];
+}
+
+void event_stash_put(struct event_stash *stash, struct event_pool *pool, CUevent event)
+{
+    if (!event)
+        return;
+    stash->events[stash->count++] = event;
+    if (stash->count >= EVENTS_PER_BATCH)
+        hand_over_batch(stash, pool);
 }
 
 void event_stash_empty(struct event_stash *stash, struct event_pool *pool)
 {
     while (stash->count)
-        event_pool_return(pool, event_stash_take(stash), NULL);
+        hand_over_batch(stash, pool);
 }

@@ -1,37 +1,36 @@
 /* Our timing events in one context: made on demand, up to a limit, and recycled. They are never
- * destroyed, and end with their context. Any thread. */
+ * destroyed, and end with their context. They pass between threads in batches, with no lock. */
 #ifndef SYNCPROF_EVENT_POOL_H
 #define SYNCPROF_EVENT_POOL_H
 
+#include "preload/base/slab.h"
 #include "preload/base/tuning.h"
 #include "preload/gpu/driver.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
+/* Any thread. */
 struct event_pool {
-    CUcontext context;
-    pthread_mutex_t lock;
-    CUevent *spare;
-    unsigned spare_count, spare_capacity;
+    _Atomic CUcontext context; /* NULL once it has ended */
+    struct slab_stack batches;
     atomic_uint made;
 };
 
-/* The events that one thread can use without the pool's lock. */
+/* One thread's own events: those that it will record, or has finished reading. */
 struct event_stash {
-    CUevent events[EVENTS_PER_THREAD];
     unsigned count;
+    CUevent events[2 * EVENTS_PER_BATCH];
 };
 
-void event_pool_init(struct event_pool *pool, CUcontext context);
-/* Either may be NULL. */
-void event_pool_return(struct event_pool *pool, CUevent first, CUevent second);
-/* Frees the pool's memory when its context has ended. */
+void event_pools_start(void);
+/* Makes events ahead of need, until `deadline_ns` at the latest. Call inside driver_enter. */
+void event_pool_stock(struct event_pool *pool, unsigned count, int64_t deadline_ns);
+/* When its context has ended. */
 void event_pool_discard(struct event_pool *pool);
 
 /* Makes sure that the stash holds `count` events, without waiting for any to come back. */
 bool event_stash_fill(struct event_stash *stash, struct event_pool *pool, unsigned count);
 CUevent event_stash_take(struct event_stash *stash);
+/* `event` may be NULL. A stash that grows hands a batch to the pool. */
+void event_stash_put(struct event_stash *stash, struct event_pool *pool, CUevent event);
 void event_stash_empty(struct event_stash *stash, struct event_pool *pool);
 
 #endif

@@ -1,11 +1,19 @@
 #include "preload/gpu/gpu_clock.h"
 
+#include "preload/base/median.h"
+
 #include <stdlib.h>
 
-struct probe {
-    int index;
-    int64_t host_ns, round_trip_ns;
-    int64_t offset_ns; /* host time less GPU time; the same for every probe if all went well */
+/* An event that could be the next anchor. */
+struct candidate {
+    CUevent *event;
+    int64_t host_ns, doubt_ns;
+    int64_t gpu_ns; /* from the present anchor */
+};
+
+/* An event completed between these, and the look that found so began at `seen_ns`. */
+struct sighting {
+    int64_t after_ns, seen_ns, by_ns;
 };
 
 static enum event_reading reading_of(CUresult result)
@@ -23,15 +31,40 @@ static enum event_reading elapsed_ns(CUevent from, CUevent to, int64_t *ns)
     return reading_of(result);
 }
 
-enum event_reading gpu_clock_await(CUevent event, int64_t deadline_ns)
+static int64_t host_time_ns(const struct gpu_clock *clock, int64_t since_anchor_ns)
 {
-    for (;;) {
-        /* Read the time first: a thread that was descheduled must still look once more. */
-        bool last_look = now_ns() > deadline_ns;
-        enum event_reading reading = reading_of(driver.event_query(event));
-        if (reading != EVENT_NOT_READY || last_look)
+    return clock->anchor_ns + since_anchor_ns + (int64_t)((double)since_anchor_ns * clock->drift);
+}
+
+/* Set `after_ns` first. Reading an elapsed time is ten times quicker than a query. */
+static enum event_reading poll_event(CUevent from, CUevent event, int64_t deadline_ns,
+                                     struct sighting *sighting, int64_t *gpu_ns)
+{
+    for (sighting->seen_ns = now_ns();; sighting->seen_ns = sighting->by_ns) {
+        enum event_reading reading = elapsed_ns(from, event, gpu_ns);
+        sighting->by_ns = now_ns();
+        /* By the look's start: a thread that was descheduled must still look once more. */
+        if (reading != EVENT_NOT_READY || sighting->seen_ns > deadline_ns)
             return reading;
+        sighting->after_ns = sighting->seen_ns;
     }
+}
+
+enum event_reading gpu_clock_await(const struct gpu_clock *clock, CUevent event,
+                                   int64_t deadline_ns, int64_t *time_ns)
+{
+    int64_t since_anchor_ns = 0;
+    enum event_reading reading =
+        poll_event(clock->anchor, event, deadline_ns, &(struct sighting){0}, &since_anchor_ns);
+    *time_ns = host_time_ns(clock, since_anchor_ns);
+    return reading;
+}
+
+static void place_by_sighting(const struct gpu_clock *clock, const struct sighting *sighting,
+                              struct candidate *candidate)
+{
+    candidate->host_ns = sighting->seen_ns - clock->sighting_lag_ns;
+    candidate->doubt_ns = sighting->by_ns - sighting->after_ns + SIGHTING_DOUBT_NS;
 }
 
 static bool create_stream_and_events(struct gpu_clock *clock)
@@ -44,65 +77,120 @@ static bool create_stream_and_events(struct gpu_clock *clock)
     return result == CUDA_SUCCESS;
 }
 
-static enum event_reading send_probe(struct gpu_clock *clock, int index, struct probe *probe)
+/* Once learnt, the lag never changes: calibration's biases are measured with it. */
+static void learn_lag(struct gpu_clock *clock, int64_t lag_ns)
 {
-    CUevent event = clock->probes[index];
-    int64_t sent_ns = now_ns();
-    if (driver.event_record(event, clock->stream) != CUDA_SUCCESS)
-        return EVENT_LOST;
-    int64_t returned_ns = now_ns();
-    int64_t timeout_ns = clock->anchor_ns ? ANCHOR_TIMEOUT_NS : FIRST_ANCHOR_TIMEOUT_NS;
-    enum event_reading reading = gpu_clock_await(event, returned_ns + timeout_ns);
-    int64_t seen_ns = now_ns();
-    int64_t gpu_ns = 0;
-    if (reading == EVENT_READ && index > 0)
-        reading = elapsed_ns(clock->probes[0], event, &gpu_ns);
-    probe->index = index;
-    probe->round_trip_ns = seen_ns - sent_ns;
-    /* A slow probe ran at some unknown moment. Taking the latest keeps times upper bounds. */
-    probe->host_ns = probe->round_trip_ns > ANCHOR_TIGHT_NS ? seen_ns : returned_ns;
-    probe->offset_ns = probe->host_ns - gpu_ns;
-    return reading;
+    if (gpu_clock_has_settled(clock))
+        return;
+    clock->lags_ns[clock->lag_count++] = lag_ns;
+    clock->sighting_lag_ns = median_ns(clock->lags_ns, clock->lag_count);
 }
 
-static int by_round_trip(const void *a, const void *b)
+/* Where a look takes microseconds, as before CUDA 12.8, the record's return is the surer witness.
+ * Whatever a round trip takes well beyond the best there has been, it may have been held up by. */
+static void place_by_return(const struct gpu_clock *clock, int64_t returned_ns,
+                            int64_t round_trip_ns, struct candidate *probe)
 {
-    int64_t gap =
-        ((const struct probe *)a)->round_trip_ns - ((const struct probe *)b)->round_trip_ns;
+    int64_t doubt_ns =
+        RETURN_DOUBT_NS + max_ns(round_trip_ns - clock->best_round_trip_ns * 3 / 2, 0);
+    if (doubt_ns >= probe->doubt_ns)
+        return;
+    probe->host_ns = returned_ns;
+    probe->doubt_ns = doubt_ns;
+}
+
+static void place_probe(struct gpu_clock *clock, int64_t sent_ns, int64_t returned_ns,
+                        const struct sighting *sighting, struct candidate *probe)
+{
+    int64_t round_trip_ns = sighting->by_ns - sent_ns;
+    bool came_straight_back = round_trip_ns <= ANCHOR_ROUND_TRIP_NS;
+    if (came_straight_back) {
+        if (!clock->lag_count || round_trip_ns < clock->best_round_trip_ns)
+            clock->best_round_trip_ns = round_trip_ns;
+        learn_lag(clock, sighting->seen_ns - returned_ns);
+    }
+    place_by_sighting(clock, sighting, probe);
+    if (came_straight_back)
+        place_by_return(clock, returned_ns, round_trip_ns, probe);
+}
+
+static enum event_reading send_probe(struct gpu_clock *clock, int64_t timeout_ns,
+                                     struct candidate *probe)
+{
+    int64_t sent_ns = now_ns();
+    if (driver.event_record(*probe->event, clock->stream) != CUDA_SUCCESS)
+        return EVENT_LOST;
+    int64_t returned_ns = now_ns();
+    struct sighting sighting = {.after_ns = sent_ns};
+    enum event_reading reading = poll_event(clock->anchor, *probe->event, returned_ns + timeout_ns,
+                                            &sighting, &probe->gpu_ns);
+    if (reading == EVENT_READ) {
+        place_probe(clock, sent_ns, returned_ns, &sighting, probe);
+        return EVENT_READ;
+    }
+    /* Only a query reports a fault. */
+    return reading_of(driver.event_query(*probe->event)) == EVENT_LOST ? EVENT_LOST : reading;
+}
+
+static int by_doubt(const void *a, const void *b)
+{
+    int64_t gap = ((const struct candidate *)a)->doubt_ns - ((const struct candidate *)b)->doubt_ns;
     return (gap > 0) - (gap < 0);
 }
 
 static int by_offset(const void *a, const void *b)
 {
-    int64_t gap = ((const struct probe *)a)->offset_ns - ((const struct probe *)b)->offset_ns;
+    const struct candidate *left = a, *right = b;
+    int64_t gap = (left->host_ns - left->gpu_ns) - (right->host_ns - right->gpu_ns);
     return (gap > 0) - (gap < 0);
 }
 
-/* The median of the tight ones, since even those scatter either way. */
-static const struct probe *best_probe(struct probe *probes, size_t count)
+/* The median of the surest ones, since even those scatter either way. */
+static const struct candidate *best_probe(struct candidate *probes, size_t count)
 {
-    qsort(probes, count, sizeof *probes, by_round_trip);
-    while (probes[count - 1].round_trip_ns > probes[0].round_trip_ns * 3 / 2)
+    qsort(probes, count, sizeof *probes, by_doubt);
+    while (probes[count - 1].doubt_ns > probes[0].doubt_ns * 3 / 2)
         count--;
     qsort(probes, count, sizeof *probes, by_offset);
     return &probes[count / 2];
 }
 
-static void adopt_if_better(struct gpu_clock *clock, const struct probe *probe)
+/* A long span gives the drift precisely, but one that has changed, as when the system corrects its
+ * clock, must be followed at once. */
+static void follow_drift(struct gpu_clock *clock, const struct candidate *next)
 {
-    int64_t age_ns = probe->host_ns - clock->anchor_ns;
-    int64_t decay_ns = age_ns / (SECOND / ANCHOR_DECAY_NS_PER_SECOND);
-    if (!clock->anchor_ns || probe->round_trip_ns < clock->best_round_trip_ns)
-        clock->best_round_trip_ns = probe->round_trip_ns;
-    /* Against the best there has been, or each renewal could be half as bad again as the last. */
-    if (probe->round_trip_ns >
-        max_ns(clock->best_round_trip_ns * 3 / 2 + decay_ns, clock->round_trip_ns))
+    if (max_ns(clock->doubt_ns, next->doubt_ns) > ANCHOR_LOOSE_NS) {
+        clock->span_host_ns = clock->span_gpu_ns = 0;
         return;
+    }
+    clock->span_host_ns += next->host_ns - clock->anchor_ns;
+    clock->span_gpu_ns += next->gpu_ns;
+    int64_t miss_ns = llabs(next->host_ns - host_time_ns(clock, next->gpu_ns));
+    int64_t needed_ns = clock->has_drift ? DRIFT_SPAN_NS : FIRST_DRIFT_SPAN_NS;
+    if (miss_ns > clock->doubt_ns + next->doubt_ns)
+        needed_ns = ANCHOR_RENEW_NS;
+    if (clock->span_host_ns < needed_ns)
+        return;
+    int64_t gain_ns = clock->span_host_ns - clock->span_gpu_ns;
+    clock->has_drift = llabs(gain_ns) < clock->span_gpu_ns / MOST_DRIFT_ONE_IN;
+    clock->drift = clock->has_drift ? (double)gain_ns / (double)clock->span_gpu_ns : 0;
+    clock->span_host_ns = clock->span_gpu_ns = 0;
+}
+
+static void adopt_if_better(struct gpu_clock *clock, const struct candidate *next)
+{
+    if (clock->anchor_ns) {
+        int64_t age_ns = next->host_ns - clock->anchor_ns;
+        int64_t decay_ns = age_ns / (SECOND / ANCHOR_DECAY_NS_PER_SECOND);
+        if (next->doubt_ns > clock->doubt_ns + decay_ns + SIGHTING_DOUBT_NS)
+            return;
+        follow_drift(clock, next);
+    }
     CUevent old = clock->anchor;
-    clock->anchor = clock->probes[probe->index];
-    clock->probes[probe->index] = old;
-    clock->anchor_ns = probe->host_ns;
-    clock->round_trip_ns = probe->round_trip_ns;
+    clock->anchor = *next->event;
+    *next->event = old;
+    clock->anchor_ns = next->host_ns;
+    clock->doubt_ns = next->doubt_ns;
 }
 
 void gpu_clock_renew(struct gpu_clock *clock)
@@ -115,17 +203,58 @@ void gpu_clock_renew(struct gpu_clock *clock)
         return;
     if (clock->stuck_probe && driver.event_query(clock->stuck_probe) == CUDA_ERROR_NOT_READY)
         return;
+    /* The first probes need an event to be measured from. */
+    clock->faulted =
+        !clock->anchor_ns && driver.event_record(clock->anchor, clock->stream) != CUDA_SUCCESS;
+    if (clock->faulted)
+        return;
 
-    struct probe probes[ANCHOR_PROBES];
+    int64_t timeout_ns = clock->anchor_ns ? ANCHOR_TIMEOUT_NS : FIRST_ANCHOR_TIMEOUT_NS;
+    int64_t deadline_ns = INT64_MAX;
+    struct candidate probes[ANCHOR_PROBES];
     enum event_reading reading = EVENT_READ;
     int count = 0;
-    while (count < ANCHOR_PROBES &&
-           (reading = send_probe(clock, count, &probes[count])) == EVENT_READ)
-        count++;
+    for (; count < ANCHOR_PROBES && now_ns() < deadline_ns; count++) {
+        probes[count] = (struct candidate){.event = &clock->probes[count]};
+        reading = send_probe(clock, timeout_ns, &probes[count]);
+        if (reading != EVENT_READ)
+            break;
+        deadline_ns = min_ns(deadline_ns, now_ns() + ANCHOR_TIMEOUT_NS);
+    }
     clock->stuck_probe = reading == EVENT_NOT_READY ? clock->probes[count] : NULL;
     clock->faulted = reading == EVENT_LOST;
     if (count)
         adopt_if_better(clock, best_probe(probes, (size_t)count));
+}
+
+bool gpu_clock_has_settled(const struct gpu_clock *clock)
+{
+    return clock->lag_count == LAG_SAMPLES;
+}
+
+bool gpu_clock_wants_sighting(const struct gpu_clock *clock, int64_t now)
+{
+    return clock->anchor_ns && !clock->faulted && now - clock->anchor_ns > SIGHTING_AFTER_NS &&
+           now - clock->watched_ns > SIGHTING_WATCH_NS;
+}
+
+enum event_reading gpu_clock_watch(struct gpu_clock *clock, CUevent *event, int64_t *time_ns)
+{
+    struct sighting sighting = {0};
+    struct candidate next = {.event = event};
+    enum event_reading reading =
+        poll_event(clock->anchor, *event, now_ns() + SIGHTING_WATCH_NS, &sighting, &next.gpu_ns);
+    if (sighting.after_ns)
+        clock->watched_ns = sighting.by_ns;
+    if (reading != EVENT_READ)
+        return reading;
+    *time_ns = host_time_ns(clock, next.gpu_ns);
+    place_by_sighting(clock, &sighting, &next);
+    if (next.doubt_ns <= ANCHOR_LOOSE_NS)
+        adopt_if_better(clock, &next);
+    if (clock->anchor_ns == next.host_ns)
+        *time_ns = next.host_ns;
+    return EVENT_READ;
 }
 
 enum event_reading gpu_clock_read(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
@@ -135,14 +264,12 @@ enum event_reading gpu_clock_read(const struct gpu_clock *clock, CUevent event, 
     if (clock->anchor_ns)
         reading = elapsed_ns(clock->anchor, event, &since_anchor_ns);
     if (reading == EVENT_READ)
-        *time_ns = clock->anchor_ns + since_anchor_ns;
-    /* After a device fault, reading an event can say "not ready" for ever. The probes are queried,
-     * which does report the fault. */
+        *time_ns = host_time_ns(clock, since_anchor_ns);
+    /* After a device fault, reading an event can say "not ready" for ever. */
     return reading == EVENT_NOT_READY && clock->faulted ? EVENT_LOST : reading;
 }
 
 bool gpu_clock_is_loose(const struct gpu_clock *clock, int64_t time_ns)
 {
-    return clock->round_trip_ns > ANCHOR_TIGHT_NS ||
-           llabs(time_ns - clock->anchor_ns) > ANCHOR_STALE_NS;
+    return clock->doubt_ns > ANCHOR_LOOSE_NS || llabs(time_ns - clock->anchor_ns) > ANCHOR_STALE_NS;
 }

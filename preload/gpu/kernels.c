@@ -1,7 +1,7 @@
 #include "preload/gpu/kernels.h"
 
 static struct handle_table handles;
-static atomic_uint generation = 1;
+READ_MOSTLY static atomic_uint generation = 1;
 
 static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kernel *kernels;
@@ -13,6 +13,7 @@ static struct kernel *add_kernel(const char *mangled, size_t length)
     struct kernel *kernel = name_bytes + size > MAX_KERNEL_NAME_BYTES ? NULL : calloc(1, size);
     if (!kernel)
         return NULL;
+    kernel->serial = HASH_COUNT(kernels);
     memcpy(kernel->mangled, mangled, length + 1);
     HASH_ADD_KEYPTR(hh, kernels, kernel->mangled, (unsigned)length, kernel);
     if (!kernel->hh.tbl) {
@@ -52,18 +53,22 @@ static void set_kernel(struct kernel_handle *entry, struct kernel *kernel)
         entry->launched_in.bits = entry->looked_up_in.bits = 0;
 }
 
-struct kernel_handle *kernel_handle_for(void *handle)
+SELDOM static void ask_name(struct kernel_handle *entry, void *handle)
 {
-    struct kernel_handle *entry = entry_for(handle);
     unsigned current = generation;
-    if (!entry || entry->named_in_generation == current || !driver_names_handles())
-        return entry;
     const char *mangled = NULL;
     bool named = driver.function_get_name(&mangled, handle) == CUDA_SUCCESS ||
                  driver.kernel_get_name(&mangled, handle) == CUDA_SUCCESS;
     set_kernel(entry, named && mangled ? kernel_named(mangled) : NULL);
     if (named)
         entry->named_in_generation = current;
+}
+
+struct kernel_handle *kernel_handle_for(void *handle)
+{
+    struct kernel_handle *entry = entry_for(handle);
+    if (entry && entry->named_in_generation != generation && driver_names_handles())
+        ask_name(entry, handle);
     return entry;
 }
 

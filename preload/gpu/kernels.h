@@ -3,12 +3,14 @@
 #define SYNCPROF_KERNELS_H
 
 #include "preload/base/handle_table.h"
+#include "preload/base/tables.h"
 #include "preload/gpu/contexts.h"
 
 /* One for each mangled name. Never freed. */
 struct kernel {
+    unsigned serial;
     UT_hash_handle hh;
-    struct kernel_label *label; /* the writer's */
+    struct kernel_cells *cells; /* the writer's */
     char mangled[];
 };
 

@@ -12,13 +12,24 @@ struct stream_entry {
 static struct handle_table table;
 static pthread_mutex_t describing_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int last_number;
-static atomic_uint global_holds;
+READ_MOSTLY static atomic_uint global_holds;
+READ_MOSTLY static atomic_int open_captures;
 
 bool stream_is_capturing(CUstream handle)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return driver.stream_is_capturing(handle, &status) != CUDA_SUCCESS ||
            status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void streams_count_capture(int change)
+{
+    open_captures += change;
+}
+
+bool streams_may_be_capturing(void)
+{
+    return open_captures;
 }
 
 static struct stream new_stream(struct context *context, bool orders_with_legacy)
@@ -45,11 +56,12 @@ static bool is_current(struct stream_entry *entry)
     return entry->described && !entry->stream.context->gone;
 }
 
-static void describe(struct stream_entry *entry, CUstream handle)
+SELDOM static void describe(struct stream_entry *entry, CUstream handle)
 {
     CUcontext owner = NULL;
     unsigned flags = 0;
-    if (driver.stream_get_context(handle, &owner) != CUDA_SUCCESS ||
+    /* Some drivers count a question about a capturing stream as a misuse that ends the capture. */
+    if (stream_is_capturing(handle) || driver.stream_get_context(handle, &owner) != CUDA_SUCCESS ||
         driver.stream_get_flags(handle, &flags) != CUDA_SUCCESS)
         return;
     struct context *context = context_for(owner);
@@ -62,15 +74,14 @@ static void describe(struct stream_entry *entry, CUstream handle)
     pthread_mutex_unlock(&describing_lock);
 }
 
-struct stream *stream_for(CUstream handle, bool capturing)
+struct stream *stream_for(CUstream handle)
 {
     if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
         return default_stream(handle);
     struct stream_entry *entry = handle_table_entry(&table, handle, sizeof *entry);
     if (!entry)
         return NULL;
-    /* Some drivers count a question about a capturing stream as a misuse that ends the capture. */
-    if (!is_current(entry) && !capturing)
+    if (!is_current(entry))
         describe(entry, handle);
     return is_current(entry) ? &entry->stream : NULL;
 }

@@ -145,24 +145,69 @@ static void read_argument(struct reading *reading, enum role role, const word *a
 }
 
 /* When the work can start and end, relative to the call, decides which events can time it. */
-static void set_timing_traits(const struct reading *reading)
+static void set_timing_traits(struct call_request *request, bool may_fill_in_call)
 {
-    struct call_request *request = reading->request;
-    bool synchronous = reading->hook->class->flags & IS_SYNCHRONOUS;
-    if (reading->end_count == 2)
-        transfer_describe(request, reading->ends[0], reading->ends[1], synchronous);
     if (settings.launch_blocking) {
         request->traits |= MAY_WAIT;
         if (request->kind == KIND_KERNEL || request->kind == KIND_GRAPH) {
             request->traits |= ENDS_BEFORE_RETURN;
             request->tags |= TAG_BLOCKING;
         }
-    } else if (request->kind == KIND_MEMSET && synchronous &&
-               reading->ends[0].place != PLACE_DEVICE) {
-        request->traits |= MAY_WAIT; /* filling host or managed memory can finish in the call */
+    } else if (may_fill_in_call) {
+        request->traits |= MAY_WAIT;
     } else if (request->kind == KIND_KERNEL || request->kind == KIND_MEMSET) {
         request->traits |= STARTS_AFTER_RETURN;
     }
+}
+
+static CUstream stream_meant(const struct hook *hook, CUstream handle)
+{
+    if (handle)
+        return handle;
+    return hook->variant == VARIANT_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+__attribute__((noinline)) static struct call_handles
+read_by_role(const struct hook *hook, const word *arguments, struct call_request *request)
+{
+    struct reading reading = {
+        .hook = hook, .request = request, .has_stream = request->effect != EFFECT_NONE};
+    request->context = reading.has_stream ? NULL : current_context();
+    for (int i = 0; hook->roles[i] != END_OF_ROLES; i++)
+        read_argument(&reading, hook->roles[i], &arguments[i]);
+
+    bool synchronous = hook->class->flags & IS_SYNCHRONOUS;
+    if (reading.end_count == 2)
+        transfer_describe(request, reading.ends[0], reading.ends[1], synchronous);
+    /* Filling host or managed memory can finish in the call. */
+    if (request->effect == EFFECT_WORK)
+        set_timing_traits(request, request->kind == KIND_MEMSET && synchronous &&
+                                       reading.ends[0].place != PLACE_DEVICE);
+    if (reading.has_stream)
+        reading.handles.stream = stream_meant(hook, reading.handles.stream);
+    if (reading.handles.graph)
+        request->graph_number = reading.handles.graph->number;
+    return reading.handles;
+}
+
+/* Nearly every call has these roles, and going through them one by one would double its cost. */
+static bool is_plain_launch(const struct hook *hook)
+{
+    static const uint8_t roles[] = {FUNCTION, GRID,  GRID,    GRID,  BLOCK,
+                                    BLOCK,    BLOCK, IGNORED, STREAM};
+    return memcmp(hook->roles, roles, sizeof roles) == 0;
+}
+
+static struct call_handles read_plain_launch(const struct hook *hook, const word *arguments,
+                                             struct call_request *request)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        request->grid[axis] = (uint32_t)arguments[1 + axis];
+        request->block[axis] = (uint32_t)arguments[4 + axis];
+    }
+    set_timing_traits(request, false);
+    return (struct call_handles){.stream = stream_meant(hook, (CUstream)arguments[8]),
+                                 .kernel = kernel_handle_for((void *)arguments[0])};
 }
 
 struct call_handles read_arguments(const struct hook *hook, const word *arguments,
@@ -172,20 +217,10 @@ struct call_handles read_arguments(const struct hook *hook, const word *argument
     request->kind = (uint8_t)hook->class->kind;
     request->effect = (uint8_t)hook->class->effect;
     request->traits = (uint16_t)hook->class->traits;
-    struct reading reading = {
-        .hook = hook, .request = request, .has_stream = request->effect != EFFECT_NONE};
-    request->context = reading.has_stream ? NULL : current_context();
-    for (int i = 0; hook->roles[i] != END_OF_ROLES; i++)
-        read_argument(&reading, hook->roles[i], &arguments[i]);
-
-    if (request->effect == EFFECT_WORK)
-        set_timing_traits(&reading);
-    if (reading.has_stream && !reading.handles.stream)
-        reading.handles.stream =
-            hook->variant == VARIANT_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    if (reading.handles.kernel)
-        request->kernel = reading.handles.kernel->kernel;
-    if (reading.handles.graph)
-        request->graph_number = reading.handles.graph->number;
-    return reading.handles;
+    struct call_handles handles = is_plain_launch(hook)
+                                      ? read_plain_launch(hook, arguments, request)
+                                      : read_by_role(hook, arguments, request);
+    if (handles.kernel)
+        request->kernel = handles.kernel->kernel;
+    return handles;
 }

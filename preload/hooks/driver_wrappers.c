@@ -11,7 +11,7 @@
  * and a shim or another interposer in front. Sharing a wrapper would make the shim call itself. */
 #define LOOKUP_SLOTS 3
 
-static void *_Atomic looked_up[HOOK_COUNT][LOOKUP_SLOTS];
+READ_MOSTLY static void *_Atomic looked_up[HOOK_COUNT][LOOKUP_SLOTS];
 
 static const char *const symbols[HOOK_COUNT] = {
 #define ENTRY(symbol, ...) #symbol,

@@ -28,6 +28,8 @@ static const struct hook_class
     STREAM_MEMORY      = {.kind = KIND_MEMORY, .effect = EFFECT_MARKER},
     SETUP              = {.kind = KIND_SETUP},
     SETUP_AND_UPLOAD   = {.kind = KIND_SETUP, .flags = HOLDS_STREAMS},
+    CAPTURE_BEGIN      = {.kind = KIND_SETUP, .after_success = after_capture_begin},
+    CAPTURE_END        = {.kind = KIND_SETUP, .after_success = after_capture_end},
     INIT               = {.kind = KIND_SETUP, .after_success = after_init},
     CONTEXT_CREATE     = {.kind = KIND_SETUP, .after_success = after_context_create},
     CONTEXT_DESTROY    = {.kind = KIND_SETUP, .traits = MAY_WAIT, .before = before_context_destroy},

@@ -40,7 +40,8 @@ static int64_t load_ahead_of_bracket(const struct call_request *request,
     return now_ns() - began_ns;
 }
 
-static void trace_call(const struct hook *hook, struct real_call *real)
+/* Flattened, since a real program leaves this code cold in the cache, and one piece is less. */
+__attribute__((flatten)) static void trace_call(const struct hook *hook, struct real_call *real)
 {
     const struct hook_class *class = hook->class;
     int64_t entered_ns = now_ns();
@@ -76,10 +77,12 @@ static void trace_call(const struct hook *hook, struct real_call *real)
         streams_hold_all();
     if (succeeded && (request->tags & TAG_FIRST))
         mark_launched(request, &handles);
-    if (succeeded && class->after_success)
-        class->after_success(real->arguments);
     outcome->error = real->result;
-    outcome->leave_ns = now_ns();
+    outcome->leave_ns = outcome->closed_ns; /* the few lines since take less than a clock read */
+    if (succeeded && class->after_success) {
+        class->after_success(real->arguments);
+        outcome->leave_ns = now_ns();
+    }
     outcome->self_before_ns = outcome->real_start_ns - entered_ns - on_its_behalf_ns;
     outcome->self_after_ns = outcome->leave_ns - outcome->real_end_ns;
     if (!runtime_call_adopt(call, &bracket))

@@ -77,6 +77,18 @@ int64_t before_primary_release(const word *arguments, struct context *context)
     return held <= 1 ? before_primary_reset(arguments, context) : 0;
 }
 
+void after_capture_begin(const word *arguments)
+{
+    (void)arguments;
+    streams_count_capture(1);
+}
+
+void after_capture_end(const word *arguments)
+{
+    (void)arguments;
+    streams_count_capture(-1);
+}
+
 void after_lookup_by_name(const word *arguments)
 {
     kernel_note_name(*(void **)arguments[0], (const char *)arguments[2]);

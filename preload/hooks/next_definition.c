@@ -1,5 +1,6 @@
 #include "preload/hooks/next_definition.h"
 
+#include "preload/base/cache_line.h"
 #include "preload/base/loader.h"
 
 #include <dlfcn.h>
@@ -17,7 +18,7 @@ struct calling_module {
     cuda_function *definitions[];
 };
 
-static struct calling_module *_Atomic callers;
+READ_MOSTLY static struct calling_module *_Atomic callers;
 
 static void *find_other(void *handle, const char *symbol, const char *version)
 {
@@ -83,7 +84,7 @@ static void look_up_set(struct calling_module *module, const void *caller)
 }
 
 /* Kept only if it has the function wanted: otherwise the library may yet be loaded. */
-static cuda_function *add_caller(const void *caller, const struct symbol_set *set, int index)
+SELDOM static cuda_function *add_caller(const void *caller, const struct symbol_set *set, int index)
 {
     struct calling_module *module = malloc(sizeof *module + (size_t)set->count * sizeof(void *));
     if (!module)

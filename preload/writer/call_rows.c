@@ -6,28 +6,43 @@
 #include "preload/writer/meta_rows.h"
 #include "preload/writer/trace_file.h"
 
-/* Writes the kernel's `symbol` row first if this is its first mention. */
-static const struct kernel_label *label_of(struct kernel *kernel)
+struct kernel_cells {
+    char symbol[sizeof((struct kernel_label *)0)->symbol];
+    char name[CSV_PREPARED_BYTES(TRACE_NAME_MAX)];
+};
+
+SELDOM static void introduce(struct kernel *kernel)
 {
-    if (kernel && !kernel->label && (kernel->label = malloc(sizeof *kernel->label))) {
-        kernel_label_make(kernel->label, kernel->mangled);
-        meta_write_symbol(kernel->label->symbol, kernel->mangled);
-    }
-    return kernel ? kernel->label : NULL;
+    kernel->cells = malloc(sizeof *kernel->cells);
+    if (!kernel->cells)
+        return;
+    struct kernel_label label;
+    kernel_label_make(&label, kernel->mangled);
+    memcpy(kernel->cells->symbol, label.symbol, sizeof label.symbol);
+    csv_prepare(kernel->cells->name, label.name);
+    meta_write_symbol(label.symbol, kernel->mangled);
+}
+
+/* Writes the kernel's `symbol` row first if this is its first mention. */
+static const struct kernel_cells *cells_of(struct kernel *kernel)
+{
+    if (kernel && !kernel->cells)
+        introduce(kernel);
+    return kernel ? kernel->cells : NULL;
 }
 
 static void write_identity(const struct row *row, uint64_t id, enum trace_kind kind)
 {
     const struct call_request *request = row->request;
-    const struct kernel_label *label = label_of(request->kernel);
+    const struct kernel_cells *cells = cells_of(request->kernel);
     if (request->context)
         meta_write_device(request->context);
 
     csv_begin_row(id, kind);
     csv_add_word(COLUMN_API, 0, request->api);
-    if (label) {
-        csv_text(COLUMN_NAME, label->name);
-        csv_add_word(COLUMN_SYMBOL, 0, label->symbol);
+    if (cells) {
+        csv_add_word(COLUMN_NAME, 0, cells->name);
+        csv_add_word(COLUMN_SYMBOL, 0, cells->symbol);
     } else if (request->graph_number) {
         csv_add_word(COLUMN_NAME, 0, "graph");
         csv_add_count(COLUMN_NAME, ' ', request->graph_number);
@@ -59,7 +74,7 @@ static void write_size_and_tags(const struct row *row)
     /* A failed call may have asked for more than a reader's integers can hold. */
     if (request->bytes <= INT64_MAX)
         csv_count(COLUMN_BYTES, request->bytes + (row->outcome ? row->outcome->more_bytes : 0));
-    for (int tag = 0; tag < TAG_COUNT; tag++) {
+    for (int tag = 0; row->tags >> tag; tag++) {
         if (row->tags & (1U << tag))
             csv_add_word(COLUMN_TAGS, '|', tag_names[tag]);
     }
@@ -104,8 +119,8 @@ void call_row_write(const struct row *row)
     csv_number(COLUMN_QUEUE_NS, row->queue_ns);
     csv_number(COLUMN_EXEC_NS, row->exec_ns);
     csv_time(COLUMN_GPU_START_NS, row->gpu_start_ns);
-    if (row->request->weight && row->exec_ns != UNKNOWN_NS)
-        csv_count(COLUMN_WEIGHT, row->request->weight);
+    if (row->weight)
+        csv_count(COLUMN_WEIGHT, row->weight);
     write_size_and_tags(row);
     write_details(row);
     csv_end_row();

@@ -10,45 +10,59 @@
 static enum trace_column current_column;
 static bool cell_is_empty;
 
-static void put(char character)
+/* Commas, a separator, and the widest number. */
+#define SHORT_ITEM_BYTES 64
+
+/* Returns where a short item goes. Commas are always copied in full, since that needs no call. */
+static char *begin_item(enum trace_column column, char separator)
 {
-    trace_file_append(&character, 1);
+    static const char commas[32] = ",,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,";
+    _Static_assert(sizeof commas >= COLUMN_COUNT, "too few commas");
+    char *end = trace_file_room(SHORT_ITEM_BYTES);
+    memcpy(end, commas, sizeof commas);
+    if (column != current_column)
+        end += column - current_column;
+    else if (!cell_is_empty && separator)
+        *end++ = separator;
+    current_column = column;
+    cell_is_empty = false;
+    return end;
 }
 
 static void move_to(enum trace_column column)
 {
-    static const char commas[] = ",,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,";
-    _Static_assert(sizeof commas > COLUMN_COUNT, "too few commas");
-    if (column == current_column)
-        return;
-    trace_file_append(commas, column - current_column);
-    current_column = column;
-    cell_is_empty = true;
-}
-
-static void add(enum trace_column column, char separator, const char *bytes, size_t length)
-{
-    move_to(column);
-    if (!cell_is_empty && separator)
-        put(separator);
-    trace_file_append(bytes, length);
-    cell_is_empty = false;
+    trace_file_filled_to(begin_item(column, 0));
 }
 
 void csv_add_word(enum trace_column column, char separator, const char *word)
 {
-    add(column, separator, word, strlen(word));
+    trace_file_filled_to(begin_item(column, separator));
+    trace_file_append(word, strlen(word));
 }
 
-/* By hand, since printf would take most of the writer's time. */
+static unsigned digits_in(uint64_t count)
+{
+    unsigned digits = 1;
+    for (; count >= 10000; count /= 10000)
+        digits += 4;
+    return digits + (count >= 10) + (count >= 100) + (count >= 1000);
+}
+
+/* By hand and two digits at a time, since numbers are most of the writer's work. */
 void csv_add_count(enum trace_column column, char separator, uint64_t count)
 {
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = (char)('0' + count % 10);
-    } while (count /= 10);
-    add(column, separator, digits + first, sizeof digits - first);
+#define TEN_PAIRS(first)                                                                           \
+    first "0" first "1" first "2" first "3" first "4" first "5" first "6" first "7" first          \
+          "8" first "9"
+    static const char pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
+        TEN_PAIRS("4") TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
+    char *start = begin_item(column, separator);
+    char *end = start + digits_in(count);
+    trace_file_filled_to(end);
+    for (; count >= 10; count /= 100)
+        memcpy(end -= 2, pairs + count % 100 * 2, 2);
+    if (end != start)
+        *start = (char)('0' + count);
 }
 
 void csv_count(enum trace_column column, uint64_t count)
@@ -87,7 +101,9 @@ static size_t character_length(const unsigned char *text)
     return length;
 }
 
-static void put_escaped(const char *text)
+typedef void appender(const char *bytes, size_t length);
+
+static void write_escaped(const char *text, appender *append)
 {
     const char *unwritten = text;
     while (*text) {
@@ -96,12 +112,25 @@ static void put_escaped(const char *text)
             text += length;
             continue;
         }
-        trace_file_append(unwritten, (size_t)(text - unwritten));
+        append(unwritten, (size_t)(text - unwritten));
         const char *replacement = length ? "\"\"" : "\xef\xbf\xbd";
-        trace_file_append(replacement, strlen(replacement));
+        append(replacement, strlen(replacement));
         unwritten = ++text;
     }
-    trace_file_append(unwritten, (size_t)(text - unwritten));
+    append(unwritten, (size_t)(text - unwritten));
+}
+
+static void write_cell(const char *text, appender *append)
+{
+    /* Where semicolons or tabs split cells, an unquoted one could start a formula. */
+    bool quoted = strpbrk(text, ",\"\r\n;\t");
+    if (quoted)
+        append("\"", 1);
+    if (strchr(TRACE_GUARDED_FIRST_CHARACTERS, *text))
+        append("'", 1);
+    write_escaped(text, append);
+    if (quoted)
+        append("\"", 1);
 }
 
 void csv_text(enum trace_column column, const char *text)
@@ -109,15 +138,22 @@ void csv_text(enum trace_column column, const char *text)
     if (!text || !*text)
         return;
     move_to(column);
-    /* Where semicolons or tabs split cells, an unquoted one could start a formula. */
-    bool quoted = strpbrk(text, ",\"\r\n;\t");
-    if (quoted)
-        put('"');
-    if (strchr(TRACE_GUARDED_FIRST_CHARACTERS, *text))
-        put('\'');
-    put_escaped(text);
-    if (quoted)
-        put('"');
+    write_cell(text, trace_file_append);
+}
+
+static char *prepared_end;
+
+static void append_to_prepared(const char *bytes, size_t length)
+{
+    prepared_end = mempcpy(prepared_end, bytes, length);
+}
+
+void csv_prepare(char *cell, const char *text)
+{
+    prepared_end = cell;
+    if (*text)
+        write_cell(text, append_to_prepared);
+    *prepared_end = '\0';
 }
 
 uint64_t csv_new_id(void)
@@ -140,8 +176,9 @@ void csv_begin_row(uint64_t id, enum trace_kind kind)
 
 void csv_end_row(void)
 {
-    move_to(COLUMN_COUNT - 1);
-    put('\n');
+    char *end = begin_item(COLUMN_COUNT - 1, 0);
+    *end++ = '\n';
+    trace_file_filled_to(end);
     current_column = 0;
     cell_is_empty = true;
     trace_file_end_row();

@@ -4,6 +4,7 @@
 
 #include "preload/format.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 uint64_t csv_new_id(void);
@@ -21,6 +22,10 @@ void csv_time(enum trace_column column, int64_t monotonic_ns);
 /* These add to a cell, after `separator` unless it is empty. Words need no quoting. */
 void csv_add_word(enum trace_column column, char separator, const char *word);
 void csv_add_count(enum trace_column column, char separator, uint64_t count);
+
+/* Quotes a text that many rows will have, once, so that it can be added as a word. */
+#define CSV_PREPARED_BYTES(text_bytes) (3 * (size_t)(text_bytes) + 4)
+void csv_prepare(char *cell, const char *text);
 
 const char *csv_kind_name(enum trace_kind kind);
 

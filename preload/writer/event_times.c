@@ -1,6 +1,7 @@
 #include "preload/writer/event_times.h"
 
 #include "preload/gpu/contexts.h"
+#include "preload/writer/lanes.h"
 
 static enum event_reading read_once(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
 {
@@ -19,6 +20,17 @@ static bool should_renew_anchor(struct context *context, int64_t now)
     return !context->waiting_calls || now - *due_since_ns > ANCHOR_PUT_OFF_NS;
 }
 
+/* With as many busy streams as hardware queues, no probe gets past the program's work. */
+static enum event_reading read_end(struct gpu_clock *clock, struct row *operation, int64_t now)
+{
+    CUevent *event = &operation->call->outcome.end_event;
+    bool lively = operation->lane->last_event_ns > now - SIGHTING_PATIENCE_NS ||
+                  operation->request->enter_ns > now - SIGHTING_PATIENCE_NS;
+    if (*event && lively && gpu_clock_wants_sighting(clock, now))
+        return gpu_clock_watch(clock, event, &operation->end_event_ns);
+    return read_once(clock, *event, &operation->end_event_ns);
+}
+
 static enum event_reading read_both(struct context *context, struct row *operation, int64_t now)
 {
     struct gpu_clock *clock = &context->clock;
@@ -32,7 +44,7 @@ static enum event_reading read_both(struct context *context, struct row *operati
     enum event_reading reading =
         read_once(clock, operation->outcome->start_event, &operation->start_event_ns);
     if (reading == EVENT_READ)
-        reading = read_once(clock, operation->outcome->end_event, &operation->end_event_ns);
+        reading = read_end(clock, operation, now);
     if (operation->end_event_ns != UNKNOWN_NS)
         operation->loose_clock = gpu_clock_is_loose(clock, operation->end_event_ns);
     return reading;

@@ -50,16 +50,49 @@ static int64_t begin_ns(const struct row *operation, const struct calibration *b
     return from_ns + calibration_blocking_ns(bias, outcome->real_end_ns - from_ns);
 }
 
+/* Noise can put a tiny kernel's beginning after its end, but none is quicker than an empty one. */
+static int64_t latest_begin_ns(const struct row *operation, int64_t end,
+                               const struct calibration *bias)
+{
+    int64_t least_ns = operation->request->kind == KIND_KERNEL ? bias->empty_ns : 0;
+    return min_ns(max_ns(end - least_ns, operation->outcome->real_start_ns), end);
+}
+
+static bool host_stalled(const struct row *operation, int64_t end)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    return !ended_in_call(operation) &&
+           outcome->closed_ns - outcome->real_end_ns > STALLED_RECORD_NS &&
+           end <= outcome->closed_ns + CLOCK_SLACK_NS;
+}
+
+/* A kernel of a microsecond or so is over before even a prompt end event arrives. */
+static bool outran_end_event(const struct row *operation, int64_t end)
+{
+    return operation->request->kind == KIND_KERNEL && starts_after_return(operation) &&
+           end < operation->outcome->closed_ns + LATE_EVENT_NS;
+}
+
 /* How much of the bracket may have been the host's doing. */
 static int64_t host_time_inside_ns(const struct row *operation, int64_t begin, int64_t end)
 {
-    const struct call_outcome *outcome = operation->outcome;
     if (ended_in_call(operation))
         return 0;
-    bool closed_late = outcome->closed_ns - outcome->real_end_ns > STALLED_RECORD_NS;
-    if (closed_late && end <= outcome->closed_ns + CLOCK_SLACK_NS)
+    if (operation->host_stalled)
         return end - begin;
-    return outcome->real_end_ns - begin; /* a pair on an idle stream takes in the call itself */
+    if (starts_after_return(operation))
+        return 0;
+    /* A pair on an idle stream takes in the call itself. */
+    return operation->outcome->real_end_ns - begin;
+}
+
+/* Events cost the GPU time only where it had a backlog. */
+static int64_t gpu_cost_ns(const struct row *operation, int64_t begin,
+                           const struct calibration *bias)
+{
+    if (begin <= operation->outcome->closed_ns + bias->idle_ns)
+        return 0;
+    return bias->event_ns + (operation->outcome->start_event ? bias->pair_ns : 0);
 }
 
 static bool is_upper_bound(const struct row *operation, int64_t begin, int64_t end)
@@ -87,9 +120,13 @@ static bool ran_beside_another(const struct row *operation, int64_t begin, int64
     for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
         const struct row *other = lane->operations;
         if (other == operation || lane->key.context != context || !other->outcome ||
-            !uses_multiprocessors(other) || execution_ready_ns(other) == UNKNOWN_NS)
+            !uses_multiprocessors(other))
             continue;
-        if (begin_ns(other, bias) < end - CLOCK_SLACK_NS)
+        int64_t ready_ns = execution_ready_ns(other);
+        if (ready_ns != UNKNOWN_NS && begin_ns(other, bias) < end - CLOCK_SLACK_NS)
+            return true;
+        /* Under sampling, one that was queued all the while had untimed work running ahead. */
+        if (other->request->weight > 1 && other->outcome->closed_ns < begin)
             return true;
     }
     return false;
@@ -102,13 +139,20 @@ void execution_measure(struct row *operation, int64_t end_ns, const struct calib
         bias = &no_bias;
         operation->tags |= TAG_UPPER_BOUND;
     }
-    int64_t begin = min_ns(begin_ns(operation, bias), end_ns);
+    int64_t begin = min_ns(begin_ns(operation, bias), latest_begin_ns(operation, end_ns, bias));
     operation->gpu_start_ns = begin;
     operation->exec_ns = end_ns - begin;
     operation->queue_ns = max_ns(begin - (operation->start_ns + operation->api_ns), 0);
+    operation->gpu_cost_ns = bias == &no_bias ? UNKNOWN_NS : gpu_cost_ns(operation, begin, bias);
+    operation->host_stalled = host_stalled(operation, end_ns);
     if (is_upper_bound(operation, begin, end_ns))
         operation->tags |= TAG_UPPER_BOUND;
-    if ((operation->request->traits & OVERLAPS_PREVIOUS) && operation->operations_ahead)
+    /* It took anything from an empty kernel's time to the reading. The middle is least wrong. */
+    if (!(operation->tags & TAG_UPPER_BOUND) && outran_end_event(operation, end_ns))
+        operation->exec_ns = min_ns(operation->exec_ns, (operation->exec_ns + bias->empty_ns) / 2);
+    /* Under sampling, only our start event can tell that there was a kernel to overlap. */
+    if ((operation->request->traits & OVERLAPS_PREVIOUS) && operation->outcome->start_event &&
+        operation->start_event_ns > operation->outcome->real_end_ns)
         operation->tags |= TAG_SERIALIZED;
     if (!uses_multiprocessors(operation))
         return;

@@ -3,6 +3,7 @@
 #include "preload/gpu/contexts.h"
 
 struct lane *busy_lanes;
+unsigned most_busy_lanes;
 
 static struct lane *lanes;
 
@@ -29,8 +30,11 @@ struct lane *lane_for(const struct call_request *request)
 void lane_add(struct row *operation)
 {
     struct lane *lane = operation->lane;
-    if (!lane->operations)
+    if (!lane->operations) {
         DL_APPEND2(busy_lanes, lane, busy_prev, busy_next);
+        if (++lane->key.context->history.busy_lanes > most_busy_lanes)
+            most_busy_lanes++;
+    }
     DL_APPEND2(lane->operations, operation, lane_prev, lane_next);
     lane->key.context->unread_operations++;
 }
@@ -40,8 +44,10 @@ void lane_remove(struct row *operation)
     struct lane *lane = operation->lane;
     DL_DELETE2(lane->operations, operation, lane_prev, lane_next);
     operation->lane_prev = NULL;
-    if (!lane->operations)
+    if (!lane->operations) {
         DL_DELETE2(busy_lanes, lane, busy_prev, busy_next);
+        lane->key.context->history.busy_lanes--;
+    }
     lane->key.context->unread_operations--;
     if (operation->request->traits & IS_GATE)
         lane->key.context->closed_gates--;
@@ -50,6 +56,11 @@ void lane_remove(struct row *operation)
 bool lane_holds(const struct row *row)
 {
     return row->lane_prev;
+}
+
+bool lane_ends_with_our_event(const struct lane *lane)
+{
+    return lane->operations && lane->operations->lane_prev->place_in_lane == lane->issued - 1;
 }
 
 void lane_set_untimed(struct lane *lane, uint64_t id)

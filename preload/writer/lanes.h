@@ -30,6 +30,8 @@ struct lane {
 
 /* The lanes that have operations, linked by `busy_next`. */
 extern struct lane *busy_lanes;
+/* The most of them that one context has had at once. */
+extern unsigned most_busy_lanes;
 
 /* NULL if the call has no stream, or memory has run out. */
 struct lane *lane_for(const struct call_request *request);
@@ -37,6 +39,8 @@ struct lane *lane_for(const struct call_request *request);
 void lane_add(struct row *operation);
 void lane_remove(struct row *operation);
 bool lane_holds(const struct row *row);
+/* True if its latest operation is timed, and has not ended. */
+bool lane_ends_with_our_event(const struct lane *lane);
 
 void lane_set_untimed(struct lane *lane, uint64_t id);
 /* The end of any untimed work before `id` is now accounted for, in one lane or a whole context. */

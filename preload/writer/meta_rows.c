@@ -7,6 +7,7 @@
 #include "preload/gpu/bracket.h"
 #include "preload/gpu/calibration.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/lanes.h"
 #include "preload/writer/summary.h"
 #include "preload/writer/trace_file.h"
 
@@ -78,20 +79,26 @@ void meta_write_opening(void)
     if (settings.rank >= 0)
         write_number("rank", settings.rank);
     write_origin();
-    write_number("sample", settings.sample);
+    if (settings.sample_auto)
+        write_text("sample", TRACE_AUTO_SAMPLE);
+    else
+        write_number("sample", settings.sample);
+    write_number("connections", settings.connections);
 }
 
 static void write_calibration(int device, const struct calibration *bias)
 {
-    char text[160];
+    char text[200];
     if (settings.launch_blocking)
         snprintf(text, sizeof text,
                  "blocking_short_ns=%" PRId64 " blocking_long_ns=%" PRId64 " took_ns=%" PRId64,
                  bias->blocking_short_ns, bias->blocking_long_ns, bias->took_ns);
     else
         snprintf(text, sizeof text,
-                 "idle_ns=%" PRId64 " queued_ns=%" PRId64 " pair_ns=%" PRId64 " took_ns=%" PRId64,
-                 bias->idle_ns, bias->queued_ns, bias->pair_ns, bias->took_ns);
+                 "idle_ns=%" PRId64 " queued_ns=%" PRId64 " pair_ns=%" PRId64 " empty_ns=%" PRId64
+                 " event_ns=%" PRId64 " took_ns=%" PRId64,
+                 bias->idle_ns, bias->queued_ns, bias->pair_ns, bias->empty_ns, bias->event_ns,
+                 bias->took_ns);
     write_meta("calibration", NULL, device, text);
 }
 
@@ -123,11 +130,23 @@ void meta_write_symbol(const char *symbol, const char *mangled)
     write_meta("symbol", symbol, NO_DEVICE, mangled);
 }
 
+/* Too many is written at once, and again as it doubles, so that a trace cut short still has it. */
+void meta_write_busy_streams(bool is_final)
+{
+    static unsigned written;
+    bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * written;
+    if (most_busy_lanes > written && (urgent || is_final))
+        write_number("busy_streams", written = most_busy_lanes);
+}
+
 void meta_write_closing(int64_t end_ns)
 {
+    meta_write_busy_streams(true);
     write_number("dropped_rows", (int64_t)call_buffer_dropped());
     write_number("dropped_timings", (int64_t)dropped_timings);
     write_number("self_ns", summary_self_ns());
+    if (summary_gpu_cost_ns() != UNKNOWN_NS)
+        write_number("gpu_cost_ns", summary_gpu_cost_ns());
     write_number("writer_cpu_ns", read_clock_ns(CLOCK_THREAD_CPUTIME_ID));
     write_number("end", end_ns - origin.monotonic_ns);
 }

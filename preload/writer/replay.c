@@ -7,6 +7,8 @@
 #include "preload/writer/csv.h"
 #include "preload/writer/event_times.h"
 #include "preload/writer/execution.h"
+#include "preload/writer/meta_rows.h"
+#include "preload/writer/pacing.h"
 #include "preload/writer/summary.h"
 #include "preload/writer/waiting.h"
 
@@ -38,6 +40,7 @@ static bool is_runtime_teardown(const struct row *row)
 static void write_and_free(struct row *row)
 {
     if (!is_runtime_teardown(row)) {
+        pacing_add(row);
         call_row_write(row);
         summary_add(row);
     }
@@ -65,6 +68,8 @@ static void join_lane(struct row *row)
         if (other->lane == row->lane && is_operation(other))
             other->overlapped = row->overlapped = true;
     }
+    if ((row->request->traits & OVERLAPS_PREVIOUS) && lane_ends_with_our_event(row->lane))
+        row->tags |= TAG_SERIALIZED;
     row->place_in_lane = row->lane->issued++;
     if (row->request->traits & TIMED)
         lane_add(row);
@@ -138,7 +143,8 @@ static void operation_ended(struct row *operation, int64_t end_ns)
         atomic_store_explicit(&context->last_end_ns, end_ns, memory_order_relaxed);
     }
     tell_waiters(operation, end_ns);
-    event_pool_return(&context->events, outcome->start_event, outcome->end_event);
+    event_stash_put(&context->history.read_events, &context->events, outcome->start_event);
+    event_stash_put(&context->history.read_events, &context->events, outcome->end_event);
     lane_remove(operation);
     write_and_free(operation);
 }
@@ -194,7 +200,7 @@ static void call_returned(struct row *row)
     row->api_ns = outcome->leave_ns - row->request->enter_ns - row->self_ns;
     row->tags |= outcome->tags | (outcome->error ? TAG_FAILED : 0U);
     if (outcome->error)
-        row->tags &= ~(unsigned)(TAG_FIRST | TAG_CAPTURED);
+        row->tags &= ~(unsigned)(TAG_FIRST | TAG_CAPTURED | TAG_SERIALIZED);
     if (waiting_proves_end(row))
         end_work_awaited_by(row);
     waiting_end(row);
@@ -242,6 +248,7 @@ static bool replay_one_step(void)
     int64_t next_ns = min_ns(end_ns, min_ns(return_ns, enter_ns));
     if (next_ns > pass_horizon_ns)
         return false;
+    pacing_advance(next_ns, open_calls || busy_lanes);
     if (ending && end_ns == next_ns)
         operation_ended(ending, end_ns);
     else if (returning && return_ns == next_ns)
@@ -263,6 +270,8 @@ bool replay_until(int64_t horizon_ns)
         call_row_write_pending(young_rows);
         leave_young_rows(young_rows);
     }
+    pacing_publish();
+    meta_write_busy_streams(false);
     lanes_trim();
     return active || busy_lanes;
 }

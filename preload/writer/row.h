@@ -19,7 +19,10 @@ struct row {
     /* When the GPU reached our events; UNKNOWN_NS until read. */
     int64_t start_event_ns, end_event_ns;
     bool loose_clock;
-    bool overlapped; /* another thread was in a call on its stream at the same time */
+    bool host_stalled; /* our end event was recorded late, and found the work already over */
+    bool overlapped;   /* another thread was in a call on its stream at the same time */
+
+    int64_t gpu_cost_ns; /* what our events added to the stream's backlog */
 
     /* What it may have waited for. */
     unsigned place_in_lane, operations_ahead;
@@ -31,6 +34,7 @@ struct row {
 
     /* The cells; UNKNOWN_NS if empty. */
     int64_t start_ns, api_ns, self_ns, blocked_ns, queue_ns, exec_ns, gpu_start_ns;
+    uint32_t weight; /* 0 if empty */
     unsigned tags;
 };
 

@@ -12,9 +12,9 @@
 
 static struct {
     uint64_t calls, launches;
-    int64_t overhead_ns, exec_ns, waiting_ns, startup_ns, self_ns;
+    int64_t overhead_ns, exec_ns, waiting_ns, startup_ns, self_ns, gpu_cost_ns;
     int64_t doubtful_exec_ns; /* the part of exec_ns that is only an upper bound */
-    bool overhead_may_hold_waits;
+    bool overhead_may_hold_waits, gpu_cost_is_unknown;
 } totals;
 
 static int64_t or_zero(int64_t ns)
@@ -30,6 +30,8 @@ void summary_add(const struct row *row)
     int64_t own_ns = or_zero(row->api_ns) - blocked_ns;
     totals.calls++;
     totals.self_ns += or_zero(row->self_ns);
+    totals.gpu_cost_ns += or_zero(row->gpu_cost_ns);
+    totals.gpu_cost_is_unknown |= row->gpu_cost_ns == UNKNOWN_NS;
     totals.waiting_ns += blocked_ns;
     if (kind == KIND_SETUP)
         totals.startup_ns += own_ns;
@@ -38,7 +40,7 @@ void summary_add(const struct row *row)
     totals.launches++;
     *(row->tags & TAG_FIRST ? &totals.startup_ns : &totals.overhead_ns) += own_ns;
     totals.overhead_may_hold_waits |= row->blocked_ns == UNKNOWN_NS;
-    int64_t exec_ns = or_zero(row->exec_ns) * (row->request->weight ? row->request->weight : 1);
+    int64_t exec_ns = or_zero(row->exec_ns) * (row->weight ? row->weight : 1);
     totals.exec_ns += exec_ns;
     totals.doubtful_exec_ns += row->tags & TAG_UPPER_BOUND ? exec_ns : 0;
 }
@@ -46,6 +48,11 @@ void summary_add(const struct row *row)
 int64_t summary_self_ns(void)
 {
     return totals.self_ns;
+}
+
+int64_t summary_gpu_cost_ns(void)
+{
+    return totals.gpu_cost_is_unknown ? UNKNOWN_NS : totals.gpu_cost_ns;
 }
 
 struct duration {

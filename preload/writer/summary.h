@@ -6,6 +6,8 @@
 
 void summary_add(const struct row *row);
 int64_t summary_self_ns(void);
+/* UNKNOWN_NS if some operation was timed with no calibration. */
+int64_t summary_gpu_cost_ns(void);
 void summary_print(void);
 
 #endif

@@ -72,7 +72,7 @@ static bool reopen_if_taken(void)
     return true;
 }
 
-bool trace_file_flush(void)
+__attribute__((noinline)) bool trace_file_flush(void)
 {
     for (size_t done = 0; done < buffered && !failed;) {
         ssize_t written =
@@ -91,16 +91,22 @@ bool trace_file_flush(void)
 
 void trace_file_append(const char *bytes, size_t length)
 {
-    while (length > sizeof buffer - buffered) {
-        size_t room = sizeof buffer - buffered;
-        memcpy(buffer + buffered, bytes, room);
-        buffered += room;
-        trace_file_flush();
-        bytes += room;
-        length -= room;
+    for (size_t part; length; bytes += part, length -= part) {
+        part = length < sizeof buffer ? length : sizeof buffer;
+        trace_file_filled_to(mempcpy(trace_file_room(part), bytes, part));
     }
-    memcpy(buffer + buffered, bytes, length);
-    buffered += length;
+}
+
+char *trace_file_room(size_t length)
+{
+    if (length > sizeof buffer - buffered)
+        trace_file_flush();
+    return buffer + buffered;
+}
+
+void trace_file_filled_to(const char *end)
+{
+    buffered = (size_t)(end - buffer);
 }
 
 void trace_file_end_row(void)

@@ -11,6 +11,9 @@ bool trace_file_open(void);
 void trace_file_abandon(void);
 
 void trace_file_append(const char *bytes, size_t length);
+/* Or write a few bytes in place, and then say where they end. */
+char *trace_file_room(size_t length);
+void trace_file_filled_to(const char *end);
 /* The file is written at the ends of rows, so that a killed process leaves whole ones. */
 void trace_file_end_row(void);
 /* False once a write has failed; that was reported, and nothing more is written. */

@@ -2,6 +2,7 @@
 
 #include "preload/gpu/contexts.h"
 #include "preload/gpu/program_handles.h"
+#include "preload/writer/usual.h"
 
 static bool waits_for_event(const struct row *row)
 {
@@ -83,16 +84,6 @@ static int64_t credible_wait_ns(const struct row *row, int64_t until_ns)
         usual_ns = ASSUMED_USUAL_CALL_NS;
     bool unusual = row->api_ns > usual_ns * UNUSUAL_CALL_FACTOR && wait_ns >= row->api_ns / 2;
     return row->api_ns > SLOW_CALL_NS && ((request->traits & MAY_WAIT) || unusual) ? wait_ns : 0;
-}
-
-/* Follows the median of a stream of samples, in constant space. */
-static void track_usual(int64_t *usual_ns, int64_t sample_ns)
-{
-    int64_t step_ns = *usual_ns / 16 + 1;
-    if (!*usual_ns)
-        *usual_ns = sample_ns;
-    else
-        *usual_ns += sample_ns > *usual_ns ? step_ns : -step_ns;
 }
 
 /* When the queue is full, a launch waits for one slot and not for the GPU to drain, so the wait

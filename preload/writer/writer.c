@@ -18,7 +18,7 @@
 /* Those who wait for the writer look this often. It happens only at exit and at a context's end. */
 #define WAITER_SLEEP_NS (200 * US)
 
-static atomic_bool running;
+READ_MOSTLY static atomic_bool running;
 static _Atomic int64_t replayed_until_ns;
 static atomic_bool exiting;
 

@@ -2,12 +2,13 @@
 find_package(Threads REQUIRED)
 
 add_library(virtual_clock MODULE virtual_clock.c)
+target_link_libraries(virtual_clock PRIVATE Threads::Threads)
 
 # NAME is libcuda.so.1 in the folder NAME.
 function(add_fake_driver name)
   add_library(${name} SHARED entry_points.c services.c device.c
               contexts.c launches.c memory.c waits.c)
-  target_link_libraries(${name} PRIVATE Threads::Threads)
+  target_link_libraries(${name} PRIVATE Threads::Threads m)
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
   set_target_properties(${name} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${name})
@@ -32,3 +33,15 @@ add_fake_runtime(runtime12 12)
 add_fake_runtime(runtime13 13)
 add_fake_runtime(runtime13_copy 13)
 add_fake_runtime(runtime14 14)
+
+# For benchmarks of the preload's own code.
+add_library(instant_driver SHARED instant_driver.c)
+target_link_libraries(instant_driver PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(instant_driver PRIVATE -ftls-model=initial-exec)
+target_link_options(instant_driver PRIVATE LINKER:-Bsymbolic)
+set_target_properties(instant_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY instant_driver)
+add_library(instant_runtime SHARED instant_runtime.c)
+target_link_libraries(instant_runtime PRIVATE instant_driver ${CMAKE_DL_LIBS})
+target_link_options(instant_runtime PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/runtime13.map)

@@ -13,6 +13,7 @@
 _Thread_local struct fake_context *current_context;
 _Thread_local int capture_mode;
 struct fake_graph *global_capture;
+bool streams_share_one_queue;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -94,6 +95,8 @@ int64_t latest_free_ns(const struct fake_context *context, bool blocking_only)
 
 int64_t ready_ns(const struct fake_stream *stream)
 {
+    if (streams_share_one_queue)
+        return latest_free_ns(stream->context, false);
     if (stream == &stream->context->legacy)
         return latest_free_ns(stream->context, true);
     return max_ns(stream->free_ns, stream->non_blocking ? 0 : stream->context->legacy.free_ns);

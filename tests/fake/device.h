@@ -11,11 +11,13 @@
 
 /* tests/preload/fake_cuda.py repeats those that tests need. */
 #define LAUNCH_CALL_NS (4 * US)
-#define RECORD_CALL_NS (1500)
+#define RECORD_CALL_NS 1400
 #define SMALL_CALL_NS (1 * US)
 #define SUBMIT_NS (3 * US) /* from a call's return until an idle GPU acts on it */
 #define WAKE_NS (2 * US)
 #define KERNEL_SETUP_NS (1 * US)
+#define EMPTY_KERNEL_NS 500 /* no kernel is shorter */
+#define POLL_CALL_NS 250
 #define EVENT_NS (2 * US)
 #define CONTEXT_CALL_NS (100 * MS)
 #define LAZY_LOAD_NS (300 * US)
@@ -37,6 +39,7 @@ struct fake_stream {
     struct fake_stream *next;
     struct fake_context *context;
     bool non_blocking;
+    int64_t launched_ns; /* when its last launch returned */
     struct fake_graph *capture;
     int64_t free_ns;
     int64_t queue_ns[QUEUE_ENTRIES];
@@ -108,6 +111,14 @@ enum memory_type memory_type_of(word address, int *device);
 extern _Thread_local struct fake_context *current_context;
 extern _Thread_local int capture_mode;
 extern struct fake_graph *global_capture;
+
+/* Tests set these. */
+extern bool streams_share_one_queue; /* as when there are more than hardware connections */
+extern double drift_ppm, wander_ppm; /* the GPU's clock gains the first, give or take the second */
+extern int64_t next_record_stall_ns; /* the thread is held up between a kernel and an event */
+extern int64_t launch_delay_ns;      /* each kernel waits for the GPU this long */
+/* And read this. */
+extern int64_t last_kernel_start_ns;
 
 /* Aborts: the profiler did something that would harm a real program. */
 void require(bool condition, const char *harm);

@@ -6,6 +6,8 @@
 
 #define FAULTING_KERNEL (-1)
 
+int64_t launch_delay_ns, last_kernel_start_ns;
+
 /* A module is its one function, and loading the next reuses the handle, as a real driver may. */
 static struct fake_function *unloaded;
 
@@ -73,7 +75,9 @@ static int launch_on(struct fake_stream *stream, word function, bool has_shape, 
     load((struct fake_function *)function);
     spend(LAUNCH_CALL_NS);
     int64_t duration_ns = **(int64_t **)parameters;
-    enqueue(stream, KERNEL_SETUP_NS + max_ns(duration_ns, 0));
+    enqueue(stream, launch_delay_ns + KERNEL_SETUP_NS + max_ns(duration_ns, EMPTY_KERNEL_NS));
+    stream->launched_ns = now_ns();
+    last_kernel_start_ns = stream->free_ns - max_ns(duration_ns, EMPTY_KERNEL_NS);
     if (duration_ns == FAULTING_KERNEL)
         stream->context->fault_ns = stream->free_ns;
     return finish_launch(stream);

@@ -2,6 +2,7 @@
 
 #include "preload/base/clock.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
@@ -17,11 +18,40 @@ static _Thread_local int64_t writer_ns;
 /* What a thread has spent other than asleep: its CPU time. */
 static _Thread_local int64_t busy_ns;
 
+/* In step, the writer and the program's one thread take turns. */
+static _Atomic int64_t step_ns, writer_due_ns;
+static sem_t writers_turn, programs_turn;
+
 static bool on_writer(void)
 {
-    char name[16] = "";
-    prctl(PR_GET_NAME, name);
+    static _Thread_local char name[16];
+    if (!*name)
+        prctl(PR_GET_NAME, name);
     return strcmp(name, "syncprof") == 0;
+}
+
+void virtual_clock_keep_step(int64_t ns)
+{
+    step_ns = ns;
+    if (ns)
+        sem_wait(&programs_turn);
+    else
+        sem_post(&writers_turn);
+}
+
+__attribute__((constructor)) static void make_semaphores(void)
+{
+    sem_init(&writers_turn, 0, 0);
+    sem_init(&programs_turn, 0, 0);
+}
+
+static void give_writer_its_turns(int64_t until_ns)
+{
+    while (step_ns && writer_due_ns <= until_ns) {
+        program_ns = max_ns(program_ns, writer_due_ns);
+        sem_post(&writers_turn);
+        sem_wait(&programs_turn);
+    }
 }
 
 void virtual_clock_advance_to(int64_t time_ns)
@@ -30,8 +60,9 @@ void virtual_clock_advance_to(int64_t time_ns)
         writer_ns = max_ns(now_ns(), time_ns);
         return;
     }
+    busy_ns += max_ns(time_ns - program_ns, 0);
+    give_writer_its_turns(time_ns);
     int64_t old_ns = program_ns;
-    busy_ns += max_ns(time_ns - old_ns, 0);
     while (old_ns < time_ns && !atomic_compare_exchange_weak(&program_ns, &old_ns, time_ns))
         continue;
 }
@@ -50,10 +81,22 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 
 int nanosleep(const struct timespec *time, struct timespec *remaining)
 {
-    int result = (int)syscall(SYS_nanosleep, time, remaining);
+    int64_t ns = time->tv_sec * SECOND + time->tv_nsec;
+    int result = 0;
+    if (!step_ns) {
+        result = (int)syscall(SYS_nanosleep, time, remaining);
+    } else if (on_writer()) {
+        writer_due_ns = now_ns() + max_ns(ns, step_ns);
+        sem_post(&programs_turn);
+        sem_wait(&writers_turn);
+    } else {
+        int64_t until_ns = program_ns + ns;
+        give_writer_its_turns(until_ns);
+        ns = until_ns - program_ns;
+    }
     if (on_writer())
         writer_ns = program_ns;
     else
-        program_ns += time->tv_sec * SECOND + time->tv_nsec;
+        program_ns += ns;
     return result;
 }

@@ -8,4 +8,9 @@
 /* Weak, so that without that library the fake driver runs in real time. */
 __attribute__((weak)) void virtual_clock_advance_to(int64_t time_ns);
 
+/* Time normally runs far ahead of the profiler's writer. From here the writer gets a pass whenever
+ * its sleep is over, but at most every `ns`. For one thread, which ends it with 0 before exiting.
+ */
+void virtual_clock_keep_step(int64_t ns);
+
 #endif

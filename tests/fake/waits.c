@@ -1,7 +1,19 @@
 /* The fake driver's events, synchronizes and queries. */
 #include "tests/fake/device.h"
 
+#include <math.h>
+
 #define RELAXED_MODE 2
+#define WANDER_RADIAN_NS (100.0 * SECOND)
+
+double drift_ppm, wander_ppm;
+int64_t next_record_stall_ns;
+
+static double gpu_clock_gain_ns(int64_t time_ns)
+{
+    double wandered_ns = WANDER_RADIAN_NS * sin((double)time_ns / WANDER_RADIAN_NS);
+    return (drift_ppm * (double)time_ns + wander_ppm * wandered_ns) / 1e6;
+}
 
 /* A wait or query from any thread that is not in relaxed mode ruins a capture. */
 static bool ruins_capture(void)
@@ -51,6 +63,10 @@ static int record_event(const struct fake_call *call)
     require(event->context == stream->context, "an event went on another context's stream");
     if (status_of(stream->context))
         return ILLEGAL_ADDRESS;
+    if (next_record_stall_ns && stream->launched_ns == now_ns()) {
+        spend(next_record_stall_ns);
+        next_record_stall_ns = 0;
+    }
     spend(max_ns(stream->context->locked_until_ns - now_ns(), 0) + RECORD_CALL_NS);
     enqueue(stream, EVENT_NS);
     event->time_ns = stream->free_ns;
@@ -101,9 +117,12 @@ static int elapsed(const struct fake_call *call)
     const struct fake_event *to = event_of(call->w[2]);
     require(from->time_ns && to->time_ns, "an event was read before it was recorded");
     int64_t later_ns = max_ns(from->time_ns, to->time_ns);
-    if (later_ns > now_ns() || (to->context->fault_ns && later_ns > to->context->fault_ns))
+    if (later_ns > now_ns() || (to->context->fault_ns && later_ns > to->context->fault_ns)) {
+        spend(POLL_CALL_NS);
         return NOT_READY;
-    *(float *)call->w[0] = (float)((double)(to->time_ns - from->time_ns) / MS);
+    }
+    double gain_ns = gpu_clock_gain_ns(to->time_ns) - gpu_clock_gain_ns(from->time_ns);
+    *(float *)call->w[0] = (float)(((double)(to->time_ns - from->time_ns) + gain_ns) / MS);
     return 0;
 }
 

@@ -2,7 +2,8 @@
 add_python_tests()
 
 # Another process on the GPU would be charged to the kernels that these measure.
-foreach(name test_execution_time test_queue_time test_blocked_time test_teardown test_hidden_wait)
+foreach(name test_execution_time test_queue_time test_blocked_time test_teardown test_hidden_wait
+             test_own_effects)
   set_tests_properties(gpu.${name} PROPERTIES RUN_SERIAL ON)
 endforeach()
 
@@ -29,6 +30,7 @@ function(library_folder_options variable library)
 endfunction()
 
 add_workload(spin_scenarios spin_scenarios.cu)
+add_workload(overlapping overlapping.cu)
 add_workload(runtime_static runtime_api.cu)
 add_workload(runtime_static_per_thread runtime_api.cu --default-stream per-thread)
 

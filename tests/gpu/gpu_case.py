@@ -8,6 +8,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
+from causality import impossible_times
 from harness import BUILD, LIBRARY, Case, Trace
 
 PROGRAMS = BUILD / "tests" / "gpu"
@@ -82,6 +83,7 @@ class GpuCase(Case):
         # A framework's helper processes may start CUDA too, but they give it no work.
         traces = [t for t in map(Trace, self.folder.glob("syncprof.*.csv")) if work_rows(t)]
         self.assertEqual(len(traces), 1, f"traces with GPU work\n{done.stderr}")
+        self.assertEqual(impossible_times(traces[0])[:3], [])
         return done.stdout, traces[0]
 
     def assert_nothing_lost(self, trace):

@@ -2,6 +2,7 @@
 find_package(Threads REQUIRED)
 add_python_tests()
 add_unit_test(test_kernel_label preload_core)
+add_unit_test(test_slab preload_core)
 
 add_executable(linked_program programs/linked_program.c)
 target_include_directories(linked_program SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
@@ -20,3 +21,7 @@ add_executable(unusual_callers programs/unusual_callers.c)
 target_include_directories(unusual_callers SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(unusual_callers PRIVATE fake_driver Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(unusual_callers PROPERTIES ENABLE_EXPORTS ON)
+
+add_executable(steady_launches programs/steady_launches.c)
+target_link_libraries(steady_launches PRIVATE instant_runtime instant_driver ${CMAKE_DL_LIBS})
+set_target_properties(steady_launches PROPERTIES ENABLE_EXPORTS ON)

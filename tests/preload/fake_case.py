@@ -6,6 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from causality import impossible_times
 from harness import BUILD, LIBRARY, US, Case, Trace
 
 FAKE = BUILD / "tests" / "fake"
@@ -51,10 +52,12 @@ class FakeCase(Case):
         return sorted(self.folder.glob("*.csv"))
 
     def only_trace(self):
-        """The one trace, which the product's own reader must accept too."""
+        """The one trace, which must make sense, and which the product's own reader must accept."""
         (path,) = self.traces()
         self.execute(BUILD / "syncprof", "report", path)
-        return Trace(path)
+        trace = Trace(path)
+        self.assertEqual(impossible_times(trace)[:3], [])
+        return trace
 
     def profile(self, program, *arguments, **options):
         self.run_program(program, *arguments, **options)

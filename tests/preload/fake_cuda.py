@@ -1,5 +1,6 @@
 """The fake driver as a test program sees it. Runs in the profiled process."""
 
+import contextlib
 import ctypes
 import os
 import time
@@ -7,13 +8,17 @@ from pathlib import Path
 
 US = 1_000
 MS = 1_000_000
+SECOND = 1000 * MS
+ORIGIN_NS = 1000 * SECOND  # where the virtual clock starts
 FOREVER = 10**15
 FAULT = -1  # as a kernel's duration
 
 # What the fake driver takes for things; see tests/fake/device.h and runtime.h.
 LAUNCH_CALL_NS = 4 * US
-RECORD_CALL_NS = 1500
+RECORD_CALL_NS = 1400
 RUNTIME_CALL_NS = 700
+EMPTY_KERNEL_NS = 500
+EVENT_NS = 2 * US
 CONTEXT_CALL_NS = 100 * MS
 LAZY_LOAD_NS = 300 * US
 BYTES_PER_NS = 10
@@ -49,6 +54,17 @@ def compute(ns):
     ctypes.CDLL(None).virtual_clock_advance_to(ctypes.c_int64(time.monotonic_ns() + ns))
 
 
+@contextlib.contextmanager
+def writer_in_step(step_ns=0):
+    """Inside, the profiler's writer keeps up with virtual time, with a pass at most each step."""
+    keep_step = ctypes.CDLL(None).virtual_clock_keep_step
+    keep_step(ctypes.c_int64(step_ns or 1))
+    try:
+        yield
+    finally:
+        keep_step(ctypes.c_int64(0))
+
+
 def runtime(name, mode=ctypes.RTLD_LOCAL):
     """The functions of tests/fake/runtime_user.c, linked against the fake cudart `name`."""
     library = ctypes.CDLL(str(TESTS / "fake" / f"lib{name}_user.so"), mode)
@@ -71,6 +87,10 @@ class Cuda:
         made = ctypes.c_uint64()
         assert getattr(self, symbol)(made, *arguments) == 0, symbol
         return made.value
+
+    def variable(self, name, kind=ctypes.c_int64):
+        """One of those that tests/fake/device.h offers to tests."""
+        return kind.in_dll(self.library, name)
 
     def resolve(self, function, version, per_thread=False):
         code = ctypes.c_uint64()
@@ -95,6 +115,12 @@ class Cuda:
 
     def event(self):
         return self.make("cuEventCreate", 0)
+
+    def dependent_launch(self, kernel, duration_ns):
+        """A programmatic dependent launch, on the legacy stream."""
+        attribute = (ctypes.c_uint32 * 18)(6, 0, 1)
+        config = (ctypes.c_uint64 * 7)(2**32 + 1, 2**32 + 1, 2**32 + 1, 0, 0, as_word(attribute), 1)
+        return self.cuLaunchKernelEx(config, kernel, ctypes.pointer(ctypes.c_int64(duration_ns)))
 
     def launch(self, kernel, duration_ns, stream=0, symbol="cuLaunchKernel", threads=32):
         duration = ctypes.c_int64(duration_ns)

@@ -3,7 +3,15 @@
 import ctypes
 
 from fake_case import FakeCase
-from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, LAZY_LOAD_NS, RECORD_CALL_NS, Cuda
+from fake_cuda import (
+    BYTES_PER_NS,
+    EMPTY_KERNEL_NS,
+    EVENT_NS,
+    LAUNCH_CALL_NS,
+    LAZY_LOAD_NS,
+    RECORD_CALL_NS,
+    Cuda,
+)
 from harness import MS, US, main
 
 ROUNDING_NS = 100  # the driver gives elapsed times as floats
@@ -149,31 +157,48 @@ class ExecutionTime(FakeCase):
 
         self.assert_exec(self.profile(program).find(kind="kernel")[-1:], 7 * US)
 
-    def test_sampling_weights_what_it_times_and_keeps_every_row(self):
+    def test_calibration_finds_the_devices_own_biases(self):
+        def program():
+            Cuda().start().cuCtxSynchronize()
+
+        pairs = (pair.split("=") for pair in self.profile(program).meta["calibration"].split())
+        found = {key: int(value) for key, value in pairs}
+        self.assert_near(found["empty_ns"], EMPTY_KERNEL_NS, 10)
+        self.assert_near(found["event_ns"], EVENT_NS, 10)
+        self.assert_near(found["pair_ns"], EVENT_NS, 10)
+        self.assertLess(found["took_ns"], 30 * MS)
+
+    def test_without_calibration_every_time_is_an_upper_bound(self):
+        def program():
+            cu = Cuda()
+            cu.variable("launch_delay_ns").value = 2 * MS  # another process's time slices
+            cu.start()
+            cu.variable("launch_delay_ns").value = 0
+            kernel = cu.kernel()
+            for _ in range(3):
+                cu.launch(kernel, 10 * US)
+
+        trace = self.profile(program)
+        self.assertFalse({"calibration", "gpu_cost_ns"} & set(trace.meta))
+        self.assertLess(trace.find(api="cuDevicePrimaryCtxRetain")[0].self_ns, 30 * MS)
+        for row in trace.find(kind="kernel"):
+            self.assertIn("upper_bound", row.tags)
+            self.assertGreaterEqual(row.exec_ns, 10 * US)
+
+    def test_a_kernel_that_is_over_before_its_end_event_arrives(self):
         def program():
             cu = Cuda().start()
             kernel = cu.kernel()
-            for _ in range(2000):
-                cu.launch(kernel, 20 * US)
+            for stall_ns in 0, 2 * US, 50 * US:
+                cu.variable("next_record_stall_ns").value = stall_ns
+                cu.launch(kernel, 0)
+                cu.cuCtxSynchronize()
 
-        first, *rest = self.profile(program, env={"SYNCPROF_SAMPLE": 10}).find(kind="kernel")
-        timed = [row for row in rest if row.exec_ns is not None]
-        self.assertEqual((len(rest), first.weight), (1999, None))
-        self.assertAlmostEqual(len(timed), 200, delta=80)  # six standard deviations
-        self.assert_exec([first, *timed], *[20 * US] * (len(timed) + 1))
-        self.assertEqual({row.weight for row in timed}, {10})
-
-    def test_sample_0_records_no_events(self):
-        def program():
-            cu = Cuda().start()
-            cu.launch(cu.kernel(), MS)
-            cu.cuCtxSynchronize()
-
-        trace = self.profile(program, env={"SYNCPROF_SAMPLE": 0})
-        launch, wait = trace.calls[-2:]
-        self.assertEqual((launch.exec_ns, wait.blocked_ns), (None, None))
-        self.assertEqual((trace.meta["self_ns"], trace.meta["dropped_timings"]), ("0", "0"))
-        self.assertNotIn("calibration", trace.meta)
+        prompt, late, stalled = self.profile(program).find(kind="kernel")
+        self.assert_exec([prompt], EMPTY_KERNEL_NS)
+        self.assert_exec([late], EMPTY_KERNEL_NS + US)  # half of what the reading is too long by
+        self.assert_exec([stalled], EMPTY_KERNEL_NS + 50 * US)
+        self.assertEqual((late.tags, stalled.tags), (set(), {"upper_bound"}))
 
 
 if __name__ == "__main__":

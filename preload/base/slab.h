@@ -1,0 +1,41 @@
+/* A fixed number of items of one size, and stacks of them, with no lock and no allocation. Items
+ * take memory only once they are used, and the last one given back is the next one taken.
+ * Any thread. */
+#ifndef SYNCPROF_SLAB_H
+#define SYNCPROF_SLAB_H
+
+#include "preload/base/cache_line.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* The first member of every item. */
+struct slab_item {
+    _Atomic uint32_t below;
+};
+
+/* All zeros is an empty stack. */
+struct slab_stack {
+    _Atomic uint64_t top;
+};
+
+struct slab {
+    NEW_CACHE_LINE char *items;
+    size_t item_bytes;
+    uint32_t capacity;
+    _Atomic uint32_t used;
+    struct slab_stack spare;
+};
+
+/* If the address space cannot be had, the slab has no items. */
+void slab_start(struct slab *slab, size_t item_bytes, uint32_t capacity);
+
+/* NULL if all are taken. An item keeps what it held, and is zeros at first. */
+void *slab_take(struct slab *slab);
+void slab_give_back(struct slab *slab, void *item);
+
+void slab_push(const struct slab *slab, struct slab_stack *stack, void *item);
+/* NULL if the stack is empty. */
+void *slab_pop(const struct slab *slab, struct slab_stack *stack);
+
+#endif
