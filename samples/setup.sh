@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by samples/demo.sh and tests/run.sh: gets what a build needs, and builds.
+# Sourced by samples/demo.sh and tests/setup.sh: gets what a build needs, and builds.
 # Nothing is installed on the system, so none of it needs root: packages are unpacked in .deps/.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

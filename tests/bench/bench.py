@@ -1,0 +1,95 @@
+"""Measures syncprof's overhead and accuracy, and prints the tables of docs/ as Markdown."""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import accuracy
+import clock
+import memory
+import overhead
+import own_cost
+import workers
+
+PARTS = {
+    "own_cost": own_cost,
+    "overhead": overhead,
+    "accuracy": accuracy,
+    "clock": clock,
+    "memory": memory,
+}
+
+
+def at_least(least):
+    def whole_number(text):
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return whole_number
+
+
+def read_options():
+    parser = argparse.ArgumentParser(prog="tests/bench/run.sh", description=__doc__)
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all")
+    names = ", ".join(workers.WORKLOADS)
+    add("--workloads", nargs="+", choices=workers.WORKLOADS, metavar="NAME", help=names)
+    add("--rounds", type=at_least(1), default=21, help="turns of each overhead worker (21)")
+    add("--workers", type=at_least(1), default=3, help="overhead workers for each tool (3)")
+    add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")
+    add("--millions", type=at_least(2), default=10, help="launches in each memory run (10)")
+    add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part is called {unknown.pop()}; there are {', '.join(PARTS)}")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} already exists")
+    options.parts = [part for part in PARTS if part in options.parts or not options.parts]
+    names = dict.fromkeys(options.workloads or workers.WORKLOADS)
+    options.workloads = [workers.WORKLOADS[name] for name in names]
+    return options
+
+
+def succeeds(*command):
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def what_is_missing(part, options):
+    """Asked in processes of their own, so that this one never holds the GPU."""
+    if part == "own_cost":
+        return None
+    if not succeeds(sys.executable, "-c", "import gpu_case; exit(gpu_case.why_no_gpu())"):
+        return "a GPU"
+    if not workers.LOOP_WORKER[0].exists():
+        return "nvcc"
+    if part == "accuracy" and not workers.CUPTI.env["CUDA_INJECTION64_PATH"].exists():
+        return "CUPTI"
+    uses_torch = part in ("overhead", "accuracy") and any(
+        workload.program == workers.TORCH_WORKER for workload in options.workloads
+    )
+    probe = "import importlib.util as u; exit(not u.find_spec('torchvision'))"
+    if uses_torch and not succeeds("python3", "-c", probe):
+        return "PyTorch and torchvision in python3, or --workloads without them"
+    return None
+
+
+def main():
+    options = read_options()
+    status = 0
+    with contextlib.ExitStack() as stack:
+        folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        for part in options.parts:
+            if missing := what_is_missing(part, options):
+                print(f"{part} was not measured: it needs {missing}", file=sys.stderr)
+                status = 1
+            else:
+                PARTS[part].run(options, folder.resolve() / part)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,28 @@
+# What the tests and the benchmark need beyond the product. To be sourced.
+# shellcheck shell=bash source=samples/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../samples/setup.sh"
+
+have_python() {
+    python3 -c 'import ctypes, sys, unittest; sys.exit(sys.version_info < (3, 9))' 2>/dev/null
+}
+
+use_unpacked_python() {
+    local folder
+    export PATH=$prefix/bin:$PATH
+    for folder in "$deps"/root/{usr/,}{lib/*-linux-gnu,lib64}; do
+        [[ -d $folder ]] && export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    done
+    hash -r
+    have_python
+}
+
+build_with_tests() {
+    have_python || use_unpacked_python || {
+        get python3 python3
+        use_unpacked_python || fail "the tests need Python 3.9 or later"
+    }
+    have_header cmocka.h || get libcmocka-dev libcmocka-devel
+
+    configure_and_build -DSYNCPROF_TESTS=ON "-DSYNCPROF_WERROR=${SYNCPROF_WERROR:-OFF}" \
+        "-DPython3_EXECUTABLE=$(python3 -c 'import sys; print(sys.executable)')"
+}
