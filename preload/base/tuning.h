@@ -46,6 +46,9 @@
 #define ANCHOR_PROBES 7
 /* A probe takes under 10 us there and back unless it queued behind the program's work. */
 #define ANCHOR_ROUND_TRIP_NS (50 * US)
+/* A renewal that is less sure than this is repeated: at once, then ever more seldom. */
+#define ANCHOR_GOOD_NS (3 * US)
+#define ANCHOR_ROUNDS 3
 /* Rows say so if their anchor may be further off than this. */
 #define ANCHOR_LOOSE_NS (10 * US)
 #define ANCHOR_TIMEOUT_NS (500 * US)
@@ -56,7 +59,7 @@
 /* Two renewals have failed, so the writer watches the program's work, for half of its time. */
 #define SIGHTING_AFTER_NS (2 * ANCHOR_RENEW_NS + 10 * MS)
 #define SIGHTING_WATCH_NS WRITER_BUSY_SLEEP_NS
-/* A stream on which nothing has ended for this long is not worth watching. */
+/* A context in which nothing has ended for this long is not worth watching. */
 #define SIGHTING_PATIENCE_NS (10 * SECOND)
 /* How much the time for an event's completion to reach the host varies. */
 #define SIGHTING_DOUBT_NS 500
@@ -76,7 +79,7 @@
 #define EMPTY_KERNELS_PER_PERIOD 3
 #define CALIBRATION_RUNS 5
 #define CALIBRATION_RUN_LAUNCHES 12
-/* Long enough to issue all the queued samples behind it. */
+/* Long enough to issue all the queued samples behind it; doubled if it proves not to be. */
 #define CALIBRATION_BACKLOG_NS (1500 * US)
 /* Outlasts the record of its end event. */
 #define CALIBRATION_SPIN_NS (8 * US)
@@ -107,16 +110,19 @@
  * then opens it, would hang for want of that room, so only this many operations are timed there. */
 #define MAX_TIMED_BEHIND_GATES 16
 
-/* Kernels beyond this many share strata, which keeps sums unbiased but can miss a rare one. */
-#define SAMPLING_STRATA 4096
+/* Past 1,200 kernels some may share a stratum, which keeps sums unbiased but can miss a rare one.
+ */
+#define SAMPLING_STRATA 16384
 /* A block is at most this fraction of its stratum's operations so far. So the first 16 are all
- * timed, and an unfinished last block puts the stratum's total out by at most an eighth. */
+ * timed, and an unfinished last block puts the stratum's count out by at most an eighth. */
 #define SAMPLING_RAMP 8
+/* Those timings are outside the budget of `auto`, which times long kernels often anyway. */
+#define AUTO_RAMP 4
 /* Where the host stalls every time, a weight that was always passed on would never be counted. */
 #define MOST_WEIGHT_DEFERRALS 3
 /* `auto` spends at most one part in this many of the program's time on timing. Writing a row for
  * every call takes the rest of the 5% that it aims at. */
-#define AUTO_TIME_PER_COST 60
+#define AUTO_TIME_PER_COST 100
 #define AUTO_FIRST_BLOCK_SIZE 32
 #define AUTO_MAX_BLOCK_SIZE 1024
 /* Several of the writer's passes, so that a change of pace is followed at once but not a burst. */

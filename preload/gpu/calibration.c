@@ -4,8 +4,6 @@
 #include "preload/base/settings.h"
 #include "preload/gpu/spin_kernel.h"
 
-#define NO_KERNEL (-1)
-
 enum {
     UNTRIED,
     TRIED,
@@ -22,7 +20,7 @@ struct rig {
     struct gpu_clock *clock;
     CUfunction spin;
     CUevent events[CALIBRATION_SAMPLES + 1];
-    int64_t deadline_ns;
+    int64_t deadline_ns, backlog_ns;
     bool failed;
 };
 
@@ -78,36 +76,31 @@ static int64_t measure_blocking(struct rig *rig, int64_t spin_ns, size_t count)
     return median_ns(samples, count);
 }
 
-/* The gap between events that were all waiting behind one long kernel. */
-static int64_t measure_queued(struct rig *rig, int64_t spin_ns)
+/* False if the long kernel ended too soon: the gaps would then be the host's. */
+static bool issue_backlog(struct rig *rig, int64_t spin_ns, int launches, int gaps)
 {
-    launch(rig, CALIBRATION_BACKLOG_NS);
+    launch(rig, rig->backlog_ns);
     record(rig, 0);
-    for (int i = 1; i <= CALIBRATION_SAMPLES; i++) {
-        if (spin_ns != NO_KERNEL)
+    for (int gap = 1; gap <= gaps; gap++) {
+        for (int i = 0; i < launches; i++)
             launch(rig, spin_ns);
-        record(rig, i);
+        record(rig, gap);
     }
-    int64_t samples[CALIBRATION_SAMPLES];
-    for (int i = 0; i < CALIBRATION_SAMPLES; i++)
-        samples[i] = time_of(rig, i + 1) - time_of(rig, i);
-    return median_ns(samples, CALIBRATION_SAMPLES);
+    int64_t unused_ns = 0;
+    return rig->failed || gpu_clock_read(rig->clock, rig->events[0], &unused_ns) == EVENT_NOT_READY;
 }
 
-/* From one empty kernel to the next in a backlog with no events, given what one reads with them. */
-static int64_t measure_period(struct rig *rig, int64_t bracketed_ns)
+/* The gap between events, with `launches` kernels in it, when all waited behind one long kernel. */
+static int64_t measure_queued(struct rig *rig, int64_t spin_ns, int launches, int gaps)
 {
-    int64_t samples[CALIBRATION_RUNS];
-    launch(rig, CALIBRATION_BACKLOG_NS);
-    record(rig, 0);
-    for (int run = 1; run <= CALIBRATION_RUNS; run++) {
-        for (int i = 0; i <= CALIBRATION_RUN_LAUNCHES; i++)
-            launch(rig, 0);
-        record(rig, run);
+    while (!issue_backlog(rig, spin_ns, launches, gaps)) {
+        rig->backlog_ns *= 2;
+        rig->failed = now_ns() + rig->backlog_ns > rig->deadline_ns;
     }
-    for (int run = 0; run < CALIBRATION_RUNS; run++)
-        samples[run] = time_of(rig, run + 1) - time_of(rig, run) - bracketed_ns;
-    return median_ns(samples, CALIBRATION_RUNS) / CALIBRATION_RUN_LAUNCHES;
+    int64_t samples[CALIBRATION_SAMPLES];
+    for (int i = 0; i < gaps; i++)
+        samples[i] = time_of(rig, i + 1) - time_of(rig, i);
+    return median_ns(samples, (size_t)gaps);
 }
 
 static void measure(struct rig *rig, struct calibration *result)
@@ -126,21 +119,26 @@ static void measure(struct rig *rig, struct calibration *result)
             measure_blocking(rig, CALIBRATION_LONG_SPIN_NS, CALIBRATION_SAMPLES / 2);
         return;
     }
-    result->pair_ns = measure_queued(rig, NO_KERNEL);
-    int64_t bracketed_ns = measure_queued(rig, 0);
-    int64_t period_ns = measure_period(rig, bracketed_ns);
+    result->pair_ns = measure_queued(rig, 0, 0, CALIBRATION_SAMPLES);
+    int64_t bracketed_ns = measure_queued(rig, 0, 1, CALIBRATION_SAMPLES);
+    int64_t run_ns = measure_queued(rig, 0, 1 + CALIBRATION_RUN_LAUNCHES, CALIBRATION_RUNS);
+    int64_t period_ns = (run_ns - bracketed_ns) / CALIBRATION_RUN_LAUNCHES;
     result->empty_ns = period_ns / EMPTY_KERNELS_PER_PERIOD;
     result->event_ns = bracketed_ns - period_ns;
     result->queued_ns = bracketed_ns - result->empty_ns;
     /* On an idle stream an empty kernel is over before its end event arrives, so use a longer one,
      * whose length the queued bracket gives. */
-    int64_t spun_ns = measure_queued(rig, CALIBRATION_SPIN_NS) - result->queued_ns;
+    int64_t spun_ns =
+        measure_queued(rig, CALIBRATION_SPIN_NS, 1, CALIBRATION_SAMPLES) - result->queued_ns;
     result->idle_ns = measure_idle(rig, CALIBRATION_SPIN_NS) - spun_ns;
+    rig->failed = rig->failed || period_ns < 0 || result->event_ns < 0;
 }
 
 static bool calibrate_in(struct context *context, struct calibration *result)
 {
-    struct rig rig = {.clock = &context->clock, .deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS};
+    struct rig rig = {.clock = &context->clock,
+                      .deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS,
+                      .backlog_ns = CALIBRATION_BACKLOG_NS};
     gpu_clock_renew(rig.clock);
     int64_t loading_from_ns = now_ns();
     if (!rig.clock->anchor_ns || !(rig.spin = spin_kernel_load()))

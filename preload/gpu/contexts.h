@@ -13,7 +13,7 @@
 /* Only the writer touches this. */
 struct context_history {
     int64_t last_kernel_end_ns;
-    int last_kernel_stream;
+    int last_kernel_stream, last_ended_stream;
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
     int64_t anchor_due_since_ns;
     unsigned untimed_lanes, busy_lanes;

@@ -35,14 +35,22 @@ static void hand_over_batch(struct event_stash *stash, struct event_pool *pool)
     slab_push(&batches, &pool->batches, batch);
 }
 
+/* A thread that then falls idle keeps what it took, so its share grows only with its use. */
 __attribute__((noinline)) static bool take_batch(struct event_stash *stash, struct event_pool *pool)
 {
     struct event_batch *batch = slab_pop(&batches, &pool->batches);
     if (!batch)
         return false;
-    memcpy(stash->events + stash->count, batch->events, batch->count * sizeof(CUevent));
-    stash->count += batch->count;
-    slab_give_back(&batches, batch);
+    if (stash->share < EVENTS_PER_BATCH)
+        stash->share += EVENTS_MADE_TOGETHER;
+    unsigned count = batch->count < stash->share ? batch->count : stash->share;
+    batch->count -= count;
+    memcpy(stash->events + stash->count, batch->events + batch->count, count * sizeof(CUevent));
+    stash->count += count;
+    if (batch->count)
+        slab_push(&batches, &pool->batches, batch);
+    else
+        slab_give_back(&batches, batch);
     return true;
 }
 

@@ -17,6 +17,7 @@ struct event_pool {
 /* One thread's own events: those that it will record, or has finished reading. */
 struct event_stash {
     unsigned count;
+    unsigned share; /* how many it takes from the pool at a time */
     CUevent events[2 * EVENTS_PER_BATCH];
 };
 

@@ -193,9 +193,8 @@ static void adopt_if_better(struct gpu_clock *clock, const struct candidate *nex
     clock->doubt_ns = next->doubt_ns;
 }
 
-void gpu_clock_renew(struct gpu_clock *clock)
+static void send_probes(struct gpu_clock *clock)
 {
-    clock->renewed_ns = now_ns();
     if (!clock->stream)
         clock->equipped = create_stream_and_events(clock);
     clock->faulted = !clock->equipped;
@@ -225,6 +224,31 @@ void gpu_clock_renew(struct gpu_clock *clock)
     clock->faulted = reading == EVENT_LOST;
     if (count)
         adopt_if_better(clock, best_probe(probes, (size_t)count));
+}
+
+static bool has_good_anchor_since(const struct gpu_clock *clock, int64_t time_ns)
+{
+    return clock->anchor_ns > time_ns - ANCHOR_LOOSE_NS && clock->doubt_ns <= ANCHOR_GOOD_NS;
+}
+
+/* After a pause the first probes are slow, while the GPU changes context and our core wakes up. */
+void gpu_clock_renew(struct gpu_clock *clock)
+{
+    int64_t began_ns = clock->renewed_ns = now_ns();
+    bool is_first = !clock->anchor_ns;
+    for (int round = 0; round < (is_first ? 1 : ANCHOR_ROUNDS); round++) {
+        send_probes(clock);
+        if (has_good_anchor_since(clock, began_ns) || clock->stuck_probe || clock->faulted)
+            break;
+    }
+    int64_t backoff_ns = max_ns(2 * clock->retry_ns, WRITER_BUSY_SLEEP_NS / 2);
+    clock->retry_ns =
+        has_good_anchor_since(clock, began_ns) ? 0 : min_ns(backoff_ns, ANCHOR_RENEW_NS);
+}
+
+bool gpu_clock_wants_renewal(const struct gpu_clock *clock, int64_t now)
+{
+    return now - clock->renewed_ns > (clock->retry_ns ? clock->retry_ns : ANCHOR_RENEW_NS);
 }
 
 bool gpu_clock_has_settled(const struct gpu_clock *clock)

@@ -31,8 +31,9 @@ struct gpu_clock {
     int64_t span_host_ns, span_gpu_ns; /* since the anchor at which drift was last worked out */
 
     int64_t renewed_ns, watched_ns;
-    bool equipped; /* the stream and events exist */
-    bool faulted;  /* the last renewal met an error */
+    int64_t retry_ns; /* how soon to renew after a failure; 0 after a success */
+    bool equipped;    /* the stream and events exist */
+    bool faulted;     /* the last renewal met an error */
 };
 
 enum event_reading {
@@ -43,6 +44,8 @@ enum event_reading {
 
 /* Takes a new anchor if it can get a good enough one. Call inside driver_enter. */
 void gpu_clock_renew(struct gpu_clock *clock);
+
+bool gpu_clock_wants_renewal(const struct gpu_clock *clock, int64_t now);
 
 /* True once enough probes have come straight back for the lag to be fixed. */
 bool gpu_clock_has_settled(const struct gpu_clock *clock);

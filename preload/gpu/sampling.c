@@ -3,11 +3,14 @@
 #include "preload/base/settings.h"
 #include "preload/gpu/kernels.h"
 
-/* The strata that are not kernels come first. */
+/* Sizes that differ eightfold or more are sampled apart. */
+#define SIZE_CLASSES 12U
+
+/* The families of work that are not kernels come first. */
 #define DIRECTIONS 8
-#define GRAPH_STRATA 256
-#define FIRST_GRAPH_STRATUM (KIND_COUNT + DIRECTIONS)
-#define FIRST_KERNEL_STRATUM (FIRST_GRAPH_STRATUM + GRAPH_STRATA)
+#define GRAPH_FAMILIES 64
+#define FIRST_GRAPH_FAMILY (KIND_COUNT + DIRECTIONS)
+#define FIRST_KERNEL_FAMILY (FIRST_GRAPH_FAMILY + GRAPH_FAMILIES)
 
 /* Shared, so that a program which keeps starting threads does not keep starting afresh. */
 static _Atomic uint32_t operations_seen[SAMPLING_STRATA];
@@ -20,14 +23,23 @@ static unsigned direction_number(const char *direction)
     return direction[0] == 'P' ? 4 : (direction[0] == 'H') * 2U + (direction[3] == 'H');
 }
 
-unsigned sampling_stratum(const struct call_request *request)
+static unsigned family_of(const struct call_request *request)
 {
     if (request->kernel)
-        return FIRST_KERNEL_STRATUM +
-               request->kernel->serial % (SAMPLING_STRATA - FIRST_KERNEL_STRATUM);
+        return FIRST_KERNEL_FAMILY + request->kernel->serial;
     if (request->graph_number)
-        return FIRST_GRAPH_STRATUM + request->graph_number % GRAPH_STRATA;
+        return FIRST_GRAPH_FAMILY + request->graph_number % GRAPH_FAMILIES;
     return request->direction ? KIND_COUNT + direction_number(request->direction) : request->kind;
+}
+
+unsigned sampling_stratum(const struct call_request *request)
+{
+    uint64_t size = request->bytes;
+    if (request->kind == KIND_KERNEL)
+        size = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2] *
+               request->block[0] * request->block[1] * request->block[2];
+    unsigned size_class = (unsigned)(63 - __builtin_clzll(size | 1)) / 3 % SIZE_CLASSES;
+    return (family_of(request) * SIZE_CLASSES + size_class) % SAMPLING_STRATA;
 }
 
 static uint32_t random_below(struct sampler *sampler, uint32_t limit)
@@ -50,12 +62,8 @@ __attribute__((noinline)) static uint32_t next_block_size(unsigned stratum)
 {
     uint32_t size =
         settings.sample_auto ? (uint32_t)affordable_block_size(stratum) : settings.sample;
-    uint32_t earned = operations_seen[stratum] / SAMPLING_RAMP;
-    if (earned < size)
-        size = earned ? earned : 1;
-    if (earned < settings.sample)
-        operations_seen[stratum] += size;
-    return size;
+    uint32_t earned = operations_seen[stratum] / (settings.sample_auto ? AUTO_RAMP : SAMPLING_RAMP);
+    return earned >= size ? size : earned ? earned : 1;
 }
 
 uint32_t sampling_weight(struct sampler *sampler, const struct call_request *request)
@@ -66,7 +74,12 @@ uint32_t sampling_weight(struct sampler *sampler, const struct call_request *req
         block->left = block->size = next_block_size(stratum);
         block->pick = random_below(sampler, block->size);
     }
-    return --block->left == block->pick ? block->size : 0;
+    if (--block->left != block->pick)
+        return 0;
+    /* By the picks, since a thread may never finish a block that it starts. */
+    if (operations_seen[stratum] < settings.sample * SAMPLING_RAMP)
+        operations_seen[stratum] += block->size;
+    return block->size;
 }
 
 void sampling_set_pace(int64_t block_size, int64_t typical_ns)

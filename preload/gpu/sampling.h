@@ -1,8 +1,9 @@
 /* Chooses which operations are timed under SYNCPROF_SAMPLE=N or auto.
  *
- * A stratum is one kernel, one graph, or one other kind of work. Each thread takes a stratum's
- * operations in blocks, and times one of each block, picked at random, with the block's size as its
- * weight. A size depends only on the past, so weighted sums are unbiased however it changes. */
+ * A stratum is one kernel, graph or other kind of work, at about one size. Each thread takes a
+ * stratum's operations in blocks, and times one of each block, picked at random, with the block's
+ * size as its weight. A size depends only on the past, so weighted sums are unbiased however it
+ * changes. */
 #ifndef SYNCPROF_SAMPLING_H
 #define SYNCPROF_SAMPLING_H
 

@@ -1,7 +1,6 @@
 #include "preload/writer/event_times.h"
 
 #include "preload/gpu/contexts.h"
-#include "preload/writer/lanes.h"
 
 static enum event_reading read_once(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
 {
@@ -13,7 +12,7 @@ static enum event_reading read_once(const struct gpu_clock *clock, CUevent event
 static bool should_renew_anchor(struct context *context, int64_t now)
 {
     int64_t *due_since_ns = &context->history.anchor_due_since_ns;
-    if (now - context->clock.renewed_ns <= ANCHOR_RENEW_NS)
+    if (!gpu_clock_wants_renewal(&context->clock, now))
         return false;
     if (*due_since_ns <= context->clock.renewed_ns)
         *due_since_ns = now;
@@ -24,8 +23,10 @@ static bool should_renew_anchor(struct context *context, int64_t now)
 static enum event_reading read_end(struct gpu_clock *clock, struct row *operation, int64_t now)
 {
     CUevent *event = &operation->call->outcome.end_event;
-    bool lively = operation->lane->last_event_ns > now - SIGHTING_PATIENCE_NS ||
-                  operation->request->enter_ns > now - SIGHTING_PATIENCE_NS;
+    /* Only one stream can be watched, so take the one on which work last ended. */
+    const struct context *context = operation->request->context;
+    bool lively = operation->request->stream == context->history.last_ended_stream &&
+                  context->last_end_ns > now - SIGHTING_PATIENCE_NS;
     if (*event && lively && gpu_clock_wants_sighting(clock, now))
         return gpu_clock_watch(clock, event, &operation->end_event_ns);
     return read_once(clock, *event, &operation->end_event_ns);

@@ -14,6 +14,7 @@ static struct {
 static int64_t reached_ns, usual_timing_cost_ns;
 static struct carried {
     uint32_t weight, times;
+    int64_t at_most_ns;
 } carried[SAMPLING_STRATA];
 
 /* A pause earns no timings: a burst after it would be slowed in full. */
@@ -26,15 +27,22 @@ void pacing_advance(int64_t time_ns, bool was_busy)
     reached_ns = time_ns;
 }
 
-/* A reading that a stall on the host has inflated should not be multiplied, so it stands for itself
- * and leaves the rest of its weight to its stratum's next. */
-static uint32_t settle_weight(const struct row *row, unsigned stratum)
+/* A reading that a stall on the host has inflated should not be multiplied. It stands for itself,
+ * and leaves the rest of its weight to the next of its stratum that it could have been: one that
+ * is no longer. To any next one would favour long kernels, which no stall can inflate. */
+static uint32_t settle_weight(const struct row *row, struct carried *left)
 {
-    uint32_t weight = row->request->weight + carried[stratum].weight;
-    bool defers = row->host_stalled && carried[stratum].times < MOST_WEIGHT_DEFERRALS;
-    carried[stratum] =
-        defers ? (struct carried){weight - 1, carried[stratum].times + 1} : (struct carried){0};
-    return defers ? 1 : weight;
+    uint32_t weight = row->request->weight;
+    if (row->host_stalled && left->times < MOST_WEIGHT_DEFERRALS) {
+        *left = (struct carried){left->weight + weight - 1, left->times + 1,
+                                 max_ns(left->at_most_ns, row->exec_ns)};
+        return 1;
+    }
+    if (row->exec_ns <= left->at_most_ns) {
+        weight += left->weight;
+        *left = (struct carried){0};
+    }
+    return weight;
 }
 
 /* The program is bound by either the host or the GPU, so the larger of the two costs decides. */
@@ -51,7 +59,7 @@ void pacing_add(struct row *row)
     if (!row->request->weight || row->exec_ns == UNKNOWN_NS)
         return;
     unsigned stratum = sampling_stratum(row->request);
-    row->weight = settle_weight(row, stratum);
+    row->weight = settle_weight(row, &carried[stratum]);
     if (!settings.sample_auto)
         return;
     track_usual(&usual_timing_cost_ns, timing_cost_ns(row));

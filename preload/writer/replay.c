@@ -139,6 +139,7 @@ static void operation_ended(struct row *operation, int64_t end_ns)
         }
         if (outcome->end_event || outcome->start_event)
             lane->last_event_ns = outcome->end_event ? end_ns : operation->start_event_ns;
+        context->history.last_ended_stream = operation->request->stream;
         lane_remember(lane, outcome->leave_ns, end_ns);
         atomic_store_explicit(&context->last_end_ns, end_ns, memory_order_relaxed);
     }

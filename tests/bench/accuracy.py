@@ -59,6 +59,8 @@ def total_ns(launches):
 def errors_text(launches, truth):
     if [each.name for each in launches] != [each.name for each in truth]:
         sys.exit("two runs launched different kernels, so they cannot be compared")
+    if any(each.exec_ns is None for each in launches):
+        sys.exit("some launches were not timed: see dropped_timings in the trace")
     errors = [abs(ours.exec_ns - true.exec_ns) / 1000 for ours, true in zip(launches, truth)]
     return f"{median(errors):.2f} / {percentile(errors, 95):.2f}"
 

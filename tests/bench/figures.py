@@ -12,13 +12,9 @@ def percentile(values, percent):
     return sorted(values)[max(math.ceil(len(values) * percent / 100) - 1, 0)]
 
 
-def paired_ratio(times, plain):
-    """The median ratio of a tool's step to the plain step of the same round.
-
-    Each is a list of workers, and each worker a list of its time in every round.
-    """
-    rounds = zip(zip(*times), zip(*plain))
-    return median(median(ours) / median(theirs) for ours, theirs in rounds)
+def slowdown(ratios):
+    """`ratios` has a list for each worker: its step over the plain step beside it, by round."""
+    return median(ratio for worker in ratios for ratio in worker)
 
 
 def with_interval(statistic, *tools):
@@ -27,14 +23,12 @@ def with_interval(statistic, *tools):
     A process keeps a speed of its own for life, so workers are resampled as well as rounds.
     """
     generator = random.Random(0)
-    count = len(tools[0][0])
 
-    def resampled():
-        rounds = generator.choices(range(count), k=count)
-        for workers in tools:
-            yield [[w[i] for i in rounds] for w in generator.choices(workers, k=len(workers))]
+    def resampled(ratios):
+        workers = generator.choices(ratios, k=len(ratios))
+        return [generator.choices(worker, k=len(worker)) for worker in workers]
 
-    values = [statistic(*resampled()) for _ in range(RESAMPLES)]
+    values = [statistic(*map(resampled, tools)) for _ in range(RESAMPLES)]
     return statistic(*tools), percentile(values, 2.5), percentile(values, 97.5)
 
 

@@ -1,5 +1,7 @@
 """Resident memory and dropped rows, while eight threads launch empty kernels flat out."""
 
+from operator import sub
+
 import workers
 from figures import print_table
 
@@ -26,11 +28,11 @@ def run(options, folder):
     for sample in "1", "auto":
         *resident, rate = grow(workers.syncprof(sample), options.millions, folder / sample)
         meta = workers.take_closing_rows(folder / sample / "worker" / "trace.csv")
-        growth = (f"{(size - plain_bytes) / MIB:.1f}" for size in resident)
+        growth = (f"{max(map(sub, sizes, plain_bytes)) / MIB:.1f}" for sizes in resident)
         dropped = meta["dropped_rows"], meta["dropped_timings"]
         rows.append([f"`SYNCPROF_SAMPLE={sample}`", f"{rate:,.0f}", *growth, *dropped])
     print_table(
-        "Memory beyond the plain program's",
+        "Memory beyond the plain program's: resident or peak, whichever grew more",
         [
             "Mode",
             "Launches a second",

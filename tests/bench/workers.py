@@ -29,6 +29,7 @@ class Workload(NamedTuple):
     title: str
     program: tuple
     command: str
+    held_out: bool = False  # a check on accuracy, which no tuning has looked at
 
 
 def loop(title, kernel_ns, threads, launches):
@@ -41,7 +42,7 @@ WORKLOADS = {
     "tiny": Workload("Loop of tiny tensors", TORCH_WORKER, "tiny_tensors"),
     "encoder": Workload("Transformer encoder, batch 1", TORCH_WORKER, "encoder"),
     "resnet": Workload("ResNet-50 training, batch 32", TORCH_WORKER, "resnet"),
-    "swin": Workload("Swin-T training, batch 8", TORCH_WORKER, "swin"),
+    "swin": Workload("Swin-T training, batch 8 (held out)", TORCH_WORKER, "swin", held_out=True),
     "empty": loop("Empty", 0, 1, 3000),
     "10us": loop("10 us", 10_000, 1, 1000),
     "100us": loop("100 us", 100_000, 1, 100),
@@ -141,8 +142,9 @@ class Worker:
         return self.receive()
 
     def resident_bytes(self):
+        """Now, and at its peak."""
         status = Path(f"/proc/{self.pid}/status").read_text()
-        return 1024 * int(status.partition("VmRSS:")[2].split()[0])
+        return [1024 * int(status.partition(key)[2].split()[0]) for key in ("VmRSS:", "VmHWM:")]
 
     def finish(self):
         """Lets it end by itself, so that its trace is whole."""

@@ -16,6 +16,8 @@ endfunction()
 add_fake_driver(fake_driver)
 add_fake_driver(old_driver)
 target_compile_definitions(old_driver PRIVATE OLD_DRIVER)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/old_driver.map "{ local: cuEventElapsedTime_v2; };\n")
+target_link_options(old_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/old_driver.map)
 
 # NAME is a copy of cudart MAJOR, and NAME_user is a library linked against it.
 function(add_fake_runtime name major)

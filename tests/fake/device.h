@@ -18,6 +18,7 @@
 #define KERNEL_SETUP_NS (1 * US)
 #define EMPTY_KERNEL_NS 500 /* no kernel is shorter */
 #define POLL_CALL_NS 250
+#define OLD_ELAPSED_CALL_NS 3500
 #define EVENT_NS (2 * US)
 #define CONTEXT_CALL_NS (100 * MS)
 #define LAZY_LOAD_NS (300 * US)
@@ -117,6 +118,7 @@ extern bool streams_share_one_queue; /* as when there are more than hardware con
 extern double drift_ppm, wander_ppm; /* the GPU's clock gains the first, give or take the second */
 extern int64_t next_record_stall_ns; /* the thread is held up between a kernel and an event */
 extern int64_t launch_delay_ns;      /* each kernel waits for the GPU this long */
+extern int64_t launches_until_stall; /* then one launch is held up for 2 ms */
 /* And read this. */
 extern int64_t last_kernel_start_ns;
 

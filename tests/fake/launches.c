@@ -6,7 +6,7 @@
 
 #define FAULTING_KERNEL (-1)
 
-int64_t launch_delay_ns, last_kernel_start_ns;
+int64_t launch_delay_ns, launches_until_stall, last_kernel_start_ns;
 
 /* A module is its one function, and loading the next reuses the handle, as a real driver may. */
 static struct fake_function *unloaded;
@@ -73,7 +73,7 @@ static int launch_on(struct fake_stream *stream, word function, bool has_shape, 
     if (!stream || !function || !has_shape)
         return !stream ? INVALID_CONTEXT : !function ? INVALID_HANDLE : INVALID_VALUE;
     load((struct fake_function *)function);
-    spend(LAUNCH_CALL_NS);
+    spend(LAUNCH_CALL_NS + (--launches_until_stall ? 0 : 2 * MS));
     int64_t duration_ns = **(int64_t **)parameters;
     enqueue(stream, launch_delay_ns + KERNEL_SETUP_NS + max_ns(duration_ns, EMPTY_KERNEL_NS));
     stream->launched_ns = now_ns();

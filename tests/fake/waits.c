@@ -116,6 +116,9 @@ static int elapsed(const struct fake_call *call)
     const struct fake_event *from = event_of(call->w[1]);
     const struct fake_event *to = event_of(call->w[2]);
     require(from->time_ns && to->time_ns, "an event was read before it was recorded");
+#ifdef OLD_DRIVER
+    spend(OLD_ELAPSED_CALL_NS);
+#endif
     int64_t later_ns = max_ns(from->time_ns, to->time_ns);
     if (later_ns > now_ns() || (to->context->fault_ns && later_ns > to->context->fault_ns)) {
         spend(POLL_CALL_NS);

@@ -1,8 +1,10 @@
 """exec_ns, queue_ns and the tags that qualify them, against the fake GPU's known durations."""
 
 import ctypes
+import sys
+import threading
 
-from fake_case import FakeCase
+from fake_case import FAKE, FakeCase
 from fake_cuda import (
     BYTES_PER_NS,
     EMPTY_KERNEL_NS,
@@ -11,6 +13,7 @@ from fake_cuda import (
     LAZY_LOAD_NS,
     RECORD_CALL_NS,
     Cuda,
+    sleep,
 )
 from harness import MS, US, main
 
@@ -167,6 +170,56 @@ class ExecutionTime(FakeCase):
         self.assert_near(found["event_ns"], EVENT_NS, 10)
         self.assert_near(found["pair_ns"], EVENT_NS, 10)
         self.assertLess(found["took_ns"], 30 * MS)
+
+    def test_a_stall_on_the_host_does_not_spoil_calibration(self):
+        def program():
+            cu = Cuda()
+            cu.variable("launches_until_stall").value = int(sys.argv[1])
+            kernel = cu.start().kernel()
+            cu.variable("launches_until_stall").value = 0
+            for _ in range(3):
+                cu.launch(kernel, 50 * US)
+
+        for launch in 3, 10, 37, 60, 110, 140:
+            trace = self.profile(program, launch, env={"SYNCPROF_OUTPUT": "trace.csv"})
+            self.assert_exec(trace.find(kind="kernel"), 50 * US, 50 * US, 50 * US)
+
+    def test_a_driver_that_is_slow_to_read_events(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for duration_ns in 5 * US, MS, 5 * US:
+                sleep(60 * MS)
+                cu.launch(kernel, duration_ns)
+                cu.launch(kernel, duration_ns)
+
+        kernels = self.profile(program, env={"LD_LIBRARY_PATH": FAKE / "old_driver"}).find(
+            kind="kernel"
+        )
+        self.assert_exec(kernels, 5 * US, 5 * US, MS, MS, 5 * US, 5 * US)
+        self.assertEqual([row.tags for row in kernels[1:]], [set()] * 5)
+
+    def test_idle_threads_do_not_hoard_events(self):
+        def program():
+            cu = Cuda().start()
+            kernel, launched, finished = cu.kernel(), threading.Semaphore(0), threading.Event()
+
+            def launch_and_idle():
+                cu.cuCtxSetCurrent(cu.context)
+                cu.launch(kernel, US)
+                launched.release()
+                finished.wait()
+
+            for _ in range(800):
+                threading.Thread(target=launch_and_idle).start()
+                launched.acquire()
+                for _ in range(70):
+                    cu.launch(kernel, US)
+                cu.cuCtxSynchronize()
+                sleep(MS)
+            finished.set()
+
+        self.assertEqual(self.profile(program).meta["dropped_timings"], "0")
 
     def test_without_calibration_every_time_is_an_upper_bound(self):
         def program():

@@ -3,7 +3,7 @@
 import ctypes
 import sys
 
-from fake_case import FakeCase
+from fake_case import FAKE, FakeCase
 from fake_cuda import ORIGIN_NS, SECOND, Cuda, writer_in_step
 from harness import MS, US, main
 
@@ -28,9 +28,9 @@ def never_idle():
 
 
 class GpuClock(FakeCase):
-    def errors_ns(self, run_ns, kernel_ns, step_ns=0, drift_ppm=5, one_queue=False):
+    def errors_ns(self, run_ns, kernel_ns, step_ns=0, drift_ppm=5, one_queue=False, env=None):
         arguments = run_ns, kernel_ns, step_ns, drift_ppm, int(one_queue)
-        kernels = self.profile(never_idle, *arguments, timeout=500).find(kind="kernel")
+        kernels = self.profile(never_idle, *arguments, env=env, timeout=500).find(kind="kernel")
         truths = list(map(int, self.done.stdout.split()))
         self.assertEqual(len(kernels), len(truths))
         self.assertEqual([row for row in kernels if "upper_bound" in row.tags][:3], [])
@@ -46,6 +46,10 @@ class GpuClock(FakeCase):
     def test_a_day(self):
         # The writer gets a tenth of its usual renewals, which keeps this to seconds.
         self.assert_steady(self.errors_ns(86400 * SECOND, 4 * SECOND, step_ns=500 * MS), US)
+
+    def test_an_older_driver(self):
+        old = {"LD_LIBRARY_PATH": FAKE / "old_driver"}
+        self.assert_steady(self.errors_ns(5 * SECOND, 3 * MS, env=old), US)
 
     def test_drift_is_corrected_between_anchors(self):
         errors = self.errors_ns(5 * SECOND, MS, drift_ppm=400)  # 20 us from one to the next

@@ -70,23 +70,23 @@ class OneInN(FakeCase):
         for name in "frequent", "HtoD":
             self.assertLess(len(timed(trace.find(name=name))), 100)
 
-    def test_new_threads_do_not_start_afresh(self):
+    def test_short_lived_threads_are_sampled_as_one(self):
         def program():
             cu = Cuda().start()
             kernel = cu.kernel()
 
-            def launch_a_few():
+            def launch_once():
                 cu.cuCtxSetCurrent(cu.context)
-                for _ in range(10):
-                    cu.launch(kernel, US)
+                cu.launch(kernel, US)
 
-            for _ in range(300):
-                thread = threading.Thread(target=launch_a_few)
+            for _ in range(2000):
+                thread = threading.Thread(target=launch_once)
                 thread.start()
                 thread.join()
 
-        kernels = self.profile(program, env={"SYNCPROF_SAMPLE": 20}).find(kind="kernel")
-        self.assertAlmostEqual(len(timed(kernels)), 170, delta=60)
+        kernels = self.profile(program, env={"SYNCPROF_SAMPLE": 100_000}).find(kind="kernel")
+        self.assertLess(len(timed(kernels)), 100)
+        self.assertLess(max(row.weight or 1 for row in kernels), 2000)
 
     def test_a_stalled_reading_stands_only_for_itself(self):
         def program():
@@ -101,6 +101,33 @@ class OneInN(FakeCase):
         kernels = self.profile(program, env={"SYNCPROF_SAMPLE": 20}).find(kind="kernel")
         self.assertEqual([row.weight for row in kernels if "upper_bound" in row.tags], [1] * 6)
         self.assertAlmostEqual(sum(row.weight or 1 for row in timed(kernels)), 3000, delta=20)
+
+    def test_stalls_do_not_shift_weight_from_short_kernels_to_long(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for i in range(8000):
+                cu.variable("next_record_stall_ns").value = 6 * US
+                cu.launch(kernel, MS if i % 2 else 2 * US)
+                cu.cuCtxSynchronize()
+
+        kernels = self.profile(program, env={"SYNCPROF_SAMPLE": 4}).find(kind="kernel")
+        self.assertAlmostEqual(estimate_ns(kernels) / (4000 * MS), 1, delta=0.14)
+
+    def test_a_few_large_launches_of_a_kernel_are_timed_after_many_small(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for _ in range(3000):
+                cu.launch(kernel, US)
+            for _ in range(8):
+                cu.launch(kernel, 20 * MS, threads=1024)
+
+        for sample in 100, "auto":
+            env = {"SYNCPROF_SAMPLE": sample, "SYNCPROF_OUTPUT": "trace.csv"}
+            self.assert_near(
+                estimate_ns(self.profile(program, env=env).find(block="1024x1x1")), 160 * MS
+            )
 
     def test_untimed_launches_in_a_capture_are_still_tagged(self):
         def program():

@@ -13,11 +13,7 @@ import torchvision
 def tiny_tensors():
     x, weight, bias = torch.randn(3, 64, device="cuda")
 
-    def step():
-        for _ in range(300):
-            torch.relu(x * weight + bias)
-
-    return step
+    return lambda: torch.relu(x * weight + bias), 400
 
 
 def encoder():
@@ -25,23 +21,18 @@ def encoder():
     model = torch.nn.TransformerEncoder(layer, 6).cuda().half().eval()
     tokens = torch.randn(1, 128, 512, device="cuda").half()
 
-    @torch.inference_mode()
-    def step():
-        for _ in range(5):
-            model(tokens)
-
-    return step
+    return torch.inference_mode()(lambda: model(tokens)), 6
 
 
 def training(model, optimizer, inputs, labels):
-    def step():
+    def iteration():
         optimizer.zero_grad()
         with torch.autocast("cuda", torch.bfloat16):
             loss = torch.nn.functional.cross_entropy(model(inputs), labels)
         loss.backward()
         optimizer.step()
 
-    return step
+    return iteration, 1
 
 
 def images_and_labels(count):
@@ -61,18 +52,20 @@ def swin():
 
 
 @functools.cache
-def step_of(name):
+def workload_named(name):
+    """A function, and how many calls of it make a step."""
     return {f.__name__: f for f in (tiny_tensors, encoder, resnet, swin)}[name]()
 
 
-def timed(step):
-    """The first part is not timed: it wakes the CPU, and gets the GPU back from the last worker."""
-    for _ in range(50):
-        torch.cuda.synchronize()
+def timed(iteration, count):
+    """The first part is not timed: it wins the GPU and the caches back from the last worker."""
     torch.cuda._sleep(1)  # also marks where a step begins in a list of kernels
+    for _ in range(count // 3):
+        iteration()
     torch.cuda.synchronize()
     began_ns = time.perf_counter_ns()
-    step()
+    for _ in range(count):
+        iteration()
     torch.cuda.synchronize()
     return time.perf_counter_ns() - began_ns
 
@@ -88,9 +81,9 @@ def main():
                 torch.cuda.synchronize()
                 print(os.getpid(), file=answers)
                 continue
-            step = step_of(command.strip())
+            workload = workload_named(command.strip())
             with around():
-                took_ns = timed(step)
+                took_ns = timed(*workload)
             print(took_ns, file=answers)
 
 
