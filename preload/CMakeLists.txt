@@ -8,8 +8,8 @@ add_library(preload_core STATIC
   base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c base/settings.c
   base/shell_quote.c base/slab.c
   buffer/call_buffer.c
-  gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c gpu/gpu_clock.c
-  gpu/kernels.c gpu/program_handles.c gpu/sampling.c gpu/spin_kernel.c gpu/streams.c
+  gpu/anchors.c gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c
+  gpu/gpu_clock.c gpu/kernels.c gpu/program_handles.c gpu/sampling.c gpu/spin_kernel.c gpu/streams.c
   writer/call_rows.c writer/csv.c writer/event_times.c writer/execution.c writer/kernel_label.c
   writer/kernel_name.c writer/lanes.c writer/meta_rows.c writer/pacing.c writer/replay.c
   writer/summary.c writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)

@@ -2,6 +2,7 @@
 
 #include "preload/base/median.h"
 #include "preload/base/settings.h"
+#include "preload/gpu/anchors.h"
 #include "preload/gpu/spin_kernel.h"
 
 enum {
@@ -41,8 +42,8 @@ static void record(struct rig *rig, int event)
 static int64_t time_of(struct rig *rig, int event)
 {
     int64_t time_ns = 0;
-    rig->failed = rig->failed || gpu_clock_await(rig->clock, rig->events[event], rig->deadline_ns,
-                                                 &time_ns) != EVENT_READ;
+    rig->failed = rig->failed || anchors_await(rig->clock, rig->events[event], rig->deadline_ns,
+                                               &time_ns) != EVENT_READ;
     return time_ns;
 }
 
@@ -53,7 +54,7 @@ static int64_t measure_idle(struct rig *rig, int64_t spin_ns)
     int64_t samples[CALIBRATION_SAMPLES];
     for (int i = 0; i < CALIBRATION_SAMPLES; i++) {
         if (!rig->failed)
-            gpu_clock_renew(rig->clock);
+            anchors_renew(rig->clock);
         launch(rig, spin_ns);
         int64_t returned_ns = now_ns();
         record(rig, 0);
@@ -108,11 +109,11 @@ static void measure(struct rig *rig, struct calibration *result)
     launch(rig, 0); /* the first launch is slower, and would delay the anchor's probes */
     record(rig, 0);
     time_of(rig, 0);
-    for (int i = 0; i < LAG_SAMPLES && !rig->failed && !gpu_clock_has_settled(rig->clock); i++) {
-        gpu_clock_renew(rig->clock);
+    for (int i = 0; i < LAG_SAMPLES && !rig->failed && !anchors_have_settled(rig->clock); i++) {
+        anchors_renew(rig->clock);
         rig->failed = now_ns() > rig->deadline_ns;
     }
-    rig->failed = rig->failed || !gpu_clock_has_settled(rig->clock); /* the GPU is not ours alone */
+    rig->failed = rig->failed || !anchors_have_settled(rig->clock); /* the GPU is not ours alone */
     if (settings.launch_blocking) {
         result->blocking_short_ns = measure_blocking(rig, 0, CALIBRATION_SAMPLES);
         result->blocking_long_ns =
@@ -139,7 +140,7 @@ static bool calibrate_in(struct context *context, struct calibration *result)
     struct rig rig = {.clock = &context->clock,
                       .deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS,
                       .backlog_ns = CALIBRATION_BACKLOG_NS};
-    gpu_clock_renew(rig.clock);
+    anchors_renew(rig.clock);
     int64_t loading_from_ns = now_ns();
     if (!rig.clock->anchor_ns || !(rig.spin = spin_kernel_load()))
         return false;

@@ -1,9 +1,5 @@
 /* Puts GPU events on the host's clock, through an anchor: an event whose host time is known.
- *
- * That time comes from a sighting, the moment at which polling saw the event complete, less a lag
- * that is learnt once. So an event on an idle stream falls at about its record's return. Anchors
- * are probes on a stream of our own or, when those cannot get through, the events around the
- * program's work. Successive ones give the drift between the two clocks.
+ * Successive anchors, which anchors.c finds, give the drift between the two clocks.
  *
  * The caller holds the context's `clock_lock`. */
 #ifndef SYNCPROF_GPU_CLOCK_H
@@ -42,28 +38,26 @@ enum event_reading {
     EVENT_LOST
 };
 
-/* Takes a new anchor if it can get a good enough one. Call inside driver_enter. */
-void gpu_clock_renew(struct gpu_clock *clock);
-
-bool gpu_clock_wants_renewal(const struct gpu_clock *clock, int64_t now);
-
-/* True once enough probes have come straight back for the lag to be fixed. */
-bool gpu_clock_has_settled(const struct gpu_clock *clock);
-
-/* True if renewals have been failing, and it is time to try gpu_clock_watch. */
-bool gpu_clock_wants_sighting(const struct gpu_clock *clock, int64_t now);
-
-/* Like gpu_clock_read, but polls for a short while. An event that is seen to complete becomes the
- * anchor, and the old anchor takes its place in `*event`. */
-enum event_reading gpu_clock_watch(struct gpu_clock *clock, CUevent *event, int64_t *time_ns);
-
 enum event_reading gpu_clock_read(const struct gpu_clock *clock, CUevent event, int64_t *time_ns);
 
 /* True if the anchor is too poor, or too far from `time_ns`, for that reading to be trusted. */
 bool gpu_clock_is_loose(const struct gpu_clock *clock, int64_t time_ns);
 
-/* Spins on one of our own events, on our own stream. There must be an anchor. */
-enum event_reading gpu_clock_await(const struct gpu_clock *clock, CUevent event,
-                                   int64_t deadline_ns, int64_t *time_ns);
+/* For anchors.c. */
+
+/* An event that could be the next anchor. */
+struct candidate {
+    CUevent *event;
+    int64_t host_ns, doubt_ns;
+    int64_t gpu_ns; /* from the present anchor */
+};
+
+/* If it is about as sure as the anchor has become with age, the two change places. */
+void gpu_clock_offer(struct gpu_clock *clock, const struct candidate *next);
+
+enum event_reading gpu_clock_since_anchor(const struct gpu_clock *clock, CUevent event,
+                                          int64_t *ns);
+int64_t gpu_clock_host_time_ns(const struct gpu_clock *clock, int64_t since_anchor_ns);
+enum event_reading event_reading_of(CUresult result);
 
 #endif

@@ -1,5 +1,6 @@
 #include "preload/writer/event_times.h"
 
+#include "preload/gpu/anchors.h"
 #include "preload/gpu/contexts.h"
 
 static enum event_reading read_once(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
@@ -12,7 +13,7 @@ static enum event_reading read_once(const struct gpu_clock *clock, CUevent event
 static bool should_renew_anchor(struct context *context, int64_t now)
 {
     int64_t *due_since_ns = &context->history.anchor_due_since_ns;
-    if (!gpu_clock_wants_renewal(&context->clock, now))
+    if (!anchors_want_renewal(&context->clock, now))
         return false;
     if (*due_since_ns <= context->clock.renewed_ns)
         *due_since_ns = now;
@@ -27,8 +28,8 @@ static enum event_reading read_end(struct gpu_clock *clock, struct row *operatio
     const struct context *context = operation->request->context;
     bool lively = operation->request->stream == context->history.last_ended_stream &&
                   context->last_end_ns > now - SIGHTING_PATIENCE_NS;
-    if (*event && lively && gpu_clock_wants_sighting(clock, now))
-        return gpu_clock_watch(clock, event, &operation->end_event_ns);
+    if (*event && lively && anchors_want_sighting(clock, now))
+        return anchors_watch(clock, event, &operation->end_event_ns);
     return read_once(clock, *event, &operation->end_event_ns);
 }
 
@@ -39,7 +40,7 @@ static enum event_reading read_both(struct context *context, struct row *operati
     if (should_renew_anchor(context, now)) {
         if (!driver_enter(context->handle, &visit))
             return EVENT_LOST;
-        gpu_clock_renew(clock);
+        anchors_renew(clock);
         driver_leave(&visit);
     }
     enum event_reading reading =

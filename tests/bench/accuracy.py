@@ -5,12 +5,13 @@ control: it shows how far a kernel's time differs between runs.
 """
 
 import sys
-from statistics import median
+from concurrent.futures import ProcessPoolExecutor
+from statistics import mean, median
 from typing import NamedTuple, Optional
 
 import workers
 from causality import impossible_times
-from figures import percentile, print_table
+from figures import percentile, print_table, with_interval
 from gpu_case import work_rows
 from harness import Trace
 from judge import CALIBRATION_KERNEL, kernel_names, read_records
@@ -25,99 +26,132 @@ class Launch(NamedTuple):
     weight: int = 1
 
 
-def launches_in_trace(trace):
-    """In call order. That differs between runs only where all threads launch the same kernel."""
-    names = kernel_names(trace)
-    for row in work_rows(trace):
-        if row.kind == "kernel":
-            yield Launch(names[row.symbol], row.exec_ns, row.weight or 1)
+class Run(NamedTuple):
+    steps: list  # of lists of launches
+    calibration: dict = {}
+    impossible_times: int = 0
 
 
-def launches_in_records(folder):
-    (path,) = folder.glob("cupti.*.tsv")
-    for record in sorted(read_records(path), key=lambda record: record.correlation):
-        if record.kind == "kernel" and record.name != CALIBRATION_KERNEL:
-            yield Launch(record.name, record.end_ns - record.start_ns)
-
-
-def last_steps(launches, workloads):
-    """The launches of each workload's measured steps."""
+def in_steps(launches):
     steps = [[]]
     for launch in launches:
         if MARKER in launch.name:
             steps.append([])
         else:
             steps[-1].append(launch)
-    steps = steps[-STEPS * len(workloads) :]
-    return [sum(steps[i : i + STEPS], []) for i in range(0, len(steps), STEPS)]
+    return steps
+
+
+def read_run(folder):
+    """In call order. That differs between runs only where all threads launch the same kernel."""
+    for path in folder.glob("cupti.*.tsv"):
+        records = sorted(read_records(path), key=lambda record: record.correlation)
+        kernels = (r for r in records if r.kind == "kernel" and r.name != CALIBRATION_KERNEL)
+        return Run(in_steps(Launch(r.name, r.end_ns - r.start_ns) for r in kernels))
+    trace = Trace(folder / "trace.csv")
+    if int(trace.meta["dropped_timings"]) or "calibration" not in trace.meta:
+        sys.exit(f"{folder.name} dropped timings or had no calibration; is the GPU in use?")
+    names = kernel_names(trace)
+    kernels = (row for row in work_rows(trace) if row.kind == "kernel")
+    return Run(
+        in_steps(Launch(names[row.symbol], row.exec_ns, row.weight or 1) for row in kernels),
+        dict(pair.split("=") for pair in trace.meta["calibration"].split()),
+        len(impossible_times(trace)),
+    )
 
 
 def total_ns(launches):
     return sum(each.exec_ns * each.weight for each in launches if each.exec_ns is not None)
 
 
-def errors_text(launches, truth):
-    if [each.name for each in launches] != [each.name for each in truth]:
-        sys.exit("two runs launched different kernels, so they cannot be compared")
-    if any(each.exec_ns is None for each in launches):
-        sys.exit("some launches were not timed: see dropped_timings in the trace")
-    errors = [abs(ours.exec_ns - true.exec_ns) / 1000 for ours, true in zip(launches, truth)]
+def errors_text(runs, truth):
+    errors = []
+    for steps in runs:
+        for step, true_step in zip(steps, truth):
+            if [each.name for each in step] != [each.name for each in true_step]:
+                sys.exit("two runs launched different kernels, so they cannot be compared")
+            errors += [abs(a.exec_ns - b.exec_ns) / 1000 for a, b in zip(step, true_step)]
     return f"{median(errors):.2f} / {percentile(errors, 95):.2f}"
 
 
-def total_text(launches, truth):
-    excess_ns = total_ns(launches) - total_ns(truth)
-    return f"{excess_ns / total_ns(truth):+.1%}, {excess_ns / len(truth) / 1000:+.2f} us"
+def total_error(runs, truth):
+    """As a share of the total, with its interval."""
+    shares = [[total_ns(a) / total_ns(b) - 1 for a, b in zip(steps, truth)] for steps in runs]
+    return with_interval(lambda each: mean(map(mean, each)), shares)
+
+
+def percent_text(figure):
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * value for value in figure))
 
 
 def table_row(workload, truth, control, ours, auto):
-    timed = sum(each.exec_ns is not None for each in auto)
+    true_launches = sum(truth, [])
+    error = total_error(ours, truth)
+    sampled = [each.exec_ns is not None for steps in auto for step in steps for each in step]
     return [
         workload.title,
-        f"{len(truth):,}",
-        f"{median(each.exec_ns for each in truth) / 1000:.1f}",
+        f"{median(each.exec_ns for each in true_launches) / 1000:.1f}",
         errors_text(ours, truth),
-        total_text(ours, truth),
-        f"{total_ns(auto) / total_ns(truth) - 1:+.1%}, 1 in {len(auto) / max(timed, 1):.0f}",
-        f"{errors_text(control, truth)}; {total_ns(control) / total_ns(truth) - 1:+.1%}",
+        errors_text(control, truth),
+        percent_text(error),
+        f"{error[0] * total_ns(true_launches) / len(true_launches) / 1000:+.2f}",
+        f"{100 * total_error(control, truth)[0]:+.1f}",
+        percent_text(total_error(auto, truth)),
+        f"{1 / mean(sampled):.0f}",
     ]
 
 
-def measure(workloads, folder):
-    tools = {"cupti": workers.CUPTI, "control": workers.CUPTI}
-    tools |= {"syncprof": workers.syncprof(1), "auto": workers.syncprof("auto")}
+def measure(workloads, copies, folder):
+    """The table's rows, and the traced runs."""
+    tools = {("cupti", 0): workers.CUPTI, ("control", 0): workers.CUPTI}
+    for copy in range(copies):
+        tools |= {("syncprof", copy): workers.syncprof(1), ("auto", copy): workers.syncprof("auto")}
     with workers.started(workloads, tools, folder) as team:
-        for worker in team.values():
-            for workload in workloads:
+        for workload in workloads:
+            for worker in team.values():
                 for _ in range(STEPS):
                     worker.step(workload.command)
+        for worker in team.values():
             worker.finish()
-    traces = [Trace(folder / name / "trace.csv") for name in ("syncprof", "auto")]
-    runs = [launches_in_records(folder / name) for name in ("cupti", "control")]
-    runs += map(launches_in_trace, traces)
-    rows = list(map(table_row, workloads, *(last_steps(run, workloads) for run in runs)))
-    return rows, [
-        [trace.meta.get("calibration", "none"), len(impossible_times(trace))] for trace in traces
-    ]
+    with ProcessPoolExecutor() as pool:
+        runs = dict(zip(team, pool.map(read_run, [worker.folder for worker in team.values()])))
+
+    def steps_of(tool, index):
+        first = -STEPS * (len(workloads) - index)
+        return [run.steps[first:][:STEPS] for (name, _), run in runs.items() if name == tool]
+
+    rows = []
+    for index, workload in enumerate(workloads):
+        others = (steps_of(tool, index) for tool in ("control", "syncprof", "auto"))
+        rows.append(table_row(workload, *steps_of("cupti", index), *others))
+    return rows, [run for run in runs.values() if run.calibration]
 
 
 def run(options, folder):
-    rows, calibrations = [], []
+    rows, traced = [], []
     for index, workloads in enumerate(workers.by_program(options.workloads)):
-        more_rows, more_calibrations = measure(workloads, folder / str(index))
+        more_rows, more_traced = measure(workloads, options.workers, folder / str(index))
         rows += more_rows
-        calibrations += more_calibrations
+        traced += more_traced
     print_table(
-        "Kernel times against CUPTI",
+        f"Kernel times against CUPTI: {STEPS} steps, {options.workers} workers a mode",
         [
             "Workload",
-            "Launches",
             "Median kernel, us",
             "Error, median / p95, us",
-            "Error of the total, and a launch",
-            "`auto`: error of the total, launches timed",
-            "Control: median / p95; total",
+            "Control",
+            "Error of the total, %",
+            "The same, us a launch",
+            "Control, %",
+            "`auto`: error of the total, %",
+            "`auto` timed 1 in",
         ],
         rows,
     )
-    print_table("The traced processes", ["`calibration`", "Impossible times"], calibrations)
+    values = {key: [int(each.calibration[key]) for each in traced] for key in traced[0].calibration}
+    print_table(
+        f"Calibration in those {len(traced)} processes",
+        list(values),
+        [[f"{min(each):,} to {max(each):,}" for each in values.values()]],
+    )
+    print(f"\nImpossible times in their traces: {sum(each.impossible_times for each in traced)}")

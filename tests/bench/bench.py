@@ -39,7 +39,7 @@ def read_options():
     names = ", ".join(workers.WORKLOADS)
     add("--workloads", nargs="+", choices=workers.WORKLOADS, metavar="NAME", help=names)
     add("--rounds", type=at_least(1), default=31, help="turns of each overhead worker (31)")
-    add("--workers", type=at_least(1), default=3, help="overhead workers for each tool (3)")
+    add("--workers", type=at_least(1), default=3, help="workers for each tool (3)")
     add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")
     add("--millions", type=at_least(2), default=10, help="launches in each memory run (10)")
     add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")

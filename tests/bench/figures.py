@@ -18,7 +18,7 @@ def slowdown(ratios):
 
 
 def with_interval(statistic, *tools):
-    """`statistic(*tools)` and its 95% bootstrap interval.
+    """`statistic(*tools)` and its bootstrap interval, from 2.5% to 97.5%.
 
     A process keeps a speed of its own for life, so workers are resampled as well as rounds.
     """

@@ -8,12 +8,14 @@ from statistics import median
 import workers
 from figures import print_table
 
-RUNS = 5
+RUNS = 3
+# Launching threads, and threads in all.
+THREADS = {"1 thread": (1, 1), "Control: 1 thread beside 7 busy ones": (1, 8), "8 threads": (8, 8)}
 
 
 def cost_ns(sample, route, threads, folder):
     done = subprocess.run(
-        [workers.PROGRAMS / "instant_launches", route, str(threads)],
+        [workers.PROGRAMS / "instant_launches", route, *map(str, threads)],
         env=workers.environment(workers.syncprof(sample).env | {"LD_LIBRARY_PATH": ""}),
         cwd=folder,
         stdout=subprocess.PIPE,
@@ -32,12 +34,11 @@ def cell(*arguments):
 
 def run(_options, folder):
     folder.mkdir(parents=True)
-    counts = 1, 8
     print_table(
         f"Own code, ns a launch: median (range) of {RUNS} runs on {os.cpu_count()} CPUs",
-        ["Launch", *(f"{count} thread{'s' * (count > 1)}" for count in counts)],
+        ["Launch", *THREADS],
         [
-            [title, *(cell(sample, route, count, folder) for count in counts)]
+            [title, *(cell(sample, route, threads, folder) for threads in THREADS.values())]
             for title, sample, route in [
                 ("`cuLaunchKernel`", 1, "driver"),
                 ("`cudaLaunchKernel`, shared cudart", 1, "runtime"),

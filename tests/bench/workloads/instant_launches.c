@@ -1,16 +1,18 @@
 /* Prints the CPU time in nanoseconds that a launch on the instant driver costs its thread, beyond
  * the driver calls and clock reads that were made for it: the median over every thread's bursts. */
 #include "preload/base/clock.h"
+#include "preload/base/median.h"
 #include "tests/fake/instant.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MOST_THREADS 8
-#define BURSTS 21
+#define BURSTS 11
 #define LAUNCHES_PER_BURST 2000
 #define KERNELS 64
 /* Long enough for the writer to keep up with every thread: a dropped call would be cheaper. */
@@ -19,7 +21,8 @@
 #define WARMING_LAUNCHES 200
 
 static char kernels[KERNELS][64];
-static long threads;
+static long threads, launchers;
+static atomic_int bursts_done;
 static bool through_runtime;
 static pthread_barrier_t barrier;
 static int64_t costs_ns[MOST_THREADS * BURSTS];
@@ -41,29 +44,37 @@ static int64_t burst_cost_ns(void *stream, int launches)
 
 static void *launch_in_bursts(void *results)
 {
-    void *stream = NULL; /* a lone thread uses the legacy stream, as PyTorch does */
-    if (threads > 1)
-        cuStreamCreate(&stream, 1);
+    void *stream = NULL;
+    cuStreamCreate(&stream, 1);
     for (int burst = 0; burst < BURSTS; burst++) {
         pthread_barrier_wait(&barrier);
         burst_cost_ns(stream, WARMING_LAUNCHES);
         ((int64_t *)results)[burst] = burst_cost_ns(stream, LAUNCHES_PER_BURST);
+        bursts_done++;
         sleep_ns(PAUSE_NS);
     }
     return NULL;
 }
 
-static int ascending(const void *a, const void *b)
+/* The control: busy cores slow one another, with nothing of ours shared between them. */
+static void *stay_busy_in_bursts(void *unused)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
+    for (int burst = 0; burst < BURSTS; burst++) {
+        pthread_barrier_wait(&barrier);
+        char text[64];
+        for (int i = 0; bursts_done < (burst + 1) * launchers; i++)
+            snprintf(text, sizeof text, "%d", i);
+        sleep_ns(PAUSE_NS);
+    }
+    return unused;
 }
 
 int main(int argc, char **argv)
 {
-    threads = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-    if (threads < 1 || threads > MOST_THREADS) {
-        fprintf(stderr, "usage: %s driver|runtime THREADS\n", argv[0]);
+    launchers = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
+    threads = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
+    if (launchers < 1 || threads < launchers || threads > MOST_THREADS) {
+        fprintf(stderr, "usage: %s driver|runtime LAUNCHING_THREADS ALL_THREADS\n", argv[0]);
         return 2;
     }
     through_runtime = strcmp(argv[1], "runtime") == 0;
@@ -73,14 +84,13 @@ int main(int argc, char **argv)
     cuInit(0);
     cuDevicePrimaryCtxRetain(&context, 0);
 
-    pthread_t launchers[MOST_THREADS];
+    pthread_t ids[MOST_THREADS];
     pthread_barrier_init(&barrier, NULL, (unsigned)threads);
     for (long i = 0; i < threads; i++)
-        pthread_create(&launchers[i], NULL, launch_in_bursts, &costs_ns[i * BURSTS]);
+        pthread_create(&ids[i], NULL, i < launchers ? launch_in_bursts : stay_busy_in_bursts,
+                       &costs_ns[i * BURSTS]);
     for (long i = 0; i < threads; i++)
-        pthread_join(launchers[i], NULL);
-    size_t count = (size_t)threads * BURSTS;
-    qsort(costs_ns, count, sizeof *costs_ns, ascending);
-    printf("%ld\n", (long)costs_ns[count / 2]);
+        pthread_join(ids[i], NULL);
+    printf("%ld\n", (long)median_ns(costs_ns, (size_t)launchers * BURSTS));
     return 0;
 }
