@@ -167,6 +167,11 @@ static bool has_good_anchor_since(const struct gpu_clock *clock, int64_t time_ns
     return clock->anchor_ns > time_ns - ANCHOR_LOOSE_NS && clock->doubt_ns <= ANCHOR_GOOD_NS;
 }
 
+static int64_t next_retry_ns(const struct gpu_clock *clock)
+{
+    return min_ns(max_ns(2 * clock->retry_ns, WRITER_BUSY_SLEEP_NS / 2), ANCHOR_RENEW_NS);
+}
+
 /* After a pause the first probes are slow, while the GPU changes context and our core wakes up. */
 void anchors_renew(struct gpu_clock *clock)
 {
@@ -177,9 +182,14 @@ void anchors_renew(struct gpu_clock *clock)
         if (has_good_anchor_since(clock, began_ns) || clock->stuck_probe || clock->faulted)
             break;
     }
-    int64_t backoff_ns = max_ns(2 * clock->retry_ns, WRITER_BUSY_SLEEP_NS / 2);
-    clock->retry_ns =
-        has_good_anchor_since(clock, began_ns) ? 0 : min_ns(backoff_ns, ANCHOR_RENEW_NS);
+    clock->retry_ns = has_good_anchor_since(clock, began_ns) ? 0 : next_retry_ns(clock);
+}
+
+void anchors_skip_renewal(struct gpu_clock *clock, CUevent recorded)
+{
+    clock->renewed_ns = now_ns();
+    clock->retry_ns = next_retry_ns(clock);
+    clock->faulted = event_reading_of(driver.event_query(recorded)) == EVENT_LOST;
 }
 
 bool anchors_want_renewal(const struct gpu_clock *clock, int64_t now)

@@ -12,6 +12,10 @@
 /* Takes a new anchor if it can get a good enough one. Call inside driver_enter. */
 void anchors_renew(struct gpu_clock *clock);
 
+/* In place of a renewal, which is also how a fault is noticed: asks about an event that is already
+ * on its way. Call inside driver_enter. */
+void anchors_skip_renewal(struct gpu_clock *clock, CUevent recorded);
+
 bool anchors_want_renewal(const struct gpu_clock *clock, int64_t now);
 
 /* True once enough probes have come straight back for the lag to be fixed. */

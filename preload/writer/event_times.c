@@ -1,5 +1,6 @@
 #include "preload/writer/event_times.h"
 
+#include "preload/base/settings.h"
 #include "preload/gpu/anchors.h"
 #include "preload/gpu/contexts.h"
 
@@ -20,7 +21,13 @@ static bool should_renew_anchor(struct context *context, int64_t now)
     return !context->waiting_calls || now - *due_since_ns > ANCHOR_PUT_OFF_NS;
 }
 
-/* With as many busy streams as hardware queues, no probe gets past the program's work. */
+/* A probe would then take a hardware queue from one of the program's streams, and hold that stream
+ * up for as long as another's kernel runs. */
+static bool has_no_queue_to_spare(const struct context *context)
+{
+    return context->history.busy_lanes >= settings.connections;
+}
+
 static enum event_reading read_end(struct gpu_clock *clock, struct row *operation, int64_t now)
 {
     CUevent *event = &operation->call->outcome.end_event;
@@ -40,7 +47,10 @@ static enum event_reading read_both(struct context *context, struct row *operati
     if (should_renew_anchor(context, now)) {
         if (!driver_enter(context->handle, &visit))
             return EVENT_LOST;
-        anchors_renew(clock);
+        if (has_no_queue_to_spare(context) && clock->anchor_ns && operation->outcome->end_event)
+            anchors_skip_renewal(clock, operation->outcome->end_event);
+        else
+            anchors_renew(clock);
         driver_leave(&visit);
     }
     enum event_reading reading =

@@ -18,12 +18,14 @@ from judge import CALIBRATION_KERNEL, kernel_names, read_records
 
 MARKER = "spin_kernel"
 STEPS = 10
+DOUBTS = {"upper_bound", "concurrent"}
 
 
 class Launch(NamedTuple):
     name: str
     exec_ns: Optional[int]
     weight: int = 1
+    doubted: bool = False
 
 
 class Run(NamedTuple):
@@ -54,7 +56,10 @@ def read_run(folder):
     names = kernel_names(trace)
     kernels = (row for row in work_rows(trace) if row.kind == "kernel")
     return Run(
-        in_steps(Launch(names[row.symbol], row.exec_ns, row.weight or 1) for row in kernels),
+        in_steps(
+            Launch(names[r.symbol], r.exec_ns, r.weight or 1, bool(r.tags & DOUBTS))
+            for r in kernels
+        ),
         dict(pair.split("=") for pair in trace.meta["calibration"].split()),
         len(impossible_times(trace)),
     )
@@ -93,6 +98,7 @@ def table_row(workload, truth, control, ours, auto):
         f"{median(each.exec_ns for each in true_launches) / 1000:.1f}",
         errors_text(ours, truth),
         errors_text(control, truth),
+        f"{100 * mean(each.doubted for steps in ours for step in steps for each in step):.0f}",
         percent_text(error),
         f"{error[0] * total_ns(true_launches) / len(true_launches) / 1000:+.2f}",
         f"{100 * total_error(control, truth)[0]:+.1f}",
@@ -140,6 +146,7 @@ def run(options, folder):
             "Median kernel, us",
             "Error, median / p95, us",
             "Control",
+            "Tagged, %",
             "Error of the total, %",
             "The same, us a launch",
             "Control, %",

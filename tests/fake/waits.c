@@ -7,7 +7,7 @@
 #define WANDER_RADIAN_NS (100.0 * SECOND)
 
 double drift_ppm, wander_ppm;
-int64_t next_record_stall_ns;
+int64_t next_record_stall_ns, events_recorded;
 
 static double gpu_clock_gain_ns(int64_t time_ns)
 {
@@ -69,6 +69,7 @@ static int record_event(const struct fake_call *call)
     }
     spend(max_ns(stream->context->locked_until_ns - now_ns(), 0) + RECORD_CALL_NS);
     enqueue(stream, EVENT_NS);
+    events_recorded++;
     event->time_ns = stream->free_ns;
     event->capture = stream->capture;
     return 0;

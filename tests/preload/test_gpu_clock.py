@@ -4,7 +4,7 @@ import ctypes
 import sys
 
 from fake_case import FAKE, FakeCase
-from fake_cuda import ORIGIN_NS, SECOND, Cuda, writer_in_step
+from fake_cuda import FAULT, ORIGIN_NS, SECOND, Cuda, sleep, writer_in_step
 from harness import MS, US, main
 
 
@@ -57,6 +57,39 @@ class GpuClock(FakeCase):
 
     def test_when_no_probe_gets_past_the_programs_work(self):
         self.assert_steady(self.errors_ns(20 * SECOND, 3 * MS, one_queue=True), 1500)
+
+    def test_no_probe_is_sent_while_every_hardware_queue_is_busy(self):
+        def program():
+            cu = Cuda()
+            cu.variable("drift_ppm", ctypes.c_double).value = 5
+            kernel, streams = cu.start().kernel(), [cu.stream() for _ in range(8)]
+            with writer_in_step():
+                for _ in range(400):
+                    for stream in streams:
+                        cu.launch(kernel, 7 * MS, stream)
+                recorded = cu.variable("events_recorded").value
+                sleep(2 * SECOND)
+                assert cu.variable("events_recorded").value == recorded
+                cu.cuCtxSynchronize()
+
+        kernels = self.profile(program).find(kind="kernel")
+        self.assertEqual([row for row in kernels if "upper_bound" in row.tags][:3], [])
+
+    def test_a_fault_is_noticed_without_probes(self):
+        def program():
+            cu = Cuda().start()
+            kernel, streams = cu.kernel(), [cu.stream() for _ in range(8)]
+            with writer_in_step():
+                for stream in streams:
+                    cu.launch(kernel, 100 * MS, stream)
+                    cu.launch(kernel, 100 * MS, stream)
+                cu.launch(kernel, 150 * MS, last := cu.stream())
+                cu.launch(kernel, FAULT, last)
+                sleep(SECOND)
+
+        trace = self.profile(program)
+        self.assertEqual(trace.meta["dropped_timings"], "9")
+        self.assertFalse([row for row in trace.calls if "unfinished" in row.tags])
 
 
 if __name__ == "__main__":

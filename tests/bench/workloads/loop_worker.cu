@@ -1,7 +1,7 @@
 // Loops of launches, as a worker that runs one step at a time. See workers.py.
 //
 // A step is "KERNEL_NS THREADS LAUNCHES": each thread makes that many launches on a stream of its
-// own, then waits for them.
+// own, then waits for them. KERNEL_NS is 0, 10000 or 100000.
 #include "support.cuh"
 
 #include <fstream>
@@ -17,9 +17,9 @@ __global__ void empty_kernel()
 {
 }
 
-__global__ void work_kernel(unsigned long long duration_ns)
+template <unsigned long long DURATION_NS> __global__ void work_kernel()
 {
-    work_for(duration_ns);
+    work_for(DURATION_NS);
 }
 
 // Marks where a step begins in a list of kernels, under the name that PyTorch's marker has.
@@ -39,12 +39,11 @@ static void take_part(int thread, cudaStream_t stream)
 {
     pthread_barrier_wait(&barrier);
     if (thread < step.threads) {
-        for (long i = 0; i < step.launches; i++) {
-            if (step.kernel_ns)
-                work_kernel<<<1, 32, 0, stream>>>(step.kernel_ns);
-            else
-                empty_kernel<<<1, 32, 0, stream>>>();
-        }
+        void (*kernel)() = step.kernel_ns == 100 * US ? work_kernel<100 * US>
+                           : step.kernel_ns           ? work_kernel<10 * US>
+                                                      : empty_kernel;
+        for (long i = 0; i < step.launches; i++)
+            kernel<<<1, 32, 0, stream>>>();
         CHECK(cudaStreamSynchronize(stream));
     }
     pthread_barrier_wait(&barrier);
