@@ -70,6 +70,9 @@ struct call_outcome {
 
 struct call {
     NEW_CACHE_LINE _Atomic int64_t open_until_ns; /* see call_buffer.h */
+    /* outcome.real_end_ns of a TIMED call, for the writer to read before it has ended; 0 till then.
+     */
+    _Atomic int64_t sent_ns;
     struct chunk *chunk;
     struct call_request request;
     struct call_outcome outcome;

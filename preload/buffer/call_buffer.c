@@ -118,6 +118,7 @@ struct call *call_reserve(void)
         call->chunk = filling;
     }
     atomic_init(&call->open_until_ns, IN_PROGRESS);
+    atomic_init(&call->sent_ns, 0);
     call->request = (struct call_request){.stream = NO_STREAM, .bytes = NO_BYTES};
     call->outcome = (struct call_outcome){0};
     return call;

@@ -134,6 +134,7 @@ void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
         outcome->tags |= TAG_CAPTURED;
     if (!(call->request.traits & TIMED) || outcome->untimed)
         return;
+    atomic_store_explicit(&call->sent_ns, outcome->real_end_ns, memory_order_relaxed);
     bool ran = succeeded && !(outcome->tags & TAG_CAPTURED);
     if (ran && !bracket->end_event) {
         stream_end_operation(bracket->stream, TAIL_MARKERS);

@@ -159,26 +159,37 @@ static int64_t next_end_ns(struct lane *lane)
         return NEVER;
     enum event_reading reading = event_times_read(oldest, pass_horizon_ns);
     if (reading == EVENT_READ)
-        return execution_end_ns(oldest);
+        return min_ns(execution_end_ns(oldest), oldest->ended_by_ns ? oldest->ended_by_ns : NEVER);
     if (reading == EVENT_LOST)
         return UNKNOWN_NS;
     lane->not_ready_in_pass = pass;
     return NEVER;
 }
 
+/* Another thread is held up between its launch and our event, so when that work ended, and any
+ * behind it, will never be known better than by this synchronize. */
+static void bound_unread_work(struct row *waiter, const struct lane *lane)
+{
+    for (struct row *row = lane->operations; row && waiting_depends_on(waiter, row);
+         row = row->lane_next) {
+        if (!waiting_covers(waiter, row))
+            continue;
+        waiter->awaited_unknown = true;
+        if (!row->ended_by_ns)
+            row->ended_by_ns = waiter->outcome->real_end_ns;
+    }
+}
+
 /* The two clocks agree only to a microsecond or so, but no work ends after the synchronize that
  * waited for it. */
-static void end_work_awaited_by(const struct row *waiter)
+static void end_work_awaited_by(struct row *waiter)
 {
     for (struct lane *lane = busy_lanes, *next; lane; lane = next) {
         next = lane->busy_next;
-        for (int64_t end_ns; (end_ns = next_end_ns(lane)) != NEVER;) {
-            struct row *oldest = lane->operations;
-            if (!waiting_depends_on(waiter, oldest) ||
-                oldest->outcome->real_end_ns > waiter->request->enter_ns)
-                break;
-            operation_ended(oldest, min_ns(end_ns, waiter->outcome->real_end_ns));
-        }
+        for (int64_t end_ns;
+             (end_ns = next_end_ns(lane)) != NEVER && waiting_covers(waiter, lane->operations);)
+            operation_ended(lane->operations, min_ns(end_ns, waiter->outcome->real_end_ns));
+        bound_unread_work(waiter, lane);
     }
 }
 

@@ -18,6 +18,7 @@ struct row {
 
     /* When the GPU reached our events; UNKNOWN_NS until read. */
     int64_t start_event_ns, end_event_ns;
+    int64_t ended_by_ns; /* by a synchronize that returned before our end event came; or 0 */
     bool loose_clock;
     bool host_stalled; /* our end event was recorded late, and found the work already over */
     bool overlapped;   /* another thread was in a call on its stream at the same time */

@@ -45,6 +45,12 @@ bool waiting_depends_on(const struct row *waiter, const struct row *operation)
     return !on_legacy_stream || (operation->request->traits & ORDERS_WITH_LEGACY);
 }
 
+bool waiting_covers(const struct row *waiter, const struct row *operation)
+{
+    int64_t sent_ns = operation->call->sent_ns;
+    return sent_ns && sent_ns <= waiter->request->enter_ns && waiting_depends_on(waiter, operation);
+}
+
 bool waiting_proves_end(const struct row *row)
 {
     return row->request->kind == KIND_SYNC && !row->outcome->error && !row->outcome->still_waiting;
@@ -52,11 +58,8 @@ bool waiting_proves_end(const struct row *row)
 
 void waiting_end(struct row *row)
 {
-    for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
-        const struct row *oldest = lane->operations;
-        bool issued = oldest->outcome && oldest->outcome->real_end_ns <= row->request->enter_ns;
-        row->awaited_remains |= issued && waiting_depends_on(row, oldest);
-    }
+    for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next)
+        row->awaited_remains |= lane->operations->outcome && waiting_covers(row, lane->operations);
     if (!waiting_proves_end(row) || waits_for_event(row) || !row->request->context)
         return;
     if (!row->lane)

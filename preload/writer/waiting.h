@@ -10,6 +10,9 @@ void waiting_begin(struct row *row);
 /* Whether `waiter` could be held up by `operation`. For a synchronize, whether it must be. */
 bool waiting_depends_on(const struct row *waiter, const struct row *operation);
 
+/* The same, for a timed operation that the driver already had when `waiter` was called. */
+bool waiting_covers(const struct row *waiter, const struct row *operation);
+
 /* True if the call's return proves that the work it depends on has ended. */
 bool waiting_proves_end(const struct row *row);
 

@@ -8,6 +8,7 @@
 
 double drift_ppm, wander_ppm;
 int64_t next_record_stall_ns, events_recorded;
+void (*during_record_stall)(void);
 
 static double gpu_clock_gain_ns(int64_t time_ns)
 {
@@ -64,6 +65,10 @@ static int record_event(const struct fake_call *call)
     if (status_of(stream->context))
         return ILLEGAL_ADDRESS;
     if (next_record_stall_ns && stream->launched_ns == now_ns()) {
+        device_unlock();
+        if (during_record_stall)
+            during_record_stall();
+        device_lock();
         spend(next_record_stall_ns);
         next_record_stall_ns = 0;
     }

@@ -238,6 +238,39 @@ class ExecutionTime(FakeCase):
             self.assertIn("upper_bound", row.tags)
             self.assertGreaterEqual(row.exec_ns, 10 * US)
 
+    def test_another_threads_synchronize_bounds_a_kernel_whose_end_event_is_late(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+
+            def synchronize():
+                cu.cuCtxSetCurrent(cu.context)
+                cu.launch(kernel, 10 * US)
+                for _ in range(3):
+                    cu.cuStreamSynchronize(0) if sys.argv[1] == "stream" else cu.cuCtxSynchronize()
+                sleep(30 * MS)  # the writer gets this far while the first call is still open
+
+            @ctypes.CFUNCTYPE(None)
+            def meanwhile():
+                cu.variable("during_record_stall").value = 0
+                cu.variable("next_record_stall_ns").value = 0
+                thread = threading.Thread(target=synchronize)
+                thread.start()
+                thread.join()
+
+            cu.variable("during_record_stall").value = ctypes.cast(meanwhile, ctypes.c_void_p).value
+            cu.variable("next_record_stall_ns").value = US
+            cu.launch(kernel, 100 * US)
+
+        for scope in "stream", "context":
+            trace = self.profile(program, scope, env={"SYNCPROF_OUTPUT": "trace.csv"})
+            wait = trace.find(kind="sync")[0]
+            late, behind = trace.find(kind="kernel")
+            self.assertEqual(late.gpu_start_ns + late.exec_ns, wait.start_ns + wait.api_ns)
+            self.assertLessEqual(behind.gpu_start_ns + behind.exec_ns, wait.start_ns + wait.api_ns)
+            self.assertIsNone(wait.blocked_ns)
+            self.assertTrue(all("upper_bound" in row.tags for row in (late, behind)))
+
     def test_a_kernel_that_is_over_before_its_end_event_arrives(self):
         def program():
             cu = Cuda().start()
