@@ -4,8 +4,8 @@
 
 #include "preload/base/clock.h"
 
-/* Memory. A stream can take about 400,000 launches a second, so the buffers ride out a writer that
- * is held up for a quarter of a second, and the events for 80 ms. */
+/* Memory. The driver takes up to 700,000 launches a second, or 300,000 with events, so the buffers
+ * ride out a writer that is held up for 180 ms, and the events for 100 ms. */
 #define CALLS_PER_CHUNK 32
 #define MAX_CHUNKS 4096
 #define MAX_EVENTS_PER_CONTEXT 32768
@@ -120,8 +120,8 @@
 #define AUTO_RAMP 4
 /* Where the host stalls every time, a weight that was always passed on would never be counted. */
 #define MOST_WEIGHT_DEFERRALS 3
-/* `auto` spends at most one part in this many of the program's time on timing. Writing a row for
- * every call takes the rest of the 5% that it aims at. */
+/* `auto` spends at most one part in this many of the program's time on timing. It is so little
+ * because a row for every call already costs a launch-bound program several percent. */
 #define AUTO_TIME_PER_COST 100
 #define AUTO_FIRST_BLOCK_SIZE 32
 #define AUTO_MAX_BLOCK_SIZE 1024
