@@ -49,9 +49,20 @@ class Trace:
         calls = (row for row in self.rows if row.kind not in ("meta", "pending"))
         self.calls = sorted(calls, key=lambda row: row.id)
 
+    def calibration(self):
+        """The `calibration` row's numbers, by key."""
+        pairs = (pair.split("=") for pair in self.meta["calibration"].split())
+        return {key: int(value) for key, value in pairs}
+
     def find(self, **wanted):
         """The calls whose columns have the given values."""
         return [r for r in self.calls if all(getattr(r, k) == v for k, v in wanted.items())]
+
+
+def full_environment(env):
+    """The caller's environment without its SYNCPROF_* settings, and with `env`."""
+    clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}
+    return clean | {key: str(value) for key, value in (env or {}).items()}
 
 
 class Case(unittest.TestCase):
@@ -62,16 +73,11 @@ class Case(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name).resolve()
 
-    def full_environment(self, env):
-        """The caller's environment without its SYNCPROF_* settings, and with `env`."""
-        clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}
-        return clean | {key: str(value) for key, value in (env or {}).items()}
-
     def execute(self, *command, env=None, status=0, timeout=120, **options):
         """Runs a command, and checks its exit status."""
         done = subprocess.run(
             [str(word) for word in command],
-            env=self.full_environment(env),
+            env=full_environment(env),
             cwd=self.folder,
             capture_output=True,
             encoding="utf-8",

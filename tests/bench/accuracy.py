@@ -60,7 +60,7 @@ def read_run(folder):
             Launch(names[r.symbol], r.exec_ns, r.weight or 1, bool(r.tags & DOUBTS))
             for r in kernels
         ),
-        dict(pair.split("=") for pair in trace.meta["calibration"].split()),
+        trace.calibration(),
         len(impossible_times(trace)),
     )
 
@@ -155,7 +155,7 @@ def run(options, folder):
         ],
         rows,
     )
-    values = {key: [int(each.calibration[key]) for each in traced] for key in traced[0].calibration}
+    values = {key: [each.calibration[key] for each in traced] for key in traced[0].calibration}
     print_table(
         f"Calibration in those {len(traced)} processes",
         list(values),

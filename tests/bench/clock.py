@@ -1,7 +1,6 @@
 """gpu_start_ns against the truth over a long run in which the GPU is never idle."""
 
 import calendar
-import subprocess
 import time
 from statistics import median
 
@@ -20,18 +19,12 @@ def origin_ns(trace):
 
 def table_row(seconds, streams, folder):
     folder.mkdir(parents=True)
-    done = subprocess.run(
-        [workers.PROGRAMS / "never_idle", str(seconds), str(streams)],
-        env=workers.environment(workers.syncprof(1).env),
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    (folder / "truth.txt").write_bytes(done.stdout)
+    output = workers.output_of(["never_idle", seconds, streams], folder, workers.syncprof(1).env)
+    (folder / "truth.txt").write_bytes(output)
     trace = Trace(folder / "trace.csv")
     rows = [row for row in trace.calls if row.name.startswith("announced")]
     origin = origin_ns(trace)
-    seen = [(row, ns - origin) for row, ns in zip(rows, map(int, done.stdout.split())) if ns]
+    seen = [(row, ns - origin) for row, ns in zip(rows, map(int, output.split())) if ns]
     errors = [(row.gpu_start_ns - ns) / 1000 for row, ns in seen]
     # A kernel that the GPU itself was slow to start has the wrong start, but the right end.
     end_errors = [(row.gpu_start_ns + row.exec_ns - KERNEL_NS - ns) / 1000 for row, ns in seen]
@@ -61,6 +54,6 @@ def run(options, folder):
             "At both ends",
             "Impossible times",
         ],
-        # Eight streams fill the hardware queues, so that no probe of ours gets through.
+        # Eight streams fill the hardware queues, so that anchors cannot come from probes.
         [table_row(options.seconds, streams, folder / str(streams)) for streams in (1, 8)],
     )

@@ -31,7 +31,7 @@ def cut_corners(worker):
     """Dropping rows, or having no calibration, would make syncprof look cheaper than it is."""
     worker.finish()
     meta = workers.take_closing_rows(worker.folder / "trace.csv")
-    return int(meta["dropped_rows"]) or int(meta["dropped_timings"]) or "gpu_cost_ns" not in meta
+    return workers.dropped_work(meta) or "gpu_cost_ns" not in meta
 
 
 def paired_steps(team, command, rounds):

@@ -1,7 +1,6 @@
 """What the preload's own code costs a launching thread. It needs no GPU: see instant_launches.c."""
 
 import os
-import subprocess
 import sys
 from statistics import median
 
@@ -14,17 +13,11 @@ THREADS = {"1 thread": (1, 1), "Control: 1 thread beside 7 busy ones": (1, 8), "
 
 
 def cost_ns(sample, route, threads, folder):
-    done = subprocess.run(
-        [workers.PROGRAMS / "instant_launches", route, *map(str, threads)],
-        env=workers.environment(workers.syncprof(sample).env | {"LD_LIBRARY_PATH": ""}),
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    meta = workers.take_closing_rows(folder / "trace.csv")
-    if int(meta["dropped_rows"]) or int(meta["dropped_timings"]):
+    env = workers.syncprof(sample).env | {"LD_LIBRARY_PATH": ""}
+    output = workers.output_of(["instant_launches", route, *threads], folder, env)
+    if workers.dropped_work(workers.take_closing_rows(folder / "trace.csv")):
         sys.exit("the writer fell behind, which makes calls cheaper; use a quieter machine")
-    return int(done.stdout)
+    return int(output)
 
 
 def cell(*arguments):

@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import BUILD, LIBRARY
+from harness import BUILD, LIBRARY, full_environment
 
 PROGRAMS = BUILD / "tests" / "bench"
 TORCH_WORKER = "python3", Path(__file__).resolve().parent / "workloads" / "torch_worker.py"
@@ -72,6 +72,10 @@ def take_closing_rows(path):
     return {cells[3]: cells[-1] for cells in rows if cells[1] == "meta"}
 
 
+def dropped_work(meta):
+    return int(meta["dropped_rows"]) or int(meta["dropped_timings"])
+
+
 def nsys():
     """None if it is not installed. The copy inside Nsight Compute collects, which is enough."""
     copies = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-*/nsys")
@@ -84,9 +88,11 @@ TORCH_PROFILER = Tool(options=("--torch-profiler",))
 CUPTI = Tool({"CUDA_INJECTION64_PATH": BUILD / "tests" / "gpu" / "libcupti_judge.so"})
 
 
-def environment(env):
-    clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}
-    return clean | {key: str(value) for key, value in env.items()}
+def output_of(command, folder, env):
+    """Runs one of the benchmark's own programs to its end."""
+    program, *arguments = command
+    words = [PROGRAMS / program, *map(str, arguments)]
+    return subprocess.check_output(words, env=full_environment(env), cwd=folder)
 
 
 class Worker:
@@ -101,7 +107,7 @@ class Worker:
         with open(folder / "log", "w") as log:
             self.process = subprocess.Popen(
                 [*tool.prefix, *program, *pipes, *tool.options],
-                env=environment({"PYTHONHASHSEED": 0, "OMP_NUM_THREADS": 1} | tool.env),
+                env=full_environment({"PYTHONHASHSEED": 0, "OMP_NUM_THREADS": 1} | tool.env),
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

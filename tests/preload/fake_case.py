@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from causality import impossible_times
-from harness import BUILD, LIBRARY, US, Case, Trace
+from harness import BUILD, LIBRARY, US, Case, Trace, full_environment
 
 FAKE = BUILD / "tests" / "fake"
 PROGRAMS = BUILD / "tests" / "preload"
@@ -42,7 +42,7 @@ class FakeCase(Case):
         return self.done
 
     def start_program(self, program, env=None):
-        env = self.full_environment(self.environment(env))
+        env = full_environment(self.environment(env))
         command = self.command(program)
         return subprocess.Popen(
             command, cwd=self.folder, env=env, stderr=subprocess.PIPE, text=True

@@ -164,8 +164,7 @@ class ExecutionTime(FakeCase):
         def program():
             Cuda().start().cuCtxSynchronize()
 
-        pairs = (pair.split("=") for pair in self.profile(program).meta["calibration"].split())
-        found = {key: int(value) for key, value in pairs}
+        found = self.profile(program).calibration()
         self.assert_near(found["empty_ns"], EMPTY_KERNEL_NS, 10)
         self.assert_near(found["event_ns"], EVENT_NS, 10)
         self.assert_near(found["pair_ns"], EVENT_NS, 10)
