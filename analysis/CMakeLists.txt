@@ -6,6 +6,7 @@ add_library(analysis STATIC
   model/profile.c model/rank.c model/totals.c model/warnings.c
   render/json.c render/json_writer.c render/page.c render/table.c render/text.c render/units.c
   launcher/child.c launcher/environment.c launcher/preload.c launcher/traces.c)
+include(sources/sources.cmake)
 
 # The target has another name than the file, because the library is called syncprof too.
 add_executable(syncprof_command main.c verbs/report.c verbs/run.c verbs/verb.c)

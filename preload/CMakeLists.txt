@@ -16,6 +16,7 @@ add_library(preload_core STATIC
 target_include_directories(preload_core SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
 target_include_directories(preload_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(preload_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+include(sites/sites.cmake)
 
 add_library(preload SHARED
   session.c

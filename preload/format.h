@@ -36,7 +36,7 @@
     X(FIRST, "first") X(PAGEABLE, "pageable") X(CAPTURED, "captured") X(FAILED, "failed") \
     X(SERIALIZED, "serialized") X(CONCURRENT, "concurrent") X(UPPER_BOUND, "upper_bound") \
     X(BLOCKING, "blocking") X(QUEUE_FULL, "queue_full") X(POLL, "poll") X(MIXED, "mixed") \
-    X(UNFINISHED, "unfinished")
+    X(UNFINISHED, "unfinished") X(BORROWED, "borrowed")
 
 #define TRACE_COLUMN_ENUM(id, text) COLUMN_##id,
 #define TRACE_KIND_ENUM(id, text) KIND_##id,

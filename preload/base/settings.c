@@ -98,6 +98,7 @@ void settings_read(void)
     read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
     read_sample();
     settings.quiet = read_number("SYNCPROF_QUIET", 1, "", 0);
+    settings.sites = read_number("SYNCPROF_SITES", 1, "", 1);
     settings.connections = read_connections();
     settings.rank = read_rank();
     settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;

@@ -11,6 +11,7 @@ struct settings {
     bool sample_auto; /* time as many as can be afforded, and at least one in `sample` */
     bool launch_blocking;
     bool quiet;
+    bool sites;
     long connections; /* the driver's CUDA_DEVICE_MAX_CONNECTIONS */
     long rank;        /* -1 without a launcher */
     char job[128];

@@ -1,6 +1,7 @@
 #include "preload/writer/call_rows.h"
 
 #include "preload/gpu/kernels.h"
+#include "preload/sites/site_cells.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
@@ -37,6 +38,8 @@ static void write_identity(const struct row *row, uint64_t id, enum trace_kind k
     const struct kernel_cells *cells = cells_of(request->kernel);
     if (request->context)
         meta_write_device(request->context);
+    if (request->site)
+        site_introduce(request->site);
 
     csv_begin_row(id, kind);
     csv_add_word(COLUMN_API, 0, request->api);
@@ -74,6 +77,8 @@ static void write_size_and_tags(const struct row *row)
     /* A failed call may have asked for more than a reader's integers can hold. */
     if (request->bytes <= INT64_MAX)
         csv_count(COLUMN_BYTES, request->bytes + (row->outcome ? row->outcome->more_bytes : 0));
+    if (request->site)
+        site_write_cell(request->site);
     for (int tag = 0; row->tags >> tag; tag++) {
         if (row->tags & (1U << tag))
             csv_add_word(COLUMN_TAGS, '|', tag_names[tag]);

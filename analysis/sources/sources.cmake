@@ -1,0 +1,1 @@
+# Turns the sites of a trace into source lines.

@@ -1,0 +1,27 @@
+/* Turns the `site` cells of one trace into places in the user's source. */
+#ifndef SYNCPROF_SOURCES_SOURCES_H
+#define SYNCPROF_SOURCES_SOURCES_H
+
+#include "analysis/reader/row.h"
+
+/* Absent text is "". It lasts until sources_free. */
+struct source {
+    const char *label;    /* `train.py:42`; else function, or module and offset. Never empty */
+    const char *function; /* that holds the line */
+    const char *path;     /* of the source file, as it was on the machine that had it */
+    int64_t line;         /* or 0 */
+    bool in_library;      /* no code of the user's was found, so this is a library's */
+};
+
+struct sources;
+
+struct sources *sources_new(void);
+/* Takes every meta row, in any order, and keeps those about sites. */
+void sources_add_meta(struct sources *sources, const struct row *row);
+/* After the last meta row: fills `found[i]` for each of `cells`. Gives a sentence, which the caller
+ * frees, on why some have no line and what to do about it; or NULL. */
+char *sources_resolve(struct sources *sources, const char *const *cells, size_t count,
+                      struct source *found);
+void sources_free(struct sources *sources);
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(preload_core PRIVATE sites/site_cells.c)
