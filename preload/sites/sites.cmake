@@ -1,1 +1,1 @@
-target_sources(preload_core PRIVATE sites/site_cells.c)
+target_sources(preload_core PRIVATE sites/site.c sites/site_cells.c)
