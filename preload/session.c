@@ -1,10 +1,13 @@
 #include "preload/session.h"
 
+#include "preload/base/message.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
+#include "preload/buffer/notes.h"
 #include "preload/gpu/contexts.h"
 #include "preload/hooks/polling.h"
+#include "preload/ranges/injection.h"
 #include "preload/writer/trace_file.h"
 #include "preload/writer/writer.h"
 
@@ -24,6 +27,7 @@ static pid_t recording_pid;
 static void stop_in_child(void)
 {
     state = OFF;
+    notes_stop();
     contexts_abandon();
     trace_file_abandon();
 }
@@ -36,7 +40,12 @@ static void start(void)
     contexts_start();
     recording_pid = getpid();
     pthread_atfork(NULL, NULL, stop_in_child);
+    notes_start();
     state = trace_file_open() && writer_start() ? RECORDING : OFF;
+    if (state == OFF)
+        notes_stop();
+    else if (injection_is_taken())
+        message("NVTX ranges are not recorded: " NVTX_VARIABLE " names another tool");
 }
 
 bool session_is_recording(void)
@@ -82,6 +91,7 @@ static void finish_at_exit(int status, void *unused)
         return;
     polling_end();
     state = OFF;
+    notes_stop();
     writer_finish();
 }
 
@@ -90,5 +100,6 @@ static void finish_at_exit(int status, void *unused)
 __attribute__((constructor)) static void at_load(void)
 {
     origin_note();
+    injection_offer();
     on_exit(finish_at_exit, NULL);
 }

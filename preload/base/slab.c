@@ -20,6 +20,16 @@ static struct slab_item *item_numbered(const struct slab *slab, uint32_t number)
     return (struct slab_item *)(slab->items + (number - 1) * slab->item_bytes);
 }
 
+void *slab_item_at(const struct slab *slab, uint32_t index)
+{
+    return index < slab->used ? item_numbered(slab, index + 1) : NULL;
+}
+
+uint32_t slab_index_of(const struct slab *slab, const void *item)
+{
+    return (uint32_t)((size_t)((const char *)item - slab->items) / slab->item_bytes);
+}
+
 /* The upper half of `top` counts changes. Without it, a pop that was held up could succeed after
  * its item had been taken and pushed again, and install a stale `below`. */
 static bool replace_top(struct slab_stack *stack, uint64_t *top, uint32_t number)
@@ -29,7 +39,7 @@ static bool replace_top(struct slab_stack *stack, uint64_t *top, uint32_t number
 
 void slab_push(const struct slab *slab, struct slab_stack *stack, void *item)
 {
-    uint32_t number = (uint32_t)((size_t)((char *)item - slab->items) / slab->item_bytes) + 1;
+    uint32_t number = slab_index_of(slab, item) + 1;
     uint64_t top = stack->top;
     do
         atomic_store_explicit(&((struct slab_item *)item)->below, (uint32_t)top,

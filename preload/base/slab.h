@@ -34,6 +34,10 @@ void slab_start(struct slab *slab, size_t item_bytes, uint32_t capacity);
 void *slab_take(struct slab *slab);
 void slab_give_back(struct slab *slab, void *item);
 
+/* Items are indexed from 0. NULL for one that has never been taken. */
+void *slab_item_at(const struct slab *slab, uint32_t index);
+uint32_t slab_index_of(const struct slab *slab, const void *item);
+
 void slab_push(const struct slab *slab, struct slab_stack *stack, void *item);
 /* NULL if the stack is empty. */
 void *slab_pop(const struct slab *slab, struct slab_stack *stack);

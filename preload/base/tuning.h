@@ -22,6 +22,17 @@
  * many fill the queues of eight streams. */
 #define EVENTS_MADE_AT_START 5120
 
+/* Ranges that are open or not yet written. Enough for the buffers' 180 ms at one a launch. */
+#define MAX_RANGES 131072
+/* Deeper or more than this are ranges that the program forgets to close. They must not take all. */
+#define MAX_RANGE_DEPTH 1024
+#define MAX_STARTED_RANGES 16384
+/* A thread has a stack for each domain. Libraries make one each; any past these share the last. */
+#define MAX_RANGE_STACKS 128
+/* Names of domains and registered strings: at most 12 MiB. */
+#define MAX_NVTX_TEXTS 65536
+#define NVTX_TEXT_BUCKETS 4096
+
 /* The writer wakes often while there is work, so that events are soon free again. */
 #define WRITER_BUSY_SLEEP_NS (2 * MS)
 #define WRITER_IDLE_SLEEP_NS (10 * MS)

@@ -29,6 +29,7 @@ enum call_trait {
     OVERLAPS_PREVIOUS = 1 << 5,   /* a programmatic dependent launch */
     RECORDS_EVENT = 1 << 6,
     IS_GATE = 1 << 7, /* may hold its stream until the host lets it go */
+    READS_ELAPSED_TIME = 1 << 8,
 };
 
 /* Known before the real call and never changed, so the writer may read it of a call that hangs. */
@@ -60,7 +61,10 @@ struct call_outcome {
     int64_t opening_ns;   /* the part of recording_ns that came before the real call */
     int64_t recording_ns; /* the part of our own time spent recording events */
     struct CUevent_st *start_event, *end_event;
-    uint64_t more_bytes; /* from further driver calls that belong to the same runtime call */
+    union {
+        uint64_t more_bytes; /* from further driver calls that belong to the same runtime call */
+        int64_t read_ns;     /* what a READS_ELAPSED_TIME call told the program */
+    };
     uint32_t more_parts;
     uint32_t polls;
     int32_t error;

@@ -29,6 +29,7 @@ struct thread_log {
     struct thread_log *next_with_calls;
     struct chunk *reading;
     unsigned taken;
+    uint64_t chunks_read;
 };
 
 static struct slab chunks;
@@ -38,6 +39,8 @@ static pthread_key_t log_key;
 
 static _Thread_local struct chunk *filling;
 static _Thread_local struct chunk *following; /* taken early, so that it can be fetched early */
+static _Thread_local uint64_t chunks_filled;
+static _Thread_local void (*put_off)(void);
 static _Thread_local struct call dropped_call;
 
 static struct thread_log *logs, *logs_with_calls, *peeked;
@@ -66,6 +69,7 @@ static void close_log(void *data)
     if (following)
         release_chunk(following);
     filling = following = NULL;
+    chunks_filled = 0;
     log->thread_exited = true;
 }
 
@@ -91,6 +95,7 @@ __attribute__((noinline)) static bool start_chunk(void)
         return false;
     if (filling) {
         filling->next = chunk;
+        chunks_filled++;
     } else if (!open_log(chunk)) {
         release_chunk(chunk);
         return false;
@@ -110,8 +115,23 @@ void call_buffer_start(void)
     pthread_key_create(&log_key, close_log);
 }
 
+void call_buffer_put_off(void (*task)(void))
+{
+    put_off = task;
+}
+
+void call_buffer_catch_up(void)
+{
+    void (*task)(void) = put_off;
+    if (__builtin_expect(!task, true))
+        return;
+    put_off = NULL;
+    task();
+}
+
 struct call *call_reserve(void)
 {
+    call_buffer_catch_up();
     struct call *call = &dropped_call;
     if ((filling && published(filling) < CALLS_PER_CHUNK) || start_chunk()) {
         call = &filling->calls[published(filling)];
@@ -171,6 +191,18 @@ bool call_resume(struct call *call)
            atomic_compare_exchange_strong(&call->open_until_ns, &until_ns, IN_PROGRESS);
 }
 
+struct call *call_in_progress(void)
+{
+    struct call *latest =
+        filling && published(filling) ? &filling->calls[published(filling) - 1] : NULL;
+    return latest && latest->open_until_ns == IN_PROGRESS ? latest : NULL;
+}
+
+uint64_t call_buffer_published(void)
+{
+    return filling ? chunks_filled * CALLS_PER_CHUNK + published(filling) : 0;
+}
+
 bool call_has_ended(struct call *call, int64_t now)
 {
     int64_t until_ns = call->open_until_ns;
@@ -185,6 +217,7 @@ static struct call *first_untaken(struct thread_log *log)
         release_chunk(log->reading);
         log->reading = next;
         log->taken = 0;
+        log->chunks_read++;
     }
     return log->taken < published(log->reading) ? &log->reading->calls[log->taken] : NULL;
 }
@@ -230,6 +263,15 @@ int call_buffer_take(void)
     peeked->taken++;
     peeked->reading->references++;
     return peeked->tid;
+}
+
+bool call_buffer_has_taken(int tid, uint64_t count)
+{
+    for (struct thread_log *log = logs_with_calls; log; log = log->next_with_calls) {
+        if (log->tid == tid && first_untaken(log))
+            return log->chunks_read * CALLS_PER_CHUNK + log->taken >= count;
+    }
+    return true;
 }
 
 void call_release(struct call *call)

@@ -20,6 +20,14 @@ void call_end(struct call *call);
 void call_pause(struct call *call, int64_t until_ns);
 /* False if the writer has ended it. Only for the thread's latest call. */
 bool call_resume(struct call *call);
+/* The call that the thread is inside; NULL if there is none, or it was dropped. */
+struct call *call_in_progress(void);
+/* How many calls the thread has published. Safe in a signal handler. */
+uint64_t call_buffer_published(void);
+/* Has `task` run once, before the thread's next call or when it catches up. There is room for one.
+ */
+void call_buffer_put_off(void (*task)(void));
+void call_buffer_catch_up(void);
 
 /* The writer. */
 
@@ -29,6 +37,8 @@ void call_buffer_survey(void);
 struct call *call_buffer_peek(void);
 /* Takes the call that was just peeked, and returns the id of its thread. */
 int call_buffer_take(void);
+/* True unless one of the thread's first `count` calls is waiting to be taken. */
+bool call_buffer_has_taken(int tid, uint64_t count);
 bool call_has_ended(struct call *call, int64_t now);
 void call_release(struct call *call);
 uint64_t call_buffer_dropped(void);

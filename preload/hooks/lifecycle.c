@@ -1,6 +1,7 @@
 #include "preload/hooks/lifecycle.h"
 
 #include "preload/base/demangler.h"
+#include "preload/buffer/call_buffer.h"
 #include "preload/gpu/calibration.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
@@ -87,6 +88,15 @@ void after_capture_end(const word *arguments)
 {
     (void)arguments;
     streams_count_capture(-1);
+}
+
+void after_elapsed_time(const word *arguments)
+{
+    struct call *call = call_in_progress();
+    if (!call || !(call->request.traits & READS_ELAPSED_TIME) || !arguments[0])
+        return;
+    double read_ns = (double)*(const float *)arguments[0] * MS;
+    call->outcome.read_ns = (int64_t)(read_ns < 0 ? read_ns - 0.5 : read_ns + 0.5);
 }
 
 void after_lookup_by_name(const word *arguments)

@@ -12,6 +12,7 @@ void after_context_create(const word *arguments);
 void after_primary_retain(const word *arguments);
 void after_capture_begin(const word *arguments);
 void after_capture_end(const word *arguments);
+void after_elapsed_time(const word *arguments);
 void after_lookup_by_name(const word *arguments);
 void after_lookup_by_kernel(const word *arguments);
 

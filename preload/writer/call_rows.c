@@ -70,49 +70,33 @@ static void write_shape(enum trace_column column, const uint32_t shape[3])
 
 static void write_size_and_tags(const struct row *row)
 {
-    static const char *const tag_names[] = {TRACE_TAGS(TRACE_TEXT)};
     const struct call_request *request = row->request;
     write_shape(COLUMN_GRID, request->grid);
     write_shape(COLUMN_BLOCK, request->block);
     /* A failed call may have asked for more than a reader's integers can hold. */
     if (request->bytes <= INT64_MAX)
         csv_count(COLUMN_BYTES, request->bytes + (row->outcome ? row->outcome->more_bytes : 0));
+    if (row->range_id)
+        csv_count(COLUMN_RANGE, row->range_id);
     if (request->site)
         site_write_cell(request->site);
-    for (int tag = 0; row->tags >> tag; tag++) {
-        if (row->tags & (1U << tag))
-            csv_add_word(COLUMN_TAGS, '|', tag_names[tag]);
-    }
-}
-
-static void detail_word(const char *key, const char *word)
-{
-    if (!word)
-        return;
-    csv_add_word(COLUMN_DETAIL, ' ', key);
-    csv_add_word(COLUMN_DETAIL, '=', word);
-}
-
-static void detail_count(const char *key, uint64_t count)
-{
-    if (!count)
-        return;
-    csv_add_word(COLUMN_DETAIL, ' ', key);
-    csv_add_count(COLUMN_DETAIL, '=', count);
+    csv_tags(row->tags);
 }
 
 static void write_details(const struct row *row)
 {
     const struct call_request *request = row->request;
-    detail_word("in", request->inside_api);
-    detail_count("event", request->event_number);
-    detail_count("since", request->since_number);
+    csv_detail_word("in", request->inside_api);
+    csv_detail_count("event", request->event_number);
+    csv_detail_count("since", request->since_number);
     const struct call_outcome *outcome = row->outcome;
-    detail_count("parts",
-                 outcome && outcome->more_parts ? outcome->more_parts + 1 : request->parts);
+    csv_detail_count("parts",
+                     outcome && outcome->more_parts ? outcome->more_parts + 1 : request->parts);
     if (outcome) {
-        detail_count("polls", outcome->polls);
-        detail_count("error", (uint32_t)outcome->error);
+        csv_detail_count("polls", outcome->polls);
+        csv_detail_count("error", (uint32_t)outcome->error);
+        if ((request->traits & READS_ELAPSED_TIME) && !outcome->error)
+            csv_detail_signed("read_ns", outcome->read_ns);
     }
 }
 
@@ -135,9 +119,9 @@ void call_row_write_pending(const struct row *row)
 {
     write_identity(row, csv_new_id(), KIND_PENDING);
     write_size_and_tags(row);
-    detail_count("of", row->id);
-    detail_word("kind", csv_kind_name(row->request->kind));
-    detail_word("state", row->outcome ? "gpu" : "call");
+    csv_detail_count("of", row->id);
+    csv_detail_word("kind", csv_kind_name(row->request->kind));
+    csv_detail_word("state", row->outcome ? "gpu" : "call");
     write_details(row);
     csv_end_row();
 }

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
 static enum trace_column current_column;
 static bool cell_is_empty;
 
@@ -113,7 +115,7 @@ static void write_escaped(const char *text, appender *append)
             continue;
         }
         append(unwritten, (size_t)(text - unwritten));
-        const char *replacement = length ? "\"\"" : "\xef\xbf\xbd";
+        const char *replacement = length ? "\"\"" : REPLACEMENT_CHARACTER;
         append(replacement, strlen(replacement));
         unwritten = ++text;
     }
@@ -139,6 +141,74 @@ void csv_text(enum trace_column column, const char *text)
         return;
     move_to(column);
     write_cell(text, trace_file_append);
+}
+
+void csv_shorten(char *copy, size_t size, const char *text)
+{
+    const char *limit = copy + size - 1;
+    while (*text) {
+        size_t length = character_length((const unsigned char *)text);
+        size_t written = length ? length : strlen(REPLACEMENT_CHARACTER);
+        if (written > (size_t)(limit - copy))
+            break;
+        if (written == 1)
+            *copy++ = *text;
+        else
+            copy = mempcpy(copy, length ? text : REPLACEMENT_CHARACTER, written);
+        text += length ? length : 1;
+    }
+    *copy = '\0';
+}
+
+void csv_tags(unsigned tags)
+{
+    static const char *const names[] = {TRACE_TAGS(TRACE_TEXT)};
+    for (int tag = 0; tags >> tag; tag++) {
+        if (tags & (1U << tag))
+            csv_add_word(COLUMN_TAGS, '|', names[tag]);
+    }
+}
+
+void csv_detail_word(const char *key, const char *word)
+{
+    if (!word)
+        return;
+    csv_add_word(COLUMN_DETAIL, ' ', key);
+    csv_add_word(COLUMN_DETAIL, '=', word);
+}
+
+void csv_detail_count(const char *key, uint64_t count)
+{
+    if (!count)
+        return;
+    csv_add_word(COLUMN_DETAIL, ' ', key);
+    csv_add_count(COLUMN_DETAIL, '=', count);
+}
+
+void csv_detail_signed(const char *key, int64_t number)
+{
+    csv_detail_word(key, number < 0 ? "-" : "");
+    csv_add_count(COLUMN_DETAIL, 0, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+/* Not isalnum, which goes by the program's locale. */
+static bool needs_no_encoding(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           strchr("-._~", c);
+}
+
+void csv_detail_text(const char *key, const char *text)
+{
+    static const char hex[] = "0123456789ABCDEF";
+    csv_detail_word(key, "");
+    for (; *text; text++) {
+        unsigned char byte = (unsigned char)*text;
+        if (needs_no_encoding(*text))
+            trace_file_append(text, 1);
+        else
+            trace_file_append((char[]){'%', hex[byte >> 4], hex[byte & 15]}, 3);
+    }
 }
 
 static char *prepared_end;

@@ -23,6 +23,17 @@ void csv_time(enum trace_column column, int64_t monotonic_ns);
 void csv_add_word(enum trace_column column, char separator, const char *word);
 void csv_add_count(enum trace_column column, char separator, uint64_t count);
 
+void csv_tags(unsigned tags);
+
+/* These add `key=value` to `detail`. A NULL word or a count of 0 adds nothing. */
+void csv_detail_word(const char *key, const char *word);
+void csv_detail_count(const char *key, uint64_t count);
+void csv_detail_signed(const char *key, int64_t number);
+void csv_detail_text(const char *key, const char *text);
+
+/* Copies as many whole characters as fit, with U+FFFD for any byte that is not UTF-8. */
+void csv_shorten(char *copy, size_t size, const char *text);
+
 /* Quotes a text that many rows will have, once, so that it can be added as a word. */
 #define CSV_PREPARED_BYTES(text_bytes) (3 * (size_t)(text_bytes) + 4)
 void csv_prepare(char *cell, const char *text);

@@ -6,6 +6,8 @@
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/bracket.h"
 #include "preload/gpu/calibration.h"
+#include "preload/ranges/injection.h"
+#include "preload/ranges/ranges.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/lanes.h"
 #include "preload/writer/summary.h"
@@ -84,6 +86,9 @@ void meta_write_opening(void)
     else
         write_number("sample", settings.sample);
     write_number("connections", settings.connections);
+    write_number("sites", settings.sites);
+    if (injection_is_taken())
+        write_text("nvtx", "taken");
 }
 
 static void write_calibration(int device, const struct calibration *bias)
@@ -144,6 +149,7 @@ void meta_write_closing(int64_t end_ns)
     meta_write_busy_streams(true);
     write_number("dropped_rows", (int64_t)call_buffer_dropped());
     write_number("dropped_timings", (int64_t)dropped_timings);
+    write_number("dropped_ranges", (int64_t)ranges_dropped());
     write_number("self_ns", summary_self_ns());
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
         write_number("gpu_cost_ns", summary_gpu_cost_ns());

@@ -8,6 +8,8 @@
 #include "preload/writer/event_times.h"
 #include "preload/writer/execution.h"
 #include "preload/writer/meta_rows.h"
+#include "preload/writer/note_replay.h"
+#include "preload/writer/open_ranges.h"
 #include "preload/writer/pacing.h"
 #include "preload/writer/summary.h"
 #include "preload/writer/waiting.h"
@@ -79,6 +81,7 @@ static void join_lane(struct row *row)
 
 static bool call_entered(struct call *call)
 {
+    notes_replay_before(call->request.enter_ns);
     struct row *row = malloc(sizeof *row);
     if (!row)
         return false;
@@ -99,6 +102,7 @@ static bool call_entered(struct call *call)
         .exec_ns = UNKNOWN_NS,
         .gpu_start_ns = UNKNOWN_NS,
     };
+    row->range_id = open_ranges_enclosing(row->tid, call->request.enter_ns, &row->tags);
     waiting_begin(row);
     if (is_operation(row))
         join_lane(row);
@@ -136,6 +140,9 @@ static void operation_ended(struct row *operation, int64_t end_ns)
         if (is_work) {
             execution_measure(operation, end_ns, calibration_of(context->device));
             waiting_add_own_execution(operation);
+        } else if ((operation->request->traits & RECORDS_EVENT) &&
+                   execution_ready_ns(operation) != UNKNOWN_NS) {
+            operation->gpu_start_ns = end_ns;
         }
         if (outcome->end_event || outcome->start_event)
             lane->last_event_ns = outcome->end_event ? end_ns : operation->start_event_ns;
@@ -278,6 +285,8 @@ bool replay_until(int64_t horizon_ns)
     bool active = false;
     while (replay_one_step())
         active = true;
+    active |= notes_replay_before(horizon_ns);
+    open_ranges_write_pending(horizon_ns);
     while (young_rows && horizon_ns - young_rows->request->enter_ns > PENDING_AFTER_NS) {
         call_row_write_pending(young_rows);
         leave_young_rows(young_rows);
@@ -288,8 +297,9 @@ bool replay_until(int64_t horizon_ns)
     return active || busy_lanes;
 }
 
-void replay_abandon(void)
+void replay_abandon(int64_t exit_ns)
 {
+    open_ranges_abandon(exit_ns);
     for (struct row *row = open_calls, *next; row; row = next) {
         next = row->open_next;
         if (call_has_ended(row->call, NEVER)) {

@@ -12,6 +12,6 @@
 bool replay_until(int64_t horizon_ns);
 
 /* Writes whatever is left as unfinished. */
-void replay_abandon(void);
+void replay_abandon(int64_t exit_ns);
 
 #endif

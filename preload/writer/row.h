@@ -35,7 +35,8 @@ struct row {
 
     /* The cells; UNKNOWN_NS if empty. */
     int64_t start_ns, api_ns, self_ns, blocked_ns, queue_ns, exec_ns, gpu_start_ns;
-    uint32_t weight; /* 0 if empty */
+    uint64_t range_id; /* 0 if empty */
+    uint32_t weight;   /* 0 if empty */
     unsigned tags;
 };
 

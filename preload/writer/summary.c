@@ -5,6 +5,7 @@
 #include "preload/base/shell_quote.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/bracket.h"
+#include "preload/ranges/ranges.h"
 #include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
@@ -43,6 +44,11 @@ void summary_add(const struct row *row)
     int64_t exec_ns = or_zero(row->exec_ns) * (row->weight ? row->weight : 1);
     totals.exec_ns += exec_ns;
     totals.doubtful_exec_ns += row->tags & TAG_UPPER_BOUND ? exec_ns : 0;
+}
+
+void summary_add_self(int64_t self_ns)
+{
+    totals.self_ns += self_ns;
 }
 
 int64_t summary_self_ns(void)
@@ -95,6 +101,9 @@ void summary_print(void)
     print_totals();
     if (dropped_timings)
         message("%" PRIu64 " operations could not be timed on the GPU", (uint64_t)dropped_timings);
+    if (ranges_dropped())
+        message("%" PRIu64 " NVTX ranges have no row: too many were open or unwritten at once",
+                ranges_dropped());
     static char quoted[4 * PATH_MAX];
     shell_quote(quoted, trace_file_name());
     message("wrote %" PRIu64 " call%s to %s", totals.calls, totals.calls == 1 ? "" : "s",

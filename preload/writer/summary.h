@@ -5,6 +5,8 @@
 #include "preload/writer/row.h"
 
 void summary_add(const struct row *row);
+/* For our time on what is not a call. */
+void summary_add_self(int64_t self_ns);
 int64_t summary_self_ns(void);
 /* UNKNOWN_NS if some operation was timed with no calibration. */
 int64_t summary_gpu_cost_ns(void);

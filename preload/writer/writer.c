@@ -60,7 +60,7 @@ static void complete_file(void)
         context_close(context);
     int64_t end_ns = now_ns();
     replay_until(end_ns);
-    replay_abandon();
+    replay_abandon(end_ns);
     meta_write_closing(end_ns);
     if (trace_file_flush())
         summary_print();

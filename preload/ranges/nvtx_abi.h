@@ -1,0 +1,63 @@
+/* The little of NVTX's binary interface that a tool needs, since the build may have only cuda.h.
+ * It is the same for NVTX 3 and the older libnvToolsExt. */
+#ifndef SYNCPROF_NVTX_ABI_H
+#define SYNCPROF_NVTX_ABI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    NVTX_CALLBACKS_TABLE = 1,
+    NVTX_CORE = 1,
+    NVTX_CORE2 = 5,
+};
+
+enum nvtx_core_slot {
+    NVTX_START_EX = 4,
+    NVTX_START_A,
+    NVTX_START_W,
+    NVTX_END,
+    NVTX_PUSH_EX,
+    NVTX_PUSH_A,
+    NVTX_PUSH_W,
+    NVTX_POP,
+    NVTX_CORE_SLOTS,
+};
+
+enum nvtx_core2_slot {
+    NVTX_DOMAIN_START = 2,
+    NVTX_DOMAIN_END,
+    NVTX_DOMAIN_PUSH,
+    NVTX_DOMAIN_POP,
+    NVTX_REGISTER_A = 10,
+    NVTX_REGISTER_W,
+    NVTX_DOMAIN_CREATE_A,
+    NVTX_DOMAIN_CREATE_W,
+    NVTX_CORE2_SLOTS,
+};
+
+enum nvtx_text_type {
+    NVTX_NO_TEXT,
+    NVTX_NARROW,
+    NVTX_WIDE,
+    NVTX_REGISTERED,
+};
+
+struct nvtx_attributes {
+    uint16_t version, size;
+    uint32_t category, color_type, color, payload_type, reserved;
+    uint64_t payload;
+    int32_t text_type; /* enum nvtx_text_type */
+    const void *text;
+};
+
+typedef void nvtx_function(void);
+
+struct nvtx_callbacks {
+    size_t size;
+    int (*get_slots)(int module, nvtx_function ****slots, unsigned *count);
+};
+
+typedef const void *nvtx_get_table(uint32_t table);
+
+#endif

@@ -1,0 +1,183 @@
+#include "preload/ranges/ranges.h"
+
+#include "preload/base/tuning.h"
+#include "preload/buffer/call_buffer.h"
+#include "preload/hooks/forward.h"
+#include "preload/ranges/range.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#define NVTX_ERROR (-1)
+/* An id's lower half numbers its item. Ranges that were dropped have one past the last. */
+#define NO_ITEM UINT32_MAX
+
+struct stack {
+    struct range *top;
+    int depth;
+};
+
+static _Thread_local struct stack *stacks; /* one for each domain */
+static pthread_key_t stacks_key;
+static bool has_stacks_key;
+static atomic_uint started_and_open;
+static _Atomic uint64_t dropped;
+
+/* NULL if it gets no row. */
+static struct range *open_range(const char *api, const struct known_text *domain, struct text name,
+                                bool within_limit)
+{
+    if (notes_phase == NOTES_OVER)
+        return NULL;
+    struct range *range = within_limit ? note_take(NOTE_RANGE_OPENED) : NULL;
+    if (!range) {
+        dropped++;
+        return NULL;
+    }
+    int saved_errno = errno;
+    bool was_inside_hook = inside_hook;
+    inside_hook = true;
+    int64_t entered_ns = now_ns();
+    call_buffer_catch_up();
+    range->api = api;
+    range->domain = domain;
+    range->thread_exited = false;
+    range->ticket = 0;
+    text_copy(range->name, name);
+    range->tags = 0;
+    note_stamp(&range->opened, NOTE_RANGE_OPENED, now_ns());
+    range->self_ns = range->opened.time_ns - entered_ns;
+    if (notes_phase == NOTES_EARLY)
+        range->ticket = note_hold(&range->opened);
+    /* A trace that has started just now may have missed it. */
+    if (notes_phase == NOTES_LIVE &&
+        (!range->ticket || note_reclaim(&range->opened, range->ticket)))
+        note_post(&range->opened);
+    inside_hook = was_inside_hook;
+    errno = saved_errno;
+    return range;
+}
+
+static void close_range(struct range *range)
+{
+    if (note_reclaim(&range->opened, range->ticket)) {
+        note_give_back(&range->opened);
+    } else if (notes_phase == NOTES_LIVE) {
+        call_buffer_catch_up();
+        note_stamp(&range->closed, NOTE_RANGE_CLOSED, now_ns());
+        note_post(&range->closed);
+    }
+}
+
+static void close_top(struct stack *stack)
+{
+    struct range *range = stack->top;
+    stack->top = range->pushed_on;
+    close_range(range);
+}
+
+/* Left open, they would be lent to every other thread from now on. */
+static void close_at_thread_exit(void *unused)
+{
+    (void)unused;
+    for (struct stack *stack = stacks; stack < stacks + MAX_RANGE_STACKS; stack++) {
+        while (stack->top) {
+            stack->top->thread_exited = true;
+            close_top(stack);
+        }
+    }
+    free(stacks);
+    stacks = NULL;
+}
+
+static void prepare(void)
+{
+    notes_make_pool(NOTE_RANGE_OPENED, sizeof(struct range), MAX_RANGES);
+    has_stacks_key = pthread_key_create(&stacks_key, close_at_thread_exit) == 0;
+}
+
+void ranges_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare);
+}
+
+/* NULL if memory has run out. */
+static struct stack *stack_of(const struct known_text *domain)
+{
+    if (!stacks) {
+        int saved_errno = errno;
+        stacks = calloc(MAX_RANGE_STACKS, sizeof *stacks);
+        if (stacks && has_stacks_key)
+            pthread_setspecific(stacks_key, stacks);
+        errno = saved_errno;
+    }
+    return stacks ? &stacks[domain ? domain->stack : 0] : NULL;
+}
+
+int range_push(const struct known_text *domain, struct text name)
+{
+    struct stack *stack = stack_of(domain);
+    if (!stack || stack->depth == INT32_MAX) {
+        dropped++;
+        return NVTX_ERROR;
+    }
+    struct range *range = open_range("nvtxRangePush", domain, name, stack->depth < MAX_RANGE_DEPTH);
+    if (range) {
+        range->level = stack->depth;
+        range->pushed_on = stack->top;
+        stack->top = range;
+    }
+    return stack->depth++;
+}
+
+int range_pop(const struct known_text *domain)
+{
+    struct stack *stack = stack_of(domain);
+    if (!stack || !stack->depth)
+        return NVTX_ERROR;
+    stack->depth--;
+    if (stack->top && stack->top->level == stack->depth)
+        close_top(stack);
+    return stack->depth;
+}
+
+uint64_t range_start(const struct known_text *domain, struct text name)
+{
+    static _Atomic uint64_t without_item;
+    struct range *range =
+        open_range("nvtxRangeStart", domain, name, started_and_open < MAX_STARTED_RANGES);
+    if (!range)
+        return ++without_item << 32 | NO_ITEM;
+    started_and_open++;
+    range->starts = range->starts % INT32_MAX + 1; /* some bindings keep an id as a signed number */
+    uint64_t id = (uint64_t)range->starts << 32 | note_index(&range->opened);
+    range->start_id = id;
+    return id;
+}
+
+void range_end(uint64_t id)
+{
+    struct range *range = note_at(NOTE_RANGE_OPENED, (uint32_t)id);
+    if (!id || !range || !atomic_compare_exchange_strong(&range->start_id, &id, 0))
+        return;
+    started_and_open--;
+    close_range(range);
+}
+
+struct known_text *range_domain(struct text name)
+{
+    static atomic_uint domains;
+    struct known_text *domain = text_register(name);
+    if (domain && !domain->stack) {
+        unsigned none = 0;
+        atomic_compare_exchange_strong(&domain->stack, &none,
+                                       (unsigned)min_ns(++domains, MAX_RANGE_STACKS - 1));
+    }
+    return domain;
+}
+
+uint64_t ranges_dropped(void)
+{
+    return dropped;
+}

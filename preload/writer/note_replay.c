@@ -1,0 +1,30 @@
+#include "preload/writer/note_replay.h"
+
+#include "preload/buffer/call_buffer.h"
+#include "preload/ranges/range.h"
+#include "preload/writer/open_ranges.h"
+
+/* A coarse clock can give a call the same time as the notes on both sides of it. */
+static bool comes_before(const struct note *note, int64_t time_ns)
+{
+    return note->time_ns < time_ns ||
+           (note->time_ns == time_ns && call_buffer_has_taken(note->tid, note->calls_before));
+}
+
+static void replay(struct note *note)
+{
+    if (note->kind == NOTE_RANGE_OPENED)
+        open_ranges_add((struct range *)note);
+    else
+        open_ranges_close((struct range *)((char *)note - offsetof(struct range, closed)));
+}
+
+bool notes_replay_before(int64_t time_ns)
+{
+    bool any = false;
+    for (struct note *note; (note = notes_peek()) && comes_before(note, time_ns); any = true) {
+        notes_pop();
+        replay(note);
+    }
+    return any;
+}

@@ -1,0 +1,12 @@
+/* Lays ranges and clock reads out as rows of the trace. Writer only. */
+#ifndef SYNCPROF_NOTE_ROWS_H
+#define SYNCPROF_NOTE_ROWS_H
+
+#include <stdint.h>
+
+struct range;
+
+void range_row_write(const struct range *range, int64_t end_ns);
+void range_row_write_pending(const struct range *range);
+
+#endif
