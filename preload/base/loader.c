@@ -36,36 +36,72 @@ void *loader_hold(const char *library)
 }
 
 struct module_search {
-    uintptr_t address;
-    struct loaded_module module;
+    bool (*accept)(const struct loaded_module *module, void *data);
+    void *data;
+    int offered;
 };
 
-static int holds_address(struct dl_phdr_info *info, size_t size, void *data)
+static int offer(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
     struct module_search *search = data;
-    struct loaded_module *module = &search->module;
-    *module = (struct loaded_module){UINTPTR_MAX, 0, info->dlpi_name, module->load_order + 1};
+    struct loaded_module module = {
+        .start = UINTPTR_MAX,
+        .path = info->dlpi_name,
+        .load_order = ++search->offered,
+        .bias = info->dlpi_addr,
+        .segments = info->dlpi_phdr,
+        .segment_count = info->dlpi_phnum,
+    };
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD)
             continue;
         uintptr_t start = info->dlpi_addr + segment->p_vaddr;
-        if (start < module->start)
-            module->start = start;
-        module->end = start + segment->p_memsz; /* loadable segments come in address order */
+        if (start < module.start)
+            module.start = start;
+        module.end = start + segment->p_memsz; /* loadable segments come in address order */
     }
-    return search->address >= module->start && search->address < module->end;
+    return search->accept(&module, search->data);
+}
+
+bool loader_find_module(bool (*accept)(const struct loaded_module *module, void *data), void *data)
+{
+    return dl_iterate_phdr(offer, &(struct module_search){.accept = accept, .data = data});
+}
+
+static int note_unloads(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_subs;
+    return 1;
+}
+
+uint64_t loader_unload_count(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(note_unloads, &count);
+    return count;
+}
+
+struct address_search {
+    uintptr_t address;
+    struct loaded_module *found;
+};
+
+static bool holds_address(const struct loaded_module *module, void *data)
+{
+    struct address_search *search = data;
+    if (search->address < module->start || search->address >= module->end)
+        return false;
+    *search->found = *module;
+    return true;
 }
 
 /* dladdr would also search the module's symbols, which takes milliseconds in libtorch. */
 bool loader_module_at(const void *address, struct loaded_module *module)
 {
-    struct module_search search = {.address = (uintptr_t)address};
-    if (!dl_iterate_phdr(holds_address, &search))
-        return false;
-    *module = search.module;
-    return true;
+    return loader_find_module(holds_address, &(struct address_search){(uintptr_t)address, module});
 }
 
 bool loader_is_ours(const void *address)

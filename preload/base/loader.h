@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_LOADER_H
 #define SYNCPROF_LOADER_H
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -25,7 +26,15 @@ struct loaded_module {
     uintptr_t start, end;
     const char *path; /* empty for the program itself */
     int load_order;
+    uintptr_t bias; /* what the loader added to the file's addresses */
+    const Elf64_Phdr *segments;
+    int segment_count;
 };
+
+/* Offers each module in load order until `accept` gives true. The loader is locked meanwhile. */
+bool loader_find_module(bool (*accept)(const struct loaded_module *module, void *data), void *data);
+/* How many modules have been unloaded so far. */
+uint64_t loader_unload_count(void);
 
 bool loader_module_at(const void *address, struct loaded_module *module);
 bool loader_is_ours(const void *address);

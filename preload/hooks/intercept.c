@@ -10,6 +10,7 @@
 #include "preload/hooks/resolver.h"
 #include "preload/hooks/runtime_call.h"
 #include "preload/session.h"
+#include "preload/sites/site.h"
 
 _Thread_local bool inside_hook;
 
@@ -58,6 +59,7 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
         request->tags |= TAG_FIRST;
     request->enter_ns = entered_ns;
     runtime_call_label(request);
+    site_label(request, entered_ns);
     bracket_plan(&bracket, call);
     call_publish(call);
     /* What the real call would have spent itself is not counted as ours. */

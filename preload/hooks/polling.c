@@ -4,6 +4,7 @@
 #include "preload/gpu/bracket.h"
 #include "preload/hooks/arguments.h"
 #include "preload/hooks/runtime_call.h"
+#include "preload/sites/site.h"
 
 static _Thread_local struct {
     struct call *call;
@@ -83,14 +84,18 @@ static void begin_run(const struct hook *hook, const char *api, const struct rea
         bracket_find_stream(&(struct bracket){0}, request, handles.stream);
     request->tags |= TAG_POLL;
     request->api = api;
-    request->enter_ns = call->outcome.real_start_ns = entered_ns;
+    site_label(request, returned_ns);
+    /* Counted as if it had come first, so that a longer run still ends at its last query. */
+    int64_t self_ns = call->outcome.self_before_ns = now_ns() - returned_ns;
+    request->enter_ns = entered_ns;
+    call->outcome.real_start_ns = entered_ns + self_ns;
     call->outcome.still_waiting = real->result == CUDA_ERROR_NOT_READY;
     call->outcome.error = call->outcome.still_waiting ? 0 : real->result;
     call_publish(call);
     run.call = call;
     run.hook = hook;
     run.subject = real->arguments[0];
-    count_query(returned_ns, call->outcome.error);
+    count_query(returned_ns + self_ns, call->outcome.error);
 }
 
 /* Which row a query belongs to depends on its answer, so it is published after it returns. */

@@ -5,6 +5,7 @@
 #include "preload/hooks/arguments.h"
 #include "preload/hooks/polling.h"
 #include "preload/session.h"
+#include "preload/sites/site.h"
 
 static _Thread_local struct {
     const struct runtime_hook *hook;
@@ -64,24 +65,26 @@ const char *runtime_call_note_query(const char *driver_name)
 }
 
 /* The runtime answered by itself: it refused the call, or had nothing to do. */
-static struct call *row_without_driver_call(int64_t left_ns)
+static struct call *row_without_driver_call(void)
 {
+    int64_t returned_ns = now_ns();
     polling_end();
     struct call *row = call_reserve();
     row->request.api = current.hook->function;
     row->request.kind = (uint8_t)current.hook->kind;
     row->request.enter_ns = row->outcome.real_start_ns = current.unclaimed_from_ns;
-    row->outcome.real_end_ns = row->outcome.closed_ns = left_ns;
+    site_label(&row->request, returned_ns);
+    row->outcome.real_end_ns = row->outcome.closed_ns = returned_ns;
+    row->outcome.self_after_ns = now_ns() - returned_ns;
     call_publish(row);
     return row;
 }
 
 static void finish_row(int result)
 {
-    int64_t left_ns = now_ns();
-    struct call *row = current.row ? current.row : row_without_driver_call(left_ns);
+    struct call *row = current.row ? current.row : row_without_driver_call();
     row->outcome.error = result;
-    row->outcome.leave_ns = left_ns;
+    row->outcome.leave_ns = now_ns();
     call_end(row);
 }
 

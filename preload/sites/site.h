@@ -1,7 +1,7 @@
 /* Finds the user's code that made a call. Any thread, but never under a lock of ours.
  *
  * A site lasts as long as the process, and one place always gives the same pointer. Nothing here
- * needs the session, takes the GIL, or changes errno. Under SYNCPROF_SITES=0 no site is found. */
+ * takes the GIL or calls malloc. Under SYNCPROF_SITES=0 no site is found. */
 #ifndef SYNCPROF_SITE_H
 #define SYNCPROF_SITE_H
 
@@ -15,7 +15,8 @@ struct site;
  */
 void site_label(struct call_request *request, int64_t time_ns);
 
-/* For clock reads. A read made from inside these functions is a library's, so they may recurse. */
+/* For clock reads. These need no session and keep errno. A read made from inside them is a
+ * library's, so they may recurse. */
 
 enum clock_reader {
     READER_LIBRARY,     /* the system, CUDA, a framework or syncprof */

@@ -1,11 +1,194 @@
 #include "preload/sites/site_cells.h"
 
+#include "preload/base/cache_line.h"
+#include "preload/base/tables.h"
+#include "preload/sites/modules.h"
+#include "preload/sites/paths.h"
+#include "preload/sites/site_table.h"
+#include "preload/writer/csv.h"
+#include "preload/writer/trace_file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A cell has at most this much of a path's end, and then its numbers. */
+#define NAME_BYTES 200
+#define CELL_BYTES (NAME_BYTES + 48)
+
+/* Text that is in use, so that no two things get the same. */
+struct claim {
+    UT_hash_handle hh;
+    unsigned count;
+    const char *name; /* of a file, in its cells */
+    char text[];
+};
+
+static struct claim *files, *file_names, *stack_names;
+
+/* NULL if memory has run out. */
+static struct claim *claim(struct claim **table, const char *text)
+{
+    struct claim *found = NULL;
+    size_t length = strlen(text);
+    HASH_FIND(hh, *table, text, length, found);
+    if (!found && (found = calloc(1, sizeof *found + length + 1))) {
+        memcpy(found->text, text, length + 1);
+        HASH_ADD(hh, *table, text, length, found);
+        if (!found->hh.tbl) {
+            free(found);
+            return NULL;
+        }
+    }
+    if (found)
+        found->count++;
+    return found;
+}
+
+/* A row stays one line, and readers trim spaces. */
+static void copy_name(char name[NAME_BYTES + 1], const char *text)
+{
+    size_t length = strlen(text);
+    text += length > NAME_BYTES ? length - NAME_BYTES : 0;
+    for (size_t i = 0; (name[i] = text[i]); i++) {
+        if ((unsigned char)name[i] < ' ' || (i == 0 && name[i] == ' '))
+            name[i] = '?';
+    }
+}
+
+/* By its text in the trace, where different bytes that are not UTF-8 look alike. */
+static unsigned times_claimed(struct claim **table, const char *text)
+{
+    char prepared[CSV_PREPARED_BYTES(CELL_BYTES)];
+    csv_prepare(prepared, text);
+    const struct claim *found = claim(table, prepared);
+    return found ? found->count : 0;
+}
+
+/* The shortest end of the path that no earlier file has. */
+static const char *new_file_name(const char *path)
+{
+    char name[CELL_BYTES];
+    for (const char *end = base_name(path);;) {
+        copy_name(name, end);
+        unsigned count = times_claimed(&file_names, name);
+        if (count > 1 && end == path)
+            sprintf(name + strlen(name), "#%u", count);
+        if (count <= 1 || end == path)
+            return count ? strdup(name) : NULL;
+        for (end--; end > path && end[-1] != '/';)
+            end--;
+    }
+}
+
+static bool name_line(char cell[CELL_BYTES], const struct site *site)
+{
+    struct claim *file = claim(&files, site->path);
+    if (file && !file->name)
+        file->name = new_file_name(site->path);
+    return file && file->name && snprintf(cell, CELL_BYTES, "%s:%d", file->name, site->line) > 0;
+}
+
+/* Stacks that share their innermost frame, as all do that end in a static cudart, are numbered. */
+static bool name_stack(char cell[CELL_BYTES], const struct site *site)
+{
+    copy_name(cell, base_name(site->frames->module->path));
+    sprintf(cell + strlen(cell), "+0x%" PRIxPTR, site->frames->offset);
+    unsigned count = times_claimed(&stack_names, cell);
+    if (count > 1)
+        sprintf(cell + strlen(cell), "#%u", count);
+    return count;
+}
+
+static void begin_meta(const char *key)
+{
+    csv_begin_row(csv_new_id(), KIND_META);
+    csv_text(COLUMN_NAME, key);
+    csv_number(COLUMN_PID, trace_file_pid());
+}
+
+static void detail_count(const char *key, uint64_t count)
+{
+    csv_add_word(COLUMN_DETAIL, ' ', key);
+    csv_add_count(COLUMN_DETAIL, '=', count);
+}
+
+static void detail_text(const char *key, const char *text)
+{
+    csv_add_word(COLUMN_DETAIL, ' ', key);
+    csv_add_word(COLUMN_DETAIL, '=', "");
+    for (; *text; text++) {
+        unsigned char byte = (unsigned char)*text;
+        char encoded[sizeof "%ff"] = {*text};
+        if (byte <= ' ' || byte > '~' || strchr("%=,;\"", byte))
+            sprintf(encoded, "%%%02X", byte);
+        csv_add_word(COLUMN_DETAIL, 0, encoded);
+    }
+}
+
+static void introduce_module(struct module *module)
+{
+    static unsigned last_number;
+    module->number = ++last_number;
+    begin_meta("module");
+    detail_count("number", module->number);
+    detail_text("path", module->path);
+    if (*module->build_id) {
+        detail_text("build_id", module->build_id);
+    } else {
+        detail_count("bytes", (uint64_t)module->file_bytes);
+        detail_count("modified_ns", (uint64_t)module->modified_ns);
+    }
+    csv_end_row();
+}
+
+static void detail_frames(const struct site *site)
+{
+    csv_add_word(COLUMN_DETAIL, ' ', "frames");
+    for (int i = 0; i < site->frame_count; i++) {
+        char frame[40];
+        sprintf(frame, "%u+0x%" PRIxPTR, site->frames[i].module->number, site->frames[i].offset);
+        csv_add_word(COLUMN_DETAIL, i ? '/' : '=', frame);
+    }
+}
+
+SELDOM static void introduce(struct site *site)
+{
+    char cell[CELL_BYTES];
+    char prepared[CSV_PREPARED_BYTES(CELL_BYTES)];
+    if (!(site->path ? name_line(cell, site) : name_stack(cell, site)))
+        return;
+    csv_prepare(prepared, cell);
+    site->cell = strdup(prepared);
+    if (!site->cell)
+        return;
+    for (int i = 0; i < site->frame_count; i++) {
+        if (!site->frames[i].module->number)
+            introduce_module(site->frames[i].module);
+    }
+    begin_meta("site");
+    site_write_cell(site);
+    if (site->path) {
+        detail_text("path", site->path);
+        detail_count("line", (uint64_t)site->line);
+        detail_text("function", site->function);
+    } else {
+        detail_frames(site);
+    }
+    if (site->reads_clock)
+        detail_count("clock", 1);
+    if (site->in_library)
+        detail_count("library", 1);
+    csv_end_row();
+}
+
 void site_introduce(struct site *site)
 {
-    (void)site;
+    if (!site->cell)
+        introduce(site);
 }
 
 void site_write_cell(const struct site *site)
 {
-    (void)site;
+    if (site->cell)
+        csv_add_word(COLUMN_SITE, 0, site->cell);
 }

@@ -1,0 +1,17 @@
+/* Lets a thread with no code of the user's, such as autograd's, take the line of the Python thread
+ * that it works for. Any thread that has a workspace. */
+#ifndef SYNCPROF_BORROWING_H
+#define SYNCPROF_BORROWING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The calling thread is making a CUDA call from the user's Python code. */
+void borrowing_lend(uintptr_t thread_state);
+/* It is exiting. */
+void borrowing_withdraw(void);
+
+/* The line that the one lender is at now. NULL if there is none, or no telling which. */
+struct site *borrowing_borrow(int64_t time_ns, bool is_poll);
+
+#endif

@@ -1,0 +1,30 @@
+/* The CPython in this process, if it is one whose frames we can read. Any thread. */
+#ifndef SYNCPROF_INTERPRETER_H
+#define SYNCPROF_INTERPRETER_H
+
+#include "preload/base/loader.h"
+#include "preload/sites/python_layout.h"
+
+#include <stdatomic.h>
+
+struct interpreter {
+    atomic_bool is_readable; /* the rest is set before this, and never again */
+    bool runs_command;       /* `python -c` */
+    struct python_layout layout;
+    int (*is_initialized)(void);
+    void *(*this_thread)(void);
+};
+
+extern struct interpreter interpreter;
+
+/* True if the module holds a CPython. The first one that does becomes `interpreter`.
+ * `is_the_program` is false if another program embeds it. */
+bool interpreter_notice(const struct loaded_module *module, bool is_the_program);
+
+/* False before it has started and once it is finalizing, when it frees other threads' frames. */
+static inline bool interpreter_is_running(void)
+{
+    return interpreter.is_readable && interpreter.is_initialized();
+}
+
+#endif

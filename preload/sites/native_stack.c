@@ -1,0 +1,205 @@
+#include "preload/sites/native_stack.h"
+
+#include "preload/base/cache_line.h"
+#include "preload/sites/budget.h"
+#include "preload/sites/hash.h"
+#include "preload/sites/memo.h"
+#include "preload/sites/modules.h"
+#include "preload/sites/workspace.h"
+
+#include <unwind.h>
+
+/* What the memo holds for a stack's inner frames: a pointer, and in its low bits what it is. */
+enum answer {
+    ANSWER_SITE,        /* all in the executable, so it holds for good */
+    ANSWER_PLUGIN_SITE, /* holds until a library is unloaded */
+    ANSWER_NEXT_SLOT,
+    ANSWER_NONE,
+    ANSWER_INTERPRETER,
+    ANSWER_MASK = 7
+};
+
+enum purpose {
+    FOR_CALL,
+    FOR_CLOCK,
+    PURPOSE_COUNT
+};
+
+struct unwinding {
+    enum purpose purpose;
+    uintptr_t base;          /* frames below this are gone when the stack is next met */
+    uintptr_t frame_pointer; /* of the frame before, and its lowest address */
+    uintptr_t frame_start;
+    int count;
+    const struct module *reader; /* for a clock: the first module past ours and the language's */
+};
+
+static _Thread_local struct budget budgets[PURPOSE_COUNT];
+static _Thread_local int64_t check_unloads_at_ns;
+
+/* Where the return address into this frame lies, or NULL if it is not where it usually is. */
+static const uintptr_t *find_slot(struct unwinding *unwinding, struct _Unwind_Context *context)
+{
+    uintptr_t frame_start = _Unwind_GetCFA(context);
+#if defined(__x86_64__)
+    uintptr_t slot = frame_start - sizeof slot;
+    uintptr_t address_bits = UINTPTR_MAX;
+#else
+    uintptr_t slot = unwinding->frame_pointer + sizeof slot;
+    uintptr_t address_bits = (UINT64_C(1) << 48) - 1; /* the rest may be a signature */
+    unwinding->frame_pointer = _Unwind_GetGR(context, 29);
+#endif
+    bool is_inside = unwinding->frame_start && slot >= unwinding->frame_start && slot < frame_start;
+    unwinding->frame_start = frame_start;
+    return is_inside && !((word_at(OWN, slot) ^ _Unwind_GetIP(context)) & address_bits)
+               ? (const uintptr_t *)slot
+               : NULL;
+}
+
+static int times_seen(uintptr_t address, int count)
+{
+    int times = 0;
+    for (int i = 0; i < count; i++)
+        times += workspace->returns[i].address == address;
+    return times;
+}
+
+static bool is_users_reader(const struct module *module)
+{
+    return module && module->owner == MODULE_USERS && !module->has_interpreter;
+}
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *data)
+{
+    struct unwinding *unwinding = data;
+    uintptr_t address = _Unwind_GetIP(context);
+    if (!address)
+        return _URC_END_OF_STACK;
+    const uintptr_t *slot = find_slot(unwinding, context);
+    if (unwinding->frame_start <= unwinding->base && !unwinding->count)
+        return _URC_NO_REASON;
+    if (!slot)
+        return _URC_END_OF_STACK;
+    workspace->returns[unwinding->count++] = (struct return_slot){slot, address};
+
+    const struct module *module = module_at(address - 1);
+    if (module && unwinding->purpose == FOR_CLOCK && !unwinding->reader &&
+        module->owner > MODULE_LANGUAGE) {
+        unwinding->reader = module;
+        if (!is_users_reader(module))
+            return _URC_END_OF_STACK;
+    }
+    bool goes_on = module && unwinding->count < MAX_NATIVE_FRAMES &&
+                   (module->owner != MODULE_USERS ||
+                    times_seen(address, unwinding->count) < RECURSION_REPEATS);
+    return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* Which frames are cudart's, a stub's or a header's only the report can tell, so all are kept. */
+static uint8_t keep_frames(int count, enum module_owner owner, uint8_t most)
+{
+    uint8_t kept = 0;
+    for (int i = 0; i < count && kept < most; i++) {
+        uintptr_t address = workspace->returns[i].address;
+        struct module *module = module_at(address - 1);
+        if (module && module->owner == owner && !times_seen(address, i))
+            workspace->frames[kept++] = (struct native_frame){module, address - 1 - module->bias};
+    }
+    return kept;
+}
+
+static uintptr_t answer_for(const struct unwinding *unwinding)
+{
+    if (unwinding->purpose == FOR_CLOCK && !is_users_reader(unwinding->reader))
+        return unwinding->reader && unwinding->reader->has_interpreter ? ANSWER_INTERPRETER
+                                                                       : ANSWER_NONE;
+    struct site wanted = {.frames = workspace->frames,
+                          .reads_clock = unwinding->purpose == FOR_CLOCK};
+    wanted.frame_count = keep_frames(unwinding->count, MODULE_USERS, MAX_KEPT_FRAMES);
+    wanted.in_library = !wanted.frame_count;
+    for (int owner = MODULE_LIBRARY; !wanted.frame_count && owner >= MODULE_CUDA; owner--)
+        wanted.frame_count = keep_frames(unwinding->count, (enum module_owner)owner, 1);
+    struct site *site = wanted.frame_count ? site_table_find(&wanted) : NULL;
+    if (!site)
+        return ANSWER_NONE;
+    for (int i = 0; i < site->frame_count; i++) {
+        if (!site->frames[i].module->is_program)
+            return (uintptr_t)site | ANSWER_PLUGIN_SITE;
+    }
+    return (uintptr_t)site;
+}
+
+/* The stack's own address is in it, so a slot that the memo gives is on this very stack. */
+static uint64_t first_key(uintptr_t base, enum purpose purpose)
+{
+    return hash_word(hash_word(0, base | purpose), modules_generation);
+}
+
+SELDOM static uintptr_t learn(uintptr_t base, enum purpose purpose)
+{
+    int64_t began_ns = now_ns();
+    if (!budget_allows(&budgets[purpose], began_ns, UNWIND_BURST_NS, UNWIND_ONE_PART_IN))
+        return ANSWER_NONE;
+    modules_check_unloads();
+    uint64_t key = first_key(base, purpose);
+    struct unwinding unwinding = {.purpose = purpose, .base = base};
+    _Unwind_Backtrace(note_frame, &unwinding);
+    uintptr_t answer = answer_for(&unwinding);
+    for (int i = 0; i < unwinding.count; i++) {
+        memo_put(key, (uintptr_t)workspace->returns[i].slot | ANSWER_NEXT_SLOT);
+        key = hash_word(key, *workspace->returns[i].slot);
+    }
+    memo_put(key, answer);
+    budget_spend(&budgets[purpose], began_ns, now_ns() - began_ns, UNWIND_ONE_PART_IN);
+    return answer;
+}
+
+/* A slot is read only once every frame inside it has matched, which shows that its frame is live.
+ */
+static uintptr_t recall(uintptr_t base, enum purpose purpose)
+{
+    uint64_t key = first_key(base, purpose);
+    uintptr_t answer = memo_get(key);
+    while ((answer & ANSWER_MASK) == ANSWER_NEXT_SLOT) {
+        key = hash_word(key, word_at(OWN, answer - ANSWER_NEXT_SLOT));
+        answer = memo_get(key);
+    }
+    return answer;
+}
+
+static bool library_has_gone(int64_t time_ns)
+{
+    if (time_ns < check_unloads_at_ns)
+        return false;
+    check_unloads_at_ns = time_ns + UNLOAD_CHECK_NS;
+    uint64_t generation = modules_generation;
+    modules_check_unloads();
+    return generation != modules_generation;
+}
+
+__attribute__((noinline)) static uintptr_t look_up(enum purpose purpose, int64_t time_ns)
+{
+    uintptr_t base = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t answer = recall(base, purpose);
+    if ((answer & ANSWER_MASK) == ANSWER_PLUGIN_SITE &&
+        library_has_gone(time_ns == UNKNOWN_NS ? now_ns() : time_ns))
+        answer = 0;
+    return answer ? answer : learn(base, purpose);
+}
+
+static struct site *site_in(uintptr_t answer)
+{
+    return (struct site *)(answer & ~(uintptr_t)ANSWER_MASK);
+}
+
+struct site *native_call_site(int64_t time_ns)
+{
+    return site_in(look_up(FOR_CALL, time_ns));
+}
+
+enum clock_reader native_clock_site(struct site **site)
+{
+    uintptr_t answer = look_up(FOR_CLOCK, UNKNOWN_NS);
+    *site = site_in(answer);
+    return *site ? READER_USER : answer == ANSWER_INTERPRETER ? READER_INTERPRETER : READER_LIBRARY;
+}

@@ -1,0 +1,16 @@
+/* The site of the calling thread's native stack. Any thread that has a workspace.
+ *
+ * A stack is unwound once. After that the memo says where on the stack each return address lies,
+ * given those inside it, so that knowing it again takes one read and one lookup for each frame. */
+#ifndef SYNCPROF_NATIVE_STACK_H
+#define SYNCPROF_NATIVE_STACK_H
+
+#include "preload/sites/site.h"
+
+/* NULL if the stack is new and the thread has spent too long on new ones. */
+struct site *native_call_site(int64_t time_ns);
+
+/* See site_of_native_clock. */
+enum clock_reader native_clock_site(struct site **site);
+
+#endif

@@ -1,0 +1,172 @@
+#include "preload/sites/python_frames.h"
+
+#include "preload/base/cache_line.h"
+#include "preload/sites/hash.h"
+#include "preload/sites/interpreter.h"
+#include "preload/sites/memo.h"
+#include "preload/sites/python_code.h"
+#include "preload/sites/python_files.h"
+#include "preload/sites/workspace.h"
+
+/* Makes a copy for each `whose`. */
+#define SPECIALIZED __attribute__((always_inline)) static inline
+
+/* In the memo, where 0 means not known. */
+#define NO_SITE 1
+/* From 3.14 a frame keeps flags in its code pointer. */
+#define POINTER_FLAGS ((uintptr_t)3)
+
+struct frame {
+    uintptr_t address, code;
+    uint64_t code_key;
+    unsigned class;
+};
+
+SPECIALIZED uintptr_t innermost_frame(enum whose whose, uintptr_t thread_state)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    uintptr_t frame = word_at(whose, thread_state + layout->thread_frame);
+    bool is_c_frame = layout->minor == 11 || layout->minor == 12;
+    return frame && is_c_frame ? word_at(whose, frame + layout->c_frame_frame) : frame;
+}
+
+SPECIALIZED uintptr_t outer_frame(enum whose whose, uintptr_t frame)
+{
+    return word_at(whose, frame + interpreter.layout.frame_previous);
+}
+
+SELDOM static unsigned learn_class(enum whose whose, uintptr_t code, uint64_t key)
+{
+    if (!code_read_names(whose, code))
+        return CODE_UNREADABLE;
+    unsigned class = python_classify(workspace->path, workspace->function);
+    memo_put(key, class);
+    return class;
+}
+
+SPECIALIZED unsigned class_of(enum whose whose, uintptr_t code, uint64_t key)
+{
+    unsigned class = (unsigned)memo_get(key);
+    return class ? class : learn_class(whose, code, key);
+}
+
+/* Freed code leaves its address, and often those of its parts, to the next that is compiled. From
+ * 3.12 a serial number tells them apart. Before, only their contents do; an installed module's
+ * are not worth reading, since its functions keep its file name from being freed. */
+SPECIALIZED struct frame read_frame(enum whose whose, uintptr_t address)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    struct frame frame = {.address = address, .class = CODE_UNREADABLE};
+    if (layout->minor >= 12 && byte_at(whose, address + layout->frame_owner) >= FIRST_SHIM_OWNER)
+        return frame;
+    frame.code = word_at(whose, address + layout->frame_code) & ~POINTER_FLAGS;
+    uint64_t serial = (uint32_t)int_at(whose, frame.code + layout->code_serial);
+    frame.code_key = hash_word(hash_word(frame.code, serial << 32),
+                               word_at(whose, frame.code + layout->code_file));
+    frame.class = class_of(whose, frame.code, frame.code_key);
+    unsigned owner = frame.class & CODE_OWNER;
+    if (layout->minor < 12 && (owner == CODE_USERS || owner == CODE_GENERATED)) {
+        frame.code_key = code_fingerprint(whose, frame.code, frame.code_key);
+        frame.class = class_of(whose, frame.code, frame.code_key);
+    }
+    return frame;
+}
+
+/* In bytes; negative while the frame is still being set up, when Python does not show it either. */
+SPECIALIZED intptr_t instruction_offset(enum whose whose, const struct frame *frame)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    uintptr_t field = frame->address + layout->frame_instruction;
+    if (layout->minor < 11)
+        return (intptr_t)int_at(whose, field) * (layout->minor == 10 ? 2 : 1);
+    intptr_t offset = (intptr_t)(word_at(whose, field) - frame->code - layout->code_size);
+    bool has_begun =
+        offset >= 2 * (intptr_t)int_at(whose, frame->code + layout->code_first_traced) ||
+        byte_at(whose, frame->address + layout->frame_owner) == OWNED_BY_GENERATOR;
+    return has_begun ? offset : -1;
+}
+
+SELDOM static uintptr_t learn_site(enum whose whose, struct frame frame, uintptr_t offset,
+                                   uint64_t key)
+{
+    /* Past the code's end: its thread has moved on since we read which code it ran. */
+    if (!code_read_names(whose, frame.code) ||
+        (interpreter.layout.minor >= 11 && offset >= 2 * word_at(whose, frame.code + OBJECT_SIZE)))
+        return NO_SITE;
+    struct site *site = site_table_find(&(struct site){
+        .path = workspace->path,
+        .function = workspace->function,
+        .line = code_line(whose, frame.code, offset),
+        .in_library = (frame.class & CODE_OWNER) != CODE_USERS,
+    });
+    uintptr_t known = site ? (uintptr_t)site : NO_SITE;
+    memo_put(key, known);
+    return known;
+}
+
+SPECIALIZED struct site *site_of(enum whose whose, const struct frame *frame)
+{
+    intptr_t offset = instruction_offset(whose, frame);
+    if (offset < 0)
+        return NULL;
+    uint64_t key = hash_word(frame->code_key, (uint64_t)offset);
+    uintptr_t known = memo_get(key);
+    known = known ? known : learn_site(whose, *frame, (uintptr_t)offset, key);
+    return known == NO_SITE ? NULL : (struct site *)known;
+}
+
+SPECIALIZED struct python_place place_from(enum whose whose, uintptr_t address)
+{
+    struct python_place place = {0};
+    struct frame best = {.class = CODE_UNREADABLE};
+    unsigned class = 0;
+    for (int depth = 0; address && depth < MAX_PYTHON_FRAMES; depth++) {
+        struct frame frame = read_frame(whose, address);
+        address = outer_frame(whose, address);
+        if (frame.class == CODE_UNREADABLE)
+            continue;
+        if (whose == ANOTHERS && !class)
+            place.in_backward = frame.class & CODE_RUNS_BACKWARD;
+        class = frame.class;
+        if ((class & CODE_OWNER) == CODE_USERS) {
+            place.site = site_of(whose, &frame);
+            place.is_users = place.site;
+            if (place.is_users)
+                return place;
+        } else if ((class & CODE_OWNER) > (best.class & CODE_OWNER)) {
+            best = frame;
+        }
+    }
+    place.in_own_thread = class & CODE_STARTS_THREADS;
+    place.site = best.address ? site_of(whose, &best) : NULL;
+    return place;
+}
+
+struct python_place python_own_place(uintptr_t thread_state)
+{
+    return place_from(OWN, innermost_frame(OWN, thread_state));
+}
+
+SELDOM struct python_place python_anothers_place(uintptr_t thread_state)
+{
+    return place_from(ANOTHERS, innermost_frame(ANOTHERS, thread_state));
+}
+
+/* Its template ends with `_t1 = _timer()` and `return _t1 - _t0`. */
+SELDOM static struct site *timeit_site(const struct frame *frame, struct site *own,
+                                       enum timeit_read *timeit)
+{
+    *timeit = own->line == code_last_line(OWN, frame->code) - 1 ? TIMEIT_STOP : TIMEIT_START;
+    struct python_place caller = place_from(OWN, outer_frame(OWN, frame->address));
+    return caller.is_users ? caller.site : own;
+}
+
+struct site *python_clock_site(uintptr_t thread_state, enum timeit_read *timeit)
+{
+    uintptr_t address = innermost_frame(OWN, thread_state);
+    if (!address)
+        return NULL;
+    struct frame frame = read_frame(OWN, address);
+    struct site *site = (frame.class & CODE_OWNER) == CODE_USERS ? site_of(OWN, &frame) : NULL;
+    return site && (frame.class & CODE_IS_TIMEIT) ? timeit_site(&frame, site, timeit) : site;
+}

@@ -1,0 +1,28 @@
+/* Room for the calling thread's slow paths, since its stack may be a small fiber's. */
+#ifndef SYNCPROF_WORKSPACE_H
+#define SYNCPROF_WORKSPACE_H
+
+#include "preload/sites/peek.h"
+#include "preload/sites/site_table.h"
+
+#include <limits.h>
+
+struct workspace {
+    char path[PATH_MAX];
+    char function[MAX_FUNCTION_BYTES];
+    struct return_slot {
+        const uintptr_t *slot; /* where on the stack the return address lies */
+        uintptr_t address;
+    } returns[MAX_NATIVE_FRAMES];
+    struct native_frame frames[MAX_KEPT_FRAMES];
+    struct peek_blocks peeked;
+};
+
+/* Set, and the memo open, once workspace_open has succeeded. */
+extern _Thread_local struct workspace *workspace;
+
+/* `at_thread_exit` is to close it. */
+bool workspace_open(void (*at_thread_exit)(void));
+void workspace_close(void);
+
+#endif
