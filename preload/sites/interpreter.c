@@ -13,11 +13,10 @@
 
 READ_MOSTLY struct interpreter interpreter;
 
-/* Each is exported only by a build whose objects differ: debug, tracing and free-threaded. */
+/* Only a debug build exports the one, and only a free-threaded build the other. */
 static bool is_special_build(const struct loaded_module *module)
 {
-    return image_symbol(module, "_Py_NegativeRefcount") ||
-           image_symbol(module, "_Py_ForgetReference") || image_symbol(module, "_Py_DecRefShared");
+    return image_symbol(module, "_Py_NegativeRefcount") || image_symbol(module, "_Py_DecRefShared");
 }
 
 /* Structs still change during alphas and betas. */
