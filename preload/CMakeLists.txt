@@ -5,9 +5,10 @@ include(gpu/spin_kernel.cmake)
 
 # Everything that has no effect merely by being linked, so that unit tests can use it.
 add_library(preload_core STATIC
-  base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c base/settings.c
-  base/shell_quote.c base/slab.c
+  base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c
+  base/real_clock.c base/settings.c base/shell_quote.c base/slab.c
   buffer/call_buffer.c buffer/notes.c
+  clocks/python_time.c clocks/readings.c clocks/watch.c
   gpu/anchors.c gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c
   gpu/gpu_clock.c gpu/kernels.c gpu/program_handles.c gpu/sampling.c gpu/spin_kernel.c gpu/streams.c
   ranges/injection.c ranges/ranges.c ranges/texts.c
@@ -17,11 +18,13 @@ add_library(preload_core STATIC
   writer/summary.c writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)
 target_include_directories(preload_core SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
 target_include_directories(preload_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(preload_core PUBLIC SYNCPROF_PRELOAD)
 target_link_libraries(preload_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 include(sites/sites.cmake)
 
 add_library(preload SHARED
   session.c
+  clocks/interposers.c
   hooks/arguments.c hooks/dlsym.c hooks/driver_wrappers.c hooks/hook_table.c hooks/intercept.c
   hooks/lifecycle.c hooks/next_definition.c hooks/polling.c hooks/resolver.c hooks/runtime_call.c
   hooks/runtime_wrappers.c hooks/transfer.c

@@ -5,6 +5,7 @@
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/buffer/notes.h"
+#include "preload/clocks/watch.h"
 #include "preload/gpu/contexts.h"
 #include "preload/hooks/polling.h"
 #include "preload/ranges/injection.h"
@@ -90,6 +91,7 @@ static void finish_at_exit(int status, void *unused)
     if (!is_ours_to_end())
         return;
     polling_end();
+    call_buffer_catch_up();
     state = OFF;
     notes_stop();
     writer_finish();
@@ -99,7 +101,9 @@ static void finish_at_exit(int status, void *unused)
  * after every destructor, so the calls that those make are still in the trace. */
 __attribute__((constructor)) static void at_load(void)
 {
+    real_clock_find();
     origin_note();
     injection_offer();
+    watch_start();
     on_exit(finish_at_exit, NULL);
 }

@@ -5,6 +5,14 @@
 #include <stdint.h>
 #include <time.h>
 
+/* The preload exports a clock_gettime of its own, which its own reads must not go through. */
+#ifdef SYNCPROF_PRELOAD
+#include "preload/base/real_clock.h"
+#define READ_CLOCK real_clock_gettime
+#else
+#define READ_CLOCK clock_gettime
+#endif
+
 #define US INT64_C(1000)
 #define MS (1000 * US)
 #define SECOND (1000 * MS)
@@ -15,7 +23,7 @@
 static inline int64_t read_clock_ns(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(clock, &time);
+    READ_CLOCK(clock, &time);
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 

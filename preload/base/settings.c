@@ -14,7 +14,8 @@
 
 #define JOB_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.:"
 
-READ_MOSTLY struct settings settings;
+/* A range can open before these are read, and then needs its site. */
+READ_MOSTLY struct settings settings = {.sites = true};
 
 /* An empty variable counts as unset, and so does any in a setuid program. */
 static const char *variable(const char *name)
@@ -89,6 +90,13 @@ static long read_connections(void)
     return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
 }
 
+/* Without sites there is no telling whose read it is. */
+bool settings_ask_for_clocks(void)
+{
+    return whole_number(variable("SYNCPROF_CLOCKS"), 1) == 1 &&
+           whole_number(variable("SYNCPROF_SITES"), 1) != 0;
+}
+
 void settings_read(void)
 {
     gethostname(settings.host, sizeof settings.host - 1);
@@ -99,6 +107,7 @@ void settings_read(void)
     read_sample();
     settings.quiet = read_number("SYNCPROF_QUIET", 1, "", 0);
     settings.sites = read_number("SYNCPROF_SITES", 1, "", 1);
+    read_number("SYNCPROF_CLOCKS", 1, "", 0); /* it took effect at load; this only warns */
     settings.connections = read_connections();
     settings.rank = read_rank();
     settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;

@@ -33,6 +33,16 @@
 #define MAX_NVTX_TEXTS 65536
 #define NVTX_TEXT_BUCKETS 4096
 
+/* Clock reads that are held back or not yet written: two around every launch for 100 ms. */
+#define MAX_CLOCK_READS 65536
+/* At each end of a run of reads. Nested stopwatches start or stop together, seldom more deeply. */
+#define CLOCK_READS_KEPT 4
+/* Reads this far apart are no busy wait. They may be timing work that another thread issues. */
+#define CLOCK_RUN_PAUSE_NS (10 * MS)
+/* cudart 13.0 has 350 KiB of code after its lookup of the driver. Many libraries carry a copy. */
+#define STATIC_RUNTIME_BYTES (512 << 10)
+#define MAX_STATIC_RUNTIMES 32
+
 /* The writer wakes often while there is work, so that events are soon free again. */
 #define WRITER_BUSY_SLEEP_NS (2 * MS)
 #define WRITER_IDLE_SLEEP_NS (10 * MS)

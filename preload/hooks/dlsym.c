@@ -4,11 +4,13 @@
  * point must jump on, not call. C cannot promise a tail jump; these few instructions ask
  * dlsym_route where to go and jump there with the stack as they found it. */
 #include "preload/base/loader.h"
+#include "preload/clocks/watch.h"
 #include "preload/hooks/driver_wrappers.h"
 #include "preload/hooks/next_definition.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 /* clang-format off */
 __asm__(".pushsection .text\n"
@@ -101,5 +103,7 @@ RUNS_BEFORE_INIT __attribute__((used)) dlsym_function *dlsym_route(void *handle,
         return next_dlsym();
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT)
         return route_scope_search(handle, name, caller);
+    if (strncmp(name, "cuGetProcAddress", strlen("cuGetProcAddress")) == 0)
+        watch_note_runtime(caller);
     return look_up_and_wrap;
 }

@@ -4,6 +4,7 @@
 #include "preload/buffer/call_buffer.h"
 #include "preload/hooks/forward.h"
 #include "preload/ranges/range.h"
+#include "preload/sites/site.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -22,6 +23,14 @@ static pthread_key_t stacks_key;
 static bool has_stacks_key;
 static atomic_uint started_and_open;
 static _Atomic uint64_t dropped;
+
+static void find_site(struct range *range, int64_t time_ns)
+{
+    struct call_request request = {.kind = KIND_RANGE};
+    site_label(&request, time_ns);
+    range->site = request.site;
+    range->tags = request.tags;
+}
 
 /* NULL if it gets no row. */
 static struct range *open_range(const char *api, const struct known_text *domain, struct text name,
@@ -44,7 +53,7 @@ static struct range *open_range(const char *api, const struct known_text *domain
     range->thread_exited = false;
     range->ticket = 0;
     text_copy(range->name, name);
-    range->tags = 0;
+    find_site(range, entered_ns);
     note_stamp(&range->opened, NOTE_RANGE_OPENED, now_ns());
     range->self_ns = range->opened.time_ns - entered_ns;
     if (notes_phase == NOTES_EARLY)

@@ -4,6 +4,8 @@
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
 #include "preload/buffer/call_buffer.h"
+#include "preload/clocks/readings.h"
+#include "preload/clocks/watch.h"
 #include "preload/gpu/bracket.h"
 #include "preload/gpu/calibration.h"
 #include "preload/ranges/injection.h"
@@ -87,6 +89,7 @@ void meta_write_opening(void)
         write_number("sample", settings.sample);
     write_number("connections", settings.connections);
     write_number("sites", settings.sites);
+    write_number("clocks", clocks_are_watched);
     if (injection_is_taken())
         write_text("nvtx", "taken");
 }
@@ -150,6 +153,7 @@ void meta_write_closing(int64_t end_ns)
     write_number("dropped_rows", (int64_t)call_buffer_dropped());
     write_number("dropped_timings", (int64_t)dropped_timings);
     write_number("dropped_ranges", (int64_t)ranges_dropped());
+    write_number("dropped_clock_reads", (int64_t)readings_dropped());
     write_number("self_ns", summary_self_ns());
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
         write_number("gpu_cost_ns", summary_gpu_cost_ns());

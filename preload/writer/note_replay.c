@@ -1,7 +1,9 @@
 #include "preload/writer/note_replay.h"
 
 #include "preload/buffer/call_buffer.h"
+#include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
+#include "preload/writer/note_rows.h"
 #include "preload/writer/open_ranges.h"
 
 /* A coarse clock can give a call the same time as the notes on both sides of it. */
@@ -11,9 +13,19 @@ static bool comes_before(const struct note *note, int64_t time_ns)
            (note->time_ns == time_ns && call_buffer_has_taken(note->tid, note->calls_before));
 }
 
+static void replay_clock_read(struct note *note)
+{
+    unsigned tags = 0;
+    uint64_t range_id = open_ranges_enclosing(note->tid, note->time_ns, &tags);
+    clock_row_write((struct reading *)note, range_id, tags);
+    note_give_back(note);
+}
+
 static void replay(struct note *note)
 {
-    if (note->kind == NOTE_RANGE_OPENED)
+    if (note->kind == NOTE_CLOCK_READ)
+        replay_clock_read(note);
+    else if (note->kind == NOTE_RANGE_OPENED)
         open_ranges_add((struct range *)note);
     else
         open_ranges_close((struct range *)((char *)note - offsetof(struct range, closed)));

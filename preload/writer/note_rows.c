@@ -1,5 +1,6 @@
 #include "preload/writer/note_rows.h"
 
+#include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
 #include "preload/sites/site_cells.h"
 #include "preload/writer/csv.h"
@@ -60,4 +61,17 @@ void range_row_write_pending(const struct range *range)
     csv_detail_count("of", range->id);
     csv_detail_word("kind", csv_kind_name(KIND_RANGE));
     end_range_row(range);
+}
+
+void clock_row_write(const struct reading *reading, uint64_t range_id, unsigned tags)
+{
+    const struct clock_read *read = &reading->read;
+    begin_row(csv_new_id(), KIND_CLOCK, read->api, read->clock, &reading->note, read->site);
+    csv_number(COLUMN_API_NS, 0);
+    csv_number(COLUMN_SELF_NS, reading->self_ns);
+    write_place(range_id, read->site, tags);
+    csv_detail_word("edge", read->edge);
+    csv_detail_count("folded", reading->folded);
+    csv_end_row();
+    summary_add_self(reading->self_ns);
 }

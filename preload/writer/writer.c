@@ -1,6 +1,7 @@
 #include "preload/writer/writer.h"
 
 #include "preload/base/message.h"
+#include "preload/buffer/notes.h"
 #include "preload/gpu/contexts.h"
 #include "preload/hooks/forward.h"
 #include "preload/writer/csv.h"
@@ -58,6 +59,7 @@ static void complete_file(void)
     /* The driver may have shut down by now. */
     for (struct context *context = all_contexts(); context; context = context->next)
         context_close(context);
+    notes_claim_held();
     int64_t end_ns = now_ns();
     replay_until(end_ns);
     replay_abandon(end_ns);

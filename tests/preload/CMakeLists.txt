@@ -31,3 +31,10 @@ if(EXISTS ${CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
   target_include_directories(real_nvtx SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
   target_link_libraries(real_nvtx PRIVATE fake_driver ${CMAKE_DL_LIBS})
 endif()
+
+add_library(early_reader SHARED programs/early_reader.c)
+add_executable(clock_readers programs/clock_readers.c)
+target_include_directories(clock_readers SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_libraries(clock_readers PRIVATE early_reader fake_driver Threads::Threads ${CMAKE_DL_LIBS})
+# Named as a library is that is not the user's.
+set_target_properties(early_reader PROPERTIES OUTPUT_NAME nccl_early_reader)

@@ -7,7 +7,7 @@ static const nvtxEventAttributes_t *with(nvtxMessageType_t type, nvtxMessageValu
 {
     static nvtxEventAttributes_t attributes = {.version = NVTX_VERSION,
                                                .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE};
-    attributes.messageType = type;
+    attributes.messageType = (int32_t)type;
     attributes.message = message;
     return &attributes;
 }
