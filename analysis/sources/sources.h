@@ -18,10 +18,15 @@ struct sources;
 struct sources *sources_new(void);
 /* Takes every meta row, in any order, and keeps those about sites. */
 void sources_add_meta(struct sources *sources, const struct row *row);
-/* After the last meta row: fills `found[i]` for each of `cells`. Gives a sentence, which the caller
- * frees, on why some have no line and what to do about it; or NULL. */
+/* Once, after the last meta row: fills `found[i]` for each of `cells`. Gives a sentence, which the
+ * caller frees, on why some have no line and what to do about it; or NULL. */
 char *sources_resolve(struct sources *sources, const char *const *cells, size_t count,
                       struct source *found);
 void sources_free(struct sources *sources);
+
+/* Writes what can be resolved now into the trace at `path`, ahead of its `end` row, so that it
+ * outlives the program's files. True if it added any. A trace that is cut short, still being
+ * written, or that cannot grow, is left as it was. */
+bool sources_store(const char *path);
 
 #endif

@@ -48,19 +48,16 @@ static struct claim *claim(struct claim **table, const char *text)
 static void copy_name(char name[NAME_BYTES + 1], const char *text)
 {
     size_t length = strlen(text);
-    text += length > NAME_BYTES ? length - NAME_BYTES : 0;
-    for (size_t i = 0; (name[i] = text[i]); i++) {
+    csv_shorten(name, NAME_BYTES + 1, text + (length > NAME_BYTES ? length - NAME_BYTES : 0));
+    for (size_t i = 0; name[i]; i++) {
         if ((unsigned char)name[i] < ' ' || (i == 0 && name[i] == ' '))
             name[i] = '?';
     }
 }
 
-/* By its text in the trace, where different bytes that are not UTF-8 look alike. */
 static unsigned times_claimed(struct claim **table, const char *text)
 {
-    char prepared[CSV_PREPARED_BYTES(CELL_BYTES)];
-    csv_prepare(prepared, text);
-    const struct claim *found = claim(table, prepared);
+    const struct claim *found = claim(table, text);
     return found ? found->count : 0;
 }
 
@@ -106,37 +103,18 @@ static void begin_meta(const char *key)
     csv_number(COLUMN_PID, trace_file_pid());
 }
 
-static void detail_count(const char *key, uint64_t count)
-{
-    csv_add_word(COLUMN_DETAIL, ' ', key);
-    csv_add_count(COLUMN_DETAIL, '=', count);
-}
-
-static void detail_text(const char *key, const char *text)
-{
-    csv_add_word(COLUMN_DETAIL, ' ', key);
-    csv_add_word(COLUMN_DETAIL, '=', "");
-    for (; *text; text++) {
-        unsigned char byte = (unsigned char)*text;
-        char encoded[sizeof "%ff"] = {*text};
-        if (byte <= ' ' || byte > '~' || strchr("%=,;\"", byte))
-            sprintf(encoded, "%%%02X", byte);
-        csv_add_word(COLUMN_DETAIL, 0, encoded);
-    }
-}
-
 static void introduce_module(struct module *module)
 {
     static unsigned last_number;
     module->number = ++last_number;
     begin_meta("module");
-    detail_count("number", module->number);
-    detail_text("path", module->path);
+    csv_detail_count("number", module->number);
+    csv_detail_text("path", module->path);
     if (*module->build_id) {
-        detail_text("build_id", module->build_id);
+        csv_detail_text("build_id", module->build_id);
     } else {
-        detail_count("bytes", (uint64_t)module->file_bytes);
-        detail_count("modified_ns", (uint64_t)module->modified_ns);
+        csv_detail_count("bytes", (uint64_t)module->file_bytes);
+        csv_detail_count("modified_ns", (uint64_t)module->modified_ns);
     }
     csv_end_row();
 }
@@ -167,17 +145,16 @@ SELDOM static void introduce(struct site *site)
     }
     begin_meta("site");
     site_write_cell(site);
+    csv_detail_text("cell", cell);
     if (site->path) {
-        detail_text("path", site->path);
-        detail_count("line", (uint64_t)site->line);
-        detail_text("function", site->function);
+        csv_detail_text("path", site->path);
+        csv_detail_count("line", (uint64_t)site->line);
+        csv_detail_text("function", site->function);
     } else {
         detail_frames(site);
     }
-    if (site->reads_clock)
-        detail_count("clock", 1);
-    if (site->in_library)
-        detail_count("library", 1);
+    csv_detail_count("clock", site->reads_clock);
+    csv_detail_count("library", site->in_library);
     csv_end_row();
 }
 

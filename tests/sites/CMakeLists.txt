@@ -4,3 +4,11 @@ add_python_tests()
 add_library(worker_thread MODULE programs/worker_thread.c)
 target_include_directories(worker_thread SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(worker_thread PRIVATE fake_driver Threads::Threads)
+
+# With no line numbers, like the real one.
+add_library(static_cudart STATIC programs/static_cudart.c)
+target_include_directories(static_cudart SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_compile_options(static_cudart PRIVATE -g0 -fPIC -fno-sanitize=all)
+
+add_executable(resolve programs/resolve.c)
+target_link_libraries(resolve PRIVATE analysis)
