@@ -1,15 +1,31 @@
-# Dependencies point one way: verbs -> launcher, render -> model -> reader -> support.
+# Dependencies point one way:
+# verbs -> launcher, render -> report -> findings -> model -> trace -> sources -> reader -> support.
 add_library(analysis STATIC
-  support/files.c support/map.c support/memory.c support/message.c support/output.c support/utf8.c
+  support/catalog.c support/files.c support/map.c support/memory.c support/message.c support/order.c
+  support/output.c support/units.c support/utf8.c
   reader/csv.c reader/number.c reader/reader.c reader/row.c
-  model/amount.c model/audit.c model/calls.c model/id_set.c model/kernels.c model/process.c
-  model/profile.c model/rank.c model/totals.c model/warnings.c
-  render/json.c render/json_writer.c render/page.c render/table.c render/text.c render/units.c
+  trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c trace/trace.c
+  model/amount.c model/audit.c model/awaited.c model/calls.c model/estimate.c model/event_pairs.c
+  model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
+  model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
+  model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
+  model/warnings.c
+  findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
+  findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c
+  findings/needless_sync.c findings/pageable_copy.c findings/queue_full.c findings/warmup.c
+  findings/wrong_timer.c
+  report/cells.c report/profile.c report/sheets.c report/slices.c
+  render/csv.c render/figures.c render/json.c render/json_writer.c render/markdown.c render/page.c
+  render/table.c render/text.c render/text_answer.c render/text_run.c render/text_tables.c
   launcher/child.c launcher/environment.c launcher/preload.c launcher/traces.c)
 include(sources/sources.cmake)
 
 # The target has another name than the file, because the library is called syncprof too.
-add_executable(syncprof_command main.c verbs/report.c verbs/run.c verbs/verb.c)
+add_executable(syncprof_command
+  main.c verbs/report.c verbs/report_options.c verbs/run.c verbs/verb.c)
 target_link_libraries(syncprof_command PRIVATE analysis)
 set_target_properties(syncprof_command PROPERTIES
   OUTPUT_NAME syncprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Each row passes through many small functions.
+set_target_properties(analysis syncprof_command PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO})

@@ -2,6 +2,7 @@
 //
 // Finding: each `step` range lasts well under a millisecond on the host and owns 18 ms on the GPU:
 // 6 ms of forward_kernel, and 12 ms of backward_kernel from a thread that opened no range.
+// --fixed synchronizes before each range ends, so that its length on the host is its GPU time.
 #include "support.cuh"
 
 #include <nvtx3/nvToolsExt.h>
@@ -36,8 +37,10 @@ static void backward(float *weights, cudaStream_t stream)
     CHECK(cudaGetLastError());
 }
 
-int main()
+int main(int argc, char **argv)
 {
+    const bool fixed = only_flag(argc, argv, "--fixed");
+
     float *weights;
     cudaStream_t stream;
     CHECK(cudaMalloc(&weights, WIDTH * sizeof(float)));
@@ -53,11 +56,15 @@ int main()
 
         nvtxRangePushA("forward");
         forward(weights, stream);
+        if (fixed)
+            CHECK(cudaStreamSynchronize(stream));
         nvtxRangePop();
 
         // As in an autograd engine, another thread launches while this one waits.
         nvtxRangePushA("backward");
         std::thread(backward, weights, stream).join();
+        if (fixed)
+            CHECK(cudaStreamSynchronize(stream));
         nvtxRangePop();
 
         nvtxRangePop();

@@ -16,15 +16,25 @@ out=$(realpath "$2")
 
 # record NAME FOLDER COMMAND...
 # The traces are published, so they must not name this machine: the command is relative to FOLDER,
-# and the host's name, in the last cell of its row, is replaced.
+# the host's name, in the last cell of its row, is replaced, and paths lose the checkout's and the
+# build's folders.
 record() {
     local trace=$out/$1.csv folder=$2
     shift 2
     echo "== $*" >&2
     rm -f "$trace"
-    (cd "$folder" && LD_PRELOAD=$build/libsyncprof.so SYNCPROF_OUTPUT=$trace "$@")
+    (cd "$folder" && "$build/syncprof" run --quiet -o "$trace" -- "$@" >/dev/null)
     [[ -s $trace ]] || fail "$* left no trace"
     sed -i -E '/^[0-9]*,meta,,host,/ s/[^,]*$/example/' "$trace"
+    python3 - "$trace" "$build/" "${sources%samples}" <<'END'
+import pathlib, sys, urllib.parse
+trace = pathlib.Path(sys.argv[1])
+text = trace.read_text()
+for folder in sys.argv[2:]:
+    for form in folder, urllib.parse.quote(folder), urllib.parse.quote(folder, safe=""):
+        text = text.replace(form, "")
+trace.write_text(text)
+END
     grep -q ',host,.*,example$' "$trace" || fail "$trace has no host row to replace"
 }
 

@@ -13,6 +13,13 @@ void environment_set(const char *name, const char *value)
         memory_exhausted();
 }
 
+void environment_set_default(const char *name, const char *value)
+{
+    const char *old = getenv(name);
+    if (!old || !*old)
+        environment_set(name, value);
+}
+
 char *environment_start_job(void)
 {
     /* The time and pid are unique on one host; the random part tells containers apart. */

@@ -43,7 +43,7 @@ static void keep_weight(struct distribution *distribution, int64_t weight)
     utarray_push_back(distribution->weights, &kept);
 }
 
-bool distribution_add(struct distribution *distribution, struct sample sample)
+void distribution_add(struct distribution *distribution, struct sample sample)
 {
     if (sample.value != UNMEASURED) {
         if (!distribution->values)
@@ -51,7 +51,7 @@ bool distribution_add(struct distribution *distribution, struct sample sample)
         keep_weight(distribution, sample.weight);
         utarray_push_back(distribution->values, &sample.value);
     }
-    return amount_add(&distribution->amount, sample);
+    amount_add(&distribution->amount, sample);
 }
 
 void distribution_finish(struct distribution *distribution)

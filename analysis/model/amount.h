@@ -25,7 +25,8 @@ struct amount {
     bool estimated;       /* a row stood for more than itself */
 };
 
-/* False if the sum no longer fits in 64 bits. */
+/* False if the sum no longer fits in 64 bits. The loader has ruled that out for the calls' cells.
+ */
 bool amount_add(struct amount *amount, struct sample sample);
 
 /* UNMEASURED if there were rows but none had a value. With no rows at all it is 0. */
@@ -41,7 +42,7 @@ struct distribution {
     UT_array *values, *weights;
 };
 
-bool distribution_add(struct distribution *distribution, struct sample sample);
+void distribution_add(struct distribution *distribution, struct sample sample);
 void distribution_finish(struct distribution *distribution);
 void distribution_release(struct distribution *distribution);
 

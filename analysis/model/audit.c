@@ -52,13 +52,14 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
     }
     if (row->kind == KIND_META)
         return true;
+    /* A range that is left open is no sign of a hang. */
     if (row->kind == KIND_PENDING)
-        return add_pending(audit, row, problem);
+        return row_is_about_range(row) || add_pending(audit, row, problem);
 
     if (row->id != UNMEASURED && !id_set_add(&audit->final_ids, row->id))
         return FAIL(problem, row->line,
                     "id %" PRId64 " appears twice, so its call would count twice", row->id);
-    if (row->tags & TAG_UNFINISHED) {
+    if ((row->tags & TAG_UNFINISHED) && row->kind != KIND_RANGE) {
         char *call = describe(row);
         warnings_add(audit->warnings, WARNING_UNFINISHED, path, 1,
                      "%s had not finished when the process or its context ended", call);

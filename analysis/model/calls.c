@@ -1,79 +1,99 @@
 #include "analysis/model/calls.h"
 
+#include "analysis/model/awaited.h"
 #include "analysis/model/samples.h"
+#include "analysis/model/tally.h"
 
-/* The tags that say why a call waited. */
-#define WAIT_CAUSES (TAG_QUEUE_FULL | TAG_BLOCKING | TAG_POLL)
+static const unsigned grouping_tags[] = {
+    [COPIES] = TAG_PAGEABLE | TAG_MIXED,
+    [WAITS] = TAG_QUEUE_FULL | TAG_BLOCKING | TAG_POLL,
+    [OTHER_CALLS] = 0,
+};
 
-static struct calls *group_of(struct map *table, const struct row *row, const char *direction,
-                              unsigned grouping_tags, UT_string *key)
+static bool belongs_in(enum calls_table which, const struct call *call)
 {
-    const unsigned prefix[] = {row->kind, row->tags & grouping_tags};
-    size_t api_bytes = strlen(row->api) + 1;
-    size_t direction_bytes = strlen(direction);
-    utstring_clear(key);
-    utstring_bincpy(key, prefix, sizeof prefix);
-    utstring_bincpy(key, row->api, api_bytes);
-    utstring_bincpy(key, direction, direction_bytes);
+    if (which == OTHER_CALLS)
+        return !is_launch(call) && !is_copy(call) && call->kind != KIND_SYNC;
+    return which == ALL_CALLS || (which == COPIES ? is_copy(call) : is_wait(call));
+}
 
-    struct calls *calls = map_find(table, utstring_body(key), utstring_len(key));
-    if (!calls) {
-        calls = map_add(table, utstring_body(key), utstring_len(key), sizeof *calls);
-        calls->kind = row->kind;
-        calls->api = copy_text(row->api);
-        calls->direction = copy_text(direction);
-        calls->tags = row->tags & grouping_tags;
+static char *words_for(const struct calls *calls)
+{
+    static const struct {
+        enum trace_tag tag;
+        const char *words;
+    } notes[] = {{TAG_PAGEABLE, "pageable"},
+                 {TAG_QUEUE_FULL, "launch queue full"},
+                 {TAG_BLOCKING, "CUDA_LAUNCH_BLOCKING=1"},
+                 {TAG_POLL, "polling"}};
+    char *label = copy_text(*calls->api ? calls->api : kind_names[calls->kind]);
+    if (*calls->direction)
+        append_text(&label, " %s", calls->direction);
+    for (size_t i = 0; i < COUNT_OF(notes); i++)
+        if (calls->tags & notes[i].tag)
+            append_text(&label, ", %s", notes[i].words);
+    return label;
+}
+
+static struct calls *group_of(struct map *table, enum calls_table which, const struct label *label,
+                              unsigned tags)
+{
+    const char *direction = which == COPIES && label->kind == KIND_MEMCPY ? label->name : "";
+    if (tags & TAG_MIXED)
+        direction = "mixed";
+    char *key =
+        format_text("%d %u %zu %s%s", label->kind, tags, strlen(label->api), label->api, direction);
+    struct calls *calls = map_obtain(table, key, strlen(key), sizeof *calls);
+    free(key);
+    if (!calls->api) {
+        *calls =
+            (struct calls){label->kind, copy_text(label->api), copy_text(direction), .tags = tags};
+        calls->label = words_for(calls);
     }
-    if (row->tags & TAG_FAILED)
-        calls->failed++;
-    else if (row->tags & TAG_CAPTURED)
-        calls->captured++;
     return calls;
 }
 
-static bool add_call(struct calls *calls, const struct row *row)
+static void add_call(struct calls *calls, enum calls_table which, const struct call *call)
 {
+    if (!did_run(call))
+        ++*(call->tags & TAG_FAILED ? &calls->failed : &calls->captured);
+    if (which == COPIES && !did_run(call))
+        return;
     calls->count++;
-    return amount_add(&calls->call_ns, exact_sample(row->api_ns)) &&
-           amount_add(&calls->blocked_ns, exact_sample(row->blocked_ns));
-}
-
-bool calls_add_copy(struct map *copies, const struct row *row, UT_string *key)
-{
-    const char *direction = row->kind == KIND_MEMCPY ? row->name : "";
-    if (row->tags & TAG_MIXED)
-        direction = "mixed";
-    struct calls *calls = group_of(copies, row, direction, TAG_PAGEABLE, key);
-    if (!did_run(row))
-        return true;
-    if (!add_call(calls, row) || !amount_add(&calls->bytes, exact_sample(row->bytes)) ||
-        !amount_add(&calls->exec_ns, exec_sample(row)))
-        return false;
-    /* A synchronous copy costs its call, and an asynchronous one its execution. */
-    int64_t call_ns = calls->call_ns.sum, exec_ns = calls->exec_ns.sum;
-    calls->sort_ns = (uint64_t)(call_ns > exec_ns ? call_ns : exec_ns);
-    return true;
-}
-
-bool calls_add_wait(struct map *waits, const struct row *row, UT_string *key)
-{
-    struct calls *calls = group_of(waits, row, "", WAIT_CAUSES, key);
-    int64_t waiting_ns = waiting_sample(row).value;
-    if (waiting_ns != UNMEASURED)
-        calls->sort_ns += (uint64_t)waiting_ns;
-    return add_call(calls, row);
-}
-
-bool calls_add_other(struct map *others, const struct row *row, UT_string *key)
-{
-    struct calls *calls = group_of(others, row, "", 0, key);
+    amount_add(&calls->call_ns, exact_sample(call->api_ns));
+    amount_add(&calls->blocked_ns, exact_sample(measured_blocked_ns(call)));
     /* A refused allocation allocated nothing, whatever it asked for. */
-    if (did_run(row) && !amount_add(&calls->bytes, exact_sample(row->bytes)))
-        return false;
-    if (!add_call(calls, row))
-        return false;
-    calls->sort_ns = (uint64_t)calls->call_ns.sum;
-    return true;
+    if (did_run(call))
+        amount_add(&calls->bytes, bytes_sample(call));
+    if (which == COPIES)
+        amount_add(&calls->exec_ns, exec_sample(call));
+
+    /* A synchronous copy costs its call, and an asynchronous one its execution. */
+    if (which == WAITS)
+        calls->sort_ns += or_zero(waiting_sample(call).value);
+    else
+        calls->sort_ns = most(calls->call_ns.sum, calls->exec_ns.sum);
+}
+
+void calls_add(struct map *table, const struct trace *trace, enum calls_table which)
+{
+    /* For each label, the groups of its calls with none of the grouping tags, and with some. */
+    struct calls *(*recent)[2] = allocate_array(trace->labels.count, sizeof *recent);
+    struct awaited awaited;
+    awaited_start(&awaited, trace);
+    EACH_SELECTED_CALL(trace, call) {
+        if (!belongs_in(which, call))
+            continue;
+        unsigned tags = call->tags & grouping_tags[which];
+        struct calls **calls = &recent[call->label][tags != 0];
+        if (!*calls || (*calls)->tags != tags)
+            *calls = group_of(table, which, label_at(trace, call->label), tags);
+        add_call(*calls, which, call);
+        if (which == WAITS)
+            awaited_tally(&awaited, call, &(*calls)->waited_for);
+    }
+    awaited_release(&awaited);
+    free(recent);
 }
 
 static int by_time(const void *left, const void *right)
@@ -92,6 +112,8 @@ static int by_time(const void *left, const void *right)
 
 void calls_finish(struct map *table)
 {
+    for (struct calls *calls = map_first(table); calls; calls = map_next(calls))
+        tally_sort(&calls->waited_for);
     map_sort(table, by_time);
 }
 
@@ -100,6 +122,8 @@ static void release_calls(void *record)
     struct calls *calls = record;
     free(calls->api);
     free(calls->direction);
+    free(calls->label);
+    map_clear(&calls->waited_for, NULL);
 }
 
 void calls_release(struct map *table)

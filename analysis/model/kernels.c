@@ -2,37 +2,49 @@
 
 #include "analysis/model/samples.h"
 
-static struct kernel *kernel_of(struct map *kernels, const struct row *row, UT_string *key)
+static struct kernel *kernel_of(struct map *kernels, const struct label *label)
 {
-    const char *identity = *row->symbol ? row->symbol : row->name;
-    const char prefix[] = {(char)row->kind, (char)(identity == row->symbol)};
-    size_t length = strlen(identity);
-    utstring_clear(key);
-    utstring_bincpy(key, prefix, sizeof prefix);
-    utstring_bincpy(key, identity, length);
-
-    struct kernel *kernel = map_find(kernels, utstring_body(key), utstring_len(key));
-    if (!kernel) {
-        kernel = map_add(kernels, utstring_body(key), utstring_len(key), sizeof *kernel);
-        kernel->kind = row->kind;
-        kernel->name = copy_text(row->name);
-        kernel->symbol = copy_text(row->symbol);
+    bool has_symbol = *label->symbol;
+    char *key =
+        format_text("%d %d %s", label->kind, has_symbol, has_symbol ? label->symbol : label->name);
+    struct kernel *kernel = map_obtain(kernels, key, strlen(key), sizeof *kernel);
+    free(key);
+    if (!kernel->name) {
+        kernel->kind = label->kind;
+        kernel->name = copy_text(label->name);
+        kernel->symbol = copy_text(label->symbol);
     }
     return kernel;
 }
 
-bool kernels_add(struct map *kernels, const struct row *row, UT_string *key)
+static void add_launch(struct kernel *kernel, const struct call *call)
 {
-    struct kernel *kernel = kernel_of(kernels, row, key);
-    if (!did_run(row)) {
-        ++*(row->tags & TAG_FAILED ? &kernel->failed : &kernel->captured);
-        return true;
+    if (!did_run(call)) {
+        ++*(call->tags & TAG_FAILED ? &kernel->failed : &kernel->captured);
+        return;
     }
-    struct launches *launches = row->tags & TAG_FIRST ? &kernel->first : &kernel->steady;
+    struct launches *launches = call->tags & TAG_FIRST ? &kernel->first : &kernel->steady;
     launches->count++;
-    return distribution_add(&launches->overhead_ns, overhead_sample(row)) &&
-           distribution_add(&launches->queue_ns, queue_sample(row)) &&
-           distribution_add(&launches->exec_ns, exec_sample(row));
+    kernel->count++;
+    amount_add(&kernel->overhead_ns, overhead_sample(call));
+    amount_add(&kernel->queue_ns, queue_sample(call));
+    amount_add(&kernel->exec_ns, exec_sample(call));
+    distribution_add(&launches->overhead_ns, overhead_sample(call));
+    distribution_add(&launches->queue_ns, queue_sample(call));
+    distribution_add(&launches->exec_ns, exec_sample(call));
+}
+
+void kernels_add(struct map *kernels, const struct trace *trace)
+{
+    struct kernel **by_label = allocate_array(trace->labels.count, sizeof(struct kernel *));
+    EACH_SELECTED_CALL(trace, call) {
+        if (!is_launch(call))
+            continue;
+        if (!by_label[call->label])
+            by_label[call->label] = kernel_of(kernels, label_at(trace, call->label));
+        add_launch(by_label[call->label], call);
+    }
+    free(by_label);
 }
 
 static void each_distribution(struct kernel *kernel, void (*visit)(struct distribution *))
@@ -54,33 +66,26 @@ static int by_name(const void *left, const void *right)
     return order ? order : (int)a->kind - (int)b->kind;
 }
 
-static uint64_t sum_of(const struct distribution *first, const struct distribution *steady)
-{
-    return (uint64_t)first->amount.sum + (uint64_t)steady->amount.sum;
-}
-
 static int by_time(const void *left, const void *right)
 {
     const struct kernel *a = left, *b = right;
-    uint64_t a_ns = sum_of(&a->first.exec_ns, &a->steady.exec_ns);
-    uint64_t b_ns = sum_of(&b->first.exec_ns, &b->steady.exec_ns);
-    if (a_ns == b_ns) {
-        a_ns = sum_of(&a->first.overhead_ns, &a->steady.overhead_ns);
-        b_ns = sum_of(&b->first.overhead_ns, &b->steady.overhead_ns);
-    }
-    if (a_ns == b_ns)
-        return by_name(a, b);
-    return a_ns > b_ns ? -1 : 1;
+    int order = descending(a->exec_ns.sum, b->exec_ns.sum);
+    return order ? order : descending(a->overhead_ns.sum, b->overhead_ns.sum);
 }
 
 void kernels_finish(struct map *kernels)
 {
     map_sort(kernels, by_name);
+    bool like_previous = false;
     for (struct kernel *kernel = map_first(kernels); kernel; kernel = map_next(kernel)) {
         each_distribution(kernel, distribution_finish);
-        struct kernel *next = map_next(kernel);
-        if (next && strcmp(kernel->name, next->name) == 0)
-            kernel->shares_name = next->shares_name = true;
+        const struct kernel *next = map_next(kernel);
+        bool like_next = next && strcmp(kernel->name, next->name) == 0;
+        kernel->label = copy_text(*kernel->name ? kernel->name : "(no name)");
+        if (like_previous || like_next || (!*kernel->name && *kernel->symbol))
+            append_text(&kernel->label, " [%s]",
+                        *kernel->symbol ? kernel->symbol : kind_names[kernel->kind]);
+        like_previous = like_next;
     }
     map_sort(kernels, by_time);
 }
@@ -91,6 +96,7 @@ static void release_kernel(void *record)
     each_distribution(kernel, distribution_release);
     free(kernel->name);
     free(kernel->symbol);
+    free(kernel->label);
 }
 
 void kernels_release(struct map *kernels)

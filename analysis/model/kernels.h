@@ -3,8 +3,7 @@
 #define SYNCPROF_MODEL_KERNELS_H
 
 #include "analysis/model/amount.h"
-#include "analysis/reader/row.h"
-#include "analysis/support/map.h"
+#include "analysis/trace/trace.h"
 
 struct launches {
     int64_t count;
@@ -14,13 +13,14 @@ struct launches {
 struct kernel {
     enum trace_kind kind;
     char *name, *symbol;
-    bool shares_name; /* with another kernel, so that only the symbol tells them apart */
+    char *label; /* the name, and the symbol too if only that tells it from another kernel */
     struct launches first, steady;
+    int64_t count; /* of both, like the next */
+    struct amount overhead_ns, queue_ns, exec_ns;
     int64_t captured, failed; /* launches that did not run, and are in neither of the above */
 };
 
-/* False if a sum overflows. `key` is scratch space. */
-bool kernels_add(struct map *kernels, const struct row *row, UT_string *key);
+void kernels_add(struct map *kernels, const struct trace *trace);
 
 /* Computes percentiles, and sorts by execution time and then launch overhead, largest first. */
 void kernels_finish(struct map *kernels);

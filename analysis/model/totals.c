@@ -2,47 +2,44 @@
 
 #include "analysis/model/samples.h"
 
-static bool add_startup(struct totals *totals, struct amount *part, const struct row *row)
+static void add_startup(struct totals *totals, struct amount *part, const struct call *call)
 {
-    return amount_add(part, overhead_sample(row)) &&
-           amount_add(&totals->startup_ns, overhead_sample(row));
+    amount_add(part, overhead_sample(call));
+    amount_add(&totals->startup_ns, overhead_sample(call));
 }
 
-static bool add_launch(struct totals *totals, const struct row *row)
+static void add_launch(struct totals *totals, const struct call *call)
 {
-    if (!amount_add(&totals->kernel_exec_ns, exec_sample(row)))
-        return false;
-    if (row->tags & TAG_FIRST) {
+    amount_add(&totals->kernel_exec_ns, exec_sample(call));
+    if (call->tags & TAG_FIRST) {
         totals->first_launches++;
-        return add_startup(totals, &totals->first_launch_overhead_ns, row);
+        add_startup(totals, &totals->first_launch_overhead_ns, call);
+    } else {
+        totals->steady_launches++;
+        amount_add(&totals->launch_overhead_ns, overhead_sample(call));
     }
-    totals->steady_launches++;
-    return amount_add(&totals->launch_overhead_ns, overhead_sample(row));
 }
 
-bool totals_add_call(struct totals *totals, const struct row *row)
+void totals_add_call(struct totals *totals, const struct call *call)
 {
-    if (row->tags & TAG_FAILED)
-        totals->failed++;
-    else if (row->tags & TAG_CAPTURED)
-        totals->captured++;
+    totals->calls++;
+    if (!did_run(call))
+        ++*(call->tags & TAG_FAILED ? &totals->failed : &totals->captured);
 
-    if (is_wait(row)) {
+    if (is_wait(call)) {
         totals->waits++;
-        if (!amount_add(&totals->waiting_ns, waiting_sample(row)))
-            return false;
-    } else if (row->blocked_ns == UNMEASURED) {
+        amount_add(&totals->waiting_ns, waiting_sample(call));
+    } else if (measured_blocked_ns(call) == UNMEASURED) {
         totals->waiting_ns.unmeasured++; /* it may have been a wait, so the total is not whole */
     }
-    if (row->kind == KIND_SETUP)
-        return add_startup(totals, &totals->setup_ns, row);
-    if (is_launch(row) && did_run(row))
-        return add_launch(totals, row);
-    if (is_copy(row) && did_run(row)) {
+    if (call->kind == KIND_SETUP) {
+        add_startup(totals, &totals->setup_ns, call);
+    } else if (is_launch(call) && did_run(call)) {
+        add_launch(totals, call);
+    } else if (is_work(call)) {
         totals->copies++;
-        return amount_add(&totals->copy_exec_ns, exec_sample(row));
+        amount_add(&totals->copy_exec_ns, exec_sample(call));
     }
-    return true;
 }
 
 bool totals_add_process(struct totals *totals, const struct process *process)

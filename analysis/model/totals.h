@@ -1,11 +1,12 @@
-/* The sums at the head of a report. No call's host time is in two of them, start-up aside. */
+/* Sums over all threads and streams. No call's host time is in two of them, start-up aside. */
 #ifndef SYNCPROF_MODEL_TOTALS_H
 #define SYNCPROF_MODEL_TOTALS_H
 
 #include "analysis/model/process.h"
+#include "analysis/trace/call.h"
 
 struct totals {
-    int64_t steady_launches, first_launches, copies, waits, captured, failed;
+    int64_t calls, steady_launches, first_launches, copies, waits, captured, failed;
     struct amount wall_ns;
     bool cut_short;                   /* so wall_ns is a lower bound */
     bool sampled;                     /* by some process, so GPU times are estimates */
@@ -16,8 +17,8 @@ struct totals {
     struct amount profiler_ns, writer_cpu_ns, profiler_gpu_ns;
 };
 
-/* Each gives false if a sum overflows. */
-bool totals_add_call(struct totals *totals, const struct row *row);
+void totals_add_call(struct totals *totals, const struct call *call);
+/* False if a sum overflows. */
 bool totals_add_process(struct totals *totals, const struct process *process);
 
 #endif

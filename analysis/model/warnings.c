@@ -14,8 +14,10 @@ static const struct {
     [WARNING_UNKNOWN_KIND] = {"unknown_kind", "row", "rows"},
     [WARNING_PENDING] = {"pending", "call", "calls"},
     [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},
+    [WARNING_NOTHING_SELECTED] = {"nothing_selected", NULL, NULL},
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
     [WARNING_BUSY_STREAMS] = {"busy_streams", "stream", "streams"},
+    [WARNING_NO_SOURCE] = {"no_source", NULL, NULL},
 };
 
 const char *warning_kind_name(enum warning_kind kind)

@@ -14,10 +14,15 @@ enum warning_kind {
     WARNING_UNKNOWN_KIND,
     WARNING_PENDING,
     WARNING_UNFINISHED,
+    WARNING_NOTHING_SELECTED,
+    /* Those from here on leave the answer standing. */
     WARNING_SERIALIZED,
     WARNING_BUSY_STREAMS,
+    WARNING_NO_SOURCE,
     WARNING_KIND_COUNT
 };
+
+#define FIRST_MILD_WARNING WARNING_SERIALIZED
 
 struct warning {
     enum warning_kind kind;

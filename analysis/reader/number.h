@@ -2,10 +2,8 @@
 #ifndef SYNCPROF_READER_NUMBER_H
 #define SYNCPROF_READER_NUMBER_H
 
+#include "analysis/support/measure.h"
 #include "analysis/support/message.h"
-
-/* The value of an empty cell: "not measured or does not apply". */
-#define UNMEASURED ((int64_t)-1)
 
 /* Takes `1200`, `1200.0` and blank text. A problem names the value as `what`, at `line`. */
 bool number_read(const char *text, int64_t *value, const char *what, int64_t line,

@@ -27,6 +27,7 @@ static const struct {
     {COLUMN_GPU_START_NS, offsetof(struct row, gpu_start_ns)},
     {COLUMN_WEIGHT, offsetof(struct row, weight)},
     {COLUMN_BYTES, offsetof(struct row, bytes)},
+    {COLUMN_RANGE, offsetof(struct row, range)},
 };
 
 static bool is_space(char character)
@@ -100,6 +101,7 @@ bool row_parse(struct row *row, const char *const *cells, int64_t line, struct p
     row->api = unguarded(cells[COLUMN_API]);
     row->name = unguarded(cells[COLUMN_NAME]);
     row->symbol = unguarded(cells[COLUMN_SYMBOL]);
+    row->site = unguarded(cells[COLUMN_SITE]);
     row->detail = unguarded(cells[COLUMN_DETAIL]);
     row->tags = parse_tags(cells[COLUMN_TAGS]);
     return parse_numbers(row, cells, problem);
@@ -110,14 +112,37 @@ bool row_is_meta(const struct row *row, const char *key)
     return row->kind == KIND_META && find_word(row->name, strlen(row->name), &key, 1) == 0;
 }
 
-char *row_detail(const struct row *row, const char *key)
+/* The value ends at a space or at the cell's end. */
+static const char *find_detail(const struct row *row, const char *key)
 {
     size_t key_length = strlen(key);
     for (const char *pair = row->detail; *pair; pair += strspn(pair, " ")) {
-        size_t length = strcspn(pair, " ");
         if (strncmp(pair, key, key_length) == 0 && pair[key_length] == '=')
-            return format_text("%.*s", (int)(length - key_length - 1), pair + key_length + 1);
-        pair += length;
+            return pair + key_length + 1;
+        pair += strcspn(pair, " ");
     }
-    return copy_text("");
+    return "";
+}
+
+char *row_detail(const struct row *row, const char *key)
+{
+    const char *value = find_detail(row, key);
+    return format_text("%.*s", (int)strcspn(value, " "), value);
+}
+
+int64_t row_detail_number(const struct row *row, const char *key)
+{
+    const size_t most_digits = 18;
+    const char *value = find_detail(row, key);
+    size_t digits = strspn(value, "0123456789");
+    bool whole = digits > 0 && digits <= most_digits && digits == strcspn(value, " ");
+    return whole ? strtoll(value, NULL, 10) : UNMEASURED;
+}
+
+bool row_is_about_range(const struct row *row)
+{
+    if (row->kind != KIND_PENDING)
+        return row->kind == KIND_RANGE;
+    const char *kind = find_detail(row, "kind");
+    return find_word(kind, strcspn(kind, " "), &kind_names[KIND_RANGE], 1) == 0;
 }

@@ -15,8 +15,8 @@ struct row {
     int64_t line;
     enum trace_kind kind;
     unsigned tags;
-    const char *kind_text, *api, *name, *symbol, *detail;
-    int64_t id, pid, tid, device, stream;
+    const char *kind_text, *api, *name, *symbol, *site, *detail;
+    int64_t id, pid, tid, device, stream, range;
     int64_t start_ns, api_ns, self_ns, blocked_ns, queue_ns, exec_ns, gpu_start_ns;
     int64_t weight; /* at least 1 */
     int64_t bytes;
@@ -36,5 +36,11 @@ bool row_is_meta(const struct row *row, const char *key);
 
 /* A copy, which the caller frees, of a key's value in `detail`, still percent-encoded; or "". */
 char *row_detail(const struct row *row, const char *key);
+
+/* A key's value in `detail`; UNMEASURED if it is absent, negative or not a number. */
+int64_t row_detail_number(const struct row *row, const char *key);
+
+/* Whether this is a range's row, final or pending. */
+bool row_is_about_range(const struct row *row);
 
 #endif

@@ -1,6 +1,7 @@
-/* The report for scripts. Keys are permanent: add to them, and list them in docs/commands.md. */
+/* The report for scripts. Keys are permanent: add to them, and list them in docs/report.md. */
 #include "analysis/render/formats.h"
 
+#include "analysis/model/tally.h"
 #include "analysis/render/json_writer.h"
 
 /* Rises only if a key is removed or changes its meaning. */
@@ -42,6 +43,13 @@ static void write_list(struct json *json, const char *key, const struct map *rec
         json_close(json, '}');
     }
     json_close(json, ']');
+}
+
+static void write_share(struct json *json, const void *record)
+{
+    const struct share *share = record;
+    json_text(json, "name", share->name);
+    json_number(json, "time_ns", share->time_ns);
 }
 
 static void write_gpu(struct json *json, const void *record)
@@ -155,6 +163,7 @@ static void write_wait(struct json *json, const void *record)
     json_flag(json, "queue_full", calls->tags & TAG_QUEUE_FULL);
     json_flag(json, "blocking", calls->tags & TAG_BLOCKING);
     json_flag(json, "poll", calls->tags & TAG_POLL);
+    write_list(json, "waited_for", &calls->waited_for, write_share);
 }
 
 static void write_other_calls(struct json *json, const void *record)
@@ -164,7 +173,77 @@ static void write_other_calls(struct json *json, const void *record)
     json_number(json, "bytes", amount_total(&calls->bytes));
 }
 
-void render_json(const struct profile *profile, FILE *out)
+static void write_evidence(struct json *json, const void *record)
+{
+    const struct finding *finding = record;
+    json_open(json, "evidence", '{');
+    for (size_t i = 0; i < MAX_EVIDENCE && finding->evidence[i].key; i++)
+        json_number(json, finding->evidence[i].key, finding->evidence[i].value);
+    json_close(json, '}');
+}
+
+/* A sum becomes a time object, under its column's key less `_ns`. */
+static void write_cell(struct json *json, const struct column *column, const void *record)
+{
+    char *text = NULL;
+    if (column->type == CELL_TIMES) {
+        text = format_text("%.*s", (int)(strlen(column->key) - strlen("_ns")), column->key);
+        write_time(json, text, cell_of(column, record));
+    } else if (column->type == CELL_TALLY) {
+        write_list(json, column->key, cell_of(column, record), write_share);
+    } else if (column->type == CELL_PER_MILLE) {
+        json_tenths(json, column->key, cell_number(column, record));
+    } else if (is_numeric(column)) {
+        json_number(json, column->key, cell_number(column, record));
+    } else {
+        json_text(json, column->key, text = cell_text(column, record));
+    }
+    free(text);
+}
+
+static void write_sheet(struct json *json, const struct profile *profile, enum sheet_id id,
+                        size_t rows)
+{
+    /* Tables whose objects are not their columns, or hold more. */
+    static const struct {
+        void (*write_members)(struct json *json, const void *record);
+        bool without_columns;
+    } shapes[SHEET_COUNT] = {
+        [SHEET_FINDINGS] = {write_evidence, false}, [SHEET_KERNELS] = {write_kernel, true},
+        [SHEET_COPIES] = {write_copy, true},        [SHEET_WAITS] = {write_wait, true},
+        [SHEET_CALLS] = {write_other_calls, true},  [SHEET_OTHER_CALLS] = {write_other_calls, true},
+    };
+    const struct sheet *sheet = &sheets[id];
+    json_open(json, sheet->name, '[');
+    const void *record = map_first(sheet_records(sheet, profile));
+    for (size_t i = 0; record && i < rows; i++, record = map_next(record)) {
+        json_open(json, NULL, '{');
+        for (const struct column *column = sheet->columns;
+             column->key && !shapes[id].without_columns; column++)
+            write_cell(json, column, record);
+        if (shapes[id].write_members)
+            shapes[id].write_members(json, record);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_verdict(struct json *json, const struct profile *profile)
+{
+    const struct wall *wall = &profile->model.wall;
+    json_open(json, "verdict", '{');
+    json_text(json, "kind", profile->verdict.kind);
+    json_text(json, "steady_kind", profile->verdict.steady_kind);
+    json_text(json, "message", profile->verdict.message);
+    json_number(json, "wall_ns", wall->whole.wall_ns);
+    json_number(json, "steady_ns", wall->steady.wall_ns);
+    json_number(json, "before_cuda_ns", wall->before_cuda_ns);
+    json_number(json, "after_gpu_ns", wall->after_gpu_ns);
+    json_flag(json, "estimated", wall->gpu_estimated);
+    json_close(json, '}');
+}
+
+void render_json(const struct profile *profile, const struct view *view, FILE *out)
 {
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
@@ -175,13 +254,12 @@ void render_json(const struct profile *profile, FILE *out)
         write_process(&json, &profile->processes[i]);
     json_close(&json, ']');
     write_list(&json, "warnings", &profile->warnings, write_warning);
-    write_totals(&json, &profile->totals);
-    /* The model has no rules that make findings, but scripts may count on the key. */
-    json_open(&json, "findings", '[');
-    json_close(&json, ']');
-    write_list(&json, "kernels", &profile->kernels, write_kernel);
-    write_list(&json, "copies", &profile->copies, write_copy);
-    write_list(&json, "waits", &profile->waits, write_wait);
-    write_list(&json, "other_calls", &profile->other_calls, write_other_calls);
+    if (!view->only) {
+        write_verdict(&json, profile);
+        write_totals(&json, &profile->model.totals);
+    }
+    for (enum sheet_id id = 0; id < SHEET_COUNT; id++)
+        if (view_shows(view, id))
+            write_sheet(&json, profile, id, view_rows(view, &sheets[id], SIZE_MAX));
     json_close(&json, '}');
 }

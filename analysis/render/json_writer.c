@@ -74,6 +74,13 @@ void json_number(struct json *json, const char *key, int64_t number)
         fprintf(json->out, "%" PRId64, number);
 }
 
+void json_tenths(struct json *json, const char *key, int64_t tenths)
+{
+    json_number(json, key, tenths == UNMEASURED ? UNMEASURED : tenths / 10);
+    if (tenths != UNMEASURED)
+        fprintf(json->out, ".%" PRId64, tenths % 10);
+}
+
 void json_flag(struct json *json, const char *key, bool flag)
 {
     begin_member(json, key);

@@ -22,6 +22,7 @@ void json_text(struct json *json, const char *key, const char *text);
 
 /* UNMEASURED becomes null. */
 void json_number(struct json *json, const char *key, int64_t number);
+void json_tenths(struct json *json, const char *key, int64_t tenths);
 void json_flag(struct json *json, const char *key, bool flag);
 
 #endif

@@ -3,10 +3,10 @@
 #define SYNCPROF_RENDER_TABLE_H
 
 #include "analysis/render/page.h"
-#include "analysis/render/units.h"
 #include "analysis/support/containers.h"
+#include "analysis/support/units.h"
 
-#define TABLE_MAX_FIGURES 6
+#define TABLE_MAX_FIGURES 8
 
 struct table {
     size_t figure_count;

@@ -13,6 +13,11 @@ static void *record_of(struct map_node *node)
     return node ? node->record : NULL;
 }
 
+static struct map_node *node_of(const void *record)
+{
+    return (void *)((char *)record - offsetof(struct map_node, record));
+}
+
 void *map_find(const struct map *map, const void *key, size_t key_bytes)
 {
     struct map_node *node = NULL;
@@ -28,6 +33,25 @@ void *map_add(struct map *map, const void *key, size_t key_bytes, size_t record_
     return node->record;
 }
 
+void *map_obtain(struct map *map, const void *key, size_t key_bytes, size_t record_bytes)
+{
+    void *record = map_find(map, key, key_bytes);
+    return record ? record : map_add(map, key, key_bytes, record_bytes);
+}
+
+bool map_has_key(const void *record, const void *key, size_t key_bytes)
+{
+    const UT_hash_handle *handle = &node_of(record)->hh;
+    return handle->keylen == key_bytes && memcmp(handle->key, key, key_bytes) == 0;
+}
+
+void map_remove(struct map *map, void *record)
+{
+    struct map_node *node = node_of(record);
+    HASH_DEL(map->nodes, node);
+    free(node);
+}
+
 size_t map_count(const struct map *map)
 {
     return HASH_COUNT(map->nodes);
@@ -40,14 +64,20 @@ void *map_first(const struct map *map)
 
 void *map_next(const void *record)
 {
-    const void *start = (const char *)record - offsetof(struct map_node, record);
-    const struct map_node *node = start;
-    return record_of(node->hh.next);
+    return record_of(node_of(record)->hh.next);
 }
 
 void map_sort(struct map *map, int (*compare)(const void *, const void *))
 {
 #define COMPARE_NODES(a, b) compare(record_of(a), record_of(b))
+    HASH_SORT(map->nodes, COMPARE_NODES);
+#undef COMPARE_NODES
+}
+
+void map_sort_with(struct map *map, int (*compare)(const void *, const void *, const void *context),
+                   const void *context)
+{
+#define COMPARE_NODES(a, b) compare(record_of(a), record_of(b), context)
     HASH_SORT(map->nodes, COMPARE_NODES);
 #undef COMPARE_NODES
 }

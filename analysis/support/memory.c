@@ -1,5 +1,7 @@
 #include "analysis/support/memory.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,4 +51,42 @@ char *format_text(const char *format, ...)
     char *text = vformat_text(format, arguments);
     va_end(arguments);
     return text;
+}
+
+void *allocate_array(size_t count, size_t item_bytes)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count ? count : 1, item_bytes, &bytes))
+        memory_exhausted();
+    return allocate_zeroed(bytes);
+}
+
+void *make_room(void *items, size_t count, size_t item_bytes)
+{
+    bool is_full = !(count & (count - 1)); /* the room is always a power of two */
+    if (items && !is_full)
+        return items;
+    items = count <= INT32_MAX ? reallocarray(items, count ? 2 * count : 1, item_bytes) : NULL;
+    if (!items)
+        memory_exhausted();
+    return items;
+}
+
+void sort_array(void *items, size_t count, size_t item_bytes,
+                int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, item_bytes, compare);
+}
+
+void append_text(char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *tail = vformat_text(format, arguments);
+    va_end(arguments);
+    char *whole = format_text("%s%s", *text, tail);
+    free(tail);
+    free(*text);
+    *text = whole;
 }

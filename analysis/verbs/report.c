@@ -4,31 +4,31 @@
 #include "analysis/render/formats.h"
 #include "analysis/support/files.h"
 #include "analysis/support/output.h"
+#include "analysis/verbs/report_options.h"
 
 static const char help[] =
-    "Usage: syncprof report TRACE... [--format text|json] [-o FILE]\n"
+    "Usage: syncprof report TRACE... [OPTION...]\n"
     "\n"
-    "Shows launch overhead, queue time and execution time for each kernel, and the time that\n"
-    "each copy and wait was blocked. Several traces are summed.\n"
+    "Says what bounds the program, where its time went and what to change, then gives tables.\n"
+    "Several traces are summed.\n"
     "\n"
-    "  --format FORMAT    text (the default), or json, which leaves out no row\n"
+    "  --format FORMAT    text (the default), json, csv or markdown\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
+    "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
+    "                     calls or other_calls\n"
+    "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
+    "                     launch_overhead, blocked, name or any other column of --format csv\n"
+    "  --limit N|all      rows of each table (default: 10 as text, otherwise all)\n"
+    "\n"
+    "Filters:\n"
+    "  --from TIME, --to TIME  calls in this part of the run, such as 1.5s, 200ms or 2min\n"
+    "  --skip-warmup      calls after warm-up, up to the last use of the GPU\n"
+    "  --range NAME       calls inside NVTX ranges of this name; * and ? are wildcards\n"
+    "  --name TEXT        calls whose kernel, function or site has this in its name\n"
+    "\n"
     "  -h, --help         show this help\n"
     "\n"
     "Exits 0, or 2 on bad usage, a trace that cannot be read exactly, or a write error.\n";
-
-static const struct format {
-    const char *name;
-    void (*render)(const struct profile *profile, FILE *out);
-} formats[] = {{"text", render_text}, {"json", render_json}};
-
-static const struct format *find_format(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcmp(name, formats[i].name) == 0)
-            return &formats[i];
-    return NULL;
-}
 
 static bool check_distinct(char *const *paths, size_t count, const char *output)
 {
@@ -47,56 +47,39 @@ static bool check_distinct(char *const *paths, size_t count, const char *output)
     return distinct;
 }
 
-static bool write_report(const struct profile *profile, const struct format *format,
-                         const char *output)
+static bool write_report(const struct profile *profile, const struct report_options *options)
 {
     /* Nobody is likely to be reading a report that goes to a file or a script. */
-    if (output || format->render != render_text)
+    if (options->output || options->render != render_text)
         for (struct warning *each = map_first(&profile->warnings); each; each = map_next(each))
             message("warning: %s: %s", each->path, each->message);
 
-    FILE *out = output_open(output);
+    FILE *out = output_open(options->output);
     if (!out)
         return false;
-    format->render(profile, out);
-    return output_close(out, output);
+    options->render(profile, &options->view, out);
+    return output_close(out, options->output);
 }
 
 static int report_main(int argc, char **argv)
 {
-    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const struct format *format = &formats[0];
-    const char *output = NULL;
-    for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'f':
-            format = find_format(optarg);
-            if (!format)
-                return verb_misuse(&report_verb, "unknown format '%s'", optarg);
-            break;
-        case 'o':
-            output = strcmp(optarg, "-") == 0 ? NULL : optarg;
-            break;
-        case 'h':
-            return verb_help(&report_verb);
-        default:
-            return verb_bad_option(&report_verb, option, argv);
-        }
-    }
+    struct report_options options;
+    int status = report_options_read(&options, argc, argv);
+    if (status != OPTIONS_READ)
+        return status;
     char *const *paths = argv + optind;
     size_t count = (size_t)(argc - optind);
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
-    if (!check_distinct(paths, count, output))
+    if (!check_distinct(paths, count, options.output))
         return EXIT_BAD_INPUT;
 
-    struct profile *profile = profile_load(paths, count);
+    struct profile *profile = profile_load(paths, count, &options.selection);
     if (!profile)
         return EXIT_BAD_INPUT;
-    bool written = write_report(profile, format, output);
+    if (options.sort)
+        sheets_sort(profile, options.sort);
+    bool written = write_report(profile, &options);
     profile_free(profile);
     return written ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

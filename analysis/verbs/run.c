@@ -12,7 +12,7 @@
 #include <signal.h>
 
 static const char help[] =
-    "Usage: syncprof run [-o FILE] [--sample N|auto] [--quiet] [--] PROGRAM [ARGUMENT...]\n"
+    "Usage: syncprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
     "\n"
     "Runs an unmodified CUDA program with libsyncprof.so preloaded, then prints its report.\n"
     "\n"
@@ -20,6 +20,9 @@ static const char help[] =
     "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
     "  --sample N         time one operation in N on the GPU, or none if N is 0; auto picks N\n"
     "                     to keep the slowdown small (SYNCPROF_SAMPLE; default 1)\n"
+    "  --no-sites         do not tie calls to source lines (SYNCPROF_SITES=0)\n"
+    "  --clocks           audit the program's own stopwatches, which is the default here\n"
+    "  --no-clocks        do not (SYNCPROF_CLOCKS=0)\n"
     "  -q, --quiet        silence the library's summary at exit (SYNCPROF_QUIET=1)\n"
     "  -h, --help         show this help\n"
     "\n"
@@ -34,13 +37,13 @@ static bool is_sample(const char *text)
 
 static bool print_report(char *const *paths, size_t count)
 {
-    struct profile *profile = profile_load(paths, count);
+    struct profile *profile = profile_load(paths, count, &(struct selection){0});
     if (!profile)
         return false;
     /* A closed pipe must not take the place of the program's own ending. */
     signal(SIGPIPE, SIG_IGN);
     putchar('\n');
-    render_text(profile, stdout);
+    render_text(profile, &(struct view){0}, stdout);
     profile_free(profile);
     return output_close(stdout, NULL);
 }
@@ -48,6 +51,9 @@ static bool print_report(char *const *paths, size_t count)
 static bool report_job(const char *pattern, const char *job, const char *program)
 {
     UT_array *paths = traces_find(pattern, job);
+    /* Now, since the program may be rebuilt, or the trace carried to another machine. */
+    for (unsigned i = 0; i < utarray_len(paths); i++)
+        sources_store(((char **)utarray_front(paths))[i]);
     bool reported = true;
     if (utarray_len(paths) > 0)
         reported = print_report(utarray_front(paths), utarray_len(paths));
@@ -68,6 +74,9 @@ static int profile_command(char *const *command)
         return EXIT_RUN_FAILED;
     }
     environment_set("SYNCPROF_OUTPUT", pattern);
+    environment_set_default("SYNCPROF_CLOCKS", "1");
+    /* The library sets this too, but too late for NVTX in another library's constructor. */
+    environment_set_default("NVTX_INJECTION64_PATH", "libsyncprof.so");
     char *job = environment_start_job();
 
     struct outcome outcome = child_run(command);
@@ -81,11 +90,11 @@ static int profile_command(char *const *command)
 
 static int run_main(int argc, char **argv)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"sample", required_argument, NULL, 's'},
-                                            {"quiet", no_argument, NULL, 'q'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"sample", required_argument, NULL, 's'},
+        {"no-sites", no_argument, NULL, 'S'},     {"clocks", no_argument, NULL, 'c'},
+        {"no-clocks", no_argument, NULL, 'C'},    {"quiet", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     /* The + stops at the program's name, so that its options stay its own. */
     for (int option; (option = getopt_long(argc, argv, "+:o:qh", options, NULL)) != -1;) {
         switch (option) {
@@ -100,6 +109,13 @@ static int run_main(int argc, char **argv)
                                    "--sample takes a whole number from 0 to %d, or auto, not '%s'",
                                    TRACE_MAX_SAMPLE, optarg);
             environment_set("SYNCPROF_SAMPLE", optarg);
+            break;
+        case 'S':
+            environment_set("SYNCPROF_SITES", "0");
+            break;
+        case 'c':
+        case 'C':
+            environment_set("SYNCPROF_CLOCKS", option == 'c' ? "1" : "0");
             break;
         case 'q':
             environment_set("SYNCPROF_QUIET", "1");

@@ -4,6 +4,7 @@ Finding: each `step` range lasts about a millisecond on the host and owns many t
 GPU. Most of it was launched by the autograd thread, which opened no range.
 """
 
+import argparse
 import time
 
 import torch
@@ -13,24 +14,32 @@ from torch.cuda import nvtx
 WIDTH = 4096
 
 
-def train_step(model: nn.Module, batch: torch.Tensor) -> None:
+def train_step(model: nn.Module, batch: torch.Tensor, wait: bool) -> None:
     model.zero_grad()
     with nvtx.range("forward"):
         loss = model(batch).square().mean()
+        if wait:
+            torch.cuda.synchronize()
     with nvtx.range("backward"):
         loss.backward()
+        if wait:
+            torch.cuda.synchronize()
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fixed", action="store_true", help="synchronize before each range ends")
+    args = parser.parse_args()
+
     model = nn.Sequential(*(nn.Linear(WIDTH, WIDTH, device="cuda") for _ in range(3)))
     batch = torch.randn(WIDTH, WIDTH, device="cuda")
-    train_step(model, batch)  # warm up
+    train_step(model, batch, args.fixed)  # warm up
     torch.cuda.synchronize()
 
     for step in range(1, 5):
         start = time.perf_counter()
         with nvtx.range("step"):
-            train_step(model, batch)
+            train_step(model, batch, args.fixed)
         print(f"step {step}: {(time.perf_counter() - start) * 1e3:.2f} ms")
         torch.cuda.synchronize()
 

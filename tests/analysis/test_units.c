@@ -2,7 +2,7 @@
 #include "tests/unit.h"
 
 #include "analysis/reader/number.h"
-#include "analysis/render/units.h"
+#include "analysis/support/units.h"
 
 TEST(times)
 {

@@ -13,6 +13,8 @@ import clock
 import memory
 import overhead
 import own_cost
+import report_speed
+import savings
 import workers
 
 PARTS = {
@@ -21,6 +23,8 @@ PARTS = {
     "accuracy": accuracy,
     "clock": clock,
     "memory": memory,
+    "savings": savings,
+    "report_speed": report_speed,
 }
 
 
@@ -40,9 +44,9 @@ def read_options():
     names = ", ".join(workers.WORKLOADS)
     add("--workloads", nargs="+", choices=workers.WORKLOADS, metavar="NAME", help=names)
     add("--rounds", type=at_least(1), default=31, help="turns of each overhead worker (31)")
-    add("--workers", type=at_least(1), default=3, help="workers for each tool (3)")
+    add("--workers", type=at_least(1), default=3, help="workers, or runs, of each tool (3)")
     add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")
-    add("--millions", type=at_least(2), default=10, help="launches in each memory run (10)")
+    add("--millions", type=at_least(2), default=10, help="rows of memory and report_speed (10)")
     add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -63,6 +67,8 @@ def what_is_missing(part, options):
     """Asked in processes of their own, so that this one never holds the GPU."""
     if part == "own_cost":
         return None
+    if part == "report_speed":
+        return None if succeeds("python3", "-c", "import pandas") else "pandas in python3"
     if not succeeds(sys.executable, "-c", "import gpu_case; exit(gpu_case.why_no_gpu())"):
         return "a GPU"
     if not workers.LOOP_WORKER[0].exists():
@@ -72,6 +78,8 @@ def what_is_missing(part, options):
     uses_torch = part in ("overhead", "accuracy") and any(
         workload.program == workers.TORCH_WORKER for workload in options.workloads
     )
+    if part == "savings" and not succeeds("python3", "-c", "import torch"):
+        return "PyTorch in python3"
     probe = "import importlib.util as u; exit(not u.find_spec('torchvision'))"
     if uses_torch and not succeeds("python3", "-c", probe):
         return "PyTorch and torchvision in python3, or --workloads without them"

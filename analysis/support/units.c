@@ -1,7 +1,7 @@
-#include "analysis/render/units.h"
+#include "analysis/support/units.h"
 
-#include "analysis/reader/number.h"
 #include "analysis/support/containers.h"
+#include "analysis/support/measure.h"
 
 #include <inttypes.h>
 
@@ -47,4 +47,45 @@ struct figure units_bytes(int64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     return scaled(bytes, 1024, units, COUNT_OF(units));
+}
+
+/* Never 0% of something, or 100% of less than all. */
+struct figure units_share(int64_t part, int64_t whole)
+{
+    if (part == UNMEASURED || whole <= 0)
+        return unmeasured;
+    double percent = 100 * (double)part / (double)whole;
+    if (part > 0 && percent < 0.5)
+        return (struct figure){"under 1%"};
+    if (part < whole && percent >= 99.5)
+        return (struct figure){"over 99%"};
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.0f%%", percent);
+    return figure;
+}
+
+struct figure units_per_mille(int64_t per_mille)
+{
+    if (per_mille == UNMEASURED)
+        return unmeasured;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.1f%%", (double)per_mille / 10);
+    return figure;
+}
+
+struct figure units_rate(int64_t bytes, int64_t ns)
+{
+    static const char *const units[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
+    if (bytes == UNMEASURED || ns <= 0)
+        return unmeasured;
+    return scaled(scale(bytes, SECOND, ns), 1000, units, COUNT_OF(units));
+}
+
+struct figure units_times(int64_t count)
+{
+    if (count == 1 || count == 2)
+        return count == 1 ? (struct figure){"once"} : (struct figure){"twice"};
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.25s times", units_count(count).text);
+    return figure;
 }

@@ -1,0 +1,21 @@
+/* Remedies, in the words of the framework that the program uses. */
+#ifndef SYNCPROF_FINDINGS_DIALECT_H
+#define SYNCPROF_FINDINGS_DIALECT_H
+
+#include "analysis/trace/trace.h"
+
+/* Each is a sentence, but for `synchronize`. */
+struct dialect {
+    const char *synchronize;
+    const char *batch, *graph;
+    const char *keep_on_gpu; /* in place of reading a small value back */
+    const char *make_on_gpu; /* in place of uploading one */
+    const char *pin_upload, *pin_download;
+    const char *keep_memory; /* in place of freeing it */
+    const char *prefetch;
+    const char *stop_recompiling;
+};
+
+const struct dialect *dialect_of(const struct trace *trace);
+
+#endif

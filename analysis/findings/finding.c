@@ -1,0 +1,99 @@
+/* Makes and words one finding. */
+#include "analysis/findings/rules.h"
+
+#include "analysis/model/awaited.h"
+
+struct finding *finding_add(struct findings *findings, const char *site, const char *function,
+                            const char *range)
+{
+    size_t number = map_count(&findings->list);
+    struct finding *finding = map_add(&findings->list, &number, sizeof number, sizeof *finding);
+    *finding = (struct finding){
+        .kind = findings->kind,
+        .subject = copy_text(site),
+        .site = copy_text(site),
+        .function = copy_text(function),
+        .range = copy_text(range),
+        .message = copy_text(""),
+        .remedy = copy_text(""),
+        .saving_ns = UNMEASURED,
+        .start_ns = UNMEASURED,
+        .count = 1,
+        .processes = 1,
+    };
+    return finding;
+}
+
+struct finding *finding_at(struct findings *findings, const struct study *study,
+                           const struct call *call)
+{
+    const struct trace *trace = study->trace;
+    const struct place *place = place_at(trace, call->place);
+    struct finding *finding =
+        finding_add(findings, site_of(trace, call->place),
+                    place->cell ? place->source.function : "", range_name(trace, call->range));
+    free(finding->subject);
+    finding->subject = copy_text(place_name(trace, call));
+    finding->path = study->path;
+    finding->start_ns = call->start_ns;
+    return finding;
+}
+
+bool findings_cover(const struct findings *findings, const struct study *study, const char *kind,
+                    const struct call *call)
+{
+    for (const struct finding *each = map_first(&findings->list); each; each = map_next(each))
+        if (each->path == study->path && strcmp(each->kind, kind) == 0 &&
+            strcmp(each->subject, place_name(study->trace, call)) == 0)
+            return true;
+    return false;
+}
+
+void finding_note(struct finding *finding, const char *key, int64_t value)
+{
+    size_t free_slot = 0;
+    while (free_slot < MAX_EVIDENCE && finding->evidence[free_slot].key)
+        free_slot++;
+    if (free_slot < MAX_EVIDENCE)
+        finding->evidence[free_slot] = (struct evidence){key, value};
+}
+
+void finding_save(struct finding *finding, const struct study *study, struct saving saving)
+{
+    finding->saving_ns = saving.wall_ns;
+    if (saving.wall_ns <= 0)
+        return;
+    finding_note(finding, "profiler_ns", saving.profiler_ns);
+    ADVISE(finding, " That would save about %s", TIME(saving.wall_ns));
+    if (saving.wall_ns <= study->wall.steady.wall_ns)
+        ADVISE(finding, ", %s of the time after warm-up",
+               units_share(saving.wall_ns, study->wall.steady.wall_ns).text);
+    if (reaches(saving.profiler_ns, SPOILED_PERCENT, saving.wall_ns))
+        ADVISE(finding, " (%s of it is the profiler's own cost)", TIME(saving.profiler_ns));
+    ADVISE(finding, ".");
+}
+
+void finding_tally_waits(struct finding *finding, const struct study *study, uint32_t place,
+                         bool (*is_counted)(const struct call *call))
+{
+    struct awaited awaited;
+    awaited_start(&awaited, study->trace);
+    EACH_CALL(study->trace, call)
+        if ((call->marks & SELECTED) && (place == NONE || call->place == place) && is_counted(call))
+            awaited_tally(&awaited, call, &finding->waited_for);
+    awaited_release(&awaited);
+    tally_sort(&finding->waited_for);
+}
+
+void finding_say_where(struct finding *finding)
+{
+    if (*finding->site)
+        SAY(finding, " at %s", finding->site);
+}
+
+void finding_say_awaited(struct finding *finding)
+{
+    char *names = tally_text(&finding->waited_for, 2);
+    SAY(finding, "%s", *names ? names : "earlier GPU work");
+    free(names);
+}

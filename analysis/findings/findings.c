@@ -1,0 +1,80 @@
+#include "analysis/findings/rules.h"
+
+/* In the order in which they run: hidden_sync leaves alone what frequent_sync has explained. */
+static const struct {
+    const char *kind;
+    trace_rule *in_trace;
+    model_rule *in_model;
+} rules[] = {
+    {"wrong_timer", NULL, find_wrong_timer},     {"warmup", find_recurring_warmup, find_warmup},
+    {"launch_bound", find_launch_bound, NULL},   {"frequent_sync", find_frequent_sync, NULL},
+    {"hidden_sync", find_hidden_sync, NULL},     {"needless_sync", find_needless_sync, NULL},
+    {"pageable_copy", find_pageable_copy, NULL}, {"queue_full", find_queue_full, NULL},
+    {"host_gap", find_host_gap, NULL},
+};
+
+void findings_add_trace(struct findings *findings, const struct study *study)
+{
+    findings->dialect = dialect_of(study->trace);
+    findings->trace_overlap_ns = 0;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        findings->kind = rules[i].kind;
+        if (rules[i].in_trace)
+            rules[i].in_trace(findings, study);
+    }
+    findings->overlap_ns += findings->trace_overlap_ns;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return descending(a->time_ns, b->time_ns);
+}
+
+static void release_finding(void *record)
+{
+    struct finding *finding = record;
+    free(finding->subject);
+    free(finding->site);
+    free(finding->function);
+    free(finding->range);
+    free(finding->message);
+    free(finding->remedy);
+    map_clear(&finding->waited_for, NULL);
+}
+
+/* The ranks of a job run the same code. Its worst case stands for them all. */
+static void merge_processes(struct map *list)
+{
+    struct map kept = {0};
+    for (struct finding *finding = map_first(list), *next; finding; finding = next) {
+        next = map_next(finding);
+        char *key = format_text("%s %s", finding->kind, finding->subject);
+        struct finding **worst = map_obtain(&kept, key, strlen(key), sizeof(struct finding *));
+        free(key);
+        if (!*worst) {
+            *worst = finding;
+        } else if ((*worst)->path && finding->path && (*worst)->path != finding->path) {
+            (*worst)->processes++;
+            release_finding(finding);
+            map_remove(list, finding);
+        }
+    }
+    map_clear(&kept, NULL);
+}
+
+void findings_finish(struct findings *findings, const struct model *model)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        findings->kind = rules[i].kind;
+        if (rules[i].in_model)
+            rules[i].in_model(findings, model);
+    }
+    map_sort(&findings->list, by_time);
+    merge_processes(&findings->list);
+}
+
+void findings_release(struct findings *findings)
+{
+    map_clear(&findings->list, release_finding);
+}

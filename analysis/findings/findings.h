@@ -1,0 +1,41 @@
+/* What cost the program time or misled its author, and what to do: a map of struct finding. */
+#ifndef SYNCPROF_FINDINGS_FINDINGS_H
+#define SYNCPROF_FINDINGS_FINDINGS_H
+
+#include "analysis/model/model.h"
+
+#define MAX_EVIDENCE 8
+
+/* Text that does not apply is "". */
+struct finding {
+    const char *kind;
+    const char *path; /* of its trace; NULL if it is about them all */
+    char *subject;    /* what makes it the same finding in another process */
+    char *site, *function, *range;
+    char *message, *remedy;
+    int64_t time_ns;
+    int64_t saving_ns; /* UNMEASURED if the remedy is not about speed */
+    int64_t count, processes;
+    int64_t start_ns; /* of its worst moment */
+    struct evidence {
+        const char *key; /* NULL after the last */
+        int64_t value;
+    } evidence[MAX_EVIDENCE];
+    struct map waited_for; /* a tally */
+};
+
+/* Zeroed, it is empty. */
+struct findings {
+    struct map list;
+    const struct dialect *dialect;
+    const char *kind; /* of the rule that is running */
+    /* The most that not waiting would save, summed over the traces; and in this one. */
+    int64_t overlap_ns, trace_overlap_ns;
+};
+
+void findings_add_trace(struct findings *findings, const struct study *study);
+/* Adds those that go by the finished tables, and sorts by time, largest first. */
+void findings_finish(struct findings *findings, const struct model *model);
+void findings_release(struct findings *findings);
+
+#endif

@@ -1,0 +1,202 @@
+/* Loops that launch work more slowly than the GPU does it. */
+#include "analysis/findings/rules.h"
+
+#include "analysis/model/gaps.h"
+
+#define SITES_NAMED 3
+
+/* Places that are active at the same time. */
+struct loop {
+    struct suspect starved;
+    const struct suspect *places;
+    size_t place_count;
+};
+
+static bool is_launched(const struct trace *trace, const struct call *call)
+{
+    return is_work(call) && !is_transfer(trace, call) && !is_one_time(call);
+}
+
+/* A launch starves the GPU if that was waiting for it, and is done sooner than the host was. */
+static void find_starving(const struct study *study, struct suspect *suspects)
+{
+    const struct trace *trace = study->trace;
+    struct gap_walk walk = {0};
+    int64_t preparing_ns = 0;
+    EACH_CALL(trace, call) {
+        struct gap gap = gap_before(&walk, call);
+        bool dispatch = is_dispatch(trace, gap.host_ns, call);
+        preparing_ns = dispatch ? preparing_ns + gap.to_ns - gap.from_ns : 0;
+        if (call->kind == KIND_EVENT)
+            continue;
+        int64_t cost_ns = preparing_ns + unblocked_ns(call);
+        preparing_ns = 0;
+        if (!is_launched(trace, call) || !is_routine(study, call) ||
+            call->start_ns < study->phases.steady_from_ns)
+            continue;
+        bool starves = is_on_gpu(call) ? call->queue_ns < PROMPT_START_NS && call->exec_ns < cost_ns
+                                       : !study->gpu_timed &&
+                                             !reaches(study->wall.steady.parts_ns[PART_WAITING],
+                                                      NOTABLE_PERCENT, working_ns(&study->wall));
+        if (starves)
+            suspect_add(&suspects[call->place], call, cost_ns);
+    }
+}
+
+static int by_first_call(const void *left, const void *right)
+{
+    const struct suspect *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static int by_loop_time(const void *left, const void *right)
+{
+    const struct loop *a = left, *b = right;
+    int order = descending(a->starved.time_ns, b->starved.time_ns);
+    return order ? order : by_first_call(&a->starved, &b->starved);
+}
+
+static size_t group_in_loops(struct suspect *suspects, size_t count, struct loop *loops)
+{
+    sort_array(suspects, count, sizeof *suspects, by_first_call);
+    size_t loop_count = 0;
+    for (const struct suspect *place = suspects; place < suspects + count; place++) {
+        if (!loop_count || place->first > loops[loop_count - 1].starved.last)
+            loops[loop_count++] =
+                (struct loop){{.first = place->first, .last = place->last}, place, 0};
+        struct loop *loop = &loops[loop_count - 1];
+        loop->place_count++;
+        loop->starved.count += place->count;
+        loop->starved.time_ns += place->time_ns;
+        if (place->last > loop->starved.last)
+            loop->starved.last = place->last;
+        if (!loop->starved.worst || place->time_ns > loop->starved.worst_ns) {
+            loop->starved.worst = place->worst;
+            loop->starved.worst_ns = place->time_ns;
+        }
+    }
+    sort_array(loops, loop_count, sizeof *loops, by_loop_time);
+    return loop_count;
+}
+
+static bool is_edited(const struct change *change, const struct call *call)
+{
+    return change->places[call->place] && is_launched(change->trace, call) && call >= change->call;
+}
+
+static enum edit graph(const struct change *change, const struct call *call)
+{
+    return is_edited(change, call) ? GRAPH : KEEP;
+}
+
+static enum edit batch(const struct change *change, const struct call *call)
+{
+    return is_edited(change, call) ? BATCH : KEEP;
+}
+
+/* All of the loop's launches, whether or not each one starved the GPU. */
+struct survey {
+    int64_t launches, exec_ns, waits, kernels, span_ns;
+};
+
+static struct survey survey_loop(const struct change *change, const struct loop *loop)
+{
+    struct survey survey = {0};
+    bool *seen = allocate_array(change->trace->labels.count, sizeof *seen);
+    for (const struct call *call = loop->starved.first; call <= loop->starved.last; call++) {
+        survey.waits +=
+            (is_synchronize(call) && !(call->marks & ENDS_COPY)) || (call->marks & SYNCHRONOUS);
+        if (!is_edited(change, call) || !(call->marks & SELECTED))
+            continue;
+        survey.launches++;
+        survey.exec_ns += or_zero(call->exec_ns);
+        survey.kernels += !seen[call->label];
+        seen[call->label] = true;
+    }
+    survey.span_ns = return_ns(loop->starved.last) - loop->starved.first->start_ns;
+    free(seen);
+    return survey;
+}
+
+static void say_sites(struct finding *finding, const struct trace *trace, const struct loop *loop)
+{
+    struct map sites = {0};
+    for (size_t i = 0; i < loop->place_count; i++)
+        tally_add(&sites, place_name(trace, loop->places[i].first), loop->places[i].time_ns);
+    tally_sort(&sites);
+    char *names = tally_text(&sites, SITES_NAMED);
+    SAY(finding, " Most of that is %s %s.", *finding->site ? "at" : "for", names);
+    free(names);
+    map_clear(&sites, NULL);
+}
+
+static void describe(struct finding *finding, const struct study *study, const struct loop *loop,
+                     const struct survey *survey)
+{
+    const struct suspect *starved = &loop->starved;
+    finding->time_ns = starved->time_ns;
+    finding->count = survey->launches;
+    SAY(finding, "%s launches", COUNT(survey->launches));
+    if (survey->kernels == 1) {
+        char *name = short_name(label_title(label_at(study->trace, starved->worst->label)));
+        SAY(finding, " of `%s`", name);
+        free(name);
+    }
+    if (loop->place_count == 1)
+        finding_say_where(finding);
+    else
+        SAY(finding, " in one loop");
+    SAY(finding, " cost the host %s each", TIME(starved->time_ns / starved->count));
+    finding_note(finding, "host_ns", starved->time_ns / starved->count);
+    if (study->gpu_timed) {
+        int64_t from_ns = starved->first->start_ns;
+        int64_t idle_ns =
+            survey->span_ns - spans_within(&study->gpu_busy, from_ns, from_ns + survey->span_ns);
+        SAY(finding, " and ran for %s on average, so the GPU was idle %s of that time",
+            TIME(survey->exec_ns / survey->launches), units_share(idle_ns, survey->span_ns).text);
+        finding_note(finding, "exec_ns", survey->exec_ns / survey->launches);
+        finding_note(finding, "gpu_idle_ns", idle_ns);
+    }
+    SAY(finding, ".");
+    if (loop->place_count > 1)
+        say_sites(finding, study->trace, loop);
+}
+
+static void report(struct findings *findings, const struct study *study, const struct loop *loop)
+{
+    bool *places = allocate_array(study->trace->places.count, sizeof *places);
+    for (size_t i = 0; i < loop->place_count; i++)
+        places[loop->places[i].first->place] = true;
+    struct change change = {graph, study->trace, places, .call = loop->starved.first};
+    struct survey survey = survey_loop(&change, loop);
+    if (survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
+        struct finding *finding = finding_at(findings, study, loop->starved.worst);
+        describe(finding, study, loop, &survey);
+        struct saving saving = replay_saving(study, &change);
+        finding_note(finding, "graph_saving_ns", saving.wall_ns);
+        bool batchable = survey.kernels <= BATCHABLE_KERNELS &&
+                         survey.exec_ns / survey.launches < KERNEL_FLOOR_NS;
+        ADVISE(finding, "%s", batchable ? findings->dialect->batch : findings->dialect->graph);
+        change.edit_for = batch;
+        finding_save(finding, study, batchable ? replay_saving(study, &change) : saving);
+        if (batchable && saving.wall_ns > 0)
+            ADVISE(finding, " If each turn needs the last one's result, a CUDA graph saves %s.",
+                   TIME(saving.wall_ns));
+    }
+    free(places);
+}
+
+void find_launch_bound(struct findings *findings, const struct study *study)
+{
+    struct suspect *suspects = suspects_new(study);
+    find_starving(study, suspects);
+    size_t count = suspects_rank(study, suspects);
+    struct loop *loops = allocate_array(count, sizeof *loops);
+    count = group_in_loops(suspects, count, loops);
+    for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
+        if (loops[i].starved.count >= MANY_LAUNCHES &&
+            is_notable(loops[i].starved.time_ns, NOTABLE_LAUNCH_PERCENT, working_ns(&study->wall)))
+            report(findings, study, &loops[i]);
+    free(loops);
+    free(suspects);
+}

@@ -1,0 +1,133 @@
+/* Synchronizes that had nothing to wait for, or that only took a wait from the call after them. */
+#include "analysis/findings/rules.h"
+
+/* Nearly all of a place's synchronizes must be needless for the line to be. */
+#define NEARLY_ALL_PERCENT 90
+
+static bool is_explicit(const struct call *call)
+{
+    return call->kind == KIND_SYNC && did_run(call) && !(call->tags & TAG_POLL) &&
+           !(call->marks & ENDS_COPY);
+}
+
+static enum edit remove_sync(const struct change *change, const struct call *call)
+{
+    return call->place == change->call->place && is_explicit(call) ? REMOVE : KEEP;
+}
+
+static enum edit remove_idle_sync(const struct change *change, const struct call *call)
+{
+    return call->blocked_ns == 0 ? remove_sync(change, call) : KEEP;
+}
+
+/* One that finds short work already over was still needed. One before a clock read is good form. */
+static void find_idle(const struct study *study, struct suspect *suspects)
+{
+    const struct trace *trace = study->trace;
+    int64_t drained_ns = UNMEASURED; /* by a wait, with no work since */
+    EACH_CALL(trace, call) {
+        if (is_explicit(call) && is_routine(study, call)) {
+            suspects[call->place].others++;
+            if (call->blocked_ns == 0 && drained_ns != UNMEASURED && !(call->marks & BEFORE_CLOCK))
+                suspect_add(&suspects[call->place], call, or_zero(call->api_ns));
+        }
+        if (is_synchronize(call) || (call->marks & SYNCHRONOUS))
+            drained_ns = return_ns(call);
+        else if (is_work(call) || call->kind == KIND_OTHER)
+            drained_ns = UNMEASURED;
+    }
+}
+
+static void report_idle(struct findings *findings, const struct study *study,
+                        const struct suspect *suspect)
+{
+    struct finding *finding = finding_at(findings, study, suspect->worst);
+    finding->time_ns = suspect->time_ns;
+    finding->count = suspect->count;
+    SAY(finding, "The synchronize");
+    finding_say_where(finding);
+    SAY(finding,
+        " had nothing to wait for %s: the GPU had just been waited for. It took %s in all.",
+        units_times(suspect->count).text, TIME(suspect->time_ns));
+    ADVISE(finding, "Remove it.");
+    finding_save(finding, study,
+                 replay_saving(study, &(struct change){remove_idle_sync, .call = suspect->first}));
+}
+
+/* `others` counts the times that the copy after it was inside a stopwatch of its own. */
+static void find_moved(const struct study *study, struct suspect *suspects)
+{
+    const struct trace *trace = study->trace;
+    struct {
+        const struct call *previous, *moved;
+    } *threads = allocate_array(trace->threads.count, sizeof *threads);
+    EACH_CALL(trace, call) {
+        const struct call *sync = threads[call->thread].previous;
+        const struct call **moved = &threads[call->thread].moved;
+        threads[call->thread].previous = call;
+        if (!(call->marks & ENDS_COPY))
+            *moved = NULL;
+        if (sync && is_explicit(sync) && sync->blocked_ns > 0 && (sync->marks & SELECTED) &&
+            (call->marks & SYNCHRONOUS) && did_run(call)) {
+            suspect_add(&suspects[sync->place], sync, waited_ns(sync));
+            *moved = sync;
+        }
+        if (*moved && ((*moved)->marks & call->marks & BEFORE_CLOCK))
+            suspects[(*moved)->place].others++;
+    }
+    free(threads);
+}
+
+static void report_moved(struct findings *findings, const struct study *study,
+                         const struct suspect *suspect)
+{
+    const struct call *sync = suspect->worst, *copy = sync + 1;
+    while (copy->thread != sync->thread)
+        copy++;
+    struct saving saving = replay_saving(study, &(struct change){remove_sync, .call = sync});
+    /* If the copy would not have waited, the synchronize is what makes the program right. */
+    if (reaches(saving.wall_ns, BOUND_PERCENT, suspect->time_ns))
+        return;
+    struct finding *finding = finding_at(findings, study, sync);
+    finding->time_ns = suspect->time_ns;
+    finding->count = suspect->count;
+    finding_tally_waits(finding, study, sync->place, is_explicit);
+    SAY(finding, "The synchronize");
+    finding_say_where(finding);
+    SAY(finding, " waited %s", TIME(suspect->time_ns / suspect->count));
+    if (suspect->count > 1)
+        SAY(finding, " (the mean of %s)", COUNT(suspect->count));
+    SAY(finding, " for ");
+    finding_say_awaited(finding);
+    const char *site = site_of(study->trace, copy->place);
+    SAY(finding, ". It only moved that wait: the copy after it%s%s would have waited as long.",
+        *site ? " at " : "", site);
+    ADVISE(finding, "The GPU was doing necessary work, so removing it saves nothing. Keep it if a "
+                    "stopwatch should charge that work to the code that launched it.");
+    finding->saving_ns = least(saving.wall_ns, 0);
+}
+
+void find_needless_sync(struct findings *findings, const struct study *study)
+{
+    struct suspect *suspects = suspects_new(study);
+    find_idle(study, suspects);
+    size_t count = suspects_rank(study, suspects);
+    for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
+        if (suspects[i].count >= LOOP_COUNT &&
+            reaches(suspects[i].count, NEARLY_ALL_PERCENT, suspects[i].others))
+            report_idle(findings, study, &suspects[i]);
+    free(suspects);
+
+    /* Once, before the result is fetched, it is how every CUDA program ends. */
+    suspects = suspects_new(study);
+    find_moved(study, suspects);
+    count = suspects_rank(study, suspects);
+    for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
+        const struct call *sync = suspects[i].worst;
+        if ((suspects[i].count > 1 || suspects[i].others) &&
+            is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, sync->place)) &&
+            !findings_cover(findings, study, "frequent_sync", sync))
+            report_moved(findings, study, &suspects[i]);
+    }
+    free(suspects);
+}

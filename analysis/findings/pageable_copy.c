@@ -1,0 +1,113 @@
+/* Copies that block the host, and run slowly, because their host memory is not pinned. */
+#include "analysis/findings/rules.h"
+
+#define GIGABYTE INT64_C(1000000000)
+
+/* What pinned copies reach on a 16-lane link of the PCIe generation that such a GPU has. */
+static int64_t usual_bytes_per_second(const char *gpu)
+{
+    static const struct {
+        const char *model;
+        int64_t gigabytes;
+    } links[] = {{"H100", 50}, {"H20", 50},    {"H800", 50},      {"B100", 50}, {"B200", 50},
+                 {"B300", 50}, {"RTX 50", 50}, {"Blackwell", 50}, {"V100", 12}, {"P100", 12},
+                 {" T4", 12},  {"RTX 20", 12}, {"GTX", 12}};
+    const int64_t fourth_generation = 24;
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        if (strstr(gpu, links[i].model))
+            return links[i].gigabytes * GIGABYTE;
+    return fourth_generation * GIGABYTE;
+}
+
+/* The program's own pinned copies are a better guide. 0 if it made none. */
+static int64_t measured_bytes_per_second(const struct trace *trace, unsigned direction)
+{
+    int64_t bytes = 0, exec_ns = 0;
+    EACH_CALL(trace, call) {
+        if (is_timed_work(call) && !(call->tags & TAG_PAGEABLE) && !(call->marks & GUESSED_GPU) &&
+            call->bytes >= LARGE_COPY_BYTES && has_trait(trace, call, direction)) {
+            bytes += call->bytes;
+            exec_ns += call->exec_ns;
+        }
+    }
+    return exec_ns ? scale(bytes, SECOND, exec_ns) : 0;
+}
+
+/* Python's remedy makes an upload asynchronous too, so the library's synchronize goes. */
+static enum edit pin(const struct change *change, const struct call *call)
+{
+    if (call->place != change->call->place)
+        return KEEP;
+    if (call->marks & ENDS_COPY)
+        return change->trace->python && has_trait(change->trace, change->call, UPLOADS) ? REMOVE
+                                                                                        : KEEP;
+    return call->tags & TAG_PAGEABLE ? PIN : KEEP;
+}
+
+static void report(struct findings *findings, const struct study *study,
+                   const struct suspect *suspect)
+{
+    const struct trace *trace = study->trace;
+    const struct call *call = suspect->worst;
+    bool uploads = has_trait(trace, call, UPLOADS);
+    int64_t measured = measured_bytes_per_second(trace, uploads ? UPLOADS : DOWNLOADS);
+    struct change change = {pin, trace, .call = call,
+                            .pinned_bytes_per_second =
+                                measured ? measured : usual_bytes_per_second(study->gpu)};
+    struct saving saving = replay_saving(study, &change);
+    bool surprised = !(call->marks & SYNCHRONOUS);
+    bool pays = saving.wall_ns == UNMEASURED ||
+                reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns);
+    if (!surprised && !pays)
+        return;
+
+    struct finding *finding = finding_at(findings, study, call);
+    finding->time_ns = suspect->time_ns;
+    finding->count = suspect->count;
+    SAY(finding, "%s %s%s %s the GPU", COUNT(suspect->count), surprised ? "\"async\" " : "",
+        plural(suspect->count, "copy", "copies"), uploads ? "to" : "from");
+    finding_say_where(finding);
+    SAY(finding,
+        " blocked the host for %s, because the host memory is pageable. %s moved at %s; "
+        "pinned memory %s %s.",
+        TIME(suspect->time_ns), units_bytes(suspect->bytes).text,
+        units_rate(suspect->bytes, suspect->exec_ns).text,
+        measured ? "in this run reached" : "on such a GPU usually reaches",
+        units_rate(change.pinned_bytes_per_second, SECOND).text);
+    finding_note(finding, "bytes", suspect->bytes);
+    finding_note(finding, "bytes_per_second", scale(suspect->bytes, SECOND, suspect->exec_ns));
+    finding_note(finding, "pinned_bytes_per_second", change.pinned_bytes_per_second);
+    ADVISE(finding, "%s",
+           uploads ? findings->dialect->pin_upload : findings->dialect->pin_download);
+    if (!pays) {
+        ADVISE(finding, " Here that frees the host but saves nothing, as the GPU stays as busy.");
+        saving.wall_ns = 0;
+    }
+    finding_save(finding, study, saving);
+}
+
+/* A copy that was meant to be synchronous would have waited for earlier work anyway. */
+void find_pageable_copy(struct findings *findings, const struct study *study)
+{
+    struct suspect *suspects = suspects_new(study);
+    EACH_CALL(study->trace, call) {
+        bool synchronous = call->marks & SYNCHRONOUS;
+        if (!(call->tags & TAG_PAGEABLE) || !is_work(call) || !(call->marks & SELECTED) ||
+            !has_trait(study->trace, call, UPLOADS | DOWNLOADS) ||
+            (call->bytes <= TINY_COPY_BYTES && (synchronous || call->blocked_ns <= 0)))
+            continue;
+        struct suspect *suspect = &suspects[call->place];
+        suspect_add(suspect, call, synchronous ? unblocked_ns(call) : or_zero(call->api_ns));
+        suspect->bytes += or_zero(call->bytes);
+        suspect->exec_ns += is_on_gpu(call) ? call->exec_ns : unblocked_ns(call);
+    }
+    size_t count = suspects_rank(study, suspects);
+    for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
+        const struct call *call = suspects[i].worst;
+        if (is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, call->place)) &&
+            !(call->bytes <= TINY_COPY_BYTES &&
+              findings_cover(findings, study, "frequent_sync", call)))
+            report(findings, study, &suspects[i]);
+    }
+    free(suspects);
+}

@@ -1,0 +1,43 @@
+/* Launches that look slow only because the GPU is behind. */
+#include "analysis/findings/rules.h"
+
+static bool found_queue_full(const struct call *call)
+{
+    return (call->tags & TAG_QUEUE_FULL) && call->blocked_ns > 0;
+}
+
+/* Whichever call finds the queue full waits, so all places make one finding. */
+void find_queue_full(struct findings *findings, const struct study *study)
+{
+    struct suspect *suspects = suspects_new(study);
+    struct suspect all = {0};
+    EACH_CALL(study->trace, call) {
+        if (!(call->marks & SELECTED) || !found_queue_full(call))
+            continue;
+        suspect_add(&suspects[call->place], call, waited_ns(call));
+        suspect_add(&all, call, waited_ns(call));
+        all.call_ns += or_zero(call->api_ns);
+    }
+    size_t count = suspects_rank(study, suspects);
+    if (is_notable(all.time_ns, NOTABLE_PERCENT, working_ns(&study->wall))) {
+        struct finding *finding = finding_at(findings, study, suspects->worst);
+        finding->time_ns = all.time_ns;
+        finding->count = all.count;
+        finding->saving_ns = 0;
+        finding_tally_waits(finding, study, NONE, found_queue_full);
+        SAY(finding, "%s %s%s", COUNT(all.count), plural(all.count, "launch", "launches"),
+            count > 1 && *finding->site ? ", above all" : "");
+        finding_say_where(finding);
+        SAY(finding,
+            "%s took %s each, but only %s was launch overhead. The launch queue was full, "
+            "so the rest was waiting for ",
+            count > 1 && *finding->site ? "," : "", TIME(all.call_ns / all.count),
+            TIME((all.call_ns - all.time_ns) / all.count));
+        finding_say_awaited(finding);
+        SAY(finding, ".");
+        finding_note(finding, "call_ns", all.call_ns);
+        ADVISE(finding, "Nothing is wrong: the host is far ahead of the GPU, so quicker launches "
+                        "save nothing. To go faster, speed up the kernels.");
+    }
+    free(suspects);
+}

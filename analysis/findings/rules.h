@@ -1,0 +1,74 @@
+/* The rules, each in a file named after its kind, and what they share. */
+#ifndef SYNCPROF_FINDINGS_RULES_H
+#define SYNCPROF_FINDINGS_RULES_H
+
+#include "analysis/findings/dialect.h"
+#include "analysis/findings/findings.h"
+#include "analysis/model/replay.h"
+#include "analysis/model/tally.h"
+#include "analysis/support/units.h"
+
+typedef void trace_rule(struct findings *findings, const struct study *study);
+typedef void model_rule(struct findings *findings, const struct model *model);
+
+trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
+    find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap;
+model_rule find_warmup, find_wrong_timer;
+
+/* Adds a finding of the running rule's kind, with no words yet. */
+struct finding *finding_add(struct findings *findings, const char *site, const char *function,
+                            const char *range);
+/* The same, at a call's site, range and time. */
+struct finding *finding_at(struct findings *findings, const struct study *study,
+                           const struct call *call);
+bool findings_cover(const struct findings *findings, const struct study *study, const char *kind,
+                    const struct call *call);
+
+void finding_note(struct finding *finding, const char *key, int64_t value);
+/* Sets saving_ns, and ends the remedy with it. */
+void finding_save(struct finding *finding, const struct study *study, struct saving saving);
+/* Tallies what the counted calls at a place, or at any for NONE, waited for. */
+void finding_tally_waits(struct finding *finding, const struct study *study, uint32_t place,
+                         bool (*is_counted)(const struct call *call));
+
+/* Each adds to the message. " at train.py:42", if it has a site. */
+void finding_say_where(struct finding *finding);
+/* The kernels that finding_tally_waits found. */
+void finding_say_awaited(struct finding *finding);
+
+#define SAY(finding, ...) append_text(&(finding)->message, __VA_ARGS__)
+#define ADVISE(finding, ...) append_text(&(finding)->remedy, __VA_ARGS__)
+
+/* A time in a sentence. */
+#define TIME(ns) (units_time(ns).text)
+#define COUNT(count) (units_count(count).text)
+
+/* The calls at one place that a rule has its eye on. */
+struct suspect {
+    int64_t count, time_ns;
+    int64_t call_ns, bytes, exec_ns, others; /* for the rule's own use */
+    const struct call *first, *last, *worst;
+    int64_t worst_ns;
+};
+
+/* One for each place. The caller frees them. */
+struct suspect *suspects_new(const struct study *study);
+void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_ns);
+/* Moves those with any calls to the front, largest time first, and gives their number. */
+size_t suspects_rank(const struct study *study, struct suspect *suspects);
+
+/* What a time at this place is a share of: the steady state, or all of the run's use of CUDA. */
+int64_t whole_for(const struct study *study, uint32_t place);
+
+static inline bool is_notable(int64_t time_ns, int percent, int64_t whole_ns)
+{
+    return time_ns >= NOTABLE_NS && reaches(time_ns, percent, whole_ns);
+}
+
+/* Whether a rule about loops should look at a call. */
+static inline bool is_routine(const struct study *study, const struct call *call)
+{
+    return (call->marks & SELECTED) && did_run(call) && study->steady_places[call->place];
+}
+
+#endif

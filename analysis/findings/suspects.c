@@ -1,0 +1,44 @@
+/* Adds calls up by place, for the rules to pick from. */
+#include "analysis/findings/rules.h"
+
+struct suspect *suspects_new(const struct study *study)
+{
+    return allocate_array(study->trace->places.count, sizeof(struct suspect));
+}
+
+void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_ns)
+{
+    if (!suspect->count++)
+        suspect->first = call;
+    suspect->last = call;
+    suspect->time_ns += time_ns;
+    if (!suspect->worst || time_ns > suspect->worst_ns) {
+        suspect->worst = call;
+        suspect->worst_ns = time_ns;
+    }
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct suspect *a = left, *b = right;
+    int order = descending(a->time_ns, b->time_ns);
+    return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+size_t suspects_rank(const struct study *study, struct suspect *suspects)
+{
+    size_t count = 0;
+    for (uint32_t place = 0; place < study->trace->places.count; place++)
+        if (suspects[place].count)
+            suspects[count++] = suspects[place];
+    sort_array(suspects, count, sizeof *suspects, by_time);
+    return count;
+}
+
+int64_t whole_for(const struct study *study, uint32_t place)
+{
+    const struct wall *wall = &study->wall;
+    if (study->steady_places[place] && working_ns(wall) > 0)
+        return working_ns(wall);
+    return wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns;
+}

@@ -1,0 +1,100 @@
+#include "analysis/findings/verdict.h"
+
+#include "analysis/findings/rules.h"
+
+#include <ctype.h>
+
+int64_t cuda_startup_ns(const struct wall *wall)
+{
+    return or_zero(wall->whole.parts_ns[PART_STARTUP] - wall->before_cuda_ns - wall->after_gpu_ns);
+}
+
+bool is_startup_bound(const struct model *model)
+{
+    const struct wall *wall = &model->wall;
+    struct readings sum = {0};
+    for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
+        readings_add(&sum, &timer->all);
+    if (sum.count)
+        return reaches(sum.startup_ns, BOUND_PERCENT, sum.startup_ns + sum.own_ns);
+    return reaches(cuda_startup_ns(wall), BOUND_PERCENT,
+                   wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns);
+}
+
+#define SHARE(part_ns) (units_share(least(part_ns, whole_ns), whole_ns).text)
+
+/* Appends why. */
+static const char *judge_steady(const struct wall *wall, int64_t overlap_ns, char **text)
+{
+    const struct split *split = &wall->steady;
+    const int64_t *parts_ns = split->parts_ns;
+    int64_t whole_ns = working_ns(wall), busy_ns = split->gpu_busy_ns;
+    int64_t copying_ns = most(parts_ns[PART_TRANSFERS], split->gpu_transfers_ns);
+    int64_t own_ns = split->own_code_ns + parts_ns[PART_ALLOCATION];
+    int64_t launching_ns =
+        parts_ns[PART_LAUNCH] + parts_ns[PART_PROFILER] + parts_ns[PART_HOST] - split->own_code_ns;
+    bool waits = reaches(parts_ns[PART_WAITING], BOUND_PERCENT, whole_ns);
+    bool gpu_is_busy = reaches(busy_ns, waits ? COPY_BOUND_PERCENT : GPU_BOUND_PERCENT, whole_ns);
+    bool takes_turns = reaches(overlap_ns, WAIT_BOUND_PERCENT, whole_ns);
+
+    if (reaches(copying_ns, COPY_BOUND_PERCENT, whole_ns) && copying_ns > own_ns &&
+        copying_ns > busy_ns - split->gpu_transfers_ns) {
+        append_text(text, "copy-bound: moving data to and from the GPU took %s", SHARE(copying_ns));
+        return "copy-bound";
+    }
+    if (takes_turns && !reaches(own_ns, GPU_BOUND_PERCENT, whole_ns)) {
+        append_text(text, "wait-bound: the host and the GPU take turns, which wastes %s",
+                    SHARE(overlap_ns));
+        return "wait-bound";
+    }
+    if (gpu_is_busy) {
+        append_text(text, "GPU-bound: the GPU was busy for %s", SHARE(busy_ns));
+        return "gpu-bound";
+    }
+    if (parts_ns[PART_WAITING] > most(own_ns, launching_ns)) {
+        append_text(text, "wait-bound: the host waited for the GPU for %s",
+                    SHARE(parts_ns[PART_WAITING]));
+        return "wait-bound";
+    }
+    bool launches = launching_ns > own_ns;
+    if (launches)
+        append_text(text,
+                    "launch-bound: the GPU finishes work sooner than the host can launch more");
+    else
+        append_text(text, "host-bound: the GPU waits for %s",
+                    parts_ns[PART_ALLOCATION] > split->own_code_ns
+                        ? "memory to be allocated and freed"
+                        : "the program's own code");
+    if (wall->gpu_unknown)
+        append_text(text, ", and that took %s", SHARE(launches ? launching_ns : own_ns));
+    else
+        append_text(text, ", and sat idle for %s", SHARE(or_zero(whole_ns - busy_ns)));
+    return launches ? "launch-bound" : "host-bound";
+}
+
+struct verdict verdict_reach(const struct model *model, const struct findings *findings)
+{
+    const struct wall *wall = &model->wall;
+    int64_t startup_ns = wall->whole.parts_ns[PART_STARTUP], whole_ns = wall->whole.wall_ns;
+    struct verdict verdict = {.message = copy_text("")};
+    char **text = &verdict.message;
+    bool starts = is_startup_bound(model), works = working_ns(wall) > 0;
+    if (!whole_ns || (!starts && !works)) {
+        append_text(text, "None: there is no GPU work to judge.");
+        return verdict;
+    }
+    if (starts)
+        append_text(text, "Start-up-bound: %s of the run, %s, is paid only once.%s",
+                    SHARE(startup_ns), TIME(startup_ns), works ? " The rest is " : "");
+    if (works) {
+        verdict.steady_kind = judge_steady(wall, findings->overlap_ns, text);
+        append_text(text, " of the %s after warm-up.", TIME(working_ns(wall)));
+    }
+    if (!starts && reaches(startup_ns, SPOILED_PERCENT, whole_ns))
+        append_text(text, " Another %s is one-time start-up.", TIME(startup_ns));
+    if (wall->gpu_unknown)
+        append_text(text, " GPU work was not timed, so this goes by the host alone.");
+    **text = (char)toupper(**text);
+    verdict.kind = starts ? "start-up-bound" : verdict.steady_kind;
+    return verdict;
+}

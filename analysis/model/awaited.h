@@ -1,0 +1,21 @@
+/* Tells which work the GPU was running for a call while that call was blocked. */
+#ifndef SYNCPROF_MODEL_AWAITED_H
+#define SYNCPROF_MODEL_AWAITED_H
+
+#include "analysis/trace/trace.h"
+
+struct awaited {
+    const struct trace *trace;
+    const struct call *seen_to;
+    uint32_t *oldest;     /* for each lane, its first operation that may not have ended */
+    uint32_t *busy_lanes; /* those that have one */
+    uint32_t busy_count;
+    uint32_t *record_lanes;
+};
+
+void awaited_start(struct awaited *awaited, const struct trace *trace);
+/* Adds to a tally. Calls must be given in order. */
+void awaited_tally(struct awaited *awaited, const struct call *waiter, struct map *tally);
+void awaited_release(struct awaited *awaited);
+
+#endif

@@ -1,0 +1,26 @@
+/* The totals and tables of a report, summed over its traces. A zeroed model is empty. */
+#ifndef SYNCPROF_MODEL_MODEL_H
+#define SYNCPROF_MODEL_MODEL_H
+
+#include "analysis/model/calls.h"
+#include "analysis/model/kernels.h"
+#include "analysis/model/ranges.h"
+#include "analysis/model/sites.h"
+#include "analysis/model/timers.h"
+#include "analysis/model/totals.h"
+
+struct model {
+    struct wall wall;
+    struct totals totals;
+    struct map kernels;                           /* of struct kernel */
+    struct map calls, copies, waits, other_calls; /* of struct calls */
+    struct map sites;                             /* of struct site_total */
+    struct map ranges;                            /* of struct range_total */
+    struct map timers;                            /* of struct timer */
+};
+
+void model_add(struct model *model, const struct study *study);
+void model_finish(struct model *model);
+void model_release(struct model *model);
+
+#endif

@@ -1,0 +1,163 @@
+#include "analysis/model/ranges.h"
+
+/* One time that a range was open. */
+struct visit {
+    struct range_total *total;
+    struct interval interval;
+    int64_t busy_ns;
+    bool has_calls, has_work, guessed;
+};
+
+static struct range_total *total_for(struct map *ranges, const struct trace *trace,
+                                     const struct range *range, struct range_total *parent,
+                                     UT_string *key)
+{
+    const char *name = label_at(trace, range->label)->name;
+    size_t length = strlen(name);
+    utstring_clear(key);
+    utstring_bincpy(key, &parent, sizeof(struct range_total *));
+    utstring_bincpy(key, name, length);
+    struct range_total *total =
+        map_obtain(ranges, utstring_body(key), utstring_len(key), sizeof *total);
+    if (total->name)
+        return total;
+    const struct place *place = place_at(trace, range->place);
+    *total = (struct range_total){
+        .name = copy_text(name),
+        .path = parent ? format_text("%s / %s", parent->path, name) : copy_text(name),
+        .site = copy_text(site_of(trace, range->place)),
+        .function = copy_text(place->cell ? place->source.function : ""),
+        .parent = parent,
+        .first_ns = range->start_ns,
+    };
+    return total;
+}
+
+static void begin_visits(struct map *ranges, const struct trace *trace, struct visit *visits)
+{
+    UT_string key;
+    utstring_init(&key);
+    int64_t issued_end_ns = 0;
+    uint32_t next = trace->first_started;
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        for (; next < trace->call_count && trace->calls[next].start_ns < range->start_ns; next++)
+            if (is_timed_work(&trace->calls[next]))
+                issued_end_ns = most(issued_end_ns, gpu_end_ns(&trace->calls[next]));
+        struct range_total *parent = range->parent == NONE ? NULL : visits[range->parent].total;
+        visits[i] = (struct visit){
+            .total = total_for(ranges, trace, range, parent, &key),
+            .interval = {range->start_ns, range->start_ns + range->host_ns, issued_end_ns, 0, 0}};
+    }
+    utstring_done(&key);
+}
+
+static void add_calls(const struct study *study, struct visit *visits)
+{
+    const struct trace *trace = study->trace;
+    EACH_SELECTED_CALL(trace, call) {
+        for (uint32_t i = call->range; i != NONE; i = trace->ranges[i].parent) {
+            if (!study->selected_ranges[i])
+                break;
+            usage_add(&visits[i].total->usage, call);
+            visits[i].has_calls = true;
+            visits[i].has_work |= is_work(call);
+        }
+    }
+    for (size_t place = 0; place < study->gpu_order_count; place++) {
+        const struct call *call = &trace->calls[study->gpu_order[place].index];
+        for (uint32_t i = call->marks & SELECTED ? call->range : NONE; i != NONE;
+             i = trace->ranges[i].parent) {
+            struct visit *visit = &visits[i];
+            visit->busy_ns += up_to(gpu_end_ns(call) - visit->interval.own_end_ns, call->exec_ns);
+            visit->guessed |= !!(call->marks & GUESSED_GPU);
+            interval_add_work(&visit->interval, call->gpu_start_ns, gpu_end_ns(call));
+        }
+    }
+}
+
+static void add_gpu_time(struct amount *amount, const struct visit *visit, int64_t time_ns)
+{
+    bool known = visit->interval.own_end_ns || !visit->has_work;
+    amount_add(amount, exact_sample(known ? time_ns : UNMEASURED));
+    amount->estimated |= visit->guessed;
+}
+
+static void end_visit(const struct study *study, const struct visit *visit)
+{
+    const struct selection *selection = study->selection;
+    const struct interval *interval = &visit->interval;
+    int64_t length_ns = interval->stop_ns - interval->start_ns;
+    int64_t host_ns = selects_by_time(selection)
+                          ? spans_within(&study->window, interval->start_ns, interval->stop_ns)
+                          : length_ns;
+    if (!visit->has_calls && (selection->name || host_ns < length_ns))
+        return;
+    struct range_total *total = visit->total;
+    total->count++;
+    add_capped(&total->host_ns, host_ns);
+    add_gpu_time(&total->gpu_busy_ns, visit, visit->busy_ns);
+    add_gpu_time(&total->gpu_span_ns, visit, interval->own_end_ns - interval->own_start_ns);
+    if (!visit->has_calls || host_ns < length_ns || selection->name || !study->gpu_timed)
+        return;
+    struct readings reading = reading_of(study, interval);
+    if (!is_spoiled(&reading))
+        readings_add(&total->readings, &reading);
+}
+
+void ranges_add(struct map *ranges, const struct study *study)
+{
+    const struct trace *trace = study->trace;
+    if (!trace->range_count)
+        return;
+    struct visit *visits = allocate_array(trace->range_count, sizeof *visits);
+    begin_visits(ranges, trace, visits);
+    add_calls(study, visits);
+    for (uint32_t i = 0; i < trace->range_count; i++)
+        if (study->selected_ranges[i])
+            end_visit(study, &visits[i]);
+    free(visits);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct range_total *a = left, *b = right;
+    int order =
+        descending(most(a->host_ns, a->gpu_span_ns.sum), most(b->host_ns, b->gpu_span_ns.sum));
+    return order ? order : strcmp(a->path, b->path);
+}
+
+static void release_total(void *record)
+{
+    struct range_total *total = record;
+    free(total->name);
+    free(total->path);
+    free(total->site);
+    free(total->function);
+}
+
+void ranges_finish(struct map *ranges)
+{
+    for (struct range_total *total = map_first(ranges); total; total = map_next(total))
+        if (total->parent && !total->parent->count)
+            total->parent = NULL;
+    for (struct range_total *total = map_first(ranges), *next; total; total = next) {
+        next = map_next(total);
+        /* Queued operations wait side by side, so the sum of their waits is no time at all. */
+        total->mean_queue_ns = total->usage.queue_ns;
+        total->mean_queue_ns.sum /=
+            most(total->usage.queue_ns.estimated ? total->usage.operations
+                                                 : total->usage.queue_ns.measured,
+                 1);
+        if (!total->count) {
+            release_total(total);
+            map_remove(ranges, total);
+        }
+    }
+    map_sort(ranges, by_time);
+}
+
+void ranges_release(struct map *ranges)
+{
+    map_clear(ranges, release_total);
+}

@@ -1,0 +1,25 @@
+/* The table of NVTX ranges: a map of struct range_total, by the names of a range and those around
+ * it. Each takes in the ranges inside it. */
+#ifndef SYNCPROF_MODEL_RANGES_H
+#define SYNCPROF_MODEL_RANGES_H
+
+#include "analysis/model/readings.h"
+#include "analysis/model/usage.h"
+
+struct range_total {
+    char *name, *path, *site, *function;
+    struct range_total *parent;
+    int64_t count, host_ns, first_ns;
+    struct usage usage;
+    struct amount gpu_busy_ns; /* overlap counts once */
+    struct amount gpu_span_ns; /* from its first operation's start to its last one's end */
+    struct amount mean_queue_ns;
+    struct readings readings;
+};
+
+void ranges_add(struct map *ranges, const struct study *study);
+/* Drops those that the filters left empty, and sorts by the larger of host and GPU time. */
+void ranges_finish(struct map *ranges);
+void ranges_release(struct map *ranges);
+
+#endif

@@ -1,0 +1,211 @@
+#include "analysis/model/replay.h"
+
+#include "analysis/model/gaps.h"
+
+/* When something happened in the trace, and when it would with the change. */
+struct moment {
+    int64_t was_ns, now_ns;
+};
+
+struct replay {
+    const struct study *study;
+    const struct change *change;
+    struct moment *threads, *lanes, *devices, *records;
+    struct moment frontier;  /* the latest return */
+    int64_t overlap_from_ns; /* since when some call has always been in progress */
+    int64_t lead_ns;         /* how much sooner the latest call began */
+    int64_t profiler_ns;
+};
+
+static struct moment later(struct moment a, struct moment b)
+{
+    return (struct moment){most(a.was_ns, b.was_ns), most(a.now_ns, b.now_ns)};
+}
+
+static int64_t lead_of(struct moment moment)
+{
+    return moment.was_ns - moment.now_ns;
+}
+
+static int64_t dropped_host_ns(struct replay *replay, const struct call *call, enum edit edit,
+                               const struct gap *gap)
+{
+    const struct study *study = replay->study;
+    if (edit == SKIP_GAP)
+        return gap->host_ns;
+    if (edit == WARM)
+        return gap_is_startup(study, gap, call) ? gap->host_ns : 0;
+    if (edit != REMOVE && edit != GRAPH && edit != BATCH)
+        return 0;
+    replay->profiler_ns += gap->profiler_ns;
+    bool dispatch = is_dispatch(study->trace, gap->host_ns, call);
+    return gap->profiler_ns + (dispatch ? gap->host_ns : 0);
+}
+
+/* Threads hand work to each other in ways that no trace shows, as when one runs the other's
+ * backward pass. So a call follows any call that had returned before it, and only calls that
+ * overlap are taken as independent. */
+static struct moment begin_call(struct replay *replay, const struct call *call, enum edit edit,
+                                struct gap gap)
+{
+    struct moment own = replay->threads[call->thread];
+    if (call->start_ns >= replay->frontier.was_ns) {
+        replay->overlap_from_ns = call->start_ns;
+        replay->lead_ns = lead_of(replay->frontier) + dropped_host_ns(replay, call, edit, &gap);
+    } else if (own.was_ns >= replay->overlap_from_ns) {
+        gap.host_ns = or_zero(call->start_ns - own.was_ns);
+        replay->lead_ns = lead_of(own) + dropped_host_ns(replay, call, edit, &gap);
+    }
+    return (struct moment){call->start_ns, call->start_ns - replay->lead_ns};
+}
+
+static int64_t edited_call_ns(const struct call *call, enum edit edit)
+{
+    switch (edit) {
+    case REMOVE:
+    case GRAPH:
+    case BATCH:
+        return 0;
+    case PIN:
+    case WARM:
+        return least(unblocked_ns(call), ASSUMED_ASYNC_CALL_NS);
+    case DO_NOT_WAIT:
+        return unblocked_ns(call);
+    default:
+        return call->tags & TAG_QUEUE_FULL ? unblocked_ns(call) : or_zero(call->api_ns);
+    }
+}
+
+static int64_t edited_exec_ns(const struct change *change, const struct call *call, enum edit edit)
+{
+    if (edit == BATCH)
+        return or_zero(call->exec_ns - KERNEL_FLOOR_NS);
+    if (edit != PIN)
+        return call->exec_ns;
+    int64_t on_bus_ns = scale(or_zero(call->bytes), SECOND, change->pinned_bytes_per_second);
+    return least(call->exec_ns, least(on_bus_ns, call->exec_ns) + ASSUMED_ASYNC_CALL_NS);
+}
+
+/* Whether the call returns only once its own work has begun. Some do so even though they happened
+ * to find nothing to wait for. */
+static bool is_tied(const struct trace *trace, const struct call *call, enum edit edit)
+{
+    bool named_synchronous = (call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC);
+    if (edit == PIN)
+        return named_synchronous;
+    if ((edit != KEEP && edit != SKIP_GAP) || (call->tags & TAG_QUEUE_FULL))
+        return false;
+    return named_synchronous || call->blocked_ns > 0 ||
+           ((call->tags & TAG_PAGEABLE) && gpu_end_ns(call) <= return_ns(call) + SAME_MOMENT_NS &&
+            (has_trait(trace, call, DOWNLOADS) || call->bytes > TINY_COPY_BYTES));
+}
+
+static void run_work(struct replay *replay, const struct call *call, enum edit edit,
+                     struct moment begin, struct moment *end)
+{
+    const struct trace *trace = replay->study->trace;
+    struct moment *lane = &replay->lanes[call->lane];
+    struct moment *device = &replay->devices[lane_at(trace, call->lane)->device];
+    bool tied = is_tied(trace, call, edit);
+    struct moment ready = later(tied || call->gpu_start_ns < end->was_ns ? begin : *end, *lane);
+    if (call->gpu_start_ns - ready.was_ns > UNEXPLAINED_DELAY_NS &&
+        device->was_ns <= call->gpu_start_ns + SAME_MOMENT_NS)
+        ready = later(ready, *device);
+
+    int64_t delay_ns = call->gpu_start_ns - ready.was_ns;
+    if (edit == GRAPH || edit == BATCH)
+        delay_ns = edit == GRAPH ? ASSUMED_GRAPH_GAP_NS : 0;
+    else if (edit == PIN || edit == WARM)
+        delay_ns = least(delay_ns, ASSUMED_ASYNC_CALL_NS);
+    int64_t done_ns = ready.now_ns + delay_ns + edited_exec_ns(replay->change, call, edit);
+    *lane = (struct moment){gpu_end_ns(call), edit == REMOVE ? lane->now_ns : done_ns};
+    *device = later(*device, *lane);
+    if (tied)
+        end->now_ns = edit == PIN ? done_ns + ASSUMED_ASYNC_CALL_NS
+                                  : done_ns + (end->was_ns - gpu_end_ns(call));
+}
+
+static bool waits_for_gpu(const struct trace *trace, const struct call *call)
+{
+    return is_synchronize(call) || call->blocked_ns > 0 ||
+           (has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC));
+}
+
+static void wait_for_gpu(const struct replay *replay, const struct call *call, struct moment begin,
+                         struct moment *end)
+{
+    const struct lane *lane = lane_at(replay->study->trace, call->lane);
+    struct moment device = replay->devices[lane->device];
+    struct moment target = lane->stream == UNMEASURED ? device : replay->lanes[call->lane];
+    if (call->kind == KIND_SYNC && call->record != NONE)
+        target = replay->records[call->record];
+    /* The legacy stream waits for others too. */
+    if (target.was_ns + UNEXPLAINED_DELAY_NS < call->start_ns + waited_ns(call) &&
+        device.was_ns <= end->was_ns + SAME_MOMENT_NS)
+        target = later(target, device);
+    bool proves_end = call->kind == KIND_SYNC && !(call->tags & TAG_POLL);
+    if (target.was_ns > end->was_ns + SAME_MOMENT_NS && !proves_end)
+        return;
+    end->now_ns = most(end->was_ns - lead_of(later(begin, target)), begin.now_ns);
+}
+
+static void run_event(struct replay *replay, const struct call *call, struct moment end)
+{
+    const struct trace *trace = replay->study->trace;
+    struct moment *lane = &replay->lanes[call->lane];
+    if (call->record == NONE || !did_run(call))
+        return;
+    if (has_trait(trace, call, RECORDS_EVENT))
+        replay->records[call->record] = later(*lane, end);
+    else if (has_trait(trace, call, WAITS_FOR_EVENT))
+        *lane = later(*lane, replay->records[call->record]);
+}
+
+static void run_call(struct replay *replay, const struct call *call, struct gap gap)
+{
+    const struct change *change = replay->change;
+    enum edit edit = call->marks & SELECTED ? change->edit_for(change, call) : KEEP;
+    bool kept = edit == KEEP || edit == SKIP_GAP;
+    struct moment begin = begin_call(replay, call, edit, gap);
+    struct moment end = {return_ns(call), begin.now_ns + edited_call_ns(call, edit)};
+    /* A full queue keeps the host as far ahead of its stream as it was. */
+    if (kept && (call->tags & TAG_QUEUE_FULL))
+        end.now_ns = most(end.now_ns, end.was_ns - lead_of(replay->lanes[call->lane]));
+
+    if (is_on_gpu(call))
+        run_work(replay, call, edit, begin, &end);
+    else if (call->kind == KIND_EVENT)
+        run_event(replay, call, end);
+    else if (kept && !(call->tags & TAG_QUEUE_FULL) && waits_for_gpu(replay->study->trace, call))
+        wait_for_gpu(replay, call, begin, &end);
+    replay->threads[call->thread] = end;
+    replay->frontier = later(replay->frontier, end);
+}
+
+struct saving replay_saving(const struct study *study, const struct change *change)
+{
+    if (!study->gpu_timed)
+        return (struct saving){UNMEASURED, 0};
+    const struct trace *trace = study->trace;
+    struct replay replay = {
+        .study = study,
+        .change = change,
+        .threads = allocate_array(trace->threads.count, sizeof(struct moment)),
+        .lanes = allocate_array(trace->lanes.count, sizeof(struct moment)),
+        .devices = allocate_array(trace->devices.count, sizeof(struct moment)),
+        .records = allocate_array(trace->record_count, sizeof(struct moment)),
+    };
+    struct gap_walk walk = {0};
+    EACH_CALL(trace, call)
+        run_call(&replay, call, gap_before(&walk, call));
+
+    struct moment end = replay.frontier;
+    for (uint32_t i = 0; i < trace->devices.count; i++)
+        end = later(end, replay.devices[i]);
+    free(replay.threads);
+    free(replay.lanes);
+    free(replay.devices);
+    free(replay.records);
+    int64_t saved_ns = up_to(lead_of(end), study->phases.end_ns);
+    return (struct saving){saved_ns, least(replay.profiler_ns, saved_ns)};
+}

@@ -1,0 +1,104 @@
+#include "analysis/model/study.h"
+
+#include <fnmatch.h>
+
+/* Brackets are common in names, so only * and ? are special. */
+static char *pattern_for(const char *text, const char *around)
+{
+    char *pattern = copy_text(around);
+    for (; text && *text; text++)
+        append_text(&pattern, "%s%c", strchr("[\\", *text) ? "\\" : "", *text);
+    append_text(&pattern, "%s", around);
+    return pattern;
+}
+
+static bool *labels_matching(const struct trace *trace, const char *pattern, int flags, bool or_api)
+{
+    bool *matching = allocate_array(trace->labels.count, sizeof *matching);
+    for (uint32_t i = 0; i < trace->labels.count; i++) {
+        const struct label *label = label_at(trace, i);
+        matching[i] = fnmatch(pattern, label->name, flags) == 0 ||
+                      (or_api && (fnmatch(pattern, label->api, flags) == 0 ||
+                                  fnmatch(pattern, label->symbol, flags) == 0));
+    }
+    return matching;
+}
+
+static void select_ranges(struct study *study)
+{
+    const struct trace *trace = study->trace;
+    char *pattern = pattern_for(study->selection->range, study->selection->range ? "" : "*");
+    bool *named = labels_matching(trace, pattern, 0, false);
+    bool *selected = study->selected_ranges = allocate_array(trace->range_count, sizeof(bool));
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        selected[i] = named[range->label] || (range->parent != NONE && selected[range->parent]);
+    }
+    free(named);
+    free(pattern);
+}
+
+/* A range lasts until its work has ended, or the time that it causes would be left out. */
+static struct spans time_of_selected_ranges(const struct study *study)
+{
+    const struct trace *trace = study->trace;
+    int64_t *ends_ns = allocate_array(trace->range_count, sizeof *ends_ns);
+    EACH_CALL(trace, call)
+        if (call->range != NONE && is_on_gpu(call))
+            ends_ns[call->range] = most(ends_ns[call->range], gpu_end_ns(call));
+    for (uint32_t i = trace->range_count; i-- > 0;)
+        if (trace->ranges[i].parent != NONE)
+            ends_ns[trace->ranges[i].parent] = most(ends_ns[trace->ranges[i].parent], ends_ns[i]);
+    struct spans spans = {0};
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        if (study->selected_ranges[i])
+            spans_add(&spans, range->start_ns, most(range->start_ns + range->host_ns, ends_ns[i]));
+    }
+    free(ends_ns);
+    return spans;
+}
+
+static void mark_calls(struct study *study, int64_t from_ns, int64_t to_ns)
+{
+    const struct selection *selection = study->selection;
+    const struct trace *trace = study->trace;
+    char *pattern = pattern_for(selection->name, "*");
+    bool *labels = labels_matching(trace, pattern, FNM_CASEFOLD, true);
+    bool *places = allocate_array(trace->places.count, sizeof *places);
+    for (uint32_t i = 0; i < trace->places.count; i++)
+        places[i] = place_at(trace, i)->cell &&
+                    fnmatch(pattern, place_at(trace, i)->source.label, FNM_CASEFOLD) == 0;
+
+    for (struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
+        bool in_time =
+            !selects_by_time(selection) || (call->start_ns >= from_ns && call->start_ns < to_ns);
+        bool in_range =
+            !selection->range || (call->range != NONE && study->selected_ranges[call->range]);
+        if (in_time && in_range && (labels[call->label] || places[call->place]))
+            call->marks |= SELECTED;
+    }
+    free(places);
+    free(labels);
+    free(pattern);
+}
+
+void select_calls(struct study *study)
+{
+    const struct selection *selection = study->selection;
+    int64_t from_ns = selection->from_ns, to_ns = selection->to_ns ? selection->to_ns : INT64_MAX;
+    if (selection->skip_warmup) {
+        from_ns = most(from_ns, study->phases.steady_from_ns);
+        to_ns = least(to_ns, study->phases.steady_to_ns);
+    }
+    select_ranges(study);
+    mark_calls(study, from_ns, to_ns);
+
+    struct spans whole = {0};
+    if (selection->range)
+        whole = time_of_selected_ranges(study);
+    else
+        spans_add(&whole, 0, study->phases.end_ns);
+    study->window = spans_clipped(&whole, from_ns, least(to_ns, study->phases.end_ns));
+    spans_clear(&whole);
+}

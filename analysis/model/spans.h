@@ -1,0 +1,26 @@
+/* A set of stretches of time, in which overlap counts once. A zeroed set is empty. */
+#ifndef SYNCPROF_MODEL_SPANS_H
+#define SYNCPROF_MODEL_SPANS_H
+
+#include "analysis/support/measure.h"
+
+#include <stddef.h>
+
+struct spans {
+    struct span {
+        int64_t to_ns;
+        int64_t total_ns; /* of this span and those before it */
+    } * list;
+    size_t count;
+};
+
+/* In order of `from_ns`. */
+void spans_add(struct spans *spans, int64_t from_ns, int64_t to_ns);
+
+int64_t spans_within(const struct spans *spans, int64_t from_ns, int64_t to_ns);
+/* The time that is in both sets. `few` should be the one with fewer spans. */
+int64_t spans_common(const struct spans *spans, const struct spans *few);
+struct spans spans_clipped(const struct spans *spans, int64_t from_ns, int64_t to_ns);
+void spans_clear(struct spans *spans);
+
+#endif

@@ -1,0 +1,65 @@
+/* One trace, with what is worked out about it once for all tables and findings. */
+#ifndef SYNCPROF_MODEL_STUDY_H
+#define SYNCPROF_MODEL_STUDY_H
+
+#include "analysis/model/selection.h"
+#include "analysis/model/spans.h"
+#include "analysis/model/split.h"
+#include "analysis/model/thresholds.h"
+#include "analysis/support/order.h"
+#include "analysis/trace/trace.h"
+
+/* A run goes: before CUDA, warm-up, steady state, and what follows the last use of the GPU. */
+struct phases {
+    int64_t first_call_ns, steady_from_ns, steady_to_ns, end_ns;
+};
+
+struct study {
+    struct trace *trace;
+    const char *path, *gpu; /* the model of its first GPU, or "" */
+    const struct selection *selection;
+    struct phases phases;
+    bool *steady_places; /* those that still make calls after warm-up */
+    bool *selected_ranges;
+    bool gpu_timed;     /* some work was, or there was none */
+    bool gpu_estimated; /* some was not, and is guessed from the rest */
+
+    struct keyed *gpu_order; /* the timed work, by its start on the GPU */
+    size_t gpu_order_count;
+    struct spans window; /* what the filters leave of the run */
+    struct spans gpu_busy, blocked, startup;
+    struct wall wall;
+};
+
+/* With `timeless`, the times are beyond belief, and the calls are only selected. */
+void study_begin(struct study *study, int64_t end_ns, bool timeless);
+void study_release(struct study *study);
+
+/* The steps of study_begin, each in a file of its own. */
+void estimate_untimed(struct study *study);
+void find_phases(struct study *study);
+void select_calls(struct study *study);
+void split_wall_time(struct study *study);
+
+static inline bool is_one_time(const struct call *call)
+{
+    return call->kind == KIND_SETUP || (call->tags & (TAG_FIRST | TAG_CAPTURED));
+}
+
+static inline bool is_real_setup(const struct call *call)
+{
+    return is_one_time(call) && (call->kind != KIND_SETUP || call->api_ns >= REAL_SETUP_NS);
+}
+
+static inline bool is_in_window(const struct study *study, int64_t time_ns)
+{
+    return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);
+}
+
+/* A copy that crosses the bus. One within a device is more like a kernel. */
+static inline bool is_transfer(const struct trace *trace, const struct call *call)
+{
+    return call->kind == KIND_MEMCPY && !has_trait(trace, call, STAYS_ON_DEVICE);
+}
+
+#endif

@@ -1,0 +1,118 @@
+#include "analysis/render/text.h"
+
+/* Chosen to keep a report to a few screens. */
+#define TOP_ROWS 10
+
+void text_more(const struct report *report, size_t count, size_t shown, const char *option)
+{
+    if (count > shown)
+        fprintf(report->page.out, "  ... and %s more; %s lists them all\n",
+                units_count((int64_t)(count - shown)).text, option);
+}
+
+void text_not_run(struct table *table, const char *indent, int64_t captured, int64_t failed)
+{
+    if (!captured && !failed)
+        return;
+    char *text = copy_text("");
+    if (captured)
+        append_text(&text, "%s %s captured into a graph, not run%s", units_count(captured).text,
+                    plural(captured, "call", "calls"), failed ? "; " : "");
+    if (failed)
+        append_text(&text, "%s %s failed", units_count(failed).text,
+                    plural(failed, "call", "calls"));
+    table_add_text(table, STYLE_PLAIN, indent, text);
+    free(text);
+}
+
+static void add_phase(struct report *report, struct table *table, const char *label,
+                      const struct distribution *steady, const struct distribution *first)
+{
+    const struct figure figures[] = {
+        units_count(steady->amount.measured), figure_of_time(&steady->amount, &report->marks_used),
+        units_time(steady->median),           units_time(steady->p95),
+        units_count(first->amount.measured),  figure_of_time(&first->amount, &report->marks_used),
+    };
+    table_add_row(table, label, figures);
+}
+
+static void add_kernel(struct report *report, struct table *table, const struct kernel *kernel)
+{
+    const struct launches *steady = &kernel->steady, *first = &kernel->first;
+    table_add_text(table, STYLE_NAME, "  ", kernel->label);
+
+    if (steady->count || first->count) {
+        add_phase(report, table, "  launch overhead", &steady->overhead_ns, &first->overhead_ns);
+        add_phase(report, table, "  queue", &steady->queue_ns, &first->queue_ns);
+        add_phase(report, table, "  execution", &steady->exec_ns, &first->exec_ns);
+    }
+    text_not_run(table, "    ", kernel->captured, kernel->failed);
+}
+
+static void begin_kernels(struct table *table, const struct sheet *sheet)
+{
+    static const struct figure headings[] = {{"count"}, {"total"},          {"median"},
+                                             {"p95"},   {"first launches"}, {"their total"}};
+    table_begin(table, sheet->title, headings, COUNT_OF(headings));
+}
+
+static void begin_sheet(struct table *table, const struct sheet *sheet)
+{
+    struct figure headings[TABLE_MAX_FIGURES];
+    size_t count = 0;
+    for (const struct column *column = sheet->columns; column->key; column++)
+        if (column->heading && is_numeric(column))
+            snprintf(headings[count++].text, sizeof headings->text, "%s", column->heading);
+    table_begin(table, sheet->title, headings, count);
+}
+
+static int64_t count_in(const struct sheet *sheet, const char *key, const void *record)
+{
+    const struct column *column = sheet_column(sheet, key);
+    return column ? cell_number(column, record) : 0;
+}
+
+/* Cells of text go on lines of their own, below the figures. */
+static void add_record(struct report *report, struct table *table, const struct sheet *sheet,
+                       const void *record)
+{
+    struct figure figures[TABLE_MAX_FIGURES];
+    size_t count = 0;
+    for (const struct column *column = sheet->columns; column->key; column++)
+        if (column->heading && is_numeric(column))
+            figures[count++] = figure_of_cell(column, record, &report->marks_used);
+    table_add_row(table, record_label(sheet, record), figures);
+
+    for (const struct column *column = sheet->columns; column->key; column++) {
+        char *text = column->heading && !is_numeric(column) ? cell_text(column, record) : NULL;
+        char *line = text && *text ? format_text("%s %s", column->heading, text) : NULL;
+        if (line)
+            table_add_text(table, STYLE_PLAIN, "    ", line);
+        free(line);
+        free(text);
+    }
+    text_not_run(table, "    ", count_in(sheet, "captured", record),
+                 count_in(sheet, "failed", record));
+}
+
+void text_table(struct report *report, const struct sheet *sheet)
+{
+    const struct map *records = sheet_records(sheet, report->profile);
+    const void *record = map_first(records);
+    if (!record && report->view->only)
+        fprintf(report->page.out, "%s: none\n", sheet->title);
+    if (!record)
+        return;
+    bool kernels = sheet == &sheets[SHEET_KERNELS];
+    size_t rows = view_rows(report->view, sheet, TOP_ROWS);
+    struct table table;
+    (kernels ? begin_kernels : begin_sheet)(&table, sheet);
+    for (size_t i = 0; record && i < rows; i++, record = map_next(record)) {
+        if (kernels)
+            add_kernel(report, &table, record);
+        else
+            add_record(report, &table, sheet, record);
+    }
+    table_end(&table, &report->page);
+    text_more(report, map_count(records), rows, "--limit all");
+}

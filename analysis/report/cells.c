@@ -1,0 +1,72 @@
+/* Reads and compares the cells of any sheet. */
+#include "analysis/report/sheets.h"
+
+#include "analysis/model/tally.h"
+
+#define NAMES_IN_A_CELL 3
+
+int64_t cell_number(const struct column *column, const void *record)
+{
+    if (column->type != CELL_TIMES && column->type != CELL_BYTES)
+        return *(const int64_t *)cell_of(column, record);
+    const struct amount *amount = cell_of(column, record);
+    return amount->measured ? amount->sum : UNMEASURED;
+}
+
+static char *tags_text(unsigned tags)
+{
+    static const char *const names[] = {TRACE_TAGS(TRACE_TEXT)};
+    char *text = copy_text("");
+    for (unsigned tag = 0; tag < TAG_COUNT; tag++)
+        if (tags >> tag & 1)
+            append_text(&text, "%s%s", *text ? "|" : "", names[tag]);
+    return text;
+}
+
+char *cell_text(const struct column *column, const void *record)
+{
+    const void *cell = cell_of(column, record);
+    switch (column->type) {
+    case CELL_KIND:
+        return copy_text(kind_names[*(const enum trace_kind *)cell]);
+    case CELL_TAGS:
+        return tags_text(*(const unsigned *)cell);
+    case CELL_TALLY:
+        return tally_text(cell, NAMES_IN_A_CELL);
+    default:
+        return copy_text(*(const char *const *)cell ? *(const char *const *)cell : "");
+    }
+}
+
+const struct column *sheet_column(const struct sheet *sheet, const char *key)
+{
+    size_t length = strlen(key);
+    for (const struct column *column = sheet->columns; column->key; column++)
+        if (strncmp(column->key, key, length) == 0 &&
+            (!column->key[length] || strcmp(column->key + length, "_ns") == 0))
+            return column;
+    return NULL;
+}
+
+static int by_column(const void *left, const void *right, const void *context)
+{
+    const struct column *column = context;
+    if (is_numeric(column))
+        return descending(cell_number(column, left), cell_number(column, right));
+    char *a = cell_text(column, left), *b = cell_text(column, right);
+    int order = strverscmp(a, b); /* so that line 9 comes before line 10 */
+    free(a);
+    free(b);
+    return order;
+}
+
+/* The split's order is its meaning, and findings are always ranked by time unless by saving. */
+void sheets_sort(struct profile *profile, const char *key)
+{
+    for (const struct sheet *sheet = &sheets[SHEET_FINDINGS]; sheet < sheets + SHEET_COUNT;
+         sheet++) {
+        const struct column *column = sheet_column(sheet, key);
+        if (column && (sheet != &sheets[SHEET_FINDINGS] || column->type == CELL_TIME))
+            map_sort_with((struct map *)sheet_records(sheet, profile), by_column, column);
+    }
+}

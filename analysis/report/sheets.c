@@ -1,0 +1,152 @@
+/* Keys are permanent: add to them, and list them in docs/report.md. */
+#include "analysis/report/sheets.h"
+
+/* clang-format off */
+#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, offsetof(RECORD, member)}
+
+#define RECORD struct slice
+static const struct column split[] = {
+    COLUMN("side", NULL, TEXT, side),
+    COLUMN("part", NULL, TEXT, part),
+    COLUMN("time_ns", "whole run", TIME, time_ns),
+    COLUMN("percent", "share", PER_MILLE, per_mille),
+    COLUMN("steady_ns", "after warm-up", TIME, steady_ns),
+    COLUMN("steady_percent", "share", PER_MILLE, steady_per_mille),
+    {0}};
+#undef RECORD
+
+#define RECORD struct finding
+static const struct column findings[] = {
+    COLUMN("kind", NULL, TEXT, kind),
+    COLUMN("time_ns", "time", TIME, time_ns),
+    COLUMN("saving_ns", "saving", TIME, saving_ns),
+    COLUMN("count", "count", COUNT, count),
+    COLUMN("site", NULL, TEXT, site),
+    COLUMN("function", NULL, TEXT, function),
+    COLUMN("range", NULL, TEXT, range),
+    COLUMN("message", NULL, TEXT, message),
+    COLUMN("remedy", NULL, TEXT, remedy),
+    COLUMN("waited_for", NULL, TALLY, waited_for),
+    COLUMN("start_ns", NULL, TIME, start_ns),
+    COLUMN("path", NULL, TEXT, path),
+    COLUMN("processes", NULL, COUNT, processes),
+    {0}};
+#undef RECORD
+
+#define RECORD struct range_total
+static const struct column ranges[] = {
+    COLUMN("name", NULL, TEXT, name),
+    COLUMN("nesting", NULL, TEXT, path),
+    COLUMN("site", NULL, TEXT, site),
+    COLUMN("count", "count", COUNT, count),
+    COLUMN("host_ns", "host time", TIME, host_ns),
+    COLUMN("operations", "launches", COUNT, usage.operations),
+    COLUMN("borrowed", NULL, COUNT, usage.borrowed),
+    COLUMN("launch_overhead_ns", "overhead", TIMES, usage.launch_ns),
+    COLUMN("waiting_ns", NULL, TIMES, usage.waiting_ns),
+    COLUMN("queue_ns", NULL, TIMES, usage.queue_ns),
+    COLUMN("mean_queue_ns", "mean queue", TIMES, mean_queue_ns),
+    COLUMN("exec_ns", NULL, TIMES, usage.exec_ns),
+    COLUMN("gpu_busy_ns", "GPU busy", TIMES, gpu_busy_ns),
+    COLUMN("gpu_span_ns", "GPU span", TIMES, gpu_span_ns),
+    {0}};
+#undef RECORD
+
+#define RECORD struct timer
+static const struct column timers[] = {
+    COLUMN("clock", NULL, TEXT, clock),
+    COLUMN("site", NULL, TEXT, start_site),
+    COLUMN("stop_site", NULL, TEXT, stop_site),
+    COLUMN("around", NULL, TEXT, around),
+    COLUMN("count", "count", COUNT, all.count),
+    COLUMN("read_ns", "read", TIME, all.read_ns),
+    COLUMN("earlier_ns", "earlier work", TIME, all.earlier_ns),
+    COLUMN("startup_ns", "start-up", TIME, all.startup_ns),
+    COLUMN("running_ns", "left running", TIME, all.running_ns),
+    COLUMN("own_ns", "own work", TIME, all.own_ns),
+    {0}};
+#undef RECORD
+
+#define RECORD struct kernel
+#define PHASE(key, heading, member) \
+    COLUMN(key "_ns", heading, TIMES, member), \
+    COLUMN(key "_median_ns", "median", TIME, steady.member.median), \
+    COLUMN(key "_p95_ns", NULL, TIME, steady.member.p95), \
+    COLUMN("first_" key "_ns", NULL, TIMES, first.member.amount)
+static const struct column kernels[] = {
+    COLUMN("kind", NULL, KIND, kind),
+    COLUMN("name", NULL, TEXT, name),
+    COLUMN("symbol", NULL, TEXT, symbol),
+    COLUMN("count", "count", COUNT, count),
+    COLUMN("first_count", NULL, COUNT, first.count),
+    PHASE("launch_overhead", "launch overhead", overhead_ns),
+    PHASE("queue", "queue", queue_ns),
+    PHASE("exec", "execution", exec_ns),
+    COLUMN("captured", NULL, COUNT, captured),
+    COLUMN("failed", NULL, COUNT, failed),
+    {0}};
+#undef RECORD
+
+#define RECORD struct calls
+#define CALLS_NAMED COLUMN("kind", NULL, KIND, kind), COLUMN("api", NULL, TEXT, api)
+#define CALLS_TIMED COLUMN("call_ns", "call time", TIMES, call_ns), COLUMN("blocked_ns", "blocked", TIMES, blocked_ns)
+#define CALLS_NOT_RUN COLUMN("captured", NULL, COUNT, captured), COLUMN("failed", NULL, COUNT, failed)
+static const struct column copies[] = {
+    CALLS_NAMED,
+    COLUMN("direction", NULL, TEXT, direction),
+    COLUMN("tags", NULL, TAGS, tags),
+    COLUMN("count", "count", COUNT, count),
+    COLUMN("bytes", "bytes", BYTES, bytes),
+    CALLS_TIMED,
+    COLUMN("exec_ns", "execution", TIMES, exec_ns),
+    CALLS_NOT_RUN,
+    {0}};
+static const struct column waits[] = {
+    CALLS_NAMED,
+    COLUMN("tags", NULL, TAGS, tags),
+    COLUMN("count", "count", COUNT, count),
+    CALLS_TIMED,
+    COLUMN("waited_for", "waited for", TALLY, waited_for),
+    CALLS_NOT_RUN,
+    {0}};
+static const struct column calls[] = {
+    CALLS_NAMED,
+    COLUMN("count", "count", COUNT, count),
+    COLUMN("bytes", "bytes", BYTES, bytes),
+    CALLS_TIMED,
+    CALLS_NOT_RUN,
+    {0}};
+#undef RECORD
+
+#define RECORD struct site_total
+static const struct column sites[] = {
+    COLUMN("site", NULL, TEXT, site),
+    COLUMN("function", NULL, TEXT, function),
+    COLUMN("file", NULL, TEXT, file),
+    COLUMN("line", NULL, COUNT, line),
+    COLUMN("count", "calls", COUNT, usage.calls),
+    COLUMN("call_ns", "call time", TIMES, usage.call_ns),
+    COLUMN("waiting_ns", "waiting", TIMES, usage.waiting_ns),
+    COLUMN("operations", "launches", COUNT, usage.operations),
+    COLUMN("borrowed", NULL, COUNT, usage.borrowed),
+    COLUMN("launch_overhead_ns", "overhead", TIMES, usage.launch_ns),
+    COLUMN("queue_ns", NULL, TIMES, usage.queue_ns),
+    COLUMN("exec_ns", "execution", TIMES, usage.exec_ns),
+    {0}};
+#undef RECORD
+
+#define SHEET(name, title, map, record, label, columns) \
+    {name, title, offsetof(struct profile, map), offsetof(struct record, label), columns}
+const struct sheet sheets[SHEET_COUNT] = {
+    [SHEET_SPLIT] = SHEET("split", "Where the time went", slices, slice, words, split),
+    [SHEET_FINDINGS] = SHEET("findings", "Findings", findings.list, finding, kind, findings),
+    [SHEET_RANGES] = SHEET("ranges", "Ranges", model.ranges, range_total, path, ranges),
+    [SHEET_TIMERS] = SHEET("timers", "Stopwatches", model.timers, timer, label, timers),
+    [SHEET_KERNELS] = SHEET("kernels", "Kernels and graphs", model.kernels, kernel, label, kernels),
+    [SHEET_COPIES] = SHEET("copies", "Copies and memsets", model.copies, calls, label, copies),
+    [SHEET_WAITS] = SHEET("waits", "Waits", model.waits, calls, label, waits),
+    [SHEET_SITES] = SHEET("sites", "Sites", model.sites, site_total, label, sites),
+    [SHEET_CALLS] = SHEET("calls", "Calls", model.calls, calls, label, calls),
+    [SHEET_OTHER_CALLS] = SHEET("other_calls", "Setup, memory and other calls", model.other_calls, calls, label, calls),
+};
+/* clang-format on */

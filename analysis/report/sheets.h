@@ -1,0 +1,76 @@
+/* Each table of a report as named columns, so that every format and the sort work on them all. */
+#ifndef SYNCPROF_REPORT_SHEETS_H
+#define SYNCPROF_REPORT_SHEETS_H
+
+#include "analysis/report/profile.h"
+
+enum cell_type {
+    CELL_TEXT,  /* char * */
+    CELL_KIND,  /* enum trace_kind */
+    CELL_TAGS,  /* unsigned */
+    CELL_TALLY, /* struct map */
+    CELL_COUNT, /* int64_t, like the next two */
+    CELL_TIME,
+    CELL_PER_MILLE,
+    CELL_TIMES, /* struct amount, like the next */
+    CELL_BYTES,
+};
+
+struct column {
+    const char *key;     /* permanent */
+    const char *heading; /* NULL if the text report has no room for it */
+    enum cell_type type;
+    size_t offset; /* in the record */
+};
+
+struct sheet {
+    const char *name; /* permanent */
+    const char *title;
+    size_t records_offset;        /* of its map in struct profile */
+    size_t label_offset;          /* of the text that names a record in the text report */
+    const struct column *columns; /* up to one with no key */
+};
+
+enum sheet_id {
+    SHEET_SPLIT,
+    SHEET_FINDINGS,
+    SHEET_RANGES,
+    SHEET_TIMERS,
+    SHEET_KERNELS,
+    SHEET_COPIES,
+    SHEET_WAITS,
+    SHEET_SITES,
+    SHEET_CALLS,
+    SHEET_OTHER_CALLS,
+    SHEET_COUNT
+};
+
+extern const struct sheet sheets[SHEET_COUNT];
+
+static inline const struct map *sheet_records(const struct sheet *sheet,
+                                              const struct profile *profile)
+{
+    return (const void *)((const char *)profile + sheet->records_offset);
+}
+
+static inline const void *cell_of(const struct column *column, const void *record)
+{
+    return (const char *)record + column->offset;
+}
+
+static inline bool is_numeric(const struct column *column)
+{
+    return column->type >= CELL_COUNT;
+}
+
+/* Of a numeric column; UNMEASURED if it is empty. */
+int64_t cell_number(const struct column *column, const void *record);
+/* Of any other. The caller frees it. */
+char *cell_text(const struct column *column, const void *record);
+
+/* By its key, with or without `_ns`; or NULL. */
+const struct column *sheet_column(const struct sheet *sheet, const char *key);
+/* Sorts each table that has the column: numbers largest first, and text from A to Z. */
+void sheets_sort(struct profile *profile, const char *key);
+
+#endif

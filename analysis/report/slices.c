@@ -1,0 +1,55 @@
+/* The split of wall time, as a table. */
+#include "analysis/report/profile.h"
+
+#define PER_MILLE 1000
+
+/* Rounds the running sum and not each share, so that they add up. */
+static int64_t next_per_mille(int64_t *sum_ns, int64_t time_ns, int64_t whole_ns)
+{
+    if (time_ns == UNMEASURED || whole_ns <= 0)
+        return UNMEASURED;
+    int64_t before = (scale(*sum_ns, 2 * PER_MILLE, whole_ns) + 1) / 2;
+    *sum_ns += time_ns;
+    return (scale(*sum_ns, 2 * PER_MILLE, whole_ns) + 1) / 2 - before;
+}
+
+static void add_side(struct map *slices, const struct wall *wall, const struct slice *side,
+                     size_t count)
+{
+    int64_t sum_ns = 0, steady_sum_ns = 0;
+    for (const struct slice *each = side; each < side + count; each++) {
+        struct slice *slice = map_add(slices, each->part, strlen(each->part), sizeof *slice);
+        *slice = *each;
+        slice->per_mille = next_per_mille(&sum_ns, each->time_ns, wall->whole.wall_ns);
+        slice->steady_per_mille =
+            next_per_mille(&steady_sum_ns, each->steady_ns, wall->steady.wall_ns);
+    }
+}
+
+void slices_make(struct map *slices, const struct wall *wall)
+{
+    const struct split *whole = &wall->whole, *steady = &wall->steady;
+#define HOST(id, part, words)                                                                      \
+    {                                                                                              \
+        "host", part, words, whole->parts_ns[id], steady->parts_ns[id], 0, 0                       \
+    }
+    const struct slice host[] = {
+        HOST(PART_STARTUP, "startup", "One-time start-up"),
+        HOST(PART_HOST, "host_code", "Host code"),
+        HOST(PART_LAUNCH, "launch_overhead", "Launch overhead"),
+        HOST(PART_WAITING, "waiting", "Waiting for the GPU"),
+        HOST(PART_TRANSFERS, "transfers", "Transfers"),
+        HOST(PART_ALLOCATION, "allocation", "Allocation"),
+        HOST(PART_PROFILER, "profiler", "Profiler"),
+    };
+#undef HOST
+    struct slice gpu[] = {
+        {"gpu", "gpu_busy", "Busy", whole->gpu_busy_ns, steady->gpu_busy_ns, 0, 0},
+        {"gpu", "gpu_idle", "Idle", whole->wall_ns - whole->gpu_busy_ns,
+         steady->wall_ns - steady->gpu_busy_ns, 0, 0},
+    };
+    for (size_t i = 0; wall->gpu_unknown && i < COUNT_OF(gpu); i++)
+        gpu[i].time_ns = gpu[i].steady_ns = UNMEASURED;
+    add_side(slices, wall, host, COUNT_OF(host));
+    add_side(slices, wall, gpu, COUNT_OF(gpu));
+}

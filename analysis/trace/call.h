@@ -1,0 +1,115 @@
+/* One CUDA call of a trace, in memory, and the questions that everyone asks of it. */
+#ifndef SYNCPROF_TRACE_CALL_H
+#define SYNCPROF_TRACE_CALL_H
+
+#include "analysis/support/measure.h"
+#include "preload/format.h"
+
+/* An index that points nowhere. */
+#define NONE UINT32_MAX
+
+/* What is known of a call beyond its row. */
+enum call_mark {
+    SYNCHRONOUS = 1 << 0,  /* a copy that the user's line does not return from until it is over */
+    ENDS_COPY = 1 << 1,    /* the synchronize with which a library makes such a copy */
+    BEFORE_CLOCK = 1 << 2, /* its thread read a clock before its next call */
+    SELECTED = 1 << 3,     /* by the report's filters */
+    GUESSED_GPU = 1 << 4,  /* not timed: its GPU times are estimates */
+    GUESSED_WAIT = 1 << 5, /* likewise its blocked_ns */
+};
+
+/* There may be tens of millions, so it is kept small. Indexes are into the lists of struct trace.
+ */
+struct call {
+    int64_t id, start_ns, api_ns, self_ns, blocked_ns, exec_ns, gpu_start_ns;
+    union {
+        int64_t queue_ns;
+        int64_t read_ns; /* of an elapsed-time read */
+    };
+    union {
+        int64_t bytes;
+        /* Of a sync or event call: which of the program's event records it is or refers to. */
+        struct {
+            uint32_t record, since;
+        };
+    };
+    union {
+        int64_t range_id; /* until the trace is whole */
+        struct {
+            uint32_t range, next_in_lane;
+        };
+    };
+    uint32_t weight, label, place, thread, lane;
+    uint16_t tags;
+    uint8_t kind;  /* enum trace_kind */
+    uint8_t marks; /* enum call_mark */
+};
+
+_Static_assert(TAG_COUNT <= 16, "the tags of a call fit");
+
+static inline bool is_launch(const struct call *call)
+{
+    return call->kind == KIND_KERNEL || call->kind == KIND_GRAPH;
+}
+
+static inline bool is_copy(const struct call *call)
+{
+    return call->kind == KIND_MEMCPY || call->kind == KIND_MEMSET;
+}
+
+static inline bool names_events(const struct call *call)
+{
+    return call->kind == KIND_SYNC || call->kind == KIND_EVENT;
+}
+
+static inline bool did_run(const struct call *call)
+{
+    return !(call->tags & (TAG_CAPTURED | TAG_FAILED));
+}
+
+/* Whether it kept the GPU busy. */
+static inline bool is_work(const struct call *call)
+{
+    return (is_launch(call) || is_copy(call)) && did_run(call);
+}
+
+/* Whether it held its stream for a known time: work, or a host function or value wait. */
+static inline bool is_on_gpu(const struct call *call)
+{
+    return call->gpu_start_ns != UNMEASURED && call->exec_ns != UNMEASURED && did_run(call) &&
+           !names_events(call);
+}
+
+static inline bool is_timed_work(const struct call *call)
+{
+    return is_work(call) && is_on_gpu(call);
+}
+
+/* A query that came back at once is a look, not a wait. */
+static inline bool is_synchronize(const struct call *call)
+{
+    return call->kind == KIND_SYNC && did_run(call) &&
+           (!(call->tags & TAG_POLL) || call->blocked_ns > 0);
+}
+
+static inline int64_t return_ns(const struct call *call)
+{
+    return call->start_ns + or_zero(call->api_ns);
+}
+
+static inline int64_t gpu_end_ns(const struct call *call)
+{
+    return call->gpu_start_ns + call->exec_ns;
+}
+
+static inline int64_t waited_ns(const struct call *call)
+{
+    return up_to(call->blocked_ns, call->api_ns);
+}
+
+static inline int64_t unblocked_ns(const struct call *call)
+{
+    return or_zero(call->api_ns) - waited_ns(call);
+}
+
+#endif

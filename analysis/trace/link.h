@@ -1,0 +1,14 @@
+/* The steps, in this order, that turn loaded rows into a whole trace. */
+#ifndef SYNCPROF_TRACE_LINK_H
+#define SYNCPROF_TRACE_LINK_H
+
+#include "analysis/trace/trace.h"
+
+/* Resolves the sites, and makes those on one line of source one place. */
+void link_places(struct trace *trace);
+/* Orders the ranges, parents first, and turns range ids into indexes. */
+void link_ranges(struct trace *trace, int64_t end_ns);
+/* Orders calls and clock reads, and ties each call to its stream, event record and neighbours. */
+void link_calls(struct trace *trace, uint32_t event_count);
+
+#endif

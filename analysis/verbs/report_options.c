@@ -1,0 +1,143 @@
+#include "analysis/verbs/report_options.h"
+
+#include "analysis/verbs/verb.h"
+
+#define DIGITS "0123456789"
+#define MISUSE(...) verb_misuse(&report_verb, __VA_ARGS__)
+
+static int read_format(struct report_options *options, const char *name)
+{
+    static const struct {
+        const char *name;
+        renderer *render;
+    } formats[] = {{"text", render_text},
+                   {"json", render_json},
+                   {"csv", render_csv},
+                   {"markdown", render_markdown}};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcmp(name, formats[i].name) == 0) {
+            options->render = formats[i].render;
+            return OPTIONS_READ;
+        }
+    }
+    return MISUSE("unknown format '%s'", name);
+}
+
+static int read_table(struct view *view, const char *name)
+{
+    for (view->only = sheets; view->only < sheets + SHEET_COUNT; view->only++)
+        if (strcmp(name, view->only->name) == 0)
+            return OPTIONS_READ;
+    return MISUSE("unknown table '%s'", name);
+}
+
+static int read_limit(struct view *view, const char *text)
+{
+    bool is_number = !text[strspn(text, DIGITS)];
+    view->limit = strcmp(text, "all") == 0 ? SIZE_MAX : is_number ? strtoul(text, NULL, 10) : 0;
+    return view->limit ? OPTIONS_READ
+                       : MISUSE("--limit takes a whole number from 1, or all, not '%s'", text);
+}
+
+/* The unit is required, since the trace has nanoseconds and people think in seconds. */
+static int read_time(int64_t *time_ns, const char *option, const char *text)
+{
+    static const struct {
+        const char *name;
+        int64_t ns;
+    } units[] = {{"ns", 1},     {"us", US},           {"ms", MS},
+                 {"s", SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
+    char *unit = NULL;
+    double number = strtod(text, &unit);
+    bool is_plain = unit > text && unit == text + strspn(text, DIGITS ".");
+    for (size_t i = 0; is_plain && i < COUNT_OF(units); i++) {
+        if (strcmp(unit + (*unit == ' '), units[i].name) == 0 || (number == 0 && !*unit)) {
+            double ns = number * (double)units[i].ns + 0.5;
+            *time_ns = ns < (double)INT64_MAX ? (int64_t)ns : INT64_MAX;
+            return OPTIONS_READ;
+        }
+    }
+    return MISUSE("%s takes a time with its unit, such as 1.5s or 200ms, not '%s'", option, text);
+}
+
+static int check_sort(const struct report_options *options)
+{
+    for (enum sheet_id id = 0; id < SHEET_COUNT; id++)
+        if (view_shows(&options->view, id) && sheet_column(&sheets[id], options->sort))
+            return OPTIONS_READ;
+    const struct sheet *only = options->view.only;
+    if (!only)
+        return MISUSE("no table has a column '%s' to sort by", options->sort);
+    char *keys = copy_text("");
+    for (const struct column *column = only->columns; column->key; column++)
+        append_text(&keys, "%s%s", *keys ? ", " : "", column->key);
+    int status = MISUSE("%s has no column '%s', only %s", only->name, options->sort, keys);
+    free(keys);
+    return status;
+}
+
+static int read_option(struct report_options *options, int option, char **argv, bool *has_end)
+{
+    struct selection *selection = &options->selection;
+    switch (option) {
+    case 'f':
+        return read_format(options, optarg);
+    case 't':
+        return read_table(&options->view, optarg);
+    case 'l':
+        return read_limit(&options->view, optarg);
+    case 'F':
+        return read_time(&selection->from_ns, "--from", optarg);
+    case 'T':
+        *has_end = true;
+        return read_time(&selection->to_ns, "--to", optarg);
+    case 'o':
+        options->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+        break;
+    case 's':
+        options->sort = optarg;
+        break;
+    case 'r':
+        selection->range = optarg;
+        break;
+    case 'n':
+        selection->name = optarg;
+        break;
+    case 'w':
+        selection->skip_warmup = true;
+        break;
+    case 'h':
+        return verb_help(&report_verb);
+    default:
+        return verb_bad_option(&report_verb, option, argv);
+    }
+    return OPTIONS_READ;
+}
+
+int report_options_read(struct report_options *options, int argc, char **argv)
+{
+    /* --f is spelled out, since it would otherwise be ambiguous as a short form of --format. */
+    static const struct option known[] = {{"format", required_argument, NULL, 'f'},
+                                          {"f", required_argument, NULL, 'f'},
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"table", required_argument, NULL, 't'},
+                                          {"sort", required_argument, NULL, 's'},
+                                          {"limit", required_argument, NULL, 'l'},
+                                          {"from", required_argument, NULL, 'F'},
+                                          {"to", required_argument, NULL, 'T'},
+                                          {"range", required_argument, NULL, 'r'},
+                                          {"name", required_argument, NULL, 'n'},
+                                          {"skip-warmup", no_argument, NULL, 'w'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    *options = (struct report_options){.render = render_text};
+    bool has_end = false;
+    for (int option; (option = getopt_long(argc, argv, ":o:h", known, NULL)) != -1;) {
+        int status = read_option(options, option, argv, &has_end);
+        if (status != OPTIONS_READ)
+            return status;
+    }
+    if (has_end && options->selection.to_ns <= options->selection.from_ns)
+        return MISUSE("--to must be later than --from, and than the start");
+    return options->sort ? check_sort(options) : OPTIONS_READ;
+}
