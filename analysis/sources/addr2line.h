@@ -14,6 +14,7 @@ struct location {
 /* The key of a map of these is `offset`. */
 struct address {
     uint64_t offset;
+    bool is_code;
     uint64_t callee;            /* see module_file_callee */
     struct location *locations; /* innermost first: each is inlined into the next */
     size_t count;

@@ -103,10 +103,16 @@ static bool read_code(const struct module_file *file, uint64_t address, void *to
 {
     for (int i = 0; i < file->header.e_phnum; i++) {
         const Elf64_Phdr *segment = &file->segments[i];
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            address - segment->p_vaddr < segment->p_filesz)
             return read_at(file, address - segment->p_vaddr + segment->p_offset, to, bytes);
     }
     return false;
+}
+
+bool module_file_has_code(const struct module_file *file, uint64_t offset)
+{
+    return read_code(file, offset, &(char){0}, 1);
 }
 
 uint64_t module_file_callee(const struct module_file *file, uint64_t offset)

@@ -35,6 +35,7 @@ struct module_file {
 enum obstacle module_file_open(struct module_file *file, const struct module_identity *identity);
 void module_file_close(struct module_file *file);
 
+bool module_file_has_code(const struct module_file *file, uint64_t offset);
 /* Where the call instruction that ends at `offset` goes, or 0 if that is not in the instruction. */
 uint64_t module_file_callee(const struct module_file *file, uint64_t offset);
 

@@ -58,6 +58,7 @@ static void resolve_module(struct module_record *module, int64_t deadline_ms)
     module->has_symbols = file.has_symbols;
     struct address *address = map_first(&module->addresses);
     for (size_t calls = map_count(&module->addresses); calls--; address = map_next(address)) {
+        address->is_code = module_file_has_code(&file, address->offset);
         address->callee = module_file_callee(&file, address->offset);
         if (address->callee)
             want_address(module, address->callee);
@@ -71,7 +72,7 @@ static enum obstacle obstacle_at(const struct frame *frame)
     if (!frame->module || frame->module->obstacle)
         return frame->module ? frame->module->obstacle : MISSING;
     const struct address *address = address_in(frame->module, frame->offset);
-    if (!address->count)
+    if (!address->count || !address->is_code)
         return ADDR2LINE_FAILED;
     /* With no symbols, addr2line names the nearest exported function, which may be another. */
     return frame->module->has_symbols || address->locations->line ? NO_OBSTACLE : STRIPPED;
