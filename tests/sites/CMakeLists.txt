@@ -12,3 +12,7 @@ target_compile_options(static_cudart PRIVATE -g0 -fPIC -fno-sanitize=all)
 
 add_executable(resolve programs/resolve.c)
 target_link_libraries(resolve PRIVATE analysis)
+
+# For tests/bench/own_cost.py.
+add_library(python_launches MODULE ../bench/workloads/instant_launches.c)
+target_link_libraries(python_launches PRIVATE instant_runtime instant_driver Threads::Threads)

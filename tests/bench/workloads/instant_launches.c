@@ -1,5 +1,6 @@
 /* Prints the CPU time in nanoseconds that a launch on the instant driver costs its thread, beyond
- * the driver calls and clock reads that were made for it: the median over every thread's bursts. */
+ * the driver calls and clock reads that were made for it: the median over every thread's bursts.
+ * It is also built as a library, whose main python_launches.py calls. */
 #include "preload/base/clock.h"
 #include "preload/base/median.h"
 #include "tests/fake/instant.h"
@@ -71,10 +72,11 @@ static void *stay_busy_in_bursts(void *unused)
 
 int main(int argc, char **argv)
 {
-    launchers = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
-    threads = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
+    bool in_caller = argc == 2;
+    launchers = argc == 4 ? strtol(argv[2], NULL, 10) : in_caller;
+    threads = argc == 4 ? strtol(argv[3], NULL, 10) : in_caller;
     if (launchers < 1 || threads < launchers || threads > MOST_THREADS) {
-        fprintf(stderr, "usage: %s driver|runtime LAUNCHING_THREADS ALL_THREADS\n", argv[0]);
+        fprintf(stderr, "usage: %s driver|runtime [LAUNCHING_THREADS ALL_THREADS]\n", argv[0]);
         return 2;
     }
     through_runtime = strcmp(argv[1], "runtime") == 0;
@@ -86,10 +88,12 @@ int main(int argc, char **argv)
 
     pthread_t ids[MOST_THREADS];
     pthread_barrier_init(&barrier, NULL, (unsigned)threads);
-    for (long i = 0; i < threads; i++)
+    if (in_caller)
+        launch_in_bursts(costs_ns);
+    for (long i = 0; i < threads && !in_caller; i++)
         pthread_create(&ids[i], NULL, i < launchers ? launch_in_bursts : stay_busy_in_bursts,
                        &costs_ns[i * BURSTS]);
-    for (long i = 0; i < threads; i++)
+    for (long i = 0; i < threads && !in_caller; i++)
         pthread_join(ids[i], NULL);
     printf("%ld\n", (long)median_ns(costs_ns, (size_t)launchers * BURSTS));
     return 0;
