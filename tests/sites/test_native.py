@@ -131,6 +131,49 @@ class Stacks(NativeCase):
         self.profile(self.build(includes + "int main(void) {\nfill();\ntiny();\nlarge(); }", "-g"))
         self.assertEqual(self.labels(), ["app.c:8", "app.c:9", "own.h:2"])
 
+    @unittest.skipUnless(shutil.which("c++"), "needs a C++ compiler")
+    def test_a_stopwatch_in_a_header_is_where_it_is_used(self):
+        source = self.write(
+            "app.cpp",
+            """\
+            #include "watch.h"
+            extern "C" int cudaDeviceSynchronize();
+            int main() {
+                Stopwatch watch;
+                cudaDeviceSynchronize();
+                return watch.ticks() < 0;
+            }
+            """,
+        )
+        self.write(
+            "watch.h",
+            """
+            #include <chrono>
+            struct Stopwatch {
+                using Clock = std::chrono::steady_clock;
+                Clock::time_point start = Clock::now();
+                long ticks() { return (Clock::now() - start).count(); }
+            };
+            """,
+        )
+        for level in ("-O0", "-O2"):
+            with self.subTest(level):
+                self.execute("c++", "-g", level, source, *CUDART, "-o", "app")
+                self.profile("./app", env={"SYNCPROF_CLOCKS": 1})
+                self.assert_lines([4, 6], "app.cpp", self.trace.find(kind="clock"))
+
+    def test_more_stacks_than_a_thread_remembers(self):
+        levels = [
+            f"APART void f{i}(int path) {{ if (path & 1) f{i - 1}(path / 2);"
+            f" else f{i - 1}(path / 2); }}\n"
+            for i in range(1, 15)
+        ]
+        text = "void f0(int path) { SYNC; }\n" + "".join(levels)
+        text += "int main(void) { for (int i = 0; i < 20000; i++) f14(i); }"
+        lines = self.run_lines(self.build(text, "-g"))
+        self.assertEqual(len({row.site for row in self.syncs}), 1 << 14)
+        self.assert_lines(lines)
+
     def test_library_replaced_at_the_same_address(self):
         for name in "ab":
             text = "void work(void) { SYNC; }"
