@@ -4,9 +4,12 @@
 
 #include <stdint.h>
 
+/* The golden ratio, as in Fibonacci hashing. */
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ word) * HASH_FACTOR;
     return hash ^ hash >> 32;
 }
 

@@ -44,7 +44,7 @@ static bool grow(void)
 
 void memo_put(uint64_t key, uintptr_t value)
 {
-    if (memo.used > memo.mask / 2 && !grow()) {
+    if (memo.used > memo.mask / MEMO_ONE_USED_IN && !grow()) {
         memset(memo.entries, 0, bytes_of(&memo));
         memo.used = 0;
     }

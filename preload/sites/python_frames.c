@@ -35,6 +35,22 @@ SPECIALIZED uintptr_t outer_frame(enum whose whose, uintptr_t frame)
     return word_at(whose, frame + interpreter.layout.frame_previous);
 }
 
+SPECIALIZED bool is_shim(enum whose whose, const struct python_layout *layout, uintptr_t frame)
+{
+    return layout->minor >= 12 && byte_at(whose, frame + layout->frame_owner) >= FIRST_SHIM_OWNER;
+}
+
+SPECIALIZED uintptr_t code_of(enum whose whose, const struct python_layout *layout, uintptr_t frame)
+{
+    return word_at(whose, frame + layout->frame_code) & ~POINTER_FLAGS;
+}
+
+SPECIALIZED uint64_t key_of(enum whose whose, const struct python_layout *layout, uintptr_t code)
+{
+    uint64_t serial = (uint32_t)int_at(whose, code + layout->code_serial);
+    return hash_word(code ^ serial << 32, word_at(whose, code + layout->code_file) * HASH_FACTOR);
+}
+
 SELDOM static unsigned learn_class(enum whose whose, uintptr_t code, uint64_t key)
 {
     if (!code_read_names(whose, code))
@@ -57,12 +73,10 @@ SPECIALIZED struct frame read_frame(enum whose whose, uintptr_t address)
 {
     const struct python_layout *layout = &interpreter.layout;
     struct frame frame = {.address = address, .class = CODE_UNREADABLE};
-    if (layout->minor >= 12 && byte_at(whose, address + layout->frame_owner) >= FIRST_SHIM_OWNER)
+    if (is_shim(whose, layout, address))
         return frame;
-    frame.code = word_at(whose, address + layout->frame_code) & ~POINTER_FLAGS;
-    uint64_t serial = (uint32_t)int_at(whose, frame.code + layout->code_serial);
-    frame.code_key = hash_word(hash_word(frame.code, serial << 32),
-                               word_at(whose, frame.code + layout->code_file));
+    frame.code = code_of(whose, layout, address);
+    frame.code_key = key_of(whose, layout, frame.code);
     frame.class = class_of(whose, frame.code, frame.code_key);
     unsigned owner = frame.class & CODE_OWNER;
     if (layout->minor < 12 && (owner == CODE_USERS || owner == CODE_GENERATED)) {
@@ -142,9 +156,36 @@ SPECIALIZED struct python_place place_from(enum whose whose, uintptr_t address)
     return place;
 }
 
+/* Most frames are of installed code that has been met before. This loop is all that they cost, and
+ * is kept apart so that everything in it stays in registers. */
+__attribute__((noinline)) static uintptr_t skip_installed(uintptr_t frame)
+{
+    const struct python_layout layout = interpreter.layout;
+    for (; frame; frame = word_at(OWN, frame + layout.frame_previous)) {
+        if (is_shim(OWN, &layout, frame))
+            continue;
+        uintptr_t owner = memo_get(key_of(OWN, &layout, code_of(OWN, &layout, frame))) & CODE_OWNER;
+        if (owner < CODE_STANDARD || owner > CODE_PACKAGE)
+            break;
+    }
+    return frame;
+}
+
+__attribute__((noinline)) static struct python_place any_place(uintptr_t innermost)
+{
+    return place_from(OWN, innermost);
+}
+
 struct python_place python_own_place(uintptr_t thread_state)
 {
-    return place_from(OWN, innermost_frame(OWN, thread_state));
+    uintptr_t innermost = innermost_frame(OWN, thread_state);
+    for (uintptr_t next = innermost; (next = skip_installed(next)); next = outer_frame(OWN, next)) {
+        struct frame frame = read_frame(OWN, next);
+        struct site *site = (frame.class & CODE_OWNER) == CODE_USERS ? site_of(OWN, &frame) : NULL;
+        if (site)
+            return (struct python_place){.site = site, .is_users = true};
+    }
+    return innermost ? any_place(innermost) : (struct python_place){0};
 }
 
 SELDOM struct python_place python_anothers_place(uintptr_t thread_state)
@@ -157,7 +198,7 @@ SELDOM static struct site *timeit_site(const struct frame *frame, struct site *o
                                        enum timeit_read *timeit)
 {
     *timeit = own->line == code_last_line(OWN, frame->code) - 1 ? TIMEIT_STOP : TIMEIT_START;
-    struct python_place caller = place_from(OWN, outer_frame(OWN, frame->address));
+    struct python_place caller = any_place(outer_frame(OWN, frame->address));
     return caller.is_users ? caller.site : own;
 }
 

@@ -10,6 +10,8 @@
 /* A thread's memo starts as one page, and doubles up to 2 MiB. Then it starts afresh. */
 #define MEMO_FIRST_ENTRIES 256
 #define MEMO_MOST_ENTRIES (128 << 10)
+/* A lookup that has to try a second entry is a mispredicted branch, so few should. */
+#define MEMO_ONE_USED_IN 4
 #define MAX_FUNCTION_BYTES 256
 
 /* Python's own limit on recursion. It also ends a walk that a race has led in a circle. */
