@@ -16,6 +16,7 @@ HOOKS = """
         thread.start(), thread.join()
 """
 SECOND_LENDER = """
+            import os
             ready, finish = threading.Event(), threading.Event()
             def other():
                 cuda.cuInit(0), ready.set(), finish.wait()
@@ -75,7 +76,7 @@ class Borrowing(SiteCase):
             worker.run(context, sync, 1)
             cuda.cuInit(0), here(), backward(worker, context, sync, 1)
             finish.set(), thread.join()
-            while len(__import__("os").listdir("/proc/self/task")) > 3:
+            while os.path.exists(f"/proc/self/task/{thread.native_id}"):
                 pass
             here(), worker.run(context, sync, 1)
             """
