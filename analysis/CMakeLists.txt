@@ -4,7 +4,8 @@ add_library(analysis STATIC
   support/catalog.c support/files.c support/map.c support/memory.c support/message.c support/order.c
   support/output.c support/units.c support/utf8.c
   reader/csv.c reader/number.c reader/reader.c reader/row.c
-  trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c trace/trace.c
+  trace/label.c trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c
+  trace/trace.c
   model/amount.c model/audit.c model/awaited.c model/calls.c model/estimate.c model/event_pairs.c
   model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c

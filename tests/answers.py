@@ -49,7 +49,8 @@ class Answers:
         found = self.answer("wrong_timer", self.site("const Stopwatch", "start = time"))
         (events,) = (timer for timer in self.report["timers"] if timer["clock"] == "events")
         self.assertEqual(events["own_ns"], events["read_ns"])
-        self.assert_near(found["evidence"]["own_ns"], events["read_ns"])
+        (mended,) = (timer for timer in self.fixed["timers"] if timer["clock"] != "events")
+        self.assert_near(found["evidence"]["own_ns"], mended["read_ns"], 0.25)
         self.assertGreater(found["evidence"]["earlier_ns"], 20 * events["read_ns"])
 
     def test_q3_the_loop_is_bound_by_its_launches(self):
@@ -76,7 +77,7 @@ class Answers:
         found = self.answer("wrong_timer", self.site('PushA("step")', 'range("step")'))
         ranges = {each["nesting"]: each for each in self.report["ranges"]}
         step, forward, backward = (ranges[f"step{n}"] for n in ("", " / forward", " / backward"))
-        self.assertIn("step / backward", self.screen)
+        self.assertRegex(self.screen, "GPU span step 4 .* backward 4 ")
         self.assertGreater(backward["borrowed"], 0.8 * backward["operations"])
         self.assertEqual(forward["borrowed"], 0)
         busy_ns = step["gpu_busy"]["total_ns"]

@@ -31,7 +31,8 @@ static const struct dialect pytorch = {
                     "buffer.copy_(result).",
     .keep_memory = "Do not call torch.cuda.empty_cache() in the loop. If you do not, the GPU is "
                    "short of memory: use a smaller batch.",
-    .prefetch = "If it loads data, give the DataLoader more num_workers. Otherwise move it out of "
+    .prefetch = "If it loads data, give the DataLoader more num_workers, and "
+                "persistent_workers=True. Otherwise move it out of "
                 "the loop, or onto the GPU.",
     .stop_recompiling =
         "New tensor shapes are the usual cause: pad inputs to a few fixed sizes, or "

@@ -3,6 +3,8 @@
 
 #include "analysis/model/awaited.h"
 
+#define KERNELS_NAMED 2
+
 struct finding *finding_add(struct findings *findings, const char *site, const char *function,
                             const char *range)
 {
@@ -60,11 +62,17 @@ void finding_note(struct finding *finding, const char *key, int64_t value)
 
 void finding_save(struct finding *finding, const struct study *study, struct saving saving)
 {
+    finding_save_by(finding, study, saving, "That");
+}
+
+void finding_save_by(struct finding *finding, const struct study *study, struct saving saving,
+                     const char *subject)
+{
     finding->saving_ns = saving.wall_ns;
     if (saving.wall_ns <= 0)
         return;
     finding_note(finding, "profiler_ns", saving.profiler_ns);
-    ADVISE(finding, " That would save about %s", TIME(saving.wall_ns));
+    ADVISE(finding, " %s would save about %s", subject, TIME(saving.wall_ns));
     if (saving.wall_ns <= study->wall.steady.wall_ns)
         ADVISE(finding, ", %s of the time after warm-up",
                units_share(saving.wall_ns, study->wall.steady.wall_ns).text);
@@ -78,6 +86,7 @@ void finding_tally_waits(struct finding *finding, const struct study *study, uin
 {
     struct awaited awaited;
     awaited_start(&awaited, study->trace);
+    awaited.earlier_only = true;
     EACH_CALL(study->trace, call)
         if ((call->marks & SELECTED) && (place == NONE || call->place == place) && is_counted(call))
             awaited_tally(&awaited, call, &finding->waited_for);
@@ -93,7 +102,7 @@ void finding_say_where(struct finding *finding)
 
 void finding_say_awaited(struct finding *finding)
 {
-    char *names = tally_text(&finding->waited_for, 2);
+    char *names = tally_text(&finding->waited_for, KERNELS_NAMED);
     SAY(finding, "%s", *names ? names : "earlier GPU work");
     free(names);
 }

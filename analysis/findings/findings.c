@@ -16,13 +16,14 @@ static const struct {
 void findings_add_trace(struct findings *findings, const struct study *study)
 {
     findings->dialect = dialect_of(study->trace);
-    findings->trace_overlap_ns = 0;
+    findings->trace_gains = (struct gains){0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         findings->kind = rules[i].kind;
         if (rules[i].in_trace)
             rules[i].in_trace(findings, study);
     }
-    findings->overlap_ns += findings->trace_overlap_ns;
+    findings->gains.overlap_ns += findings->trace_gains.overlap_ns;
+    findings->gains.launching_ns += findings->trace_gains.launching_ns;
 }
 
 static int by_time(const void *left, const void *right)

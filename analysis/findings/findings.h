@@ -29,8 +29,11 @@ struct findings {
     struct map list;
     const struct dialect *dialect;
     const char *kind; /* of the rule that is running */
-    /* The most that not waiting would save, summed over the traces; and in this one. */
-    int64_t overlap_ns, trace_overlap_ns;
+    /* For the verdict: the most that not waiting, or fewer launches, would save. */
+    struct gains {
+        int64_t overlap_ns, launching_ns;
+    } gains, trace_gains; /* summed over the traces, and in this one */
+    int64_t recurring_ns; /* start-up that was found not to be paid only once */
 };
 
 void findings_add_trace(struct findings *findings, const struct study *study);

@@ -98,7 +98,7 @@ static void report(struct findings *findings, const struct study *study,
         replay_saving(study, &(struct change){do_not_wait, .call = suspect->last});
     if (reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns)) {
         advise(finding, findings->dialect, trace, call);
-        findings->trace_overlap_ns = most(findings->trace_overlap_ns, saving.wall_ns);
+        findings->trace_gains.overlap_ns = most(findings->trace_gains.overlap_ns, saving.wall_ns);
     } else {
         ADVISE(finding,
                "The GPU was doing necessary work, so avoiding this wait saves nothing, and "
@@ -115,7 +115,7 @@ void find_hidden_sync(struct findings *findings, const struct study *study)
     size_t count = suspects_rank(study, suspects);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
         const struct call *call = suspects[i].worst;
-        if (is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, call->place)) &&
+        if (is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, call)) &&
             !findings_cover(findings, study, "frequent_sync", call))
             report(findings, study, &suspects[i]);
     }

@@ -177,8 +177,12 @@ static void report(struct findings *findings, const struct study *study, const s
         bool batchable = survey.kernels <= BATCHABLE_KERNELS &&
                          survey.exec_ns / survey.launches < KERNEL_FLOOR_NS;
         ADVISE(finding, "%s", batchable ? findings->dialect->batch : findings->dialect->graph);
+        if (!batchable && survey.waits >= LOOP_COUNT)
+            ADVISE(finding, " The loop's %s waits for the GPU must stay outside the graph.",
+                   COUNT(survey.waits));
         change.edit_for = batch;
         finding_save(finding, study, batchable ? replay_saving(study, &change) : saving);
+        findings->trace_gains.launching_ns += or_zero(finding->saving_ns);
         if (batchable && saving.wall_ns > 0)
             ADVISE(finding, " If each turn needs the last one's result, a CUDA graph saves %s.",
                    TIME(saving.wall_ns));

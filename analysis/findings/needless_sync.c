@@ -10,6 +10,16 @@ static bool is_explicit(const struct call *call)
            !(call->marks & ENDS_COPY);
 }
 
+/* Nobody can remove one that a library makes for itself. */
+static bool is_users(const struct trace *trace, const struct call *call)
+{
+    const struct place *place = place_at(trace, call->place);
+    if (call->range != NONE &&
+        (label_at(trace, trace->ranges[call->range].label)->traits & LIBRARY_RANGE))
+        return false;
+    return place->cell ? !place->source.in_library : !trace->has_sites;
+}
+
 static enum edit remove_sync(const struct change *change, const struct call *call)
 {
     return call->place == change->call->place && is_explicit(call) ? REMOVE : KEEP;
@@ -24,17 +34,17 @@ static enum edit remove_idle_sync(const struct change *change, const struct call
 static void find_idle(const struct study *study, struct suspect *suspects)
 {
     const struct trace *trace = study->trace;
-    int64_t drained_ns = UNMEASURED; /* by a wait, with no work since */
+    bool drained = false; /* by a wait, with no work since */
     EACH_CALL(trace, call) {
-        if (is_explicit(call) && is_routine(study, call)) {
+        if (is_explicit(call) && is_routine(study, call) && is_users(trace, call)) {
             suspects[call->place].others++;
-            if (call->blocked_ns == 0 && drained_ns != UNMEASURED && !(call->marks & BEFORE_CLOCK))
+            if (call->blocked_ns == 0 && drained && !(call->marks & BEFORE_CLOCK))
                 suspect_add(&suspects[call->place], call, or_zero(call->api_ns));
         }
         if (is_synchronize(call) || (call->marks & SYNCHRONOUS))
-            drained_ns = return_ns(call);
+            drained = true;
         else if (is_work(call) || call->kind == KIND_OTHER)
-            drained_ns = UNMEASURED;
+            drained = false;
     }
 }
 
@@ -61,6 +71,8 @@ static void find_moved(const struct study *study, struct suspect *suspects)
     struct {
         const struct call *previous, *moved;
     } *threads = allocate_array(trace->threads.count, sizeof *threads);
+    const struct call *slowest =
+        NULL; /* on another stream, the copy might not have waited for it */
     EACH_CALL(trace, call) {
         const struct call *sync = threads[call->thread].previous;
         const struct call **moved = &threads[call->thread].moved;
@@ -68,12 +80,15 @@ static void find_moved(const struct study *study, struct suspect *suspects)
         if (!(call->marks & ENDS_COPY))
             *moved = NULL;
         if (sync && is_explicit(sync) && sync->blocked_ns > 0 && (sync->marks & SELECTED) &&
-            (call->marks & SYNCHRONOUS) && did_run(call)) {
+            (call->marks & SYNCHRONOUS) && did_run(call) &&
+            (!slowest || slowest->lane == call->lane)) {
             suspect_add(&suspects[sync->place], sync, waited_ns(sync));
             *moved = sync;
         }
         if (*moved && ((*moved)->marks & call->marks & BEFORE_CLOCK))
             suspects[(*moved)->place].others++;
+        if (is_on_gpu(call) && (!slowest || gpu_end_ns(call) > gpu_end_ns(slowest)))
+            slowest = call;
     }
     free(threads);
 }
@@ -85,8 +100,7 @@ static void report_moved(struct findings *findings, const struct study *study,
     while (copy->thread != sync->thread)
         copy++;
     struct saving saving = replay_saving(study, &(struct change){remove_sync, .call = sync});
-    /* If the copy would not have waited, the synchronize is what makes the program right. */
-    if (reaches(saving.wall_ns, BOUND_PERCENT, suspect->time_ns))
+    if (reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns))
         return;
     struct finding *finding = finding_at(findings, study, sync);
     finding->time_ns = suspect->time_ns;
@@ -125,7 +139,7 @@ void find_needless_sync(struct findings *findings, const struct study *study)
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
         const struct call *sync = suspects[i].worst;
         if ((suspects[i].count > 1 || suspects[i].others) &&
-            is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, sync->place)) &&
+            is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, sync)) &&
             !findings_cover(findings, study, "frequent_sync", sync))
             report_moved(findings, study, &suspects[i]);
     }

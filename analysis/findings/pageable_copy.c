@@ -104,7 +104,7 @@ void find_pageable_copy(struct findings *findings, const struct study *study)
     size_t count = suspects_rank(study, suspects);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
         const struct call *call = suspects[i].worst;
-        if (is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, call->place)) &&
+        if (is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, call)) &&
             !(call->bytes <= TINY_COPY_BYTES &&
               findings_cover(findings, study, "frequent_sync", call)))
             report(findings, study, &suspects[i]);

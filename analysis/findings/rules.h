@@ -25,7 +25,9 @@ bool findings_cover(const struct findings *findings, const struct study *study, 
                     const struct call *call);
 
 void finding_note(struct finding *finding, const char *key, int64_t value);
-/* Sets saving_ns, and ends the remedy with it. */
+/* Sets saving_ns, and ends the remedy with it: "That would save...", or `subject` in that place. */
+void finding_save_by(struct finding *finding, const struct study *study, struct saving saving,
+                     const char *subject);
 void finding_save(struct finding *finding, const struct study *study, struct saving saving);
 /* Tallies what the counted calls at a place, or at any for NONE, waited for. */
 void finding_tally_waits(struct finding *finding, const struct study *study, uint32_t place,
@@ -57,8 +59,8 @@ void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_
 /* Moves those with any calls to the front, largest time first, and gives their number. */
 size_t suspects_rank(const struct study *study, struct suspect *suspects);
 
-/* What a time at this place is a share of: the steady state, or all of the run's use of CUDA. */
-int64_t whole_for(const struct study *study, uint32_t place);
+/* What a time in such calls is a share of: the steady state, or all of the run's use of CUDA. */
+int64_t whole_for(const struct study *study, const struct call *call);
 
 static inline bool is_notable(int64_t time_ns, int percent, int64_t whole_ns)
 {

@@ -35,10 +35,10 @@ size_t suspects_rank(const struct study *study, struct suspect *suspects)
     return count;
 }
 
-int64_t whole_for(const struct study *study, uint32_t place)
+int64_t whole_for(const struct study *study, const struct call *call)
 {
     const struct wall *wall = &study->wall;
-    if (study->steady_places[place] && working_ns(wall) > 0)
+    if (study->steady_places[call->place] && !is_one_time(call) && working_ns(wall) > 0)
         return working_ns(wall);
     return wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns;
 }

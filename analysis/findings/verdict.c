@@ -24,18 +24,19 @@ bool is_startup_bound(const struct model *model)
 #define SHARE(part_ns) (units_share(least(part_ns, whole_ns), whole_ns).text)
 
 /* Appends why. */
-static const char *judge_steady(const struct wall *wall, int64_t overlap_ns, char **text)
+static const char *judge_steady(const struct wall *wall, struct gains gains, char **text)
 {
     const struct split *split = &wall->steady;
     const int64_t *parts_ns = split->parts_ns;
     int64_t whole_ns = working_ns(wall), busy_ns = split->gpu_busy_ns;
     int64_t copying_ns = most(parts_ns[PART_TRANSFERS], split->gpu_transfers_ns);
-    int64_t own_ns = split->own_code_ns + parts_ns[PART_ALLOCATION];
+    int64_t own_ns = wall->own_code_ns + parts_ns[PART_ALLOCATION];
     int64_t launching_ns =
-        parts_ns[PART_LAUNCH] + parts_ns[PART_PROFILER] + parts_ns[PART_HOST] - split->own_code_ns;
+        parts_ns[PART_LAUNCH] + parts_ns[PART_PROFILER] + parts_ns[PART_HOST] - wall->own_code_ns;
     bool waits = reaches(parts_ns[PART_WAITING], BOUND_PERCENT, whole_ns);
     bool gpu_is_busy = reaches(busy_ns, waits ? COPY_BOUND_PERCENT : GPU_BOUND_PERCENT, whole_ns);
-    bool takes_turns = reaches(overlap_ns, WAIT_BOUND_PERCENT, whole_ns);
+    bool takes_turns = reaches(gains.overlap_ns, WAIT_BOUND_PERCENT, whole_ns) &&
+                       gains.overlap_ns >= gains.launching_ns;
 
     if (reaches(copying_ns, COPY_BOUND_PERCENT, whole_ns) && copying_ns > own_ns &&
         copying_ns > busy_ns - split->gpu_transfers_ns) {
@@ -44,7 +45,7 @@ static const char *judge_steady(const struct wall *wall, int64_t overlap_ns, cha
     }
     if (takes_turns && !reaches(own_ns, GPU_BOUND_PERCENT, whole_ns)) {
         append_text(text, "wait-bound: the host and the GPU take turns, which wastes %s",
-                    SHARE(overlap_ns));
+                    SHARE(gains.overlap_ns));
         return "wait-bound";
     }
     if (gpu_is_busy) {
@@ -56,13 +57,16 @@ static const char *judge_steady(const struct wall *wall, int64_t overlap_ns, cha
                     SHARE(parts_ns[PART_WAITING]));
         return "wait-bound";
     }
-    bool launches = launching_ns > own_ns;
+    /* Where the GPU was timed, only what kept it idle counts. */
+    int64_t own_idle_ns = wall->own_code_idle_ns + parts_ns[PART_ALLOCATION];
+    bool launches =
+        wall->gpu_unknown ? launching_ns > own_ns : whole_ns - busy_ns > 2 * own_idle_ns;
     if (launches)
         append_text(text,
                     "launch-bound: the GPU finishes work sooner than the host can launch more");
     else
         append_text(text, "host-bound: the GPU waits for %s",
-                    parts_ns[PART_ALLOCATION] > split->own_code_ns
+                    parts_ns[PART_ALLOCATION] > wall->own_code_ns
                         ? "memory to be allocated and freed"
                         : "the program's own code");
     if (wall->gpu_unknown)
@@ -83,15 +87,22 @@ struct verdict verdict_reach(const struct model *model, const struct findings *f
         append_text(text, "None: there is no GPU work to judge.");
         return verdict;
     }
-    if (starts)
-        append_text(text, "Start-up-bound: %s of the run, %s, is paid only once.%s",
-                    SHARE(startup_ns), TIME(startup_ns), works ? " The rest is " : "");
+    if (starts && findings->recurring_ns)
+        append_text(
+            text, "Start-up-bound: %s of the run, %s, is start-up, and %s of that keeps recurring.",
+            SHARE(startup_ns), TIME(startup_ns), TIME(findings->recurring_ns));
+    else if (starts)
+        append_text(text, "Start-up-bound: %s of the run, %s, is paid only once.",
+                    SHARE(startup_ns), TIME(startup_ns));
+    if (starts && works)
+        append_text(text, " The rest is ");
     if (works) {
-        verdict.steady_kind = judge_steady(wall, findings->overlap_ns, text);
+        verdict.steady_kind = judge_steady(wall, findings->gains, text);
         append_text(text, " of the %s after warm-up.", TIME(working_ns(wall)));
     }
     if (!starts && reaches(startup_ns, SPOILED_PERCENT, whole_ns))
-        append_text(text, " Another %s is one-time start-up.", TIME(startup_ns));
+        append_text(text, " Another %s is %sstart-up.", TIME(startup_ns),
+                    findings->recurring_ns ? "" : "one-time ");
     if (wall->gpu_unknown)
         append_text(text, " GPU work was not timed, so this goes by the host alone.");
     **text = (char)toupper(**text);

@@ -22,8 +22,8 @@ static void report_timer(struct findings *findings, const struct timer *timer)
     else
         SAY(finding, clean->count ? "the first time, " : "in all, ");
     SAY(finding,
-        "but %s of that was one-time start-up: starting CUDA, loading libraries and first "
-        "launches.",
+        "but %s of that was one-time start-up: starting CUDA, loading code, first launches and the "
+        "host code before them.",
         TIME(spoiled->startup_ns));
     int64_t steady_ns =
         clean->count ? clean->own_ns / clean->count : spoiled->own_ns / spoiled->count;
@@ -51,6 +51,8 @@ static void report_run(struct findings *findings, const struct wall *wall)
 
 void find_warmup(struct findings *findings, const struct model *model)
 {
+    if (reaches(findings->recurring_ns, BOUND_PERCENT, cuda_startup_ns(&model->wall)))
+        return;
     const struct timer *worst = NULL;
     for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
         if (is_notable(timer->spoiled.startup_ns, SPOILED_PERCENT, timer->all.read_ns) &&
@@ -74,6 +76,7 @@ static void report_recurring(struct findings *findings, const struct study *stud
     struct finding *finding = finding_at(findings, study, suspect->worst);
     finding->time_ns = suspect->time_ns;
     finding->count = suspect->others;
+    findings->recurring_ns += suspect->time_ns;
     SAY(finding, "Warm-up keeps recurring");
     finding_say_where(finding);
     SAY(finding, ": it compiled or loaded new code %s after the program had warmed up, for %s.",

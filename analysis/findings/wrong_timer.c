@@ -108,7 +108,7 @@ static void find_in_ranges(struct findings *findings, const struct map *ranges)
 {
     const struct range_total *worst = NULL;
     for (const struct range_total *range = map_first(ranges); range; range = map_next(range))
-        if (is_wrong(&range->readings) &&
+        if (!range->in_library && is_wrong(&range->readings) &&
             (!worst || range->readings.error_ns > worst->readings.error_ns))
             worst = range;
     if (!worst)

@@ -51,7 +51,9 @@ static int64_t tally_lane(const struct awaited *awaited, uint32_t lane, const st
     for (uint32_t i = awaited->oldest[lane]; i < waiter - trace->calls;
          i = trace->calls[i].next_in_lane) {
         const struct call *call = &trace->calls[i];
-        if (!is_on_gpu(call))
+        bool own_copy = (waiter->marks & ENDS_COPY) && (call->marks & SYNCHRONOUS) &&
+                        call->thread == waiter->thread;
+        if (!is_on_gpu(call) || (own_copy && awaited->earlier_only))
             continue;
         if (call->gpu_start_ns >= until_ns)
             break;

@@ -6,6 +6,7 @@
 
 struct awaited {
     const struct trace *trace;
+    bool earlier_only; /* leave out the copy that a synchronize ends; set it after the start */
     const struct call *seen_to;
     uint32_t *oldest;     /* for each lane, its first operation that may not have ended */
     uint32_t *busy_lanes; /* those that have one */

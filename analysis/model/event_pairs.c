@@ -60,8 +60,8 @@ static void audit_pair(struct auditor *auditor, const struct call *call)
     reading.own_ns = reading.read_ns - reading.startup_ns + reading.running_ns;
 
     const uint32_t places[] = {start->call->place, stop->call->place};
-    struct timer *timer =
-        timers_find(auditor->timers, study->trace, "events", places, stop->all.last);
+    struct timer *timer = timers_find(auditor->timers, study->trace, "events", places,
+                                      start->call->range, stop->all.last);
     timer->uses_events = true;
     timer_add(timer, &reading, start->call->start_ns);
     if (reading.running_ns) {

@@ -1,5 +1,7 @@
 #include "analysis/model/ranges.h"
 
+#define MOST_INDENT_COLUMNS 24
+
 /* One time that a range was open. */
 struct visit {
     struct range_total *total;
@@ -12,10 +14,12 @@ static struct range_total *total_for(struct map *ranges, const struct trace *tra
                                      const struct range *range, struct range_total *parent,
                                      UT_string *key)
 {
-    const char *name = label_at(trace, range->label)->name;
-    size_t length = strlen(name);
+    const struct label *label = label_at(trace, range->label);
+    const char *name = label->name;
+    size_t length = strlen(name), domain_bytes = strlen(label->api) + 1;
     utstring_clear(key);
     utstring_bincpy(key, &parent, sizeof(struct range_total *));
+    utstring_bincpy(key, label->api, domain_bytes);
     utstring_bincpy(key, name, length);
     struct range_total *total =
         map_obtain(ranges, utstring_body(key), utstring_len(key), sizeof *total);
@@ -27,7 +31,12 @@ static struct range_total *total_for(struct map *ranges, const struct trace *tra
         .path = parent ? format_text("%s / %s", parent->path, name) : copy_text(name),
         .site = copy_text(site_of(trace, range->place)),
         .function = copy_text(place->cell ? place->source.function : ""),
+        .domain = copy_text(label->api),
         .parent = parent,
+        .depth = range->depth,
+        .outline = format_text("%*s%s", (int)least(2 * range->depth, MOST_INDENT_COLUMNS), "",
+                               *name ? name : "(no name)"),
+        .in_library = (label->traits & LIBRARY_RANGE) || (parent && parent->in_library),
         .first_ns = range->start_ns,
     };
     return total;
@@ -96,6 +105,10 @@ static void end_visit(const struct study *study, const struct visit *visit)
     struct range_total *total = visit->total;
     total->count++;
     add_capped(&total->host_ns, host_ns);
+    if (!selection->skip_warmup || host_ns == length_ns)
+        add_capped(
+            &total->startup_ns,
+            least(spans_within(&study->startup, interval->start_ns, interval->stop_ns), host_ns));
     add_gpu_time(&total->gpu_busy_ns, visit, visit->busy_ns);
     add_gpu_time(&total->gpu_span_ns, visit, interval->own_end_ns - interval->own_start_ns);
     if (!visit->has_calls || host_ns < length_ns || selection->name || !study->gpu_timed)
@@ -119,42 +132,73 @@ void ranges_add(struct map *ranges, const struct study *study)
     free(visits);
 }
 
-static int by_time(const void *left, const void *right)
+static int by_rank(const void *left, const void *right)
 {
     const struct range_total *a = left, *b = right;
-    int order =
-        descending(most(a->host_ns, a->gpu_span_ns.sum), most(b->host_ns, b->gpu_span_ns.sum));
-    return order ? order : strcmp(a->path, b->path);
+    int order = a->in_library - b->in_library;
+    return order ? order : descending(a->rank_ns, b->rank_ns);
+}
+
+static int in_tree_order(const void *left, const void *right)
+{
+    const struct range_total *a = left, *b = right;
+    int parent_first = descending(b->depth, a->depth);
+    while (a->depth > b->depth)
+        a = a->parent;
+    while (b->depth > a->depth)
+        b = b->parent;
+    if (a == b)
+        return parent_first;
+    for (; a->parent != b->parent; b = b->parent)
+        a = a->parent;
+    int order = by_rank(a, b);
+    if (!order)
+        order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->domain, b->domain);
 }
 
 static void release_total(void *record)
 {
     struct range_total *total = record;
     free(total->name);
+    free(total->domain);
+    free(total->outline);
     free(total->path);
     free(total->site);
     free(total->function);
 }
 
+static void rank_ranges(struct map *ranges)
+{
+    for (struct range_total *total = map_first(ranges); total; total = map_next(total)) {
+        total->rank_ns = most(total->host_ns - total->startup_ns, total->gpu_busy_ns.sum);
+        for (struct range_total *outer = total->parent; outer; outer = outer->parent)
+            outer->rank_ns = most(outer->rank_ns, total->rank_ns);
+    }
+    map_sort(ranges, in_tree_order);
+    map_sort(ranges, by_rank);
+    size_t rank = 0;
+    for (struct range_total *total = map_first(ranges); total; total = map_next(total))
+        total->rank = total->count ? rank++ : SIZE_MAX;
+    map_sort(ranges, in_tree_order);
+}
+
 void ranges_finish(struct map *ranges)
 {
-    for (struct range_total *total = map_first(ranges); total; total = map_next(total))
-        if (total->parent && !total->parent->count)
-            total->parent = NULL;
+    rank_ranges(ranges);
     for (struct range_total *total = map_first(ranges), *next; total; total = next) {
         next = map_next(total);
+        total->parent = NULL;
         /* Queued operations wait side by side, so the sum of their waits is no time at all. */
-        total->mean_queue_ns = total->usage.queue_ns;
+        const struct amount *queue_ns = &total->usage.queue_ns;
+        total->mean_queue_ns = *queue_ns;
         total->mean_queue_ns.sum /=
-            most(total->usage.queue_ns.estimated ? total->usage.operations
-                                                 : total->usage.queue_ns.measured,
-                 1);
+            most(queue_ns->estimated ? total->usage.operations : queue_ns->measured, 1);
         if (!total->count) {
             release_total(total);
             map_remove(ranges, total);
         }
     }
-    map_sort(ranges, by_time);
 }
 
 void ranges_release(struct map *ranges)

@@ -7,9 +7,14 @@
 #include "analysis/model/usage.h"
 
 struct range_total {
-    char *name, *path, *site, *function;
-    struct range_total *parent;
-    int64_t count, host_ns, first_ns;
+    char *name, *domain, *path, *site, *function;
+    struct range_total *parent; /* until ranges_finish */
+    uint32_t depth;
+    char *outline;   /* its name, indented by its depth */
+    int64_t rank_ns; /* never more than its parent's */
+    size_t rank;     /* from 0, by that, with libraries' ranges last */
+    bool in_library; /* made by one for itself, or inside such a range */
+    int64_t count, host_ns, startup_ns, first_ns;
     struct usage usage;
     struct amount gpu_busy_ns; /* overlap counts once */
     struct amount gpu_span_ns; /* from its first operation's start to its last one's end */
@@ -18,7 +23,8 @@ struct range_total {
 };
 
 void ranges_add(struct map *ranges, const struct study *study);
-/* Drops those that the filters left empty, and sorts by the larger of host and GPU time. */
+/* Drops those that the filters left empty, and sorts: each before those inside it, and neighbours
+ * by the larger of host and GPU time, start-up aside. */
 void ranges_finish(struct map *ranges);
 void ranges_release(struct map *ranges);
 

@@ -21,8 +21,11 @@ enum edit {
 struct change {
     enum edit (*edit_for)(const struct change *change, const struct call *call);
     const struct trace *trace;
-    const bool *places;      /* for edit_for's use, */
-    const struct call *call; /* and so is this */
+    /* For edit_for's own use. */
+    const bool *places;
+    const struct call *call;
+    const uint32_t *gap_ends; /* for each call in a gap, 1 + the place at which that ends */
+    /* For PIN. */
     int64_t pinned_bytes_per_second;
 };
 

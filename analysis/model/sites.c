@@ -1,7 +1,5 @@
 #include "analysis/model/sites.h"
 
-#include "analysis/model/tally.h"
-
 static struct site_total *total_for(struct map *sites, const struct source *source)
 {
     struct site_total *total =
@@ -15,7 +13,7 @@ static struct site_total *total_for(struct map *sites, const struct source *sour
         .label = copy_text(source->label),
         .line = source->line ? source->line : UNMEASURED,
     };
-    if (source->line && *source->function)
+    if (source->line && *source->function && *source->function != '<')
         append_text(&total->label, " %.*s", (int)most((int64_t)strcspn(source->function, "("), 1),
                     source->function);
     return total;

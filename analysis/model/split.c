@@ -17,7 +17,10 @@ static void paint(struct painter *painter, enum part part, int64_t to_ns)
     study->wall.steady.parts_ns[part] += spans_within(&painter->steady_window, from_ns, to_ns);
     /* What the profiler does in warm-up, it does once: a stopwatch is spoiled by that too. */
     if (part == PART_STARTUP || (part == PART_PROFILER && to_ns <= study->phases.steady_from_ns))
-        spans_add(&study->startup, from_ns, to_ns);
+        spans_add(&study->startup, from_ns, least(to_ns, study->phases.steady_to_ns));
+    if (part == PART_STARTUP)
+        study->wall.after_gpu_ns +=
+            spans_within(&study->window, most(from_ns, study->phases.steady_to_ns), to_ns);
     painter->now_ns = to_ns;
 }
 
@@ -31,10 +34,11 @@ static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, 
 {
     struct study *study = painter->study;
     int64_t host_to_ns = is_startup ? 0 : least(to_ns, study->phases.steady_to_ns);
-    if (is_own_code) {
-        study->wall.whole.own_code_ns += spans_within(&study->window, painter->now_ns, host_to_ns);
-        study->wall.steady.own_code_ns +=
-            spans_within(&painter->steady_window, painter->now_ns, host_to_ns);
+    if (is_own_code && host_to_ns > painter->now_ns) {
+        int64_t own_ns = spans_within(&painter->steady_window, painter->now_ns, host_to_ns);
+        study->wall.own_code_ns += own_ns;
+        study->wall.own_code_idle_ns +=
+            or_zero(own_ns - spans_within(&study->gpu_busy, painter->now_ns, host_to_ns));
     }
     paint(painter, PART_HOST, host_to_ns);
     paint(painter, PART_STARTUP, to_ns);
@@ -59,9 +63,11 @@ static void paint_run(struct painter *painter)
     EACH_CALL(study->trace, call) {
         paint_calls(painter, call->start_ns);
         struct gap gap = gap_before(&walk, call);
-        paint_host(painter, gap.from_ns + gap.host_ns, gap_is_startup(study, &gap, call),
-                   !is_dispatch(study->trace, gap.host_ns, call));
-        paint(painter, PART_PROFILER, gap.to_ns);
+        if (gap.to_ns > gap.from_ns) {
+            paint_host(painter, gap.from_ns + gap.host_ns, gap_is_startup(study, &gap, call),
+                       !is_dispatch(study->trace, gap.host_ns, call));
+            paint(painter, PART_PROFILER, gap.to_ns);
+        }
 
         enum part part = part_of(study, call);
         int64_t *until_ns = painter->until_ns;
@@ -105,9 +111,6 @@ void split_wall_time(struct study *study)
     spans_clear(&computing);
     spans_clear(&painter.steady_window);
 
-    struct spans tail = spans_clipped(&study->window, phases->steady_to_ns, phases->end_ns);
-    wall->after_gpu_ns = spans_common(&study->startup, &tail);
-    spans_clear(&tail);
     wall->before_cuda_ns = least(spans_within(&study->window, 0, phases->first_call_ns),
                                  wall->whole.parts_ns[PART_STARTUP]);
     wall->gpu_unknown = !study->gpu_timed;
@@ -119,7 +122,6 @@ static void split_add(struct split *sum, const struct split *split)
     sum->wall_ns += split->wall_ns;
     for (enum part part = 0; part < PART_COUNT; part++)
         sum->parts_ns[part] += split->parts_ns[part];
-    sum->own_code_ns += split->own_code_ns;
     sum->gpu_busy_ns += split->gpu_busy_ns;
     sum->gpu_transfers_ns += split->gpu_transfers_ns;
 }
@@ -129,6 +131,8 @@ void wall_add(struct wall *sum, const struct wall *wall)
     split_add(&sum->whole, &wall->whole);
     split_add(&sum->steady, &wall->steady);
     sum->before_cuda_ns += wall->before_cuda_ns;
+    sum->own_code_ns += wall->own_code_ns;
+    sum->own_code_idle_ns += wall->own_code_idle_ns;
     sum->setup_ns += wall->setup_ns;
     sum->after_gpu_ns += wall->after_gpu_ns;
     sum->gpu_unknown |= wall->gpu_unknown;

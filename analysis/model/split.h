@@ -20,7 +20,6 @@ enum part {
 
 struct split {
     int64_t wall_ns, parts_ns[PART_COUNT];
-    int64_t own_code_ns; /* the part of PART_HOST that is more than the dispatch of calls */
     int64_t gpu_busy_ns;
     int64_t gpu_transfers_ns; /* the part of that in which only transfers ran */
 };
@@ -29,6 +28,8 @@ struct wall {
     struct split whole, steady;
     /* Parts of the whole's start-up. */
     int64_t before_cuda_ns, setup_ns, after_gpu_ns;
+    /* The steady host code that is more than the dispatch of calls, and that with the GPU idle. */
+    int64_t own_code_ns, own_code_idle_ns;
     bool gpu_unknown, gpu_estimated;
 };
 

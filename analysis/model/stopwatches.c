@@ -42,7 +42,8 @@ static void stop_watch(struct pairing *pairing, struct watch *watch, const struc
     watch->interval.stop_ns = read->start_ns;
     struct readings reading = reading_of(pairing->study, &watch->interval);
     const uint32_t places[] = {watch->read->place, read->place};
-    struct timer *timer = timers_find(pairing->timers, trace, label_function(clock), places, last);
+    struct timer *timer = timers_find(pairing->timers, trace, label_function(clock), places,
+                                      watch->read->range, last);
     timer_add(timer, &reading, watch->read->start_ns);
     if (overran && overran != timer && reading.earlier_ns > WRONG_READING_NS)
         timer->follows = overran;

@@ -5,7 +5,9 @@
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 
-#define SHORT_NAME_COLUMNS 48
+#define SHORT_NAME_COLUMNS 72
+/* Beside a name that has this much of the time, the others are only counted. */
+#define NEARLY_ALL_PERCENT 90
 
 void tally_add(struct map *tally, const char *name, int64_t time_ns)
 {
@@ -27,8 +29,13 @@ void tally_sort(struct map *tally)
     map_sort(tally, by_time);
 }
 
+/* The namespaces go first. */
 char *short_name(const char *name)
 {
+    if (utf8_width(name) <= SHORT_NAME_COLUMNS)
+        return copy_text(name);
+    for (const char *colons; (colons = strstr(name, "::")) && colons < name + strcspn(name, "<( ");)
+        name = colons + 2;
     size_t length = utf8_fit(name, SHORT_NAME_COLUMNS);
     return format_text("%.*s%s", (int)length, name, name[length] ? "..." : "");
 }
@@ -42,6 +49,8 @@ char *tally_text(const struct map *tally, size_t shown)
 
     char *text = copy_text("");
     const struct share *share = map_first(tally);
+    if (share && reaches(share->time_ns, NEARLY_ALL_PERCENT, total_ns))
+        shown = 1;
     for (size_t i = 0; share && i < shown; i++, share = map_next(share)) {
         char *name = short_name(share->name);
         append_text(&text, "%s`%s`", i == 0 ? "" : i + 1 == count ? " and " : ", ", name);

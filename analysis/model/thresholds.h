@@ -55,7 +55,8 @@
 /* The driver sends an upload of this size with the call, and downloading it is all latency. */
 #define TINY_COPY_BYTES (64 << 10)
 
-/* What a replay assumes of calls that the trace does not hold, as measured on an H200. */
+/* What a replay assumes of calls that the trace does not hold: a launch, and the gap between two
+ * kernels of a graph. docs/findings.md has how near that comes. */
 #define ASSUMED_ASYNC_CALL_NS (5 * US)
 #define ASSUMED_GRAPH_GAP_NS 600
 /* Past this, work was held up by more than its own stream, so it is tied to the whole device. */

@@ -2,7 +2,7 @@
 
 /* One helper's clock reads can serve many stopwatches, which their work then tells apart. */
 struct timer *timers_find(struct map *timers, const struct trace *trace, const char *clock,
-                          const uint32_t places[2], const struct call *last)
+                          const uint32_t places[2], uint32_t range, const struct call *last)
 {
     const char *start = site_of(trace, places[0]), *stop = site_of(trace, places[1]);
     const char *around = place_name(trace, last);
@@ -17,7 +17,7 @@ struct timer *timers_find(struct map *timers, const struct trace *trace, const c
         .start_site = copy_text(start),
         .stop_site = copy_text(stop),
         .function = copy_text(place->cell ? place->source.function : ""),
-        .range = copy_text(range_name(trace, last->range)),
+        .range = copy_text(range_name(trace, range)),
         .around = copy_text(around),
         .first_ns = INT64_MAX,
     };
@@ -43,18 +43,24 @@ static void limit_startup(struct timer *timer)
     spoiled->own_ns += recurring_ns;
 }
 
-/* "train.py:10-14", if both ends are in one file. */
+/* The length of "train.py" if both sites are in that file; else 0. */
+static size_t same_file_length(const char *site, const char *other)
+{
+    const char *colon = strrchr(site, ':');
+    return colon && strncmp(site, other, (size_t)(colon - site) + 1) == 0 ? (size_t)(colon - site)
+                                                                          : 0;
+}
+
 static char *label_for(const struct timer *timer)
 {
     const char *start = timer->start_site, *stop = timer->stop_site;
     if (!*start || !*stop)
         return format_text("around %s", timer->around);
-    const char *colon = strrchr(start, ':');
     if (strcmp(start, stop) == 0)
-        return format_text("%s, around %s", start, timer->around);
-    if (colon && strncmp(start, stop, (size_t)(colon - start) + 1) == 0)
-        return format_text("%s-%s", start, stop + (colon - start) + 1);
-    return format_text("%s to %s", start, stop);
+        return copy_text(start);
+    size_t file_length = same_file_length(start, stop);
+    return file_length ? format_text("%s-%s", start, stop + file_length + 1)
+                       : format_text("%s to %s", start, stop);
 }
 
 static int by_label(const void *left, const void *right)
@@ -87,8 +93,10 @@ void timers_finish(struct map *timers)
         bool next_repeats = next && strcmp(next->label, timer->label) == 0 &&
                             strcmp(next->clock, timer->clock) == 0;
         if (repeats || next_repeats)
-            append_text(&timer->label, ", around %s", timer->around);
+            append_text(&timer->label, " (around %s)",
+                        timer->around + same_file_length(timer->start_site, timer->around));
         repeats = next_repeats;
+        timer->title = format_text("%s%s", timer->label, timer->uses_events ? " (events)" : "");
     }
     map_sort(timers, by_time);
 }
@@ -103,6 +111,7 @@ static void release_timer(void *record)
     free(timer->range);
     free(timer->around);
     free(timer->label);
+    free(timer->title);
 }
 
 void timers_release(struct map *timers)

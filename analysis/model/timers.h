@@ -9,7 +9,7 @@ struct timer {
     bool uses_events;
     char *start_site, *stop_site, *function, *range; /* "" if not known */
     char *around;                                    /* the site or name of its last work */
-    char *label;
+    char *label, *title;                             /* in a sentence, and in the table */
     int64_t first_ns;
     struct readings all;            /* set by timers_finish */
     struct readings clean, spoiled; /* by start-up */
@@ -25,7 +25,7 @@ void timers_release(struct map *timers);
 
 /* For the two that add: the timer between two places that had `last` as its last work. */
 struct timer *timers_find(struct map *timers, const struct trace *trace, const char *clock,
-                          const uint32_t places[2], const struct call *last);
+                          const uint32_t places[2], uint32_t range, const struct call *last);
 void timer_add(struct timer *timer, const struct readings *reading, int64_t start_ns);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "analysis/support/containers.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -127,7 +128,15 @@ static const char *find_detail(const struct row *row, const char *key)
 char *row_detail(const struct row *row, const char *key)
 {
     const char *value = find_detail(row, key);
-    return format_text("%.*s", (int)strcspn(value, " "), value);
+    size_t length = strcspn(value, " ");
+    char *text = allocate_zeroed(length + 1), *to = text;
+    for (const char *from = value; from < value + length; from++) {
+        bool encoded =
+            *from == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2]);
+        *to++ = encoded ? (char)strtol((char[]){from[1], from[2], 0}, NULL, 16) : *from;
+        from += encoded ? 2 : 0;
+    }
+    return text;
 }
 
 int64_t row_detail_number(const struct row *row, const char *key)

@@ -34,7 +34,7 @@ bool row_parse(struct row *row, const char *const *cells, int64_t line, struct p
 /* Whether this is the meta row of a key. */
 bool row_is_meta(const struct row *row, const char *key);
 
-/* A copy, which the caller frees, of a key's value in `detail`, still percent-encoded; or "". */
+/* A copy, which the caller frees, of a key's value in `detail`, percent-decoded; or "". */
 char *row_detail(const struct row *row, const char *key);
 
 /* A key's value in `detail`; UNMEASURED if it is absent, negative or not a number. */

@@ -2,6 +2,7 @@
 
 #include "analysis/support/utf8.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,18 @@ void page_styled(const struct page *page, enum style style, const char *text)
     print_styled(page, style, text, strlen(text));
 }
 
+/* As in "12 ms". */
+static bool parts_a_figure(const char *space)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s", "B", "KiB", "MiB", "GiB", "GB"};
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        size_t length = strlen(units[i]);
+        if (strncmp(space + 1, units[i], length) == 0 && !isalnum((unsigned char)space[1 + length]))
+            return isdigit((unsigned char)space[-1]);
+    }
+    return false;
+}
+
 /* Breaks at a space, unless that would leave over half of the line empty. */
 static size_t line_length(const char *text, size_t columns)
 {
@@ -27,6 +40,8 @@ static size_t line_length(const char *text, size_t columns)
     if (!text[fitting])
         return fitting;
     const char *space = memrchr(text, ' ', fitting + 1);
+    if (space && space > text && parts_a_figure(space))
+        space = memrchr(text, ' ', (size_t)(space - text));
     return space && (size_t)(space - text) > fitting / 2 ? (size_t)(space - text) : fitting;
 }
 

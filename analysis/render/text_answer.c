@@ -53,9 +53,12 @@ static void print_finding(const struct report *report, const struct finding *fin
     snprintf(lead, sizeof lead, "%3zu  ", rank);
     snprintf(indent, sizeof indent, "%*s", (int)strlen(lead), "");
     char *title = format_text("%s, %s", finding->kind, units_time(finding->time_ns).text);
+    if (finding->saving_ns == 0)
+        append_text(&title, " (nothing to save)");
     if (*finding->site)
         append_text(&title, ", at %s", finding->site);
-    if (*finding->function && !strstr(finding->site, finding->function))
+    if (*finding->function && *finding->function != '<' &&
+        !strstr(finding->site, finding->function))
         append_text(&title, " in %.*s", (int)most((int64_t)strcspn(finding->function, "("), 1),
                     finding->function);
     if (*finding->range)

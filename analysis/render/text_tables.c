@@ -74,14 +74,14 @@ static int64_t count_in(const struct sheet *sheet, const char *key, const void *
 
 /* Cells of text go on lines of their own, below the figures. */
 static void add_record(struct report *report, struct table *table, const struct sheet *sheet,
-                       const void *record)
+                       const void *record, const char *label)
 {
     struct figure figures[TABLE_MAX_FIGURES];
     size_t count = 0;
     for (const struct column *column = sheet->columns; column->key; column++)
         if (column->heading && is_numeric(column))
             figures[count++] = figure_of_cell(column, record, &report->marks_used);
-    table_add_row(table, record_label(sheet, record), figures);
+    table_add_row(table, label, figures);
 
     for (const struct column *column = sheet->columns; column->key; column++) {
         char *text = column->heading && !is_numeric(column) ? cell_text(column, record) : NULL;
@@ -95,6 +95,26 @@ static void add_record(struct report *report, struct table *table, const struct 
                  count_in(sheet, "failed", record));
 }
 
+/* An outline of the largest. Those that libraries make are shown only on request. */
+static void print_ranges(struct report *report, const struct sheet *sheet, size_t rows)
+{
+    const struct map *ranges = &report->profile->model.ranges;
+    bool asked = report->view->only || report->view->limit || report->profile->selection.range;
+    struct table table;
+    size_t shown = 0;
+    for (const struct range_total *range = map_first(ranges); range; range = map_next(range)) {
+        if (range->rank >= rows || (range->in_library && !asked))
+            continue;
+        if (!shown++)
+            begin_sheet(&table, sheet);
+        add_record(report, &table, sheet, range, range->outline);
+    }
+    if (!shown)
+        return;
+    table_end(&table, &report->page);
+    text_more(report, map_count(ranges), shown, "--limit all");
+}
+
 void text_table(struct report *report, const struct sheet *sheet)
 {
     const struct map *records = sheet_records(sheet, report->profile);
@@ -105,13 +125,17 @@ void text_table(struct report *report, const struct sheet *sheet)
         return;
     bool kernels = sheet == &sheets[SHEET_KERNELS];
     size_t rows = view_rows(report->view, sheet, TOP_ROWS);
+    if (sheet == &sheets[SHEET_RANGES] && !report->profile->sorted) {
+        print_ranges(report, sheet, rows);
+        return;
+    }
     struct table table;
     (kernels ? begin_kernels : begin_sheet)(&table, sheet);
     for (size_t i = 0; record && i < rows; i++, record = map_next(record)) {
         if (kernels)
             add_kernel(report, &table, record);
         else
-            add_record(report, &table, sheet, record);
+            add_record(report, &table, sheet, record, record_label(sheet, record));
     }
     table_end(&table, &report->page);
     text_more(report, map_count(records), rows, "--limit all");

@@ -18,6 +18,7 @@ struct profile {
     struct process *processes; /* one for each trace, in the order given */
     size_t process_count;
     struct selection selection;
+    bool sorted; /* by a column, and not each table in its own order */
     struct model model;
     struct findings findings;
     struct verdict verdict;

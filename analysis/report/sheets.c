@@ -36,10 +36,12 @@ static const struct column findings[] = {
 #define RECORD struct range_total
 static const struct column ranges[] = {
     COLUMN("name", NULL, TEXT, name),
+    COLUMN("domain", NULL, TEXT, domain),
     COLUMN("nesting", NULL, TEXT, path),
     COLUMN("site", NULL, TEXT, site),
     COLUMN("count", "count", COUNT, count),
     COLUMN("host_ns", "host time", TIME, host_ns),
+    COLUMN("startup_ns", NULL, TIME, startup_ns),
     COLUMN("operations", "launches", COUNT, usage.operations),
     COLUMN("borrowed", NULL, COUNT, usage.borrowed),
     COLUMN("launch_overhead_ns", "overhead", TIMES, usage.launch_ns),
@@ -141,7 +143,7 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_SPLIT] = SHEET("split", "Where the time went", slices, slice, words, split),
     [SHEET_FINDINGS] = SHEET("findings", "Findings", findings.list, finding, kind, findings),
     [SHEET_RANGES] = SHEET("ranges", "Ranges", model.ranges, range_total, path, ranges),
-    [SHEET_TIMERS] = SHEET("timers", "Stopwatches", model.timers, timer, label, timers),
+    [SHEET_TIMERS] = SHEET("timers", "Stopwatches", model.timers, timer, title, timers),
     [SHEET_KERNELS] = SHEET("kernels", "Kernels and graphs", model.kernels, kernel, label, kernels),
     [SHEET_COPIES] = SHEET("copies", "Copies and memsets", model.copies, calls, label, copies),
     [SHEET_WAITS] = SHEET("waits", "Waits", model.waits, calls, label, waits),

@@ -17,6 +17,7 @@ static void resolve_sites(struct trace *trace)
         if (!place->cell)
             continue;
         place->source = found[count++];
+        trace->has_sites = true;
         place->native = strstr(place->cell, "+0x");
         trace->python |= strstr(place->cell, ".py:") != NULL;
     }

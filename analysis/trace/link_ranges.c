@@ -52,4 +52,6 @@ void link_ranges(struct trace *trace, int64_t end_ns)
         call->range = index;
         call->next_in_lane = NONE;
     }
+    for (uint32_t i = 0; i < trace->read_count; i++)
+        trace->reads[i].range = index_of(trace, trace->reads[i].range_id, kept);
 }

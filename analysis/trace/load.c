@@ -10,53 +10,6 @@ void loader_start(struct loader *loader, struct trace *trace, struct load_sums *
     utstring_init(&loader->key);
 }
 
-static unsigned traits_of(const struct row *row)
-{
-    static const struct {
-        enum trace_kind kind;
-        const char *in_api, *name;
-        enum label_trait trait;
-    } signs[] = {
-        {KIND_EVENT, "Record", NULL, RECORDS_EVENT},
-        {KIND_EVENT, "Wait", NULL, WAITS_FOR_EVENT},
-        {KIND_EVENT, "Elapsed", NULL, READS_EVENTS},
-        {KIND_MEMCPY, "Async", NULL, NAMED_ASYNC},
-        {KIND_MEMORY, "Async", NULL, NAMED_ASYNC},
-        {KIND_MEMORY, "Free", NULL, FREES},
-        {KIND_SETUP, "cuModuleLoad", NULL, LOADS_COMPILED},
-        {KIND_MEMCPY, "", "HtoD", UPLOADS},
-        {KIND_MEMCPY, "", "DtoH", DOWNLOADS},
-        {KIND_MEMCPY, "", "DtoD", STAYS_ON_DEVICE},
-    };
-    unsigned traits = 0;
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (row->kind == signs[i].kind && strstr(row->api, signs[i].in_api) &&
-            (!signs[i].name || strcmp(row->name, signs[i].name) == 0))
-            traits |= signs[i].trait;
-    return traits;
-}
-
-static uint32_t label_of(struct loader *loader, const struct row *row, enum trace_kind kind)
-{
-    const char *identity = *row->symbol ? row->symbol : row->name;
-    const char prefix[] = {(char)kind, (char)(identity == row->symbol)};
-    size_t api_bytes = strlen(row->api) + 1, identity_bytes = strlen(identity);
-    UT_string *key = &loader->key;
-    utstring_clear(key);
-    utstring_bincpy(key, prefix, sizeof prefix);
-    utstring_bincpy(key, row->api, api_bytes);
-    utstring_bincpy(key, identity, identity_bytes);
-
-    struct catalog *labels = &loader->trace->labels;
-    uint32_t number =
-        catalog_number(labels, utstring_body(key), utstring_len(key), sizeof(struct label));
-    struct label *label = catalog_at(labels, number);
-    if (!label->api)
-        *label = (struct label){kind, copy_text(row->api), copy_text(row->name),
-                                copy_text(row->symbol), traits_of(row)};
-    return number;
-}
-
 static uint32_t place_of(struct trace *trace, const struct row *row, uint32_t label)
 {
     const uint32_t no_site[] = {0, label}; /* no text starts with a NUL */
@@ -103,7 +56,7 @@ static bool add_to(int64_t *sum, int64_t value, int64_t weight)
 static bool add_call(struct loader *loader, const struct row *row)
 {
     struct trace *trace = loader->trace;
-    uint32_t label = label_of(loader, row, row->kind);
+    uint32_t label = label_number(&trace->labels, row, &loader->key);
     trace->calls = make_room(trace->calls, trace->call_count, sizeof *trace->calls);
     struct call *call = &trace->calls[trace->call_count++];
     *call = (struct call){
@@ -143,7 +96,7 @@ static bool add_range(struct loader *loader, const struct row *row)
 {
     struct trace *trace = loader->trace;
     bool pending = row->kind == KIND_PENDING;
-    uint32_t label = label_of(loader, row, KIND_RANGE);
+    uint32_t label = label_number(&trace->labels, row, &loader->key);
     trace->ranges = make_room(trace->ranges, trace->range_count, sizeof *trace->ranges);
     trace->ranges[trace->range_count++] =
         (struct range){.id = pending ? row_detail_number(row, "of") : row->id,
@@ -158,12 +111,13 @@ static bool add_range(struct loader *loader, const struct row *row)
 static void add_clock_read(struct loader *loader, const struct row *row)
 {
     struct trace *trace = loader->trace;
-    uint32_t label = label_of(loader, row, KIND_CLOCK);
+    uint32_t label = label_number(&trace->labels, row, &loader->key);
     trace->reads = make_room(trace->reads, trace->read_count, sizeof *trace->reads);
     char *edge = row_detail(row, "edge");
     trace->reads[trace->read_count++] = (struct clock_read){
         .id = row->id,
         .start_ns = row->start_ns,
+        .range_id = row->range,
         .label = label,
         .place = place_of(trace, row, label),
         .thread = thread_of(trace, row),

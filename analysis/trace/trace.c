@@ -1,15 +1,5 @@
 #include "analysis/trace/trace.h"
 
-const char *label_function(const struct label *label)
-{
-    return *label->api ? label->api : kind_names[label->kind];
-}
-
-const char *label_title(const struct label *label)
-{
-    return *label->name ? label->name : label_function(label);
-}
-
 const char *site_of(const struct trace *trace, uint32_t place)
 {
     return place_at(trace, place)->cell ? place_at(trace, place)->source.label : "";
@@ -17,6 +7,8 @@ const char *site_of(const struct trace *trace, uint32_t place)
 
 const char *range_name(const struct trace *trace, uint32_t range)
 {
+    while (range != NONE && (label_at(trace, trace->ranges[range].label)->traits & LIBRARY_RANGE))
+        range = trace->ranges[range].parent;
     return range == NONE ? "" : label_at(trace, trace->ranges[range].label)->name;
 }
 
@@ -24,14 +16,6 @@ const char *place_name(const struct trace *trace, const struct call *call)
 {
     const char *site = site_of(trace, call->place);
     return *site ? site : label_title(label_at(trace, call->label));
-}
-
-static void release_label(void *record)
-{
-    struct label *label = record;
-    free(label->api);
-    free(label->name);
-    free(label->symbol);
 }
 
 static void release_place(void *record)
@@ -45,7 +29,7 @@ void trace_release(struct trace *trace)
     free(trace->calls);
     free(trace->ranges);
     free(trace->reads);
-    catalog_clear(&trace->labels, release_label);
+    labels_clear(&trace->labels);
     catalog_clear(&trace->places, release_place);
     catalog_clear(&trace->lanes, NULL);
     catalog_clear(&trace->threads, NULL);

@@ -3,31 +3,11 @@
 #define SYNCPROF_TRACE_TRACE_H
 
 #include "analysis/sources/sources.h"
-#include "analysis/support/catalog.h"
 #include "analysis/trace/call.h"
+#include "analysis/trace/label.h"
 
 /* A range deeper than this is taken as a neighbour of the one that encloses it. */
 #define MAX_RANGE_DEPTH 64
-
-/* What a function's name tells about it. */
-enum label_trait {
-    RECORDS_EVENT = 1 << 0,
-    WAITS_FOR_EVENT = 1 << 1,
-    READS_EVENTS = 1 << 2,
-    NAMED_ASYNC = 1 << 3,
-    FREES = 1 << 4,
-    LOADS_COMPILED = 1 << 5, /* how a just-in-time compiler hands over its code */
-    UPLOADS = 1 << 6,
-    DOWNLOADS = 1 << 7,
-    STAYS_ON_DEVICE = 1 << 8,
-};
-
-/* What calls of the same function on the same kernel or direction have in common. */
-struct label {
-    enum trace_kind kind;
-    char *api, *name, *symbol;
-    unsigned traits;
-};
 
 /* Where calls come from: a line of source, or for calls that have no site, their label. */
 struct place {
@@ -48,8 +28,8 @@ struct range {
 };
 
 struct clock_read {
-    int64_t id, start_ns;
-    uint32_t label, place, thread;
+    int64_t id, start_ns, range_id;
+    uint32_t label, place, thread, range;
     bool never_starts, never_stops; /* a stopwatch */
 };
 
@@ -59,7 +39,7 @@ struct trace {
     struct clock_read *reads;
     uint32_t call_count, first_started, range_count, read_count, record_count;
     struct catalog labels, places, lanes, threads, devices;
-    bool python;
+    bool python, has_sites;
     struct sources *sources;
     char *sources_problem; /* why some sites have no line; or NULL */
 };
@@ -84,12 +64,9 @@ static inline bool has_trait(const struct trace *trace, const struct call *call,
     return label_at(trace, call->label)->traits & traits;
 }
 
-/* The function's name, or failing that the kind's. */
-const char *label_function(const struct label *label);
-/* The kernel's name, or a copy's direction, or the function. */
-const char *label_title(const struct label *label);
 /* Each of these is "" if there is none. */
 const char *site_of(const struct trace *trace, uint32_t place);
+/* Of the innermost range that the user made, from this one outwards. */
 const char *range_name(const struct trace *trace, uint32_t range);
 /* The call's site, or failing that its title. */
 const char *place_name(const struct trace *trace, const struct call *call);

@@ -81,11 +81,11 @@ class ReportCase(harness.Case):
     def report(self, *arguments, **options):
         return self.execute(harness.SYNCPROF, "report", *arguments, **options)
 
-    def json(self, trace):
-        return json.loads(self.report(self.write(trace), "--format", "json").stdout)
+    def json(self, trace, *options):
+        return json.loads(self.report(self.write(trace), "--format", "json", *options).stdout)
 
-    def text(self, trace):
-        return self.report(self.write(trace)).stdout
+    def text(self, trace, *options):
+        return self.report(self.write(trace), *options).stdout
 
     def assert_has(self, actual, **expected):
         self.assertEqual({key: actual[key] for key in expected}, expected)

@@ -48,6 +48,19 @@ class Environment(RunCase):
         self.assertEqual(done.stdout, f"{self.folder}/new.%r.csv 0 1\n")
         self.assertEqual(self.script('echo "$SYNCPROF_SAMPLE"', "--sample=auto").stdout, "auto\n")
 
+    def test_clocks_are_on_unless_turned_off(self):
+        self.assertEqual(self.variable("SYNCPROF_CLOCKS"), "1")
+        self.assertEqual(self.variable("SYNCPROF_CLOCKS", "--no-clocks"), "0")
+        self.assertEqual(self.variable("SYNCPROF_CLOCKS", env={"SYNCPROF_CLOCKS": 0}), "0")
+        self.assertEqual(
+            self.variable("SYNCPROF_CLOCKS", "--clocks", env={"SYNCPROF_CLOCKS": 0}), "1"
+        )
+        self.assertEqual(self.variable("SYNCPROF_SITES", "--no-sites"), "0")
+
+    def test_another_tool_keeps_nvtx(self):
+        name = "NVTX_INJECTION64_PATH"
+        self.assertEqual(self.variable(name, env={name: "/other.so"}), "/other.so")
+
     def test_each_run_is_a_new_job(self):
         jobs = {self.variable("SYNCPROF_JOB", env={"SYNCPROF_JOB": "old"}) for _ in range(3)}
         self.assertEqual(len(jobs - {"old", ""}), 3)
@@ -86,7 +99,7 @@ class Traces(RunCase):
         os.mkfifo(self.folder / "syncprof.2.csv")
         (self.folder / "syncprof.3.csv").write_text("not a trace")
         done = self.script("echo own; trace syncprof.1.7.csv alpha; trace syncprof.8.csv beta")
-        self.assertRegex(done.stdout, r"(?s)^own\n.*summed over 2 processes.*alpha.*beta")
+        self.assertRegex(done.stdout, r"(?s)^own\n.*alpha.*beta.*summed over 2 processes")
         self.assertNotIn("stale", done.stdout)
 
     def test_names_that_were_taken_are_found(self):

@@ -17,12 +17,6 @@ class Text(ReportCase):
     def test_each_part_has_its_figures(self):
         lines = lines_of(self.text(mixed_rows()))
         expected = [
-            "GPU Test GPU",
-            "Wall time 2.00 s",
-            "Launch overhead (host), first launches apart 2 10.0 us",
-            "Execution of kernels and graphs (GPU) 3 33.0 ms",
-            "Waiting for the GPU (host) 2 33.0 ms",
-            "Start-up: setup calls and first launches (host) 201 ms",
             "größe",
             "scale<float, 4>",
             "launch overhead 1 4.00 us 4.00 us 4.00 us 1 700 us",
@@ -30,9 +24,24 @@ class Text(ReportCase):
             "execution 1 1.00 us 1.00 us 1.00 us 1 2.00 us",
             "cudaMemcpy DtoH, pageable 1 1.00 MiB 33.2 ms 33.0 ms 180 us",
             "cudaDeviceSynchronize 1 9.00 us 0 ns",
-            "cudaMalloc 1 1.00 MiB 90.0 us",
+            "cudaMalloc 1 1.00 MiB 90.0 us 0 ns",
+            "Launch overhead (host), first launches apart 2 10.0 us",
+            "Execution of kernels and graphs (GPU) 3 33.0 ms",
+            "Waiting for the GPU (host) 2 33.0 ms",
+            "Start-up: setup calls and first launches (host) 201 ms",
+            "GPU Test GPU",
+            "Wall time 2.00 s",
         ]
         self.assertEqual([line for line in lines if line in expected], expected)
+
+    def test_the_answer_comes_first(self):
+        heads = [part.split()[0] for part in self.text(mixed_rows()).split("\n\n")]
+        self.assertEqual(heads[:4], ["Verdict", "Where", "Findings", "Kernels"])
+
+    def test_a_figure_is_never_parted_from_its_unit(self):
+        for length in range(60, 100):
+            text = self.text(complete(meta("command", "x" * length + " took 12.5 ms, and more")))
+            self.assertIn("12.5 ms", text)
 
     def test_doubtful_figures_are_marked_and_explained(self):
         cases = {

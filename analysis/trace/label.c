@@ -1,0 +1,100 @@
+#include "analysis/trace/label.h"
+
+static unsigned traits_of(const struct row *row)
+{
+    static const struct {
+        enum trace_kind kind;
+        const char *in_api, *name;
+        enum label_trait trait;
+    } signs[] = {
+        {KIND_EVENT, "Record", NULL, RECORDS_EVENT},
+        {KIND_EVENT, "Wait", NULL, WAITS_FOR_EVENT},
+        {KIND_EVENT, "Elapsed", NULL, READS_EVENTS},
+        {KIND_MEMCPY, "Async", NULL, NAMED_ASYNC},
+        {KIND_MEMORY, "Async", NULL, NAMED_ASYNC},
+        {KIND_MEMORY, "Free", NULL, FREES},
+        {KIND_SETUP, "cuModuleLoad", NULL, LOADS_COMPILED},
+        {KIND_MEMCPY, "", "HtoD", UPLOADS},
+        {KIND_MEMCPY, "", "DtoH", DOWNLOADS},
+        {KIND_MEMCPY, "", "DtoD", STAYS_ON_DEVICE},
+        {KIND_RANGE, "CCCL", NULL, LIBRARY_RANGE},
+        {KIND_RANGE, "NCCL", NULL, LIBRARY_RANGE},
+        {KIND_RANGE, "cuBLAS", NULL, LIBRARY_RANGE},
+        {KIND_RANGE, "cuDNN", NULL, LIBRARY_RANGE},
+        {KIND_RANGE, "cuSPARSE", NULL, LIBRARY_RANGE},
+        {KIND_RANGE, "libcudf", NULL, LIBRARY_RANGE},
+        {KIND_RANGE, "TSL", NULL, LIBRARY_RANGE},
+    };
+    unsigned traits = 0;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (row->kind == signs[i].kind && strstr(row->api, signs[i].in_api) &&
+            (!signs[i].name || strcmp(row->name, signs[i].name) == 0))
+            traits |= signs[i].trait;
+    return traits;
+}
+
+static uint32_t number_of(struct catalog *labels, const struct row *row, UT_string *key)
+{
+    const char *identity = *row->symbol ? row->symbol : row->name;
+    const char prefix[] = {(char)row->kind, (char)(identity == row->symbol)};
+    size_t api_bytes = strlen(row->api) + 1, identity_bytes = strlen(identity);
+    utstring_clear(key);
+    utstring_bincpy(key, prefix, sizeof prefix);
+    utstring_bincpy(key, row->api, api_bytes);
+    utstring_bincpy(key, identity, identity_bytes);
+
+    uint32_t number =
+        catalog_number(labels, utstring_body(key), utstring_len(key), sizeof(struct label));
+    struct label *label = catalog_at(labels, number);
+    if (!label->api)
+        *label = (struct label){row->kind, copy_text(row->api), copy_text(row->name),
+                                copy_text(row->symbol), traits_of(row)};
+    return number;
+}
+
+/* PyTorch's emit_nvtx numbers each range, which would give every one a row of its own. */
+static char *unnumbered(const char *name)
+{
+    const char *number = strstr(name, ", seq = ");
+    if (!number)
+        number = strstr(name, ", op_id = ");
+    return number ? format_text("%.*s", (int)(number - name), name) : NULL;
+}
+
+uint32_t label_number(struct catalog *labels, const struct row *row, UT_string *key)
+{
+    if (!row_is_about_range(row))
+        return number_of(labels, row, key);
+    char *domain = *row->detail ? row_detail(row, "domain") : NULL, *name = unnumbered(row->name);
+    const struct row range = {.kind = KIND_RANGE,
+                              .api = domain ? domain : "",
+                              .name = name ? name : row->name,
+                              .symbol = ""};
+    uint32_t number = number_of(labels, &range, key);
+    free(domain);
+    free(name);
+    return number;
+}
+
+const char *label_function(const struct label *label)
+{
+    return *label->api ? label->api : kind_names[label->kind];
+}
+
+const char *label_title(const struct label *label)
+{
+    return *label->name ? label->name : label_function(label);
+}
+
+static void release_label(void *record)
+{
+    struct label *label = record;
+    free(label->api);
+    free(label->name);
+    free(label->symbol);
+}
+
+void labels_clear(struct catalog *labels)
+{
+    catalog_clear(labels, release_label);
+}

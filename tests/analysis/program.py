@@ -1,0 +1,175 @@
+"""Made-up programs on a made-up GPU, whose traces hold together as real ones do.
+
+A test writes a program twice, with and without a fault, so that the report's prediction can be
+checked against the second.
+"""
+
+import contextlib
+from collections import defaultdict
+
+from harness import MS, US
+from synthetic import ReportCase, meta
+
+CALL_NS = 5 * US
+LATENCY_NS = 2 * US
+QUEUE_LENGTH = 500
+PINNED_BYTES_PER_NS = 24
+PAGEABLE_BYTES_PER_NS = 6
+
+
+class Program:
+    """Each method is one thing that the host does. `line` is its line in `file`."""
+
+    def __init__(self, file="app.cu", startup_ns=MS):
+        self.file, self.now_ns, self.tid = file, 0, 1
+        self.calls, self.ranges, self.launched, self.events = [], [], set(), {}
+        self.ends_ns = defaultdict(lambda: [0])
+        self.call("setup", "cuInit", startup_ns, 1)
+
+    def host(self, time_ns):
+        self.now_ns += time_ns
+
+    def call(self, kind, api, api_ns, line, tags=(), **cells):
+        row = {
+            "id": len(self.calls) + 1,
+            "kind": kind,
+            "api": api,
+            "tid": self.tid,
+            "device": 0,
+            "start_ns": self.now_ns,
+            "api_ns": api_ns,
+            "blocked_ns": 0,
+            "range": self.ranges[-1]["id"] if self.ranges else None,
+            "site": line and f"{self.file}:{line}",
+            "tags": "|".join([*tags, *["borrowed"] * (self.tid != 1)]),
+        } | cells
+        self.calls.append(row)
+        self.host(api_ns + 100)
+        return row
+
+    def run_on_gpu(self, row, exec_ns, from_ns):
+        ends_ns = self.ends_ns[row["stream"]]
+        start_ns = max(from_ns + LATENCY_NS, ends_ns[-1])
+        ends_ns.append(start_ns + exec_ns)
+        queue_ns = max(start_ns - row["start_ns"] - row["api_ns"], 0)
+        row.update(exec_ns=exec_ns, gpu_start_ns=start_ns, queue_ns=queue_ns)
+
+    def until(self, end_ns):
+        return max(end_ns - self.now_ns, 0)
+
+    def idle_at_ns(self):
+        return max((ends_ns[-1] for ends_ns in self.ends_ns.values()), default=0)
+
+    def launch(self, name, exec_ns, line, stream=0):
+        full_ns = self.until(self.ends_ns[stream][-QUEUE_LENGTH:][0])
+        tags = ["first"] * (name not in self.launched) + ["queue_full"] * (full_ns > 0)
+        self.launched.add(name)
+        api_ns = CALL_NS + full_ns
+        cells = {"name": name, "stream": stream, "blocked_ns": full_ns}
+        row = self.call("kernel", "cudaLaunchKernel", api_ns, line, tags, **cells)
+        self.run_on_gpu(row, exec_ns, row["start_ns"] + api_ns)
+
+    def copy(self, direction, size, line, api="cudaMemcpy", pinned=False, stream=0):
+        exec_ns = 3 * US + size // (PINNED_BYTES_PER_NS if pinned else PAGEABLE_BYTES_PER_NS)
+        waits = not (pinned and "Async" in api)
+        blocked_ns = self.until(self.ends_ns[stream][-1]) * waits
+        api_ns = CALL_NS + (blocked_ns + exec_ns) * waits
+        cells = {"name": direction, "bytes": size, "stream": stream, "blocked_ns": blocked_ns}
+        row = self.call("memcpy", api, api_ns, line, ["pageable"] * (not pinned), **cells)
+        self.run_on_gpu(row, exec_ns, row["start_ns"])
+
+    def wait(self, kind, api, end_ns, line, **cells):
+        blocked_ns = self.until(end_ns)
+        self.call(kind, api, blocked_ns + CALL_NS, line, blocked_ns=blocked_ns, **cells)
+
+    def synchronize(self, line, stream=None):
+        if stream is None:
+            self.wait("sync", "cudaDeviceSynchronize", self.idle_at_ns(), line)
+        else:
+            self.wait(
+                "sync", "cudaStreamSynchronize", self.ends_ns[stream][-1], line, stream=stream
+            )
+
+    def free(self, line):
+        self.wait("memory", "cudaFree", self.idle_at_ns(), line)
+
+    def item(self, line, size=4):
+        """As PyTorch reads a value: a copy into pinned memory, then a wait for its stream."""
+        self.copy("DtoH", size, line, "cudaMemcpyAsync", pinned=True)
+        self.synchronize(line, 0)
+
+    def clock(self, line, **cells):
+        self.call("clock", "clock_gettime", 0, line, **{"name": "monotonic"} | cells)
+
+    def record(self, event, line, stream=0):
+        self.call("event", "cudaEventRecord", US, line, stream=stream, detail=f"event={event}")
+        self.events[event] = max(self.now_ns, self.ends_ns[stream][-1])
+
+    def stream_wait(self, event, line, stream):
+        self.call("event", "cudaStreamWaitEvent", US, line, stream=stream, detail=f"event={event}")
+        self.ends_ns[stream].append(max(self.ends_ns[stream][-1], self.events[event]))
+
+    def wait_for(self, event, line):
+        self.wait("sync", "cudaEventSynchronize", self.events[event], line, detail=f"event={event}")
+
+    def elapsed(self, start, stop, line):
+        detail = f"event={stop} since={start} read_ns={self.events[stop] - self.events[start]}"
+        self.call("event", "cudaEventElapsedTime", US, line, detail=detail)
+
+    @contextlib.contextmanager
+    def range(self, name, line=None, **cells):
+        row = self.call("range", "nvtxRangePush", 0, line, name=name, **cells)
+        self.ranges.append(row)
+        yield
+        self.ranges.pop()
+        row["api_ns"] = self.now_ns - row["start_ns"]
+
+    @contextlib.contextmanager
+    def on_thread(self, tid):
+        self.tid = tid
+        yield
+        self.tid = 1
+
+    def rows(self):
+        return [meta("format", 1), *self.calls, meta("end", max(self.now_ns, self.idle_at_ns()))]
+
+
+def doing(*steps):
+    """A turn of a loop. Each step is a method of Program with its arguments, or false."""
+    return lambda program: [getattr(program, step[0])(*step[1:]) for step in steps if step]
+
+
+def loop(turns, turn, file="app.cu"):
+    """A program that calls `turn` with itself `turns` times, then waits for the GPU."""
+    program = Program(file)
+    for _ in range(turns):
+        turn(program)
+    program.synchronize(99)
+    return program
+
+
+class ProgramCase(ReportCase):
+    def findings(self, program, *options):
+        return self.json(program.rows(), *options)["findings"]
+
+    def kinds(self, program, *options):
+        return [finding["kind"] for finding in self.findings(program, *options)]
+
+    def only(self, kind, program, *options):
+        findings = self.findings(program, *options)
+        found = [finding for finding in findings if finding["kind"] == kind]
+        self.assertEqual(len(found), 1, findings)
+        return found[0]
+
+    def verdict(self, program, *options):
+        return self.json(program.rows(), *options)["verdict"]["kind"]
+
+    def assert_near(self, actual, expected, share=0.02):
+        self.assertAlmostEqual(actual, expected, delta=expected * share)
+
+    def assert_cured(self, kind, program, fixed, share=0.03):
+        """The finding predicts the fixed program's time, and that program does not have it."""
+        found = self.only(kind, program)
+        self.assert_near(program.now_ns - found["saving_ns"], fixed.now_ns, share)
+        self.assertNotIn(kind, self.kinds(fixed))
+        return found
