@@ -1,5 +1,9 @@
 #include "analysis/findings/dialect.h"
 
+#define IN_LIBRARY                                                                                 \
+    "That is most likely Python inside the line's own call. A larger batch spreads it, and a CPU " \
+    "profiler such as py-spy shows what it is."
+
 static const struct dialect cuda = {
     .synchronize = "cudaDeviceSynchronize()",
     .batch = "Do the whole loop in one launch, with a block or thread for each item.",
@@ -34,6 +38,7 @@ static const struct dialect pytorch = {
     .prefetch = "If it loads data, give the DataLoader more num_workers, and "
                 "persistent_workers=True. Otherwise move it out of "
                 "the loop, or onto the GPU.",
+    .cut_dispatch = IN_LIBRARY,
     .stop_recompiling =
         "New tensor shapes are the usual cause: pad inputs to a few fixed sizes, or "
         "use torch.compile(dynamic=True).",
@@ -44,7 +49,7 @@ static const struct dialect cupy = {
     .batch = "Stack the arrays and make one call on the batch, or merge the operations with "
              "@cupy.fuse.",
     .graph = "Merge the operations with @cupy.fuse, or capture them in a graph with "
-             "Stream.begin_capture().",
+             "Stream.begin_capture(), which refuses cuBLAS calls such as dot and matmul.",
     .keep_on_gpu =
         "float(), .get(), print and `if array:` all wait. Keep the value on the GPU, and "
         "read it after the loop or every few hundred turns.",
@@ -53,6 +58,7 @@ static const struct dialect cupy = {
     .pin_download = "Make the host array once with cupyx.empty_pinned, and use .get(out=array).",
     .keep_memory = "Leave the memory pool alone in the loop.",
     .prefetch = "Move it out of the loop, onto the GPU, or to another process.",
+    .cut_dispatch = IN_LIBRARY,
     .stop_recompiling = "Make each kernel once, outside the loop, and keep its types the same.",
 };
 
@@ -68,6 +74,8 @@ static const struct dialect jax = {
     .keep_memory = "Leave XLA's default allocator on.",
     .prefetch = "If it is tracing or dispatch, put the step under jax.jit. Otherwise move it out "
                 "of the loop.",
+    .cut_dispatch = "That is tracing and dispatch inside the line's own call: put the whole step "
+                    "under jax.jit.",
     .stop_recompiling = "New shapes or static arguments are the usual cause: pad inputs to a few "
                         "fixed sizes, and call jax.jit once.",
 };

@@ -13,6 +13,7 @@ struct dialect {
     const char *pin_upload, *pin_download;
     const char *keep_memory; /* in place of freeing it */
     const char *prefetch;
+    const char *cut_dispatch; /* for host code inside one line's library call; Python only */
     const char *stop_recompiling;
 };
 

@@ -79,7 +79,12 @@ static void report(struct findings *findings, const struct study *study,
             TIME(suspect->time_ns / suspect->count), TIME(suspect->worst_ns));
     SAY(finding, ".");
     finding_note(finding, "longest_ns", suspect->worst_ns);
-    ADVISE(finding, "%s", findings->dialect->prefetch);
+    /* Loading a batch takes milliseconds, and is seldom on the line that uses it. */
+    if (study->trace->python && suspect->time_ns / suspect->count < NOTABLE_NS &&
+        last_use_before(study->trace, suspect->worst)->place == suspect->worst->place)
+        ADVISE(finding, "%s", findings->dialect->cut_dispatch);
+    else
+        ADVISE(finding, "%s", findings->dialect->prefetch);
     struct change change = {skip_gap, study->trace, .call = suspect->worst, .gap_ends = gap_ends};
     finding_save_by(finding, study, replay_saving(study, &change), "Hiding all of it");
 }

@@ -181,7 +181,10 @@ static void report(struct findings *findings, const struct study *study, const s
             ADVISE(finding, " The loop's %s waits for the GPU must stay outside the graph.",
                    COUNT(survey.waits));
         change.edit_for = batch;
-        finding_save(finding, study, batchable ? replay_saving(study, &change) : saving);
+        if (batchable)
+            finding_save(finding, study, replay_saving(study, &change));
+        else
+            finding_save_by(finding, study, saving, "One graph of all of it");
         findings->trace_gains.launching_ns += or_zero(finding->saving_ns);
         if (batchable && saving.wall_ns > 0)
             ADVISE(finding, " If each turn needs the last one's result, a CUDA graph saves %s.",

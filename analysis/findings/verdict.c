@@ -14,7 +14,8 @@ bool is_startup_bound(const struct model *model)
     const struct wall *wall = &model->wall;
     struct readings sum = {0};
     for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
-        readings_add(&sum, &timer->all);
+        if (!timer->in_library)
+            readings_add(&sum, &timer->all);
     if (sum.count)
         return reaches(sum.startup_ns, BOUND_PERCENT, sum.startup_ns + sum.own_ns);
     return reaches(cuda_startup_ns(wall), BOUND_PERCENT,

@@ -55,7 +55,8 @@ void find_warmup(struct findings *findings, const struct model *model)
         return;
     const struct timer *worst = NULL;
     for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
-        if (is_notable(timer->spoiled.startup_ns, SPOILED_PERCENT, timer->all.read_ns) &&
+        if (!timer->in_library &&
+            is_notable(timer->spoiled.startup_ns, SPOILED_PERCENT, timer->all.read_ns) &&
             (!worst || timer->spoiled.startup_ns > worst->spoiled.startup_ns))
             worst = timer;
     if (worst)

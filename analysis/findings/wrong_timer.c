@@ -89,8 +89,8 @@ static void find_in_timers(struct findings *findings, const struct map *timers)
             map_obtain(&told, &timer->follows, sizeof(struct timer *), 1);
     size_t count = 0;
     for (const struct timer *timer = map_first(timers); timer; timer = map_next(timer)) {
-        if (!is_wrong(readings_of(timer)) || map_find(&told, &timer, sizeof(struct timer *)) ||
-            count++ >= FINDINGS_PER_KIND)
+        if (timer->in_library || !is_wrong(readings_of(timer)) ||
+            map_find(&told, &timer, sizeof(struct timer *)) || count++ >= FINDINGS_PER_KIND)
             continue;
         struct finding *finding =
             finding_add(findings, timer->start_site, timer->function, timer->range);

@@ -63,6 +63,10 @@ static void audit_pair(struct auditor *auditor, const struct call *call)
     struct timer *timer = timers_find(auditor->timers, study->trace, "events", places,
                                       start->call->range, stop->all.last);
     timer->uses_events = true;
+    /* No user makes both records and reads them on one line of Python. */
+    const struct place *place = place_at(study->trace, call->place);
+    timer->in_library =
+        place->cell && !place->native && places[0] == call->place && places[1] == call->place;
     timer_add(timer, &reading, start->call->start_ns);
     if (reading.running_ns) {
         timer->wrong_stream_count++;

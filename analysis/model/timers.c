@@ -96,7 +96,10 @@ void timers_finish(struct map *timers)
             append_text(&timer->label, " (around %s)",
                         timer->around + same_file_length(timer->start_site, timer->around));
         repeats = next_repeats;
-        timer->title = format_text("%s%s", timer->label, timer->uses_events ? " (events)" : "");
+        timer->title = format_text("%s%s", timer->label,
+                                   timer->in_library    ? " (a library's events)"
+                                   : timer->uses_events ? " (events)"
+                                                        : "");
     }
     map_sort(timers, by_time);
 }

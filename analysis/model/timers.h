@@ -7,6 +7,7 @@
 struct timer {
     char *clock; /* the function that reads it, or "events" */
     bool uses_events;
+    bool in_library; /* one that an autotuner or the like keeps for itself */
     char *start_site, *stop_site, *function, *range; /* "" if not known */
     char *around;                                    /* the site or name of its last work */
     char *label, *title;                             /* in a sentence, and in the table */

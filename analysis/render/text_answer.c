@@ -39,6 +39,8 @@ void text_split(struct report *report)
         }
         fputc('\n', out);
     }
+    if (report->profile->process_count > 1)
+        fprintf(out, "  Summed over %zu processes.\n", report->profile->process_count);
     report->marks_used |= (unsigned)wall->gpu_estimated << MARK_ESTIMATED;
     if (reaches(wall->before_cuda_ns + wall->after_gpu_ns, NOTABLE_PERCENT, wall->whole.wall_ns))
         fprintf(out,

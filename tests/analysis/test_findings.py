@@ -204,6 +204,10 @@ class HostGaps(ProgramCase):
         self.assertIn("between app.cu:25 and app.cu:21", found["message"])
         self.assertEqual(self.verdict(self.program(10 * MS)), "host-bound")
 
+    def test_short_gaps_inside_one_line_are_not_blamed_on_a_loader(self):
+        program = loop(99, doing(("launch", "k", 9 * US, 8), ("host", 500 * US)), "a.py")
+        self.assertIn("inside the line's own call", self.only("host_gap", program)["remedy"])
+
     def test_only_the_idle_part_counts(self):
         found = self.only(
             "host_gap", loop(30, doing(("launch", "k", 6 * MS, 1), ("host", 10 * MS)))

@@ -133,6 +133,17 @@ class Events(ProgramCase):
             found["message"], "app.cu:10-13.*stream 0.*stream 3.*right figure is 7.00 ms"
         )
 
+    def test_an_autotuners_events_are_not_the_users_stopwatch(self):
+        steps = (
+            ("record", 1, 9),
+            ("launch", "tried", MS, 9, 3),
+            ("record", 2, 9),
+            ("elapsed", 1, 2, 9),
+        )
+        program = warm(*steps, file="a.py")
+        self.assertEqual(self.kinds(program), [])
+        self.assertIn("a.py:9 (a library's events)", self.text(program.rows()))
+
     def test_right_readings_are_listed_and_left_alone(self):
         elsewhere = "launch", "old", 70 * MS, 11, 3
         cases = {
