@@ -4,6 +4,7 @@
 #include "analysis/support/utf8.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #define MAX_RECORD_BYTES ((size_t)CSV_MAX_RECORD_MIB << 20)
 /* Small enough to stay in the processor's cache between being read and being split. */
@@ -192,7 +193,9 @@ static bool split(char *cursor, struct csv_record *record, struct problem *probl
             if (!cursor)
                 return FAIL(problem, record->line, "a quote is never closed");
         } else {
-            while (*cursor && *cursor != ',' && *cursor != '"' && *cursor != '\r')
+            static const bool ends_cell[UCHAR_MAX + 1] = {
+                [0] = 1, [','] = 1, ['"'] = 1, ['\r'] = 1};
+            while (!ends_cell[(unsigned char)*cursor])
                 cursor++;
             for (char *end = cursor; end > cell && end[-1] == ' ';)
                 *--end = '\0';

@@ -50,6 +50,15 @@ static const char *parse(const char *text, int64_t *value)
 bool number_read(const char *text, int64_t *value, const char *what, int64_t line,
                  struct problem *problem)
 {
+    /* Nearly every cell is empty, or plain digits that are too few to overflow. */
+    uint64_t number = 0;
+    size_t length = 0;
+    for (; is_digit(text[length]); length++)
+        number = number * 10 + (uint64_t)(text[length] - '0');
+    if (!text[length] && length <= SAFE_DIGITS) {
+        *value = length ? (int64_t)number : UNMEASURED;
+        return true;
+    }
     const char *fault = parse(text, value);
     return !fault || FAIL(problem, line, "%s \"%.40s\" %s", what, text, fault);
 }

@@ -42,8 +42,10 @@ size_t find_word(const char *word, size_t length, const char *const *names, size
         word++;
     while (length > 0 && is_space(word[length - 1]))
         length--;
-    for (size_t i = 0; i < count; i++)
-        if (strncasecmp(word, names[i], length) == 0 && !names[i][length])
+    const int lower_case_bit = 0x20; /* spares most names a call, since every row comes here */
+    for (size_t i = 0; length > 0 && i < count; i++)
+        if (!((*word ^ *names[i]) & ~lower_case_bit) && strncasecmp(word, names[i], length) == 0 &&
+            !names[i][length])
             return i;
     return count;
 }
@@ -141,10 +143,9 @@ char *row_detail(const struct row *row, const char *key)
 
 int64_t row_detail_number(const struct row *row, const char *key)
 {
-    const size_t most_digits = 18;
     const char *value = find_detail(row, key);
     size_t digits = strspn(value, "0123456789");
-    bool whole = digits > 0 && digits <= most_digits && digits == strcspn(value, " ");
+    bool whole = digits > 0 && digits <= SAFE_DIGITS && digits == strcspn(value, " ");
     return whole ? strtoll(value, NULL, 10) : UNMEASURED;
 }
 
