@@ -14,7 +14,7 @@ add_library(analysis STATIC
   findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
   findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c
   findings/needless_sync.c findings/pageable_copy.c findings/queue_full.c findings/warmup.c
-  findings/wrong_timer.c
+  findings/frequent_alloc.c findings/wrong_timer.c
   report/cells.c report/profile.c report/sheets.c report/slices.c
   render/csv.c render/figures.c render/json.c render/json_writer.c render/markdown.c render/page.c
   render/table.c render/text.c render/text_answer.c render/text_run.c render/text_tables.c

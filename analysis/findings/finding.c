@@ -36,6 +36,8 @@ struct finding *finding_at(struct findings *findings, const struct study *study,
                     place->cell ? place->source.function : "", range_name(trace, call->range));
     free(finding->subject);
     finding->subject = copy_text(place_name(trace, call));
+    if (!findings->first_of_trace)
+        findings->first_of_trace = finding;
     finding->path = study->path;
     finding->start_ns = call->start_ns;
     return finding;
@@ -44,8 +46,8 @@ struct finding *finding_at(struct findings *findings, const struct study *study,
 bool findings_cover(const struct findings *findings, const struct study *study, const char *kind,
                     const struct call *call)
 {
-    for (const struct finding *each = map_first(&findings->list); each; each = map_next(each))
-        if (each->path == study->path && strcmp(each->kind, kind) == 0 &&
+    for (const struct finding *each = findings->first_of_trace; each; each = map_next(each))
+        if (strcmp(each->kind, kind) == 0 &&
             strcmp(each->subject, place_name(study->trace, call)) == 0)
             return true;
     return false;
@@ -69,6 +71,8 @@ void finding_save_by(struct finding *finding, const struct study *study, struct 
                      const char *subject)
 {
     finding->saving_ns = saving.wall_ns;
+    if (saving.wall_ns == UNMEASURED)
+        ADVISE(finding, " Without GPU times, there is no telling what that would save.");
     if (saving.wall_ns <= 0)
         return;
     finding_note(finding, "profiler_ns", saving.profiler_ns);

@@ -10,12 +10,13 @@ static const struct {
     {"launch_bound", find_launch_bound, NULL},   {"frequent_sync", find_frequent_sync, NULL},
     {"hidden_sync", find_hidden_sync, NULL},     {"needless_sync", find_needless_sync, NULL},
     {"pageable_copy", find_pageable_copy, NULL}, {"queue_full", find_queue_full, NULL},
-    {"host_gap", find_host_gap, NULL},
+    {"host_gap", find_host_gap, NULL},           {"frequent_alloc", find_frequent_alloc, NULL},
 };
 
 void findings_add_trace(struct findings *findings, const struct study *study)
 {
     findings->dialect = dialect_of(study->trace);
+    findings->first_of_trace = NULL;
     findings->trace_gains = (struct gains){0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         findings->kind = rules[i].kind;
@@ -73,6 +74,25 @@ void findings_finish(struct findings *findings, const struct model *model)
     }
     map_sort(&findings->list, by_time);
     merge_processes(&findings->list);
+}
+
+static bool mentions(const struct finding *finding, const struct selection *selection)
+{
+    for (const struct share *each = map_first(&finding->waited_for); each; each = map_next(each))
+        if (selects_name(selection, each->name))
+            return true;
+    return selects_name(selection, finding->subject) || selects_name(selection, finding->message);
+}
+
+void findings_narrow(struct findings *findings, const struct selection *selection)
+{
+    for (struct finding *finding = map_first(&findings->list), *next; finding; finding = next) {
+        next = map_next(finding);
+        if (!mentions(finding, selection)) {
+            release_finding(finding);
+            map_remove(&findings->list, finding);
+        }
+    }
 }
 
 void findings_release(struct findings *findings)

@@ -28,7 +28,8 @@ struct finding {
 struct findings {
     struct map list;
     const struct dialect *dialect;
-    const char *kind; /* of the rule that is running */
+    const struct finding *first_of_trace; /* or NULL */
+    const char *kind;                     /* of the rule that is running */
     /* For the verdict: the most that not waiting, or fewer launches, would save. */
     struct gains {
         int64_t overlap_ns, launching_ns;
@@ -39,6 +40,8 @@ struct findings {
 void findings_add_trace(struct findings *findings, const struct study *study);
 /* Adds those that go by the finished tables, and sorts by time, largest first. */
 void findings_finish(struct findings *findings, const struct model *model);
+/* Drops those that do not mention what the filter of names asks for. */
+void findings_narrow(struct findings *findings, const struct selection *selection);
 void findings_release(struct findings *findings);
 
 #endif

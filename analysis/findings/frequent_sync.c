@@ -5,7 +5,7 @@
 
 static bool is_tiny_copy(const struct call *call)
 {
-    return call->kind == KIND_MEMCPY && call->bytes <= TINY_COPY_BYTES &&
+    return call->kind == KIND_MEMCPY && is_tiny(call) &&
            ((call->marks & SYNCHRONOUS) ||
             (call->blocked_ns > 0 && !(call->tags & TAG_QUEUE_FULL)));
 }
@@ -21,6 +21,7 @@ static void charge(const struct study *study, struct suspect *suspects, const st
 {
     if (!wait)
         return;
+    until_ns = least(until_ns, spans_end_at(&study->window, wait->start_ns));
     int64_t idle_ns = or_zero(until_ns - wait->start_ns) -
                       spans_within(&study->gpu_busy, wait->start_ns, until_ns);
     suspect_add(&suspects[wait->place], wait, least(wait_ns, idle_ns));
@@ -33,9 +34,13 @@ static void find_waits(const struct study *study, struct suspect *suspects)
     const struct call *wait = NULL;
     int64_t wait_ns = 0;
     bool work_since = false;
+    const struct call *copy = NULL;
     EACH_CALL(study->trace, call) {
+        if (call->kind == KIND_MEMCPY && (call->marks & SYNCHRONOUS))
+            copy = call;
         if (call->marks & ENDS_COPY) {
-            wait_ns += wait && wait->place == call->place ? or_zero(call->api_ns) : 0;
+            wait_ns +=
+                wait && wait == copy && wait->thread == call->thread ? or_zero(call->api_ns) : 0;
         } else if (is_avoidable(call) && is_routine(study, call) && (work_since || is_work(call))) {
             charge(study, suspects, wait, wait_ns, call->start_ns);
             wait = call->start_ns >= study->phases.steady_from_ns ? call : NULL;
@@ -46,7 +51,7 @@ static void find_waits(const struct study *study, struct suspect *suspects)
         }
     }
     if (wait)
-        charge(study, suspects, wait, wait_ns, return_ns(wait) + wait_ns / 2);
+        charge(study, suspects, wait, wait_ns, wait->start_ns + wait_ns);
 }
 
 /* The result is needed in the end, so the last wait stays. */

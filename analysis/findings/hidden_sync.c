@@ -60,7 +60,7 @@ static void advise(struct finding *finding, const struct dialect *dialect,
         ADVISE(finding, "Loading a kernel waits for the GPU, so launch each one once beforehand.");
     else if (call->kind == KIND_MEMORY)
         ADVISE(finding, "%s", dialect->keep_memory);
-    else if (has_trait(trace, call, DOWNLOADS) && call->bytes <= TINY_COPY_BYTES)
+    else if (has_trait(trace, call, DOWNLOADS) && is_tiny(call))
         ADVISE(finding, "%s", dialect->keep_on_gpu);
     else if (has_trait(trace, call, DOWNLOADS))
         ADVISE(finding, "Copy asynchronously into pinned memory, and wait for each result only "
@@ -76,7 +76,7 @@ static void report(struct findings *findings, const struct study *study,
                    const struct suspect *suspect)
 {
     const struct trace *trace = study->trace;
-    const struct call *call = suspect->worst;
+    const struct call *call = is_one_time(suspect->worst) ? suspect->last : suspect->worst;
     struct finding *finding = finding_at(findings, study, call);
     int64_t count = finding->count = suspect->count;
     int64_t own_ns = suspect->call_ns - suspect->time_ns;
@@ -96,14 +96,15 @@ static void report(struct findings *findings, const struct study *study,
 
     struct saving saving =
         replay_saving(study, &(struct change){do_not_wait, .call = suspect->last});
-    if (reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns)) {
+    if (saving.wall_ns == UNMEASURED ||
+        reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns)) {
         advise(finding, findings->dialect, trace, call);
         findings->trace_gains.overlap_ns = most(findings->trace_gains.overlap_ns, saving.wall_ns);
     } else {
         ADVISE(finding,
                "The GPU was doing necessary work, so avoiding this wait saves nothing, and "
                "a synchronize before it only moves it. To go faster, speed up that work.");
-        saving.wall_ns = least(saving.wall_ns, 0);
+        saving.wall_ns = 0;
     }
     finding_save(finding, study, saving);
 }

@@ -34,10 +34,11 @@ static void find_starving(const struct study *study, struct suspect *suspects)
         if (!is_launched(trace, call) || !is_routine(study, call) ||
             call->start_ns < study->phases.steady_from_ns)
             continue;
-        bool starves = is_on_gpu(call) ? call->queue_ns < PROMPT_START_NS && call->exec_ns < cost_ns
-                                       : !study->gpu_timed &&
-                                             !reaches(study->wall.steady.parts_ns[PART_WAITING],
-                                                      NOTABLE_PERCENT, working_ns(&study->wall));
+        bool starves =
+            is_on_gpu(call)
+                ? call->gpu_start_ns - return_ns(call) < PROMPT_START_NS && call->exec_ns < cost_ns
+                : !study->gpu_timed && !reaches(study->wall.steady.parts_ns[PART_WAITING],
+                                                NOTABLE_PERCENT, working_ns(&study->wall));
         if (starves)
             suspect_add(&suspects[call->place], call, cost_ns);
     }

@@ -30,22 +30,53 @@ static enum edit remove_idle_sync(const struct change *change, const struct call
     return call->blocked_ns == 0 ? remove_sync(change, call) : KEEP;
 }
 
+/* Which streams have had work since they were last waited for. */
+struct unwaited {
+    const struct call **lane_work; /* NULL once waited for */
+    struct unwaited_device {
+        const struct call *drained_by;
+        int64_t lanes;
+    } * devices;
+};
+
+/* Gives whether the call is a wait that earlier ones had made needless. The legacy stream, and an
+ * event, may stand for any stream. */
+static bool note_call(struct unwaited *unwaited, const struct trace *trace, const struct call *call)
+{
+    const struct lane *lane = lane_at(trace, call->lane);
+    struct unwaited_device *device = &unwaited->devices[lane->device];
+    const struct call **work = &unwaited->lane_work[call->lane];
+    bool lane_has_work = *work && (!device->drained_by || *work > device->drained_by);
+    bool needless = !device->lanes || (lane->stream > 0 && !lane_has_work);
+    if (is_synchronize(call) && lane->stream == UNMEASURED && call->record == NONE) {
+        *device = (struct unwaited_device){call, 0};
+    } else if (is_synchronize(call) || (call->marks & SYNCHRONOUS)) {
+        device->lanes -= lane_has_work;
+        *work = NULL;
+    } else if (is_work(call) || call->kind == KIND_OTHER ||
+               has_trait(trace, call, WAITS_FOR_EVENT)) {
+        device->lanes += !lane_has_work;
+        *work = call;
+    }
+    return needless;
+}
+
 /* One that finds short work already over was still needed. One before a clock read is good form. */
 static void find_idle(const struct study *study, struct suspect *suspects)
 {
     const struct trace *trace = study->trace;
-    bool drained = false; /* by a wait, with no work since */
+    struct unwaited unwaited = {allocate_array(trace->lanes.count, sizeof(struct call *)),
+                                allocate_array(trace->devices.count, sizeof *unwaited.devices)};
     EACH_CALL(trace, call) {
-        if (is_explicit(call) && is_routine(study, call) && is_users(trace, call)) {
-            suspects[call->place].others++;
-            if (call->blocked_ns == 0 && drained && !(call->marks & BEFORE_CLOCK))
-                suspect_add(&suspects[call->place], call, or_zero(call->api_ns));
-        }
-        if (is_synchronize(call) || (call->marks & SYNCHRONOUS))
-            drained = true;
-        else if (is_work(call) || call->kind == KIND_OTHER)
-            drained = false;
+        bool needless = note_call(&unwaited, trace, call);
+        if (!is_explicit(call) || !is_routine(study, call) || !is_users(trace, call))
+            continue;
+        suspects[call->place].others++;
+        if (needless && call->blocked_ns == 0 && !(call->marks & BEFORE_CLOCK))
+            suspect_add(&suspects[call->place], call, or_zero(call->api_ns));
     }
+    free(unwaited.lane_work);
+    free(unwaited.devices);
 }
 
 static void report_idle(struct findings *findings, const struct study *study,
@@ -100,7 +131,8 @@ static void report_moved(struct findings *findings, const struct study *study,
     while (copy->thread != sync->thread)
         copy++;
     struct saving saving = replay_saving(study, &(struct change){remove_sync, .call = sync});
-    if (reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns))
+    if (saving.wall_ns == UNMEASURED ||
+        reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns))
         return;
     struct finding *finding = finding_at(findings, study, sync);
     finding->time_ns = suspect->time_ns;
@@ -118,7 +150,7 @@ static void report_moved(struct findings *findings, const struct study *study,
         *site ? " at " : "", site);
     ADVISE(finding, "The GPU was doing necessary work, so removing it saves nothing. Keep it if a "
                     "stopwatch should charge that work to the code that launched it.");
-    finding->saving_ns = least(saving.wall_ns, 0);
+    finding->saving_ns = 0;
 }
 
 void find_needless_sync(struct findings *findings, const struct study *study)

@@ -94,7 +94,7 @@ void find_pageable_copy(struct findings *findings, const struct study *study)
         bool synchronous = call->marks & SYNCHRONOUS;
         if (!(call->tags & TAG_PAGEABLE) || !is_work(call) || !(call->marks & SELECTED) ||
             !has_trait(study->trace, call, UPLOADS | DOWNLOADS) ||
-            (call->bytes <= TINY_COPY_BYTES && (synchronous || call->blocked_ns <= 0)))
+            (is_tiny(call) && (synchronous || call->blocked_ns <= 0)))
             continue;
         struct suspect *suspect = &suspects[call->place];
         suspect_add(suspect, call, synchronous ? unblocked_ns(call) : or_zero(call->api_ns));
@@ -105,8 +105,7 @@ void find_pageable_copy(struct findings *findings, const struct study *study)
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
         const struct call *call = suspects[i].worst;
         if (is_notable(suspects[i].time_ns, NOTABLE_PERCENT, whole_for(study, call)) &&
-            !(call->bytes <= TINY_COPY_BYTES &&
-              findings_cover(findings, study, "frequent_sync", call)))
+            !(is_tiny(call) && findings_cover(findings, study, "frequent_sync", call)))
             report(findings, study, &suspects[i]);
     }
     free(suspects);

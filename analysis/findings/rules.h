@@ -12,7 +12,7 @@ typedef void trace_rule(struct findings *findings, const struct study *study);
 typedef void model_rule(struct findings *findings, const struct model *model);
 
 trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
-    find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap;
+    find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc;
 model_rule find_warmup, find_wrong_timer;
 
 /* Adds a finding of the running rule's kind, with no words yet. */

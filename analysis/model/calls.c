@@ -81,7 +81,7 @@ void calls_add(struct map *table, const struct trace *trace, enum calls_table wh
     struct calls *(*recent)[2] = allocate_array(trace->labels.count, sizeof *recent);
     struct awaited awaited;
     awaited_start(&awaited, trace);
-    EACH_SELECTED_CALL(trace, call) {
+    EACH_LISTED_CALL(trace, call) {
         if (!belongs_in(which, call))
             continue;
         unsigned tags = call->tags & grouping_tags[which];

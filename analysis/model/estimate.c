@@ -2,9 +2,6 @@
  * in order on its stream, so that everything after can treat the trace as whole. */
 #include "analysis/model/study.h"
 
-/* From a launch on an idle stream to its start, or from one queued kernel to the next. */
-#define ASSUMED_LATENCY_NS (1500)
-
 struct average {
     double exec_ns, size;
 };
@@ -20,7 +17,7 @@ static struct average *averages_by_label(struct study *study, bool *any_untimed)
     const struct trace *trace = study->trace;
     struct average *averages = allocate_array(trace->labels.count, sizeof *averages);
     EACH_CALL(trace, call) {
-        if (is_timed_work(call)) {
+        if (is_work(call) && call->exec_ns != UNMEASURED) {
             averages[call->label].exec_ns += (double)call->exec_ns * call->weight;
             averages[call->label].size += size_of(call) * call->weight;
             study->gpu_timed = true;
@@ -37,15 +34,22 @@ static void guess_wait(struct call *call, int64_t busy_until_ns)
     call->marks |= GUESSED_WAIT;
 }
 
+/* For a row that lacks gpu_start_ns. */
+static int64_t start_by_queue_ns(const struct call *call, int64_t ready_ns)
+{
+    if (call->queue_ns > 0)
+        return return_ns(call) + least(call->queue_ns, LONGEST_STUDIED_NS);
+    if ((call->marks & SYNCHRONOUS) && ready_ns < return_ns(call))
+        return most(return_ns(call) - call->exec_ns, call->start_ns);
+    return most(ready_ns, return_ns(call)) + ASSUMED_LATENCY_NS;
+}
+
 static void guess_execution(struct call *call, const struct average *average, int64_t ready_ns,
                             int64_t end_ns)
 {
     double exec_ns = average->exec_ns / average->size * size_of(call);
     call->exec_ns = exec_ns < (double)end_ns ? (int64_t)exec_ns : end_ns;
-    call->gpu_start_ns = least(most(ready_ns, return_ns(call)) + ASSUMED_LATENCY_NS, end_ns);
-    if ((call->marks & SYNCHRONOUS) && ready_ns < return_ns(call))
-        call->gpu_start_ns = most(return_ns(call) - call->exec_ns, call->start_ns);
-    call->queue_ns = or_zero(call->gpu_start_ns - return_ns(call));
+    call->gpu_start_ns = least(start_by_queue_ns(call, ready_ns), end_ns);
     call->marks |= GUESSED_GPU;
 }
 
@@ -75,14 +79,17 @@ void estimate_untimed(struct study *study)
 
         if (call->blocked_ns == UNMEASURED && is_sync) {
             guess_wait(call, call->api_ns > REAL_SETUP_NS ? return_ns(call) : 0);
-        } else if (call->blocked_ns == UNMEASURED && study->gpu_estimated) {
+        } else if (call->blocked_ns == UNMEASURED && study->gpu_timed) {
             if (has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC))
                 guess_wait(call, devices[lane->device].end_ns);
-            else if ((call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC))
+            else if (((call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC)) ||
+                     ((call->tags & TAG_PAGEABLE) && *ready_ns <= return_ns(call)))
                 guess_wait(call, *ready_ns);
         }
         if (is_work(call) && call->exec_ns == UNMEASURED && averages[call->label].size > 0)
             guess_execution(call, &averages[call->label], *ready_ns, study->phases.end_ns);
+        else if (is_work(call) && call->exec_ns != UNMEASURED && call->gpu_start_ns == UNMEASURED)
+            call->gpu_start_ns = least(start_by_queue_ns(call, *ready_ns), study->phases.end_ns);
 
         if (is_on_gpu(call)) {
             *ready_ns = gpu_end_ns(call);

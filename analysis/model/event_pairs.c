@@ -3,7 +3,7 @@
 
 /* Running totals. Those at the two records tell what was issued between them. */
 struct issued {
-    int64_t exec_ns, end_ns;
+    int64_t exec_ns, computing_ns, end_ns;
     const struct call *last;
 };
 
@@ -26,6 +26,7 @@ struct auditor {
 static void issue(struct issued *issued, const struct call *call)
 {
     add_capped(&issued->exec_ns, call->exec_ns);
+    add_capped(&issued->computing_ns, is_launch(call) ? call->exec_ns : 0);
     issued->end_ns = most(issued->end_ns, gpu_end_ns(call));
     issued->last = call;
 }
@@ -36,6 +37,8 @@ static int64_t missed_ns(const struct record *start, const struct record *stop, 
 {
     int64_t all_ns = stop->all.exec_ns - start->all.exec_ns;
     int64_t in_lane_ns = stop->lane_exec_ns - start->lane_exec_ns;
+    if (in_lane_ns > 0) /* then copies elsewhere are a prefetch, and no part of what is timed */
+        all_ns = stop->all.computing_ns - start->all.computing_ns;
     if (start->call->lane != stop->call->lane || reaches(in_lane_ns, SPOILED_PERCENT, all_ns))
         return 0;
     int64_t right_ns = least(stop->all.end_ns - start->next_work->gpu_start_ns, all_ns);

@@ -37,7 +37,7 @@ static void add_launch(struct kernel *kernel, const struct call *call)
 void kernels_add(struct map *kernels, const struct trace *trace)
 {
     struct kernel **by_label = allocate_array(trace->labels.count, sizeof(struct kernel *));
-    EACH_SELECTED_CALL(trace, call) {
+    EACH_LISTED_CALL(trace, call) {
         if (!is_launch(call))
             continue;
         if (!by_label[call->label])

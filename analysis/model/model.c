@@ -4,7 +4,7 @@ void model_add(struct model *model, const struct study *study)
 {
     const struct trace *trace = study->trace;
     wall_add(&model->wall, &study->wall);
-    EACH_SELECTED_CALL(trace, call)
+    EACH_LISTED_CALL(trace, call)
         totals_add_call(&model->totals, call);
     kernels_add(&model->kernels, trace);
     calls_add(&model->calls, trace, ALL_CALLS);

@@ -4,41 +4,76 @@
 #include "analysis/model/study.h"
 
 struct stretch {
-    int64_t from_ns, launches;
+    int64_t from_ns, launches, operations;
+    int64_t host_ns, longest_gap_ns, second_gap_ns, exec_ns, last_ns;
 };
 
-static bool ends_stretch(struct stretch *stretch, const struct call *call)
+/* A few long pauses, such as loading a data set or compiling, do not make a stretch long. */
+static int64_t length_ns(const struct stretch *stretch)
 {
-    if (!is_launch(call) || !did_run(call))
-        return false;
-    stretch->launches += !(call->tags & TAG_FIRST);
-    return call->tags & TAG_FIRST;
+    int64_t host_ns = stretch->host_ns - stretch->longest_gap_ns;
+    return most(reaches(stretch->second_gap_ns, PAUSE_PERCENT, host_ns) ? 0 : host_ns,
+                stretch->exec_ns);
 }
 
-static int64_t longest_stretch(const struct trace *trace)
+static void extend(struct stretch *stretch, const struct call *call)
 {
-    struct stretch stretch = {0};
-    int64_t longest = 0;
+    if (is_real_setup(call))
+        stretch->last_ns = 0;
+    if (!is_work(call) || is_one_time(call))
+        return;
+    int64_t gap_ns =
+        or_zero(return_ns(call) - (stretch->last_ns ? stretch->last_ns : call->start_ns));
+    stretch->last_ns = most(stretch->last_ns, return_ns(call));
+    stretch->host_ns += gap_ns;
+    stretch->second_gap_ns = most(stretch->second_gap_ns, least(gap_ns, stretch->longest_gap_ns));
+    stretch->longest_gap_ns = most(stretch->longest_gap_ns, gap_ns);
+    add_capped(&stretch->exec_ns, or_zero(call->exec_ns));
+    stretch->launches += is_launch(call);
+    stretch->operations++;
+}
+
+/* The caller frees them. */
+static struct stretch *stretches_of(const struct trace *trace, int64_t first_work_ns, size_t *count)
+{
+    struct stretch *stretches = make_room(NULL, 0, sizeof *stretches);
+    stretches[0] = (struct stretch){.from_ns = first_work_ns};
+    *count = 1;
     EACH_CALL(trace, call) {
-        if (ends_stretch(&stretch, call))
-            stretch.launches = 0;
-        longest = most(longest, stretch.launches);
+        extend(&stretches[*count - 1], call);
+        if (!is_launch(call) || !did_run(call) || !(call->tags & TAG_FIRST))
+            continue;
+        stretches = make_room(stretches, *count, sizeof *stretches);
+        stretches[(*count)++] = (struct stretch){.from_ns = return_ns(call)};
     }
-    return longest;
+    return stretches;
+}
+
+/* Copies alone are usually a model's weights, so they must dwarf everything else. */
+static bool is_steady(const struct stretch *stretch, int64_t most_launches, int64_t longest_ns)
+{
+    if (reaches(stretch->launches, STEADY_LAUNCHES_PERCENT, most_launches))
+        return true;
+    int percent = stretch->launches >= LOOP_COUNT ? STEADY_TIME_PERCENT : STEADY_COPIES_PERCENT;
+    return stretch->operations >= LOOP_COUNT && reaches(length_ns(stretch), percent, longest_ns);
 }
 
 /* A program that repeats nothing has no warm-up past its first work. */
 static int64_t steady_from_ns(const struct trace *trace, int64_t first_work_ns)
 {
-    int64_t longest = longest_stretch(trace);
-    struct stretch stretch = {.from_ns = first_work_ns};
-    EACH_CALL(trace, call) {
-        if (ends_stretch(&stretch, call))
-            stretch = (struct stretch){.from_ns = return_ns(call)};
-        if (reaches(stretch.launches, STEADY_RUN_PERCENT, longest))
-            return stretch.from_ns;
+    size_t count = 0;
+    struct stretch *stretches = stretches_of(trace, first_work_ns, &count);
+    int64_t most_launches = 0, longest_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        most_launches = most(most_launches, stretches[i].launches);
+        longest_ns = most(longest_ns, stretches[i].launches ? length_ns(&stretches[i]) : 0);
     }
-    return first_work_ns;
+    size_t first = 0;
+    while (first < count && !is_steady(&stretches[first], most_launches, longest_ns))
+        first++;
+    int64_t from_ns = first < count && most_launches ? stretches[first].from_ns : first_work_ns;
+    free(stretches);
+    return from_ns;
 }
 
 void find_phases(struct study *study)

@@ -64,7 +64,7 @@ static void begin_visits(struct map *ranges, const struct trace *trace, struct v
 static void add_calls(const struct study *study, struct visit *visits)
 {
     const struct trace *trace = study->trace;
-    EACH_SELECTED_CALL(trace, call) {
+    EACH_LISTED_CALL(trace, call) {
         for (uint32_t i = call->range; i != NONE; i = trace->ranges[i].parent) {
             if (!study->selected_ranges[i])
                 break;
@@ -75,7 +75,7 @@ static void add_calls(const struct study *study, struct visit *visits)
     }
     for (size_t place = 0; place < study->gpu_order_count; place++) {
         const struct call *call = &trace->calls[study->gpu_order[place].index];
-        for (uint32_t i = call->marks & SELECTED ? call->range : NONE; i != NONE;
+        for (uint32_t i = call->marks & LISTED ? call->range : NONE; i != NONE;
              i = trace->ranges[i].parent) {
             struct visit *visit = &visits[i];
             visit->busy_ns += up_to(gpu_end_ns(call) - visit->interval.own_end_ns, call->exec_ns);

@@ -196,8 +196,10 @@ struct saving replay_saving(const struct study *study, const struct change *chan
         .records = allocate_array(trace->record_count, sizeof(struct moment)),
     };
     struct gap_walk walk = {0};
+    /* Nothing depends on a mere look, and a watchdog's would tie the program to its pace. */
     EACH_CALL(trace, call)
-        run_call(&replay, call, gap_before(&walk, call));
+        if (call->kind != KIND_SYNC || is_synchronize(call))
+            run_call(&replay, call, gap_before(&walk, call));
 
     struct moment end = replay.frontier;
     for (uint32_t i = 0; i < trace->devices.count; i++)

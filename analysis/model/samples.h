@@ -41,8 +41,7 @@ static inline struct sample waiting_sample(const struct call *call)
 /* Only GPU times are sampled, so only they carry the row's weight. */
 static inline struct sample queue_sample(const struct call *call)
 {
-    return (struct sample){.value = call->marks & GUESSED_GPU ? UNMEASURED : call->queue_ns,
-                           .weight = call->weight};
+    return (struct sample){.value = call->queue_ns, .weight = call->weight};
 }
 
 static inline struct sample exec_sample(const struct call *call)

@@ -12,6 +12,14 @@ static char *pattern_for(const char *text, const char *around)
     return pattern;
 }
 
+bool selects_name(const struct selection *selection, const char *text)
+{
+    char *pattern = pattern_for(selection->name, "*");
+    bool matches = fnmatch(pattern, text, FNM_CASEFOLD) == 0;
+    free(pattern);
+    return matches;
+}
+
 static bool *labels_matching(const struct trace *trace, const char *pattern, int flags, bool or_api)
 {
     bool *matching = allocate_array(trace->labels.count, sizeof *matching);
@@ -75,8 +83,9 @@ static void mark_calls(struct study *study, int64_t from_ns, int64_t to_ns)
             !selects_by_time(selection) || (call->start_ns >= from_ns && call->start_ns < to_ns);
         bool in_range =
             !selection->range || (call->range != NONE && study->selected_ranges[call->range]);
-        if (in_time && in_range && (labels[call->label] || places[call->place]))
-            call->marks |= SELECTED;
+        if (in_time && in_range)
+            call->marks |=
+                labels[call->label] || places[call->place] ? SELECTED | LISTED : SELECTED;
     }
     free(places);
     free(labels);

@@ -17,6 +17,8 @@ static inline bool selects_by_time(const struct selection *selection)
     return selection->from_ns || selection->to_ns || selection->skip_warmup;
 }
 
+bool selects_name(const struct selection *selection, const char *text);
+
 static inline bool selects_all(const struct selection *selection)
 {
     return !selects_by_time(selection) && !selection->range && !selection->name;

@@ -23,7 +23,7 @@ void sites_add(struct map *sites, const struct study *study)
 {
     const struct trace *trace = study->trace;
     struct site_total **totals = allocate_array(trace->places.count, sizeof(struct site_total *));
-    EACH_SELECTED_CALL(trace, call) {
+    EACH_LISTED_CALL(trace, call) {
         const struct place *place = place_at(trace, call->place);
         if (place->cell && !totals[call->place])
             totals[call->place] = total_for(sites, &place->source);

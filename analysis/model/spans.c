@@ -26,7 +26,8 @@ void spans_add(struct spans *spans, int64_t from_ns, int64_t to_ns)
     spans->list[spans->count++] = span;
 }
 
-static int64_t total_until(const struct spans *spans, int64_t time_ns)
+/* Of the first span that ends later. */
+static size_t index_at(const struct spans *spans, int64_t time_ns)
 {
     size_t low = 0;
     for (size_t high = spans->count; low < high;) {
@@ -36,8 +37,21 @@ static int64_t total_until(const struct spans *spans, int64_t time_ns)
         else
             high = middle;
     }
-    int64_t inside_ns = low < spans->count ? or_zero(time_ns - start_of(spans, low)) : 0;
-    return total_before(spans, low) + inside_ns;
+    return low;
+}
+
+static int64_t total_until(const struct spans *spans, int64_t time_ns)
+{
+    size_t index = index_at(spans, time_ns);
+    int64_t inside_ns = index < spans->count ? or_zero(time_ns - start_of(spans, index)) : 0;
+    return total_before(spans, index) + inside_ns;
+}
+
+int64_t spans_end_at(const struct spans *spans, int64_t time_ns)
+{
+    size_t index = index_at(spans, time_ns);
+    return index < spans->count && start_of(spans, index) <= time_ns ? spans->list[index].to_ns
+                                                                     : time_ns;
 }
 
 int64_t spans_within(const struct spans *spans, int64_t from_ns, int64_t to_ns)

@@ -56,6 +56,11 @@ static inline bool is_in_window(const struct study *study, int64_t time_ns)
     return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);
 }
 
+static inline bool is_tiny(const struct call *copy)
+{
+    return copy->bytes != UNMEASURED && copy->bytes <= TINY_COPY_BYTES;
+}
+
 /* A copy that crosses the bus. One within a device is more like a kernel. */
 static inline bool is_transfer(const struct trace *trace, const struct call *call)
 {

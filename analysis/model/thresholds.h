@@ -10,8 +10,13 @@
 /* GPU times are on the host's clock to within a few microseconds. */
 #define SAME_MOMENT_NS (5 * US)
 
-/* Warm-up ends at the first run of repeated launches that is this much of the longest such run. */
-#define STEADY_RUN_PERCENT 10
+/* Warm-up ends at the first stretch that has this much of the most launches in any, or of the
+ * longest time. Time needs more, since a compiler's autotuning takes long; and copies far more. */
+#define STEADY_LAUNCHES_PERCENT 10
+#define STEADY_TIME_PERCENT 50
+#define STEADY_COPIES_PERCENT 1000
+/* No turn of a loop of ten or more is this much of it. */
+#define PAUSE_PERCENT 20
 /* A setup call quicker than this found its work already done. */
 #define REAL_SETUP_NS (20 * US)
 
@@ -59,6 +64,8 @@
  * kernels of a graph. docs/findings.md has how near that comes. */
 #define ASSUMED_ASYNC_CALL_NS (5 * US)
 #define ASSUMED_GRAPH_GAP_NS 600
+/* For work that was not timed: from its launch, or the end of the work before, to its start. */
+#define ASSUMED_LATENCY_NS 1500
 /* Past this, work was held up by more than its own stream, so it is tied to the whole device. */
 #define UNEXPLAINED_DELAY_NS (20 * US)
 /* Pinned copies of this size reach the bus's speed, so they are a measure of it. */

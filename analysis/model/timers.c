@@ -117,6 +117,18 @@ static void release_timer(void *record)
     free(timer->title);
 }
 
+void timers_narrow(struct map *timers, const struct selection *selection)
+{
+    for (struct timer *timer = map_first(timers), *next; timer; timer = next) {
+        next = map_next(timer);
+        timer->follows = NULL;
+        if (!selects_name(selection, timer->title) && !selects_name(selection, timer->around)) {
+            release_timer(timer);
+            map_remove(timers, timer);
+        }
+    }
+}
+
 void timers_release(struct map *timers)
 {
     map_clear(timers, release_timer);

@@ -22,6 +22,8 @@ struct timer {
 void timers_add_stopwatches(struct map *timers, const struct study *study);
 void timers_add_event_pairs(struct map *timers, const struct study *study);
 void timers_finish(struct map *timers);
+/* Drops those that the filter of names does not match. */
+void timers_narrow(struct map *timers, const struct selection *selection);
 void timers_release(struct map *timers);
 
 /* For the two that add: the timer between two places that had `last` as its last work. */

@@ -93,6 +93,10 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     model_finish(&profile->model);
     findings_finish(&profile->findings, &profile->model);
     profile->verdict = verdict_reach(&profile->model, &profile->findings);
+    if (selection->name) {
+        findings_narrow(&profile->findings, selection);
+        timers_narrow(&profile->model.timers, selection);
+    }
     slices_make(&profile->slices, &profile->model.wall);
     if (!profile->model.totals.calls && !selects_all(selection))
         warnings_add(&profile->warnings, WARNING_NOTHING_SELECTED, profile->processes->path, 1,

@@ -75,11 +75,11 @@ const char *place_name(const struct trace *trace, const struct call *call);
 #define EACH_CALL(trace, name)                                                                     \
     for (struct call * (name) = (trace)->calls + (trace)->first_started;                           \
          (name) < (trace)->calls + (trace)->call_count; (name)++)
-/* Loops over those that the filters select, with or without a start. */
-#define EACH_SELECTED_CALL(trace, name)                                                            \
+/* Loops over those that the tables list, with or without a start. */
+#define EACH_LISTED_CALL(trace, name)                                                              \
     for (struct call * (name) = (trace)->calls; (name) < (trace)->calls + (trace)->call_count;     \
          (name)++)                                                                                 \
-        if ((name)->marks & SELECTED)
+        if ((name)->marks & LISTED)
 
 void trace_release(struct trace *trace);
 

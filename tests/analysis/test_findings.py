@@ -146,6 +146,41 @@ class Waits(ProgramCase):
         turn = doing(("launch", "k", 30 * MS, 1, 1), ("synchronize", 2), ("copy", "DtoH", MIB, 3))
         self.assertEqual(self.kinds(loop(3, turn)), [])
 
+    def test_each_stream_needs_its_own_synchronize(self):
+        launches = ("launch", "a", 5 * MS, 1, 1), ("launch", "b", MS, 2, 2)
+        turn = doing(*launches, ("synchronize", 3, 1), ("synchronize", 4, 2), ("synchronize", 5))
+        self.assertEqual([f["site"] for f in self.findings(loop(50, turn))], ["app.cu:5"])
+
+    def test_a_watchdogs_queries_do_not_change_the_saving(self):
+        program = loop(100, doing(("host", 2 * MS), ("launch", "k", 3 * MS, 1), ("item", 2)))
+        alone_ns, end_ns = self.only("frequent_sync", program)["saving_ns"], program.now_ns
+        for time_ns in range(5 * MS, end_ns - MS, 1700 * US):
+            program.now_ns = time_ns
+            program.call("sync", "cudaEventQuery", US, None, ["poll"], tid=2)
+        program.now_ns = end_ns
+        self.assert_near(self.only("frequent_sync", program)["saving_ns"], alone_ns)
+
+    def test_only_the_selected_waits_count(self):
+        program = loop(100, doing(("host", 2 * MS), ("launch", "k", 3 * MS, 1), ("item", 2)))
+        found = self.only("frequent_sync", program, "--from", "100ms", "--to", "200ms")
+        self.assert_near(found["evidence"]["waiting_ns"], 60 * MS)
+        self.assert_near(found["evidence"]["gpu_idle_ns"], 40 * MS, 0.06)
+        for name, kinds in ("K", ["frequent_sync"]), ("zzz", []):
+            self.assertEqual(self.verdict(program, "--name", name), "wait-bound")
+            self.assertEqual(self.kinds(program, "--name", name)[:1], kinds)
+
+    def test_allocating_in_a_loop(self):
+        def program(allocates):
+            calls = [
+                ("call", "memory", api, 2 * MS, n)
+                for n, api in [(1, "cudaMallocHost"), (4, "cudaFreeHost")]
+            ]
+            return loop(200, doing(*calls * allocates, ("launch", "k", MS, 2), ("synchronize", 3)))
+
+        found = self.only("frequent_alloc", program(True))
+        self.assertIn("cudaMallocHost at app.cu:1", found["message"])
+        self.assert_cured("frequent_alloc", program(True), program(False), 0.04)
+
     def test_a_full_queue(self):
         program = loop(2000, doing(("launch", "k", 100 * US, 7)))
         (found,) = self.findings(program)
@@ -224,6 +259,27 @@ class WarmUp(ProgramCase):
         self.assert_near(self.only("warmup", program)["time_ns"], 300 * MS)
         self.assertEqual(self.kinds(program, "--skip-warmup"), [])
 
+    def test_a_long_loop_is_not_warm_up_for_a_short_one_with_more_launches(self):
+        tail = [("launch", "tiny", US, 9)] * 2000
+        loops = {
+            "host-bound": [("host", 20 * MS), ("launch", "k", MS, 1), ("synchronize", 2)] * 100,
+            "gpu-bound": [("launch", "k", 50 * MS, 1)] * 100 + [("synchronize", 2)],
+            "copy-bound": [("copy", "HtoD", 48 * MIB, 1)] * 100,
+        }
+        for verdict, steps in loops.items():
+            self.assertEqual(self.verdict(loop(1, doing(*steps, *tail))), verdict)
+
+    def test_a_few_launches_between_compilations_are_warm_up(self):
+        compiling = [*[("launch", "probe", US, 1)] * 5, ("host", 4000 * MS)] * 3
+        steps = compiling + [("launch", "k", 2 * MS, 2)] * 400
+        self.assertEqual(
+            self.json(loop(1, doing(*steps)).rows())["verdict"]["steady_kind"], "gpu-bound"
+        )
+
+    def test_uploading_weights_is_warm_up(self):
+        steps = [("copy", "HtoD", 4 * MIB, 1)] * 300 + [("launch", "k", 2 * MS, 2)] * 50
+        self.assertEqual(self.verdict(loop(1, doing(*steps))), "gpu-bound")
+
     def test_compiling_again_and_again(self):
         def program(shapes):
             program = Program("train.py")
@@ -299,6 +355,22 @@ class Sampled(ProgramCase):
                     self.assert_near(ours["saving_ns"], theirs["saving_ns"], 0.1)
                 self.assertEqual(len(thin["findings"]), len(whole["findings"]))
                 self.assert_near(thin["split"][-2]["time_ns"], whole["split"][-2]["time_ns"], 0.05)
+
+    def test_an_unknown_saving_is_not_called_none(self):
+        program = self.thinned(loop(50, doing(("launch", "k", MS, 1), ("item", 2))), 0)
+        for row in program.calls:
+            row.update(exec_ns=None, gpu_start_ns=None)
+        found = self.only("hidden_sync", program)
+        self.assertEqual(found["saving_ns"], None)
+        self.assertNotIn("saves nothing", found["remedy"])
+
+    def test_a_trace_that_lost_a_column(self):
+        for column in "gpu_start_ns", "blocked_ns", "bytes", "stream", "tid", "id":
+            program = loop(12, doing(("launch", "k", 30 * MS, 1), ("copy", "DtoH", MIB, 2)))
+            for row in program.calls:
+                row[column] = None
+            answer = self.verdict(program), self.kinds(program)
+            self.assertEqual(answer, ("gpu-bound", ["hidden_sync"]), column)
 
     def test_with_no_gpu_times_nothing_is_claimed_about_the_gpu(self):
         report = self.json(self.thinned(loop(2000, doing(("launch", "k", US, 1))), 0).rows())

@@ -149,6 +149,10 @@ class Events(ProgramCase):
         cases = {
             "their own stream": [("launch", "new", 7 * MS, 11)],
             "one stream among several": [elsewhere, ("launch", "new", 20 * MS, 12)],
+            "beside a prefetch": [
+                ("copy", "HtoD", 1 << 27, 11, "cudaMemcpyAsync", True, 3),
+                ("launch", "new", 100 * US, 12),
+            ],
             "joined by an event": [elsewhere, ("record", 3, 11, 3), ("stream_wait", 3, 12, 0)],
             "joined by the host": [elsewhere, ("synchronize", 12)],
         }
