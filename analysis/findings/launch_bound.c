@@ -170,7 +170,7 @@ static void report(struct findings *findings, const struct study *study, const s
         places[loop->places[i].first->place] = true;
     struct change change = {graph, study->trace, places, .call = loop->starved.first};
     struct survey survey = survey_loop(&change, loop);
-    if (survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
+    if (survey.launches > 0 && survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
         struct finding *finding = finding_at(findings, study, loop->starved.worst);
         describe(finding, study, loop, &survey);
         struct saving saving = replay_saving(study, &change);

@@ -34,8 +34,8 @@ static struct range_total *total_for(struct map *ranges, const struct trace *tra
         .domain = copy_text(label->api),
         .parent = parent,
         .depth = range->depth,
-        .outline = format_text("%*s%s", (int)least(2 * range->depth, MOST_INDENT_COLUMNS), "",
-                               *name ? name : "(no name)"),
+        .outline = format_text("%*s%s", (int)least(2 * (int64_t)range->depth, MOST_INDENT_COLUMNS),
+                               "", *name ? name : "(no name)"),
         .in_library = (label->traits & LIBRARY_RANGE) || (parent && parent->in_library),
         .first_ns = range->start_ns,
     };

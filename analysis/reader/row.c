@@ -135,8 +135,12 @@ char *row_detail(const struct row *row, const char *key)
     for (const char *from = value; from < value + length; from++) {
         bool encoded =
             *from == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2]);
-        *to++ = encoded ? (char)strtol((char[]){from[1], from[2], 0}, NULL, 16) : *from;
-        from += encoded ? 2 : 0;
+        *to = *from;
+        if (encoded) {
+            *to = (char)strtol((char[]){from[1], from[2], 0}, NULL, 16);
+            from += 2;
+        }
+        to++;
     }
     return text;
 }

@@ -1,7 +1,7 @@
 /* The split of wall time, as a table. */
 #include "analysis/report/profile.h"
 
-#define PER_MILLE 1000
+#define PER_MILLE INT64_C(1000)
 
 /* Rounds the running sum and not each share, so that they add up. */
 static int64_t next_per_mille(int64_t *sum_ns, int64_t time_ns, int64_t whole_ns)

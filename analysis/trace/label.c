@@ -4,26 +4,26 @@ static unsigned traits_of(const struct row *row)
 {
     static const struct {
         enum trace_kind kind;
-        const char *in_api, *name;
         enum label_trait trait;
+        const char *in_api, *name;
     } signs[] = {
-        {KIND_EVENT, "Record", NULL, RECORDS_EVENT},
-        {KIND_EVENT, "Wait", NULL, WAITS_FOR_EVENT},
-        {KIND_EVENT, "Elapsed", NULL, READS_EVENTS},
-        {KIND_MEMCPY, "Async", NULL, NAMED_ASYNC},
-        {KIND_MEMORY, "Async", NULL, NAMED_ASYNC},
-        {KIND_MEMORY, "Free", NULL, FREES},
-        {KIND_SETUP, "cuModuleLoad", NULL, LOADS_COMPILED},
-        {KIND_MEMCPY, "", "HtoD", UPLOADS},
-        {KIND_MEMCPY, "", "DtoH", DOWNLOADS},
-        {KIND_MEMCPY, "", "DtoD", STAYS_ON_DEVICE},
-        {KIND_RANGE, "CCCL", NULL, LIBRARY_RANGE},
-        {KIND_RANGE, "NCCL", NULL, LIBRARY_RANGE},
-        {KIND_RANGE, "cuBLAS", NULL, LIBRARY_RANGE},
-        {KIND_RANGE, "cuDNN", NULL, LIBRARY_RANGE},
-        {KIND_RANGE, "cuSPARSE", NULL, LIBRARY_RANGE},
-        {KIND_RANGE, "libcudf", NULL, LIBRARY_RANGE},
-        {KIND_RANGE, "TSL", NULL, LIBRARY_RANGE},
+        {KIND_EVENT, RECORDS_EVENT, "Record", NULL},
+        {KIND_EVENT, WAITS_FOR_EVENT, "Wait", NULL},
+        {KIND_EVENT, READS_EVENTS, "Elapsed", NULL},
+        {KIND_MEMCPY, NAMED_ASYNC, "Async", NULL},
+        {KIND_MEMORY, NAMED_ASYNC, "Async", NULL},
+        {KIND_MEMORY, FREES, "Free", NULL},
+        {KIND_SETUP, LOADS_COMPILED, "cuModuleLoad", NULL},
+        {KIND_MEMCPY, UPLOADS, "", "HtoD"},
+        {KIND_MEMCPY, DOWNLOADS, "", "DtoH"},
+        {KIND_MEMCPY, STAYS_ON_DEVICE, "", "DtoD"},
+        {KIND_RANGE, LIBRARY_RANGE, "CCCL", NULL},
+        {KIND_RANGE, LIBRARY_RANGE, "NCCL", NULL},
+        {KIND_RANGE, LIBRARY_RANGE, "cuBLAS", NULL},
+        {KIND_RANGE, LIBRARY_RANGE, "cuDNN", NULL},
+        {KIND_RANGE, LIBRARY_RANGE, "cuSPARSE", NULL},
+        {KIND_RANGE, LIBRARY_RANGE, "libcudf", NULL},
+        {KIND_RANGE, LIBRARY_RANGE, "TSL", NULL},
     };
     unsigned traits = 0;
     for (size_t i = 0; i < COUNT_OF(signs); i++)
