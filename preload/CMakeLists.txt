@@ -25,9 +25,9 @@ include(sites/sites.cmake)
 add_library(preload SHARED
   session.c
   clocks/interposers.c
-  hooks/arguments.c hooks/dlsym.c hooks/driver_wrappers.c hooks/hook_table.c hooks/intercept.c
-  hooks/lifecycle.c hooks/next_definition.c hooks/polling.c hooks/resolver.c hooks/runtime_call.c
-  hooks/runtime_wrappers.c hooks/transfer.c
+  hooks/arguments.c hooks/dlclose.c hooks/dlsym.c hooks/driver_wrappers.c hooks/hook_table.c
+  hooks/intercept.c hooks/lifecycle.c hooks/next_definition.c hooks/polling.c hooks/resolver.c
+  hooks/runtime_call.c hooks/runtime_wrappers.c hooks/transfer.c
   ranges/nvtx.c)
 target_link_libraries(preload PRIVATE preload_core)
 

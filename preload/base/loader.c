@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <string.h>
 
 #if defined(__x86_64__)
 #define FIRST_GLIBC_VERSION "GLIBC_2.2.5"
@@ -55,9 +56,11 @@ static int offer(struct dl_phdr_info *info, size_t size, void *data)
     };
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_DYNAMIC)
+            module.dynamic = (const Elf64_Dyn *)start;
         if (segment->p_type != PT_LOAD)
             continue;
-        uintptr_t start = info->dlpi_addr + segment->p_vaddr;
         if (start < module.start)
             module.start = start;
         module.end = start + segment->p_memsz; /* loadable segments come in address order */
@@ -109,4 +112,66 @@ bool loader_is_ours(const void *address)
     struct loaded_module self;
     return loader_module_at((const void *)loader_is_ours, &self) &&
            (uintptr_t)address >= self.start && (uintptr_t)address < self.end;
+}
+
+/* glibc's dl_find_object, which older headers lack. */
+struct found_object {
+    uint64_t flags;
+    uintptr_t start, end;
+    const struct link_map *map;
+    const void *frame_index;
+    uint64_t reserved[7];
+};
+
+__attribute__((weak)) int find_object(const void *address,
+                                      struct found_object *found) __asm__("_dl_find_object");
+
+bool loader_has_lock_free_search(void)
+{
+    return find_object;
+}
+
+static void find_segments(struct loaded_module *module)
+{
+    enum {
+        SMALLEST_PAGE_BYTES = 4096
+    };
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)module->start;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > SMALLEST_PAGE_BYTES)
+        return;
+    module->segments = (const Elf64_Phdr *)(module->start + header->e_phoff);
+    module->segment_count = header->e_phnum;
+}
+
+bool loader_library_at(const void *address, struct loaded_module *module)
+{
+    struct found_object found;
+    if (!find_object)
+        return loader_module_at(address, module);
+    if (find_object(address, &found))
+        return false;
+    *module = (struct loaded_module){
+        .start = found.start,
+        .end = found.end,
+        .path = found.map->l_name,
+        .bias = found.map->l_addr,
+        .dynamic = found.map->l_ld,
+    };
+    find_segments(module);
+    return true;
+}
+
+const void *loader_frame_index(const void *address)
+{
+    struct found_object found;
+    if (find_object)
+        return find_object(address, &found) ? NULL : found.frame_index;
+    struct loaded_module module = {0};
+    loader_module_at(address, &module);
+    for (int i = 0; i < module.segment_count; i++) {
+        if (module.segments[i].p_type == PT_GNU_EH_FRAME)
+            return (const void *)(module.bias + module.segments[i].p_vaddr);
+    }
+    return NULL;
 }

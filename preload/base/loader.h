@@ -29,6 +29,7 @@ struct loaded_module {
     uintptr_t bias; /* what the loader added to the file's addresses */
     const Elf64_Phdr *segments;
     int segment_count;
+    const Elf64_Dyn *dynamic; /* or NULL */
 };
 
 /* Offers each module in load order until `accept` gives true. The loader is locked meanwhile. */
@@ -38,5 +39,13 @@ uint64_t loader_unload_count(void);
 
 bool loader_module_at(const void *address, struct loaded_module *module);
 bool loader_is_ours(const void *address);
+
+/* From glibc 2.35 the next two take no lock, and so suit a signal handler, an allocator or a forked
+ * child. `address` must be in code that cannot be unloaded meanwhile, as a caller's cannot. */
+bool loader_has_lock_free_search(void);
+/* Not for the program itself. Gives no load order, and no segments if patchelf has moved them. */
+bool loader_library_at(const void *address, struct loaded_module *module);
+/* The module's .eh_frame_hdr, or NULL. */
+const void *loader_frame_index(const void *address);
 
 #endif

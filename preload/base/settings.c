@@ -90,11 +90,15 @@ static long read_connections(void)
     return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
 }
 
+bool settings_ask_for_sites(void)
+{
+    return whole_number(variable("SYNCPROF_SITES"), 1) != 0;
+}
+
 /* Without sites there is no telling whose read it is. */
 bool settings_ask_for_clocks(void)
 {
-    return whole_number(variable("SYNCPROF_CLOCKS"), 1) == 1 &&
-           whole_number(variable("SYNCPROF_SITES"), 1) != 0;
+    return whole_number(variable("SYNCPROF_CLOCKS"), 1) == 1 && settings_ask_for_sites();
 }
 
 void settings_read(void)

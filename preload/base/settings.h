@@ -24,7 +24,8 @@ extern struct settings settings;
 /* A bad value gets one line on stderr and the default. */
 void settings_read(void);
 
-/* May be asked before that, and says nothing of a bad value. */
+/* May be asked before that, and say nothing of a bad value. */
+bool settings_ask_for_sites(void);
 bool settings_ask_for_clocks(void);
 
 #endif

@@ -3,7 +3,6 @@
 #include "preload/base/loader.h"
 #include "preload/clocks/watch.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 /* CPython's PyMethodDef, and the flags of those that take two pointers. */
@@ -104,11 +103,10 @@ static void wrap(struct method *method)
 
 /* Searched for, since asking the interpreter for it would run code that is not yet set up. A table
  * ends with an empty entry, which also keeps it apart from the one before. */
-void python_time_wrap(void)
+void python_time_wrap(const void *code)
 {
-    const void *code = loader_find(RTLD_DEFAULT, "Py_IsInitialized", NULL);
     struct loaded_module python;
-    if (!code || !loader_module_at(code, &python))
+    if (!loader_module_at(code, &python))
         return;
     struct method *method = NULL;
     for (int i = 0; !method && i < python.segment_count; i++) {

@@ -6,7 +6,7 @@
 #ifndef SYNCPROF_PYTHON_TIME_H
 #define SYNCPROF_PYTHON_TIME_H
 
-/* Does nothing in a process without CPython. Only while the library loads. */
-void python_time_wrap(void);
+/* `code` is any of CPython's. Only while the library loads. */
+void python_time_wrap(const void *code);
 
 #endif

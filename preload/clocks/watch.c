@@ -9,13 +9,18 @@
 #include "preload/sites/modules.h"
 #include "preload/sites/site.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 
 READ_MOSTLY volatile bool clocks_are_watched;
 
 /* Another clock_gettime comes before ours, which hides who read. If it is a sanitizer's, that also
  * reads the clock itself, where nothing that it intercepts may be called. */
 READ_MOSTLY static bool is_behind_another;
+
+/* A fork can leave the loader locked for good, by a thread that the child does not have. */
+READ_MOSTLY static bool loader_may_be_stuck;
 
 /* The places where copies of cudart looked the driver up. */
 static _Atomic uintptr_t runtimes[MAX_STATIC_RUNTIMES];
@@ -24,6 +29,11 @@ static _Thread_local struct {
     bool is_reading;
     const char *clock;
 } python;
+
+static void distrust_loader(void)
+{
+    loader_may_be_stuck = true;
+}
 
 void watch_start(void)
 {
@@ -34,7 +44,12 @@ void watch_start(void)
     void *program = loader_hold(NULL);
     is_behind_another = !loader_is_ours(loader_find(program, "clock_gettime", NULL));
     readings_prepare();
-    python_time_wrap();
+    const void *python_code = loader_find(RTLD_DEFAULT, "Py_IsInitialized", NULL);
+    site_prepare_for_clocks(python_code);
+    if (python_code)
+        python_time_wrap(python_code);
+    if (!loader_has_lock_free_search())
+        pthread_atfork(NULL, NULL, distrust_loader);
     clocks_are_watched = true;
     errno = saved_errno;
 }
@@ -94,7 +109,8 @@ void watch_read(const char *api, clockid_t clock, int64_t time_ns, const void *c
         python.clock = read.clock;
         return;
     }
-    if (!may_record(read.clock) || is_behind_another || is_static_runtime(clock, caller))
+    if (!may_record(read.clock) || is_behind_another || loader_may_be_stuck ||
+        is_static_runtime(clock, caller))
         return;
     int saved_errno = errno;
     time_ns = time_ns == UNKNOWN_NS ? now_ns() : time_ns;

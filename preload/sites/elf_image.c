@@ -4,16 +4,11 @@
 
 static const void *dynamic_table(const struct loaded_module *module, Elf64_Sxword tag)
 {
-    for (int i = 0; i < module->segment_count; i++) {
-        if (module->segments[i].p_type != PT_DYNAMIC)
-            continue;
-        const Elf64_Dyn *entry = (const Elf64_Dyn *)(module->bias + module->segments[i].p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++) {
-            /* The loader has added the bias, unless the section is read-only. */
-            uintptr_t address = entry->d_un.d_ptr;
-            if (entry->d_tag == tag)
-                return (const void *)(address < module->start ? address + module->bias : address);
-        }
+    for (const Elf64_Dyn *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        /* The loader has added the bias, unless the section is read-only. */
+        uintptr_t address = entry->d_un.d_ptr;
+        if (entry->d_tag == tag)
+            return (const void *)(address < module->start ? address + module->bias : address);
     }
     return NULL;
 }

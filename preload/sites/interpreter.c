@@ -62,12 +62,16 @@ static bool runs_command(void)
     return false;
 }
 
-bool interpreter_notice(const struct loaded_module *module, bool is_the_program)
+bool interpreter_is_in(const struct loaded_module *module)
+{
+    return image_symbol(module, "Py_IsInitialized") &&
+           image_symbol(module, "PyGILState_GetThisThreadState");
+}
+
+bool interpreter_adopt(const struct loaded_module *module, bool is_the_program)
 {
     static atomic_flag taken = ATOMIC_FLAG_INIT;
-    void *is_initialized = image_symbol(module, "Py_IsInitialized");
-    void *this_thread = image_symbol(module, "PyGILState_GetThisThreadState");
-    if (!is_initialized || !this_thread)
+    if (!interpreter_is_in(module))
         return false;
     const struct python_layout *layout = layout_of(module);
     if (!layout || atomic_flag_test_and_set(&taken))
@@ -76,9 +80,17 @@ bool interpreter_notice(const struct loaded_module *module, bool is_the_program)
     if (*module->path && !is_the_program && !loader_hold(module->path))
         return true;
     interpreter.layout = *layout;
-    interpreter.is_initialized = (int (*)(void))is_initialized;
-    interpreter.this_thread = (void *(*)(void))this_thread;
+    interpreter.is_initialized = (int (*)(void))image_symbol(module, "Py_IsInitialized");
+    interpreter.this_thread =
+        (void *(*)(void))image_symbol(module, "PyGILState_GetThisThreadState");
     interpreter.runs_command = is_the_program && runs_command();
     interpreter.is_readable = true;
     return true;
+}
+
+void interpreter_adopt_at(const void *code)
+{
+    struct loaded_module module;
+    if (!interpreter.is_readable && loader_module_at(code, &module))
+        interpreter_adopt(&module, false);
 }

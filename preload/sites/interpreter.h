@@ -17,9 +17,13 @@ struct interpreter {
 
 extern struct interpreter interpreter;
 
+bool interpreter_is_in(const struct loaded_module *module);
+
 /* True if the module holds a CPython. The first one that does becomes `interpreter`.
- * `is_the_program` is false if another program embeds it. */
-bool interpreter_notice(const struct loaded_module *module, bool is_the_program);
+ * `is_the_program` is false if another program embeds it, and then this takes the loader's lock. */
+bool interpreter_adopt(const struct loaded_module *module, bool is_the_program);
+/* Adopts the embedded one that has this code. */
+void interpreter_adopt_at(const void *code);
 
 /* False before it has started and once it is finalizing, when it frees other threads' frames. */
 static inline bool interpreter_is_running(void)

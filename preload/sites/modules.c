@@ -15,9 +15,11 @@
 #define PAGE_BITS 12
 
 READ_MOSTLY _Atomic uint64_t modules_generation;
+volatile bool modules_are_known;
 
 static struct module *_Atomic modules;
 static struct module *_Atomic by_page[1 << MODULE_CACHE_BITS];
+static struct loaded_module program;
 static char program_path[PATH_MAX];
 static bool program_is_python;
 
@@ -85,7 +87,7 @@ static struct module *record_of(const struct loaded_module *loaded)
         if (!module) {
             new.owner = owner_of(loaded);
             new.is_program = !*loaded->path;
-            new.has_interpreter = interpreter_notice(loaded, program_is_python);
+            new.has_interpreter = interpreter_is_in(loaded);
             new.path = keep_full_path(loaded->path);
             module = new.path ? pages_keep(sizeof *module) : NULL;
         }
@@ -100,8 +102,12 @@ static struct module *record_of(const struct loaded_module *loaded)
 
 SELDOM static struct module *ask_loader(uintptr_t address)
 {
-    struct loaded_module loaded;
-    return loader_module_at((const void *)address, &loaded) ? record_of(&loaded) : NULL;
+    struct loaded_module loaded = program;
+    bool is_in_program = address >= program.start && address < program.end;
+    if (!is_in_program && !loader_library_at((const void *)address, &loaded))
+        return NULL;
+    modules_are_known = true;
+    return record_of(&loaded);
 }
 
 struct module *module_at(uintptr_t address)
@@ -115,22 +121,30 @@ struct module *module_at(uintptr_t address)
 
 SELDOM void modules_check_unloads(void)
 {
+    static _Atomic uint64_t known_unloads;
     uint64_t unloads = loader_unload_count();
-    if (unloads == modules_generation)
+    if (atomic_exchange(&known_unloads, unloads) == unloads)
         return;
     for (size_t slot = 0; slot < sizeof by_page / sizeof *by_page; slot++)
         by_page[slot] = NULL;
-    modules_generation = unloads;
+    modules_generation++;
 }
 
 static bool is_interpreter(const struct loaded_module *module, void *unused)
 {
     (void)unused;
-    return interpreter_notice(module, true);
+    return interpreter_adopt(module, true);
+}
+
+static bool take_first(const struct loaded_module *module, void *first)
+{
+    *(struct loaded_module *)first = *module;
+    return true;
 }
 
 bool modules_start(void)
 {
+    loader_find_module(take_first, &program);
     if (readlink(PROGRAM_LINK, program_path, sizeof program_path - 1) < 0)
         strcpy(program_path, "program");
     const char *name = base_name(program_path);

@@ -30,13 +30,18 @@ struct module {
 
 /* Rises when modules_check_unloads finds that an address may have changed its meaning. */
 extern _Atomic uint64_t modules_generation;
+/* False while there is nothing that an unload could spoil. Not atomic: TSan would instrument that.
+ */
+extern volatile bool modules_are_known;
 
 /* Looks at the executable. True if that is python itself, and then `interpreter` has been sought.
  */
 bool modules_start(void);
 
-/* NULL for code that is in no module, and when memory has run out. */
+/* NULL for code that is in no module, and when memory has run out. It is as safe in a signal
+ * handler as loader_library_at, which the other functions here are not. */
 struct module *module_at(uintptr_t address);
+/* After a dlclose. */
 void modules_check_unloads(void);
 
 #endif

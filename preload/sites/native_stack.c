@@ -3,16 +3,15 @@
 #include "preload/base/cache_line.h"
 #include "preload/sites/budget.h"
 #include "preload/sites/hash.h"
+#include "preload/sites/interpreter.h"
 #include "preload/sites/memo.h"
 #include "preload/sites/modules.h"
+#include "preload/sites/unwinder.h"
 #include "preload/sites/workspace.h"
-
-#include <unwind.h>
 
 /* What the memo holds for a stack's inner frames: a pointer, and in its low bits what it is. */
 enum answer {
-    ANSWER_SITE,        /* all in the executable, so it holds for good */
-    ANSWER_PLUGIN_SITE, /* holds until a library is unloaded */
+    ANSWER_SITE,
     ANSWER_NEXT_SLOT,
     ANSWER_NONE,
     ANSWER_INTERPRETER,
@@ -32,10 +31,10 @@ struct unwinding {
     uintptr_t frame_start;
     int count;
     const struct module *reader; /* for a clock: the first module past ours and the language's */
+    const struct module *interpreter;
 };
 
 static _Thread_local struct budget budgets[PURPOSE_COUNT];
-static _Thread_local int64_t check_unloads_at_ns;
 
 /* Where the return address into this frame lies, or NULL if it is not where it usually is. */
 static const uintptr_t *find_slot(struct unwinding *unwinding, struct _Unwind_Context *context)
@@ -83,6 +82,8 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
     workspace->returns[unwinding->count++] = (struct return_slot){slot, address};
 
     const struct module *module = module_at(address - 1);
+    if (module && module->has_interpreter)
+        unwinding->interpreter = module;
     if (module && unwinding->purpose == FOR_CLOCK && !unwinding->reader &&
         module->owner > MODULE_LANGUAGE) {
         unwinding->reader = module;
@@ -120,13 +121,7 @@ static uintptr_t answer_for(const struct unwinding *unwinding)
     for (int owner = MODULE_LIBRARY; !wanted.frame_count && owner >= MODULE_CUDA; owner--)
         wanted.frame_count = keep_frames(unwinding->count, (enum module_owner)owner, 1);
     struct site *site = wanted.frame_count ? site_table_find(&wanted) : NULL;
-    if (!site)
-        return ANSWER_NONE;
-    for (int i = 0; i < site->frame_count; i++) {
-        if (!site->frames[i].module->is_program)
-            return (uintptr_t)site | ANSWER_PLUGIN_SITE;
-    }
-    return (uintptr_t)site;
+    return site ? (uintptr_t)site : ANSWER_NONE;
 }
 
 /* The stack's own address is in it, so a slot that the memo gives is on this very stack. */
@@ -140,10 +135,11 @@ SELDOM static uintptr_t learn(uintptr_t base, enum purpose purpose)
     int64_t began_ns = now_ns();
     if (!budget_allows(&budgets[purpose], began_ns, UNWIND_BURST_NS, UNWIND_ONE_PART_IN))
         return ANSWER_NONE;
-    modules_check_unloads();
     uint64_t key = first_key(base, purpose);
     struct unwinding unwinding = {.purpose = purpose, .base = base};
-    _Unwind_Backtrace(note_frame, &unwinding);
+    unwinder_walk(note_frame, &unwinding);
+    if (unwinding.interpreter && purpose == FOR_CALL)
+        interpreter_adopt_at((const void *)unwinding.interpreter->start);
     uintptr_t answer = answer_for(&unwinding);
     for (int i = 0; i < unwinding.count; i++) {
         memo_put(key, (uintptr_t)workspace->returns[i].slot | ANSWER_NEXT_SLOT);
@@ -167,23 +163,10 @@ static uintptr_t recall(uintptr_t base, enum purpose purpose)
     return answer;
 }
 
-static bool library_has_gone(int64_t time_ns)
-{
-    if (time_ns < check_unloads_at_ns)
-        return false;
-    check_unloads_at_ns = time_ns + UNLOAD_CHECK_NS;
-    uint64_t generation = modules_generation;
-    modules_check_unloads();
-    return generation != modules_generation;
-}
-
-__attribute__((noinline)) static uintptr_t look_up(enum purpose purpose, int64_t time_ns)
+__attribute__((noinline)) static uintptr_t look_up(enum purpose purpose)
 {
     uintptr_t base = (uintptr_t)__builtin_frame_address(0);
     uintptr_t answer = recall(base, purpose);
-    if ((answer & ANSWER_MASK) == ANSWER_PLUGIN_SITE &&
-        library_has_gone(time_ns == UNKNOWN_NS ? now_ns() : time_ns))
-        answer = 0;
     return answer ? answer : learn(base, purpose);
 }
 
@@ -192,14 +175,14 @@ static struct site *site_in(uintptr_t answer)
     return (struct site *)(answer & ~(uintptr_t)ANSWER_MASK);
 }
 
-struct site *native_call_site(int64_t time_ns)
+struct site *native_call_site(void)
 {
-    return site_in(look_up(FOR_CALL, time_ns));
+    return site_in(look_up(FOR_CALL));
 }
 
 enum clock_reader native_clock_site(struct site **site)
 {
-    uintptr_t answer = look_up(FOR_CLOCK, UNKNOWN_NS);
+    uintptr_t answer = look_up(FOR_CLOCK);
     *site = site_in(answer);
     return *site ? READER_USER : answer == ANSWER_INTERPRETER ? READER_INTERPRETER : READER_LIBRARY;
 }

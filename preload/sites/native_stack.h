@@ -8,7 +8,7 @@
 #include "preload/sites/site.h"
 
 /* NULL if the stack is new and the thread has spent too long on new ones. */
-struct site *native_call_site(int64_t time_ns);
+struct site *native_call_site(void);
 
 /* See site_of_native_clock. */
 enum clock_reader native_clock_site(struct site **site);

@@ -26,14 +26,24 @@ READ_MOSTLY static _Atomic enum mode mode;
 /* Keeps out a signal handler, and the clock reads that we or the loader make. */
 static _Thread_local volatile bool busy;
 
+static void at_thread_exit(void *unused)
+{
+    (void)unused;
+    busy = true;
+    borrowing_withdraw();
+    workspace_close();
+    busy = false;
+}
+
 /* A clock may be read long before `settings` are. */
 static void start(void)
 {
-    const char *value = secure_getenv("SYNCPROF_SITES");
-    if (value && *value && !value[strspn(value, "0")])
+    if (!settings_ask_for_sites()) {
         mode = OFF;
-    else
-        mode = modules_start() ? PYTHON_PROGRAM : NATIVE_PROGRAM;
+        return;
+    }
+    workspace_prepare(at_thread_exit);
+    mode = modules_start() ? PYTHON_PROGRAM : NATIVE_PROGRAM;
 }
 
 static bool enter(void)
@@ -48,17 +58,18 @@ static bool enter(void)
     return busy;
 }
 
-static void at_thread_exit(void)
+void site_prepare_for_clocks(const void *python_code)
 {
-    busy = true;
-    borrowing_withdraw();
-    workspace_close();
+    if (!enter())
+        return;
+    if (python_code)
+        interpreter_adopt_at(python_code);
     busy = false;
 }
 
 static bool has_workspace(void)
 {
-    return workspace || workspace_open(at_thread_exit);
+    return workspace || workspace_open();
 }
 
 static bool is_main_thread(void)
@@ -95,7 +106,7 @@ label_without_python_line(struct call_request *request, struct python_place plac
 {
     if (mode == NATIVE_PROGRAM) {
         bool knew_python = interpreter.is_readable;
-        struct site *native = native_call_site(time_ns);
+        struct site *native = native_call_site();
         if (!interpreter.is_readable) {
             request->site = native;
             return;

@@ -15,6 +15,10 @@ struct site;
  */
 void site_label(struct call_request *request, int64_t time_ns);
 
+/* While the library loads: does what a clock read in a signal handler or an allocator could not.
+ * `python_code` is any code of the CPython that is linked in, or NULL. */
+void site_prepare_for_clocks(const void *python_code);
+
 /* For clock reads. These need no session and keep errno. A read made from inside them is a
  * library's, so they may recurse. */
 

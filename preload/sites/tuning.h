@@ -33,8 +33,6 @@
  * thousands of sites, and then 1% of its time. */
 #define UNWIND_BURST_NS (100 * MS)
 #define UNWIND_ONE_PART_IN 100
-/* Asking the loader takes its lock, and it cannot replace one library by another sooner. */
-#define UNLOAD_CHECK_NS (50 * US)
 #define MODULE_CACHE_BITS 10
 
 /* With more threads than this running the user's CUDA code, nothing is borrowed. */

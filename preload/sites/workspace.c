@@ -18,21 +18,14 @@ void workspace_close(void)
     workspace = NULL;
 }
 
-static void call_at_exit(void *function)
+void workspace_prepare(void (*at_thread_exit)(void *))
 {
-    ((void (*)(void))function)();
+    has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
 }
 
-static void make_exit_key(void)
+SELDOM bool workspace_open(void)
 {
-    has_exit_key = pthread_key_create(&exit_key, call_at_exit) == 0;
-}
-
-SELDOM bool workspace_open(void (*at_thread_exit)(void))
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_exit_key);
-    if (!has_exit_key || pthread_setspecific(exit_key, (void *)at_thread_exit) || !memo_open())
+    if (!has_exit_key || pthread_setspecific(exit_key, &exit_key) || !memo_open())
         return false;
     workspace = pages_map(sizeof *workspace);
     if (!workspace)

@@ -21,8 +21,9 @@ struct workspace {
 /* Set, and the memo open, once workspace_open has succeeded. */
 extern _Thread_local struct workspace *workspace;
 
-/* `at_thread_exit` is to close it. */
-bool workspace_open(void (*at_thread_exit)(void));
+/* Once, before any is opened. `at_thread_exit` is to close it. */
+void workspace_prepare(void (*at_thread_exit)(void *));
+bool workspace_open(void);
 void workspace_close(void);
 
 #endif

@@ -236,6 +236,15 @@ class NativeClocks(ClockCase):
         kept = len(reads(trace)) + int(trace.meta["dropped_clock_reads"])
         self.assertGreaterEqual(kept, 2 * KEPT * len(syncs))
 
+    @unittest.skipUnless(hasattr(ctypes.CDLL(None), "_dl_find_object"), "glibc is before 2.35")
+    def test_a_read_never_waits_for_the_loader_even_in_a_forked_child(self):
+        (row,) = self.profile_readers("beside_locked_loader").find(kind="clock")
+        self.assertTrue(row.site)
+
+    def test_a_crash_handler_can_read_the_clock_after_a_wild_jump(self):
+        (row,) = self.profile_readers("after_wild_jump").find(kind="clock")
+        self.assertTrue(row.site)
+
     def test_threads_that_ended_before_the_first_call_leave_nothing(self):
         trace = self.profile_readers("short_lived_threads")
         self.assertEqual(reads(trace), [("clock_gettime", "realtime")])

@@ -181,18 +181,33 @@ class Stacks(NativeCase):
             self.build(text, *flags, source=f"{name}/work.c", output=f"{name}.so", cudart=[])
         text = """
             #include <dlfcn.h>
-            #include <time.h>
             int main(void) {
                 for (int i = 0; i < 4; i++) {
                     void *plugin = dlopen(i % 2 ? "./b.so" : "./a.so", RTLD_NOW);
                     ((void (*)(void))dlsym(plugin, "work"))();
                     dlclose(plugin);
-                    nanosleep(&(struct timespec){0, 100000}, NULL);
                 }
             }
         """
         self.profile(self.build(text, "-g", "-ldl", "-rdynamic", "-u", "cudaDeviceSynchronize"))
         self.assertEqual(self.labels(), ["a/work.c:5", "b/work.c:5"] * 2)
+
+    def test_a_stack_that_ends_in_a_stray_address(self):
+        text = """
+            APART void work(void) { SYNC; }
+            APART void like_a_fibers_first_function(void) {
+                void *volatile *slot = (void **)__builtin_frame_address(0) + 1, *caller = *slot;
+                *slot = (void *)0x1000;
+                work();
+                *slot = caller;
+            }
+            int main(void) { like_a_fibers_first_function(); }
+        """
+        self.assert_lines(self.run_lines(self.build(text, "-g")))
+
+    def test_code_with_wide_unwind_information(self):
+        flags = "-g", "-mcmodel=large", "-fno-dwarf2-cfi-asm", "-fno-pic", "-no-pie"
+        self.assert_lines(self.run_lines(self.build(PROGRAM, *flags)))
 
     def test_threads_and_a_small_fiber(self):
         text = """

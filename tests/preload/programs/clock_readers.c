@@ -2,7 +2,9 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -132,6 +134,57 @@ static void in_children(void)
     }
 }
 
+static sem_t loader_is_locked, has_read;
+
+static int wait_for_read(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)module, (void)size, (void)unused;
+    sem_post(&loader_is_locked);
+    sem_wait(&has_read);
+    return 1;
+}
+
+static void *hold_loader(void *unused)
+{
+    dl_iterate_phdr(wait_for_read, NULL);
+    return unused;
+}
+
+/* As when an allocator reads the clock under a lock that a dlclose is waiting for. */
+static void beside_locked_loader(void)
+{
+    pthread_t thread;
+    int status = 0;
+    require(sem_init(&loader_is_locked, 0, 0) == 0 && sem_init(&has_read, 0, 0) == 0);
+    require(pthread_create(&thread, NULL, hold_loader, NULL) == 0);
+    sem_wait(&loader_is_locked);
+    pid_t child = fork();
+    alarm(60); /* ends a deadlock */
+    read_clock(CLOCK_REALTIME);
+    library_seconds();
+    if (!child)
+        _exit(0);
+    require(wait(&status) == child && status == 0);
+    sem_post(&has_read);
+    pthread_join(thread, NULL);
+    start_cuda();
+}
+
+static void on_crash(int number)
+{
+    (void)number;
+    read_clock(CLOCK_REALTIME);
+    start_cuda();
+    exit(0);
+}
+
+static void after_wild_jump(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_crash}, NULL);
+    void (*volatile nowhere)(void) = (void (*)(void))0x1000;
+    nowhere();
+}
+
 static void without_cuda(void)
 {
     read_some(NULL);
@@ -148,6 +201,8 @@ int main(int count, char **words)
     WAY(in_signal_handlers);
     WAY(short_lived_threads);
     WAY(in_children);
+    WAY(beside_locked_loader);
+    WAY(after_wild_jump);
     WAY(without_cuda);
     return 2;
 }
