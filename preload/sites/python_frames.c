@@ -26,6 +26,11 @@ SPECIALIZED uintptr_t innermost_frame(enum whose whose, uintptr_t thread_state)
 {
     const struct python_layout *layout = &interpreter.layout;
     uintptr_t frame = word_at(whose, thread_state + layout->thread_frame);
+    /* Finalization frees a daemon thread's state, though not its frames, so what was just read
+     * holds only if that has still not begun. */
+    atomic_thread_fence(memory_order_acquire);
+    if (whose == OWN && !interpreter.is_initialized())
+        return 0;
     bool is_c_frame = layout->minor == 11 || layout->minor == 12;
     return frame && is_c_frame ? word_at(whose, frame + layout->c_frame_frame) : frame;
 }

@@ -1,9 +1,10 @@
 """A call's site is the line that Python itself would give for the user's innermost frame."""
 
 import os
+import textwrap
 
-from harness import main
-from site_case import PRELUDE, SiteCase, on_every_python
+from harness import LIBRARY, main
+from site_case import FAKE, PRELUDE, SiteCase, on_every_python
 
 LIBRARY_CODE = """
     def call(function, depth=0):
@@ -123,6 +124,23 @@ class Lines(SiteCase):
         self.assertEqual(self.syncs[-1].site, "")
         del self.syncs[100:]
         self.assert_places(expected)
+
+    @on_every_python
+    def test_daemon_threads_that_are_in_calls_as_the_interpreter_ends(self):
+        """Freed memory is overwritten, so a walk through any would crash."""
+        text = """
+            deep = "def deep(n): return deep(n - 1) if n else worker.synchronize_for_ever()"
+            exec(compile(deep, "/site-packages/deep.py", "exec"))
+            for _ in range(4):
+                threading.Thread(target=lambda: deep(900), daemon=True).start()
+            frames = sys._current_frames
+            while sum(f.f_locals.get("n") == 0 for f in frames().values()) < 4:
+                time.sleep(0.001)
+        """
+        script = self.write("program.py", PRELUDE + textwrap.dedent(text))
+        env = {"LD_PRELOAD": LIBRARY, "LD_LIBRARY_PATH": FAKE / "fake_driver"}
+        env |= {"SYNCPROF_OUTPUT": os.devnull, "PYTHONMALLOC": "malloc", "MALLOC_PERTURB_": 165}
+        self.execute(self.python, script, env=env)
 
     @on_every_python
     def test_each_file_has_cells_of_its_own(self):

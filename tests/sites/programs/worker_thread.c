@@ -52,6 +52,12 @@ void query(void)
     cuStreamQuery(NULL);
 }
 
+void synchronize_for_ever(void)
+{
+    for (;;)
+        cuCtxSynchronize();
+}
+
 /* As a strict sandbox would, for this thread and those that it starts. */
 int forbid_process_vm_readv(void)
 {
