@@ -27,7 +27,7 @@ add_library(preload SHARED
   clocks/interposers.c
   hooks/arguments.c hooks/dlclose.c hooks/dlsym.c hooks/driver_wrappers.c hooks/hook_table.c
   hooks/intercept.c hooks/lifecycle.c hooks/next_definition.c hooks/polling.c hooks/resolver.c
-  hooks/runtime_call.c hooks/runtime_wrappers.c hooks/transfer.c
+  hooks/runtime_call.c hooks/runtime_wrappers.c hooks/thread_sanitizer.c hooks/transfer.c
   ranges/nvtx.c)
 target_link_libraries(preload PRIVATE preload_core)
 

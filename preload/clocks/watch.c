@@ -15,12 +15,12 @@
 
 READ_MOSTLY volatile bool clocks_are_watched;
 
-/* Another clock_gettime comes before ours, which hides who read. If it is a sanitizer's, that also
- * reads the clock itself, where nothing that it intercepts may be called. */
-READ_MOSTLY static bool is_behind_another;
-
-/* A fork can leave the loader locked for good, by a thread that the child does not have. */
-READ_MOSTLY static bool loader_may_be_stuck;
+/* Native reads are passed over:
+ * - behind another clock_gettime, which hides who read. If it is a sanitizer's, that also reads the
+ *   clock itself, where nothing that it intercepts may be called;
+ * - under TSan, which sees our calls of memcpy but not the atomics that order them;
+ * - in a forked child that would need the loader's lock, which a vanished thread may hold. */
+READ_MOSTLY static bool skips_native_reads;
 
 /* The places where copies of cudart looked the driver up. */
 static _Atomic uintptr_t runtimes[MAX_STATIC_RUNTIMES];
@@ -30,9 +30,9 @@ static _Thread_local struct {
     const char *clock;
 } python;
 
-static void distrust_loader(void)
+static void skip_native_reads(void)
 {
-    loader_may_be_stuck = true;
+    skips_native_reads = true;
 }
 
 void watch_start(void)
@@ -42,14 +42,15 @@ void watch_start(void)
     int saved_errno = errno;
     /* As the program sees it: with -Bsymbolic, RTLD_DEFAULT would always find ours first. */
     void *program = loader_hold(NULL);
-    is_behind_another = !loader_is_ours(loader_find(program, "clock_gettime", NULL));
+    skips_native_reads = !loader_is_ours(loader_find(program, "clock_gettime", NULL)) ||
+                         loader_find(program, "__tsan_init", NULL);
     readings_prepare();
     const void *python_code = loader_find(RTLD_DEFAULT, "Py_IsInitialized", NULL);
     site_prepare_for_clocks(python_code);
     if (python_code)
         python_time_wrap(python_code);
     if (!loader_has_lock_free_search())
-        pthread_atfork(NULL, NULL, distrust_loader);
+        pthread_atfork(NULL, NULL, skip_native_reads);
     clocks_are_watched = true;
     errno = saved_errno;
 }
@@ -109,8 +110,7 @@ void watch_read(const char *api, clockid_t clock, int64_t time_ns, const void *c
         python.clock = read.clock;
         return;
     }
-    if (!may_record(read.clock) || is_behind_another || loader_may_be_stuck ||
-        is_static_runtime(clock, caller))
+    if (!may_record(read.clock) || skips_native_reads || is_static_runtime(clock, caller))
         return;
     int saved_errno = errno;
     time_ns = time_ns == UNKNOWN_NS ? now_ns() : time_ns;

@@ -237,6 +237,36 @@ class Stacks(NativeCase):
         lines = self.run_lines(self.build(text, "-g", "-O2", "-pthread"))
         self.assertCountEqual(self.labels(), [f"app.c:{line}" for line in lines])
 
+    def test_a_program_built_with_tsan_gets_no_reports_about_the_profiler(self):
+        text = """
+            #include <pthread.h>
+            #include <time.h>
+            void *work(void *calls) {
+                clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+                if (calls) SYNC;
+                return 0;
+            }
+            int main(int count, char **words) {
+                pthread_t thread;
+                if (words[1]) SYNC;
+                pthread_create(&thread, 0, work, words[1]);
+                work(words[1]);
+                pthread_join(thread, 0);
+            }
+        """
+        env = {"LD_LIBRARY_PATH": FAKE / "fake_driver"}
+        try:
+            # Older versions cannot run in a widely randomized address space.
+            command = "setarch", "-R", self.build(text, "-g", "-pthread", "-fsanitize=thread")
+            self.execute(*command, "calls", env=env)
+        except AssertionError:
+            self.skipTest("TSan does not work here")
+        if "libtsan" not in self.execute("readelf", "-d", command[-1]).stdout:
+            self.skipTest("a static TSan takes no suppressions from a library")
+        env |= {"LD_PRELOAD": LIBRARY, "SYNCPROF_CLOCKS": 1, "SYNCPROF_QUIET": 1}
+        for arguments in (), ("calls",):
+            self.assertEqual(self.execute(*command, *arguments, env=env).stderr, "")
+
     def test_python_that_is_loaded_later(self):
         ask = "import sys, sysconfig as s; print(s.get_config_var('LIBDIR'), sys.base_prefix)"
         text = """
