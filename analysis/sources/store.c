@@ -191,7 +191,12 @@ bool sources_store(const char *path)
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return false;
-    int file = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int opened = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (opened < 0)
+        return false;
+    /* In the place of a closed stderr, it would have a message written over its header. */
+    int file = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(opened);
     if (file < 0)
         return false;
     bool stored = store_in(file);

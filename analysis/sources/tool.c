@@ -48,15 +48,21 @@ static pid_t start(char *const *words, int module, int input, int output)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, module, MODULE_DESCRIPTOR);
+    /* With a standard stream closed, one of these can have the number that another is to get. */
+    int given[] = {input, output, module};
+    static const int numbers[] = {STDIN_FILENO, STDOUT_FILENO, MODULE_DESCRIPTOR};
+    for (size_t i = 0; i < sizeof given / sizeof *given; i++) {
+        given[i] = fcntl(given[i], F_DUPFD_CLOEXEC, MODULE_DESCRIPTOR + 1);
+        posix_spawn_file_actions_adddup2(&actions, given[i], numbers[i]);
+    }
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     char **environment = child_environment();
     pid_t child = 0;
     if (posix_spawnp(&child, words[0], &actions, NULL, words, environment))
         child = 0;
     free(environment);
+    for (size_t i = 0; i < sizeof given / sizeof *given; i++)
+        close(given[i]);
     posix_spawn_file_actions_destroy(&actions);
     return child;
 }

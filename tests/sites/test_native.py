@@ -386,6 +386,11 @@ class Storing(NativeCase):
         self.execute(PROGRAMS / "resolve", self.path)
         self.assertEqual(self.path.read_text().count(",meta,,source,"), len(self.sites))
 
+    def test_with_the_standard_streams_closed(self):
+        self.execute(PROGRAMS / "resolve", self.path, preexec_fn=lambda: os.closerange(0, 3))
+        self.build("\n" + PROGRAM, "-g")
+        self.assert_lines(self.lines)
+
     def test_trace_that_cannot_grow(self):
         most = (self.path.stat().st_size + 10,) * 2
         self.assert_left_alone(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, most))
