@@ -1,6 +1,7 @@
 #include "preload/ranges/texts.h"
 
 #include "preload/base/tuning.h"
+#include "preload/base/utf8.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -11,25 +12,12 @@
 static struct known_text *_Atomic buckets[NVTX_TEXT_BUCKETS];
 static atomic_uint known_count;
 
-/* Not wcstombs, whose encoding is that of the program's locale. */
-static char *append_utf8(char *end, uint32_t code)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        code = 0xfffd;
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *end++ = (char)(leads[more] | code >> 6 * more);
-    while (more--)
-        *end++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return end;
-}
-
 void text_copy(char copy[TEXT_BYTES], struct text text)
 {
     char *end = copy;
     if (text.data && text.type == NVTX_WIDE) {
         for (const wchar_t *wide = text.data; *wide && end < copy + TRACE_NAME_MAX; wide++)
-            end = append_utf8(end, (uint32_t)*wide);
+            end = utf8_append(end, (uint32_t)*wide);
     } else if (text.data && (text.type == NVTX_NARROW || text.type == NVTX_REGISTERED)) {
         const char *bytes =
             text.type == NVTX_NARROW ? text.data : ((const struct known_text *)text.data)->bytes;

@@ -1,5 +1,6 @@
 #include "preload/sites/python_code.h"
 
+#include "preload/base/utf8.h"
 #include "preload/sites/hash.h"
 #include "preload/sites/interpreter.h"
 #include "preload/sites/workspace.h"
@@ -42,15 +43,10 @@ static inline struct span line_table(enum whose whose, uintptr_t code)
  * again. */
 static char *put_utf8(char *end, uint32_t character)
 {
-    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
-        *end++ = (char)character;
-        return end;
-    }
-    int following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    *end++ = (char)(0xff80U >> following | character >> 6 * following);
-    while (following--)
-        *end++ = (char)(0x80 | (character >> 6 * following & 0x3f));
-    return end;
+    if (character < 0xdc80 || character > 0xdcff)
+        return utf8_append(end, character);
+    *end = (char)character;
+    return end + 1;
 }
 
 static bool read_text(enum whose whose, uintptr_t text, char *to, size_t room)
