@@ -36,7 +36,7 @@ class PythonClocks(ClockCase):
     def run_script(self, text):
         """The script's own first line is line 5."""
         (self.folder / "timed.py").write_text(START + textwrap.dedent(text).lstrip())
-        self.execute(self.python, "timed.py", env=self.environment())
+        self.done = self.execute(self.python, "timed.py", env=self.environment())
         return self.only_trace()
 
     @on_every_python
@@ -72,6 +72,31 @@ class PythonClocks(ClockCase):
                 time.time()
         """)
         self.assertEqual(reads(trace), [("time.time", "realtime")])
+
+    @on_every_python
+    def test_the_time_module_looks_and_fails_as_it_did(self):
+        text = """
+            import pickle, sys
+            from unittest import mock
+            for name in "time", "perf_counter_ns", "monotonic", "clock_gettime", "clock_gettime_ns":
+                function = getattr(time, name)
+                print(function, function.__doc__, function.__self__, function.__text_signature__)
+                assert pickle.loads(pickle.dumps(function)) is function
+                for arguments in (), (1,), ("1",), (12345,), (1, 2):
+                    try:
+                        print(type(function(*arguments)))
+                    except (TypeError, OSError) as error:
+                        print(repr(error))
+                with mock.patch("time." + name, return_value=5):
+                    assert getattr(time, name)() == 5
+                assert getattr(time, name) is function
+            sys.setprofile(lambda frame, event, called: print(event, called))
+            time.time()
+            sys.setprofile(None)
+        """
+        self.assertTrue(reads(self.run_script(text)))
+        plain = self.execute(self.python, "timed.py", env=self.environment({"LD_PRELOAD": ""}))
+        self.assertEqual(self.done.stdout, plain.stdout)
 
     @on_every_python
     def test_timeit_is_placed_at_its_caller(self):

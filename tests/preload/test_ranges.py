@@ -56,6 +56,13 @@ class Ranges(FakeCase):
         self.assertEqual(len(names(self.only_trace())), 8)
 
     @needs_headers
+    def test_a_range_from_an_earlier_librarys_constructor(self):
+        env = {"NVTX_INJECTION64_PATH": LIBRARY.name, "SYNCPROF_CLOCKS": 1}
+        env["LD_PRELOAD"] = f"{LIBRARY} {VIRTUAL_CLOCK} {PROGRAMS / 'libearly_range.so'}"
+        self.execute(REAL_NVTX, env=self.environment(env))
+        self.assertEqual(places(self.only_trace(), "range")[:2], [None, "at load"])
+
+    @needs_headers
     def test_a_child_without_the_preload_has_no_tool(self):
         done = self.execute("env", "-u", "LD_PRELOAD", REAL_NVTX, env=self.environment())
         self.assertEqual((set(done.stdout.split()), done.stderr, self.traces()), ({"-2"}, "", []))
