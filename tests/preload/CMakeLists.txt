@@ -41,3 +41,9 @@ target_include_directories(clock_readers SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(clock_readers PRIVATE early_reader fake_driver Threads::Threads ${CMAKE_DL_LIBS})
 # Named as a library is that is not the user's.
 set_target_properties(early_reader PROPERTIES OUTPUT_NAME nccl_early_reader)
+
+# For tests/bench/own_cost.py.
+add_executable(host_calls ../bench/workloads/host_calls.c)
+target_include_directories(host_calls SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_libraries(host_calls PRIVATE early_reader fake_driver ${CMAKE_DL_LIBS})
+target_compile_definitions(host_calls PRIVATE $<$<TARGET_EXISTS:real_nvtx>:HAVE_NVTX>)
