@@ -15,6 +15,9 @@ from harness import LIBRARY, MS, US, main
 from sites.site_case import on_every_python
 
 KEPT = 4
+needs_new_glibc = unittest.skipUnless(
+    hasattr(ctypes.CDLL(None), "_dl_find_object"), "glibc is older than 2.35"
+)
 START = """\
 import ctypes, time
 cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
@@ -261,7 +264,7 @@ class NativeClocks(ClockCase):
         kept = len(reads(trace)) + int(trace.meta["dropped_clock_reads"])
         self.assertGreaterEqual(kept, 2 * KEPT * len(syncs))
 
-    @unittest.skipUnless(hasattr(ctypes.CDLL(None), "_dl_find_object"), "glibc is before 2.35")
+    @needs_new_glibc
     def test_a_read_never_waits_for_the_loader_even_in_a_forked_child(self):
         (row,) = self.profile_readers("beside_locked_loader").find(kind="clock")
         self.assertTrue(row.site)
@@ -274,6 +277,7 @@ class NativeClocks(ClockCase):
         trace = self.profile_readers("short_lived_threads")
         self.assertEqual(reads(trace), [("clock_gettime", "realtime")])
 
+    @needs_new_glibc
     def test_a_forked_child_has_the_read_made_before_the_fork(self):
         rows = self.profile_readers("in_children").find(kind="clock")
         self.assertEqual([row.name for row in rows], ["realtime", "monotonic"])
