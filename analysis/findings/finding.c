@@ -101,7 +101,8 @@ void finding_tally_waits(struct finding *finding, const struct study *study, uin
 void finding_say_where(struct finding *finding)
 {
     if (*finding->site)
-        SAY(finding, " at %s", finding->site);
+        SAY(finding, " %s %s", strcmp(finding->site, finding->function) == 0 ? "in" : "at",
+            finding->site);
 }
 
 void finding_say_awaited(struct finding *finding)

@@ -52,8 +52,9 @@ static void say_between(struct finding *finding, const struct trace *trace, cons
 {
     const struct call *before = last_use_before(trace, call);
     char *from = short_name(place_name(trace, before)), *to = short_name(place_name(trace, call));
-    const char *quote = *finding->site ? "" : "`";
-    if (before->place == call->place && *finding->site)
+    bool has_line = place_at(trace, call->place)->source.line;
+    const char *quote = has_line ? "" : "`";
+    if (before->place == call->place && has_line)
         SAY(finding, "between one CUDA call at %s and its next", to);
     else
         SAY(finding, "between %s%s%s and %s%s%s", quote, from, quote, quote, to, quote);

@@ -126,7 +126,8 @@ static void say_sites(struct finding *finding, const struct trace *trace, const 
         tally_add(&sites, place_name(trace, loop->places[i].first), loop->places[i].time_ns);
     tally_sort(&sites);
     char *names = tally_text(&sites, SITES_NAMED);
-    SAY(finding, " Most of that is %s %s.", *finding->site ? "at" : "for", names);
+    SAY(finding, " Most of that is %s %s.",
+        place_at(trace, loop->starved.worst->place)->source.line ? "at" : "for", names);
     free(names);
     map_clear(&sites, NULL);
 }

@@ -1,5 +1,7 @@
 #include "analysis/model/timers.h"
 
+#include <ctype.h>
+
 /* One helper's clock reads can serve many stopwatches, which their work then tells apart. */
 struct timer *timers_find(struct map *timers, const struct trace *trace, const char *clock,
                           const uint32_t places[2], uint32_t range, const struct call *last)
@@ -47,8 +49,10 @@ static void limit_startup(struct timer *timer)
 static size_t same_file_length(const char *site, const char *other)
 {
     const char *colon = strrchr(site, ':');
-    return colon && strncmp(site, other, (size_t)(colon - site) + 1) == 0 ? (size_t)(colon - site)
-                                                                          : 0;
+    return colon && isdigit((unsigned char)colon[1]) &&
+                   strncmp(site, other, (size_t)(colon - site) + 1) == 0
+               ? (size_t)(colon - site)
+               : 0;
 }
 
 static char *label_for(const struct timer *timer)

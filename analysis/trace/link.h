@@ -4,7 +4,8 @@
 
 #include "analysis/trace/trace.h"
 
-/* Resolves the sites, and makes those on one line of source one place. */
+/* Resolves the sites, and makes those on one line of source one place. Those known only by their
+ * function stay apart, as they may be different lines of it. */
 void link_places(struct trace *trace);
 /* Orders the ranges, parents first, and turns range ids into indexes. */
 void link_ranges(struct trace *trace, int64_t end_ns);

@@ -33,7 +33,7 @@ void link_places(struct trace *trace)
     for (uint32_t i = 0; i < trace->places.count; i++) {
         const struct place *place = place_at(trace, i);
         same_as[i] = i;
-        if (!place->cell)
+        if (!place->source.line)
             continue;
         const char *label = place->source.label;
         uint32_t *first = map_find(&lines, label, strlen(label));

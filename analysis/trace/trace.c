@@ -14,8 +14,8 @@ const char *range_name(const struct trace *trace, uint32_t range)
 
 const char *place_name(const struct trace *trace, const struct call *call)
 {
-    const char *site = site_of(trace, call->place);
-    return *site ? site : label_title(label_at(trace, call->label));
+    const struct source *source = &place_at(trace, call->place)->source;
+    return source->line ? source->label : label_title(label_at(trace, call->label));
 }
 
 static void release_place(void *record)

@@ -68,7 +68,7 @@ static inline bool has_trait(const struct trace *trace, const struct call *call,
 const char *site_of(const struct trace *trace, uint32_t place);
 /* Of the innermost range that the user made, from this one outwards. */
 const char *range_name(const struct trace *trace, uint32_t range);
-/* The call's site, or failing that its title. */
+/* The call's line of source, or failing that its title. */
 const char *place_name(const struct trace *trace, const struct call *call);
 
 /* Loops over the calls that have a start, in order. */

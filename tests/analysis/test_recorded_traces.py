@@ -1,6 +1,7 @@
 """Traces recorded on a real GPU: today's of the samples, and those of earlier releases."""
 
 import json
+import re
 from statistics import median
 
 from answers import Answers
@@ -53,6 +54,13 @@ class RecordedTraces(Case):
             for prefix in "", "pytorch_":
                 findings = reports_of(self, RELEASED / f"{prefix}{name}.csv")[1]["findings"]
                 self.assertEqual({finding["kind"] for finding in findings}, {"warmup", kind}, name)
+
+    def test_a_program_built_without_line_numbers_gets_the_same_answer(self):
+        text = (TRACES / "q4_hidden_wait.csv").read_text()
+        (self.folder / "bare.csv").write_text(re.sub(r" path=\S+\.cu line=\d+", "", text))
+        hidden, timer = reports_of(self, "bare.csv")[1]["findings"]
+        self.assertRegex(hidden["message"], r"\) in main took 33.1 ms .* for `infer_kernel`")
+        self.assertRegex(timer["message"], r"\(around DtoH\) read 33.1 ms .*around infer_kernel")
 
 
 class InCuda(Answers, Case):

@@ -40,6 +40,7 @@ CLOCK_SETTINGS = {
     "Clocks off": {"SYNCPROF_CLOCKS": 0},
     "Clocks on": {"SYNCPROF_CLOCKS": 1},
 }
+NO_SITES = {"SYNCPROF_SITES": 0}
 UNAVAILABLE = 77
 
 
@@ -69,12 +70,15 @@ def cell(*arguments):
 def run(_options, folder):
     folder.mkdir(parents=True)
     print_table(
-        f"Own code, ns a launch: median (range) of {RUNS} runs on {os.cpu_count()} CPUs",
+        f"Own code, no sites, ns a launch: median (range) of {RUNS} runs on {os.cpu_count()} CPUs",
         ["Launch", *THREADS],
         [
             [
                 title,
-                *(cell(sample, ["instant_launches", route, *n], folder) for n in THREADS.values()),
+                *(
+                    cell(sample, ["instant_launches", route, *n], folder, NO_SITES)
+                    for n in THREADS.values()
+                ),
             ]
             for title, sample, route in [
                 ("`cuLaunchKernel`", 1, "driver"),
