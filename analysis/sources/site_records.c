@@ -4,24 +4,13 @@
 #include "analysis/support/containers.h"
 #include "analysis/support/utf8.h"
 
-#include <ctype.h>
-
 /* The value of a key, decoded; or "". The caller frees it. */
 static char *value_of(const char *detail, const char *key)
 {
-    char *value = row_detail(&(struct row){.detail = detail}, key);
-    char *end = value;
-    for (const char *next = value; *next; next++) {
-        bool is_escape =
-            *next == '%' && isxdigit((unsigned char)next[1]) && isxdigit((unsigned char)next[2]);
-        *end++ = (char)(is_escape ? strtol((char[]){next[1], next[2], '\0'}, NULL, 16) : *next);
-        next += is_escape ? 2 : 0;
-    }
-    *end = '\0';
-    return value;
+    return row_detail(&(struct row){.detail = detail}, key);
 }
 
-/* 0 if absent or not a number. */
+/* 0 if absent or not a number. A file's time has more digits than row_detail_number takes. */
 static uint64_t number_of(const char *detail, const char *key)
 {
     char *text = value_of(detail, key);

@@ -338,6 +338,14 @@ class Resolution(NativeCase):
         stored = {row.site for row in meta_rows(Trace(self.trace.path), "source")}
         self.assertEqual(stored, set(self.sites))
 
+    def test_names_that_look_percent_encoded_are_decoded_once(self):
+        app = self.build(PROGRAM, "-g", source="my%20code.c", output="app%41")
+        lines = self.run_lines(app)
+        self.assert_lines(lines, "my%20code.c")
+        self.execute(PROGRAMS / "resolve", self.trace.path)
+        app.unlink()
+        self.assert_lines(lines, "my%20code.c")
+
     def test_python_sites_and_rows_that_make_no_sense(self):
         self.profile(self.build(PROGRAM, "-g"))
         details = [
