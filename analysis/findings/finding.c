@@ -30,10 +30,9 @@ struct finding *finding_at(struct findings *findings, const struct study *study,
                            const struct call *call)
 {
     const struct trace *trace = study->trace;
-    const struct place *place = place_at(trace, call->place);
     struct finding *finding =
-        finding_add(findings, site_of(trace, call->place),
-                    place->cell ? place->source.function : "", range_name(trace, call->range));
+        finding_add(findings, site_of(trace, call->place), function_of(trace, call->place),
+                    range_name(trace, call->range));
     free(finding->subject);
     finding->subject = copy_text(place_name(trace, call));
     if (!findings->first_of_trace)
@@ -103,6 +102,12 @@ void finding_say_where(struct finding *finding)
     if (*finding->site)
         SAY(finding, " %s %s", strcmp(finding->site, finding->function) == 0 ? "in" : "at",
             finding->site);
+}
+
+void finding_say_mean(struct finding *finding)
+{
+    if (finding->count > 1)
+        SAY(finding, " (the mean of %s)", COUNT(finding->count));
 }
 
 void finding_say_awaited(struct finding *finding)

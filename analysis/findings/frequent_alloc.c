@@ -16,8 +16,7 @@ void find_frequent_alloc(struct findings *findings, const struct study *study)
     int64_t frees = 0;
     EACH_CALL(trace, call) {
         if (call->kind != KIND_MEMORY || !is_routine(study, call) ||
-            call->start_ns < study->phases.steady_from_ns ||
-            call->start_ns >= study->phases.steady_to_ns)
+            !is_in_steady_state(study, call->start_ns))
             continue;
         suspect_add(&suspects[call->place], call, unblocked_ns(call));
         frees += has_trait(trace, call, FREES);

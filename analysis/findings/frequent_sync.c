@@ -95,21 +95,18 @@ static void report(struct findings *findings, const struct study *study,
     const struct trace *trace = study->trace;
     const struct call *call = suspects->worst;
     struct suspect sum = {0};
-    struct map sites = {0};
     for (const struct suspect *each = suspects; each < suspects + count; each++) {
         sum.count += each->count;
         sum.time_ns += each->time_ns;
         sum.call_ns += each->call_ns;
         sum.others += each->others;
-        tally_add(&sites, place_name(trace, each->first), each->time_ns);
     }
     struct finding *finding = finding_at(findings, study, call);
     finding->time_ns = most(sum.time_ns, saving.wall_ns);
     finding->count = sum.count;
     finding_tally_waits(finding, study, call->place, is_avoidable);
     if (count > 1) {
-        tally_sort(&sites);
-        char *names = tally_text(&sites, SITES_NAMED);
+        char *names = suspects_text(trace, suspects, count, SITES_NAMED);
         SAY(finding, "Calls at %s", names);
         free(names);
     } else {
@@ -124,7 +121,6 @@ static void report(struct findings *findings, const struct study *study,
         " made the host wait for the GPU %s, %s in all. Each wait emptied the GPU's queue, "
         "and it sat idle for %s before the next.",
         units_times(sum.count).text, TIME(sum.call_ns), TIME(sum.others / sum.count));
-    map_clear(&sites, NULL);
     finding_note(finding, "waiting_ns", sum.call_ns);
     finding_note(finding, "gpu_idle_ns", sum.others);
     if (count > 1)

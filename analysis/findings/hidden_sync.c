@@ -85,8 +85,7 @@ static void report(struct findings *findings, const struct study *study,
     SAY(finding, "%s (%s)", noun_for(trace, call), label_function(label_at(trace, call->label)));
     finding_say_where(finding);
     SAY(finding, " took %s", TIME(suspect->call_ns / count));
-    if (count > 1)
-        SAY(finding, " (the mean of %s)", COUNT(count));
+    finding_say_mean(finding);
     SAY(finding, ", but only %s was its own. It waited %s for ", TIME(own_ns / count),
         TIME(suspect->time_ns / count));
     finding_say_awaited(finding);

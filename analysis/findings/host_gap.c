@@ -48,9 +48,9 @@ static const char *range_around(const struct trace *trace, int64_t from_ns, int6
     return "";
 }
 
-static void say_between(struct finding *finding, const struct trace *trace, const struct call *call)
+static void say_between(struct finding *finding, const struct trace *trace,
+                        const struct call *before, const struct call *call)
 {
-    const struct call *before = last_use_before(trace, call);
     char *from = short_name(place_name(trace, before)), *to = short_name(place_name(trace, call));
     bool has_line = place_at(trace, call->place)->source.line;
     const char *quote = has_line ? "" : "`";
@@ -66,7 +66,8 @@ static void report(struct findings *findings, const struct study *study,
                    const struct suspect *suspect, const uint32_t *gap_ends)
 {
     struct finding *finding = finding_at(findings, study, suspect->worst);
-    finding->start_ns = return_ns(last_use_before(study->trace, suspect->worst));
+    const struct call *before = last_use_before(study->trace, suspect->worst);
+    finding->start_ns = return_ns(before);
     free(finding->range);
     finding->range =
         copy_text(range_around(study->trace, finding->start_ns, suspect->worst->start_ns));
@@ -74,7 +75,7 @@ static void report(struct findings *findings, const struct study *study,
     finding->count = suspect->count;
     SAY(finding, "The GPU sat idle for %s while the host ran its own code ",
         TIME(suspect->time_ns));
-    say_between(finding, study->trace, suspect->worst);
+    say_between(finding, study->trace, before, suspect->worst);
     if (suspect->count > 1)
         SAY(finding, ": %s, %s on average and %s at worst", units_times(suspect->count).text,
             TIME(suspect->time_ns / suspect->count), TIME(suspect->worst_ns));
@@ -82,7 +83,7 @@ static void report(struct findings *findings, const struct study *study,
     finding_note(finding, "longest_ns", suspect->worst_ns);
     /* Loading a batch takes milliseconds, and is seldom on the line that uses it. */
     if (study->trace->python && suspect->time_ns / suspect->count < NOTABLE_NS &&
-        last_use_before(study->trace, suspect->worst)->place == suspect->worst->place)
+        before->place == suspect->worst->place)
         ADVISE(finding, "%s", findings->dialect->cut_dispatch);
     else
         ADVISE(finding, "%s", findings->dialect->prefetch);

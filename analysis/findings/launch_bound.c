@@ -121,15 +121,10 @@ static struct survey survey_loop(const struct change *change, const struct loop 
 
 static void say_sites(struct finding *finding, const struct trace *trace, const struct loop *loop)
 {
-    struct map sites = {0};
-    for (size_t i = 0; i < loop->place_count; i++)
-        tally_add(&sites, place_name(trace, loop->places[i].first), loop->places[i].time_ns);
-    tally_sort(&sites);
-    char *names = tally_text(&sites, SITES_NAMED);
+    char *names = suspects_text(trace, loop->places, loop->place_count, SITES_NAMED);
     SAY(finding, " Most of that is %s %s.",
         place_at(trace, loop->starved.worst->place)->source.line ? "at" : "for", names);
     free(names);
-    map_clear(&sites, NULL);
 }
 
 static void describe(struct finding *finding, const struct study *study, const struct loop *loop,

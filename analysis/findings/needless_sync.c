@@ -1,9 +1,6 @@
 /* Synchronizes that had nothing to wait for, or that only took a wait from the call after them. */
 #include "analysis/findings/rules.h"
 
-/* Nearly all of a place's synchronizes must be needless for the line to be. */
-#define NEARLY_ALL_PERCENT 90
-
 static bool is_explicit(const struct call *call)
 {
     return call->kind == KIND_SYNC && did_run(call) && !(call->tags & TAG_POLL) &&
@@ -141,8 +138,7 @@ static void report_moved(struct findings *findings, const struct study *study,
     SAY(finding, "The synchronize");
     finding_say_where(finding);
     SAY(finding, " waited %s", TIME(suspect->time_ns / suspect->count));
-    if (suspect->count > 1)
-        SAY(finding, " (the mean of %s)", COUNT(suspect->count));
+    finding_say_mean(finding);
     SAY(finding, " for ");
     finding_say_awaited(finding);
     const char *site = site_of(study->trace, copy->place);
@@ -160,7 +156,7 @@ void find_needless_sync(struct findings *findings, const struct study *study)
     size_t count = suspects_rank(study, suspects);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
         if (suspects[i].count >= LOOP_COUNT &&
-            reaches(suspects[i].count, NEARLY_ALL_PERCENT, suspects[i].others))
+            reaches(suspects[i].count, NEEDLESS_PERCENT, suspects[i].others))
             report_idle(findings, study, &suspects[i]);
     free(suspects);
 

@@ -35,6 +35,8 @@ void finding_tally_waits(struct finding *finding, const struct study *study, uin
 
 /* Each adds to the message. " at train.py:42", if it has a site. */
 void finding_say_where(struct finding *finding);
+/* " (the mean of 20)", if its count is more than one. */
+void finding_say_mean(struct finding *finding);
 /* The kernels that finding_tally_waits found. */
 void finding_say_awaited(struct finding *finding);
 
@@ -58,6 +60,9 @@ struct suspect *suspects_new(const struct study *study);
 void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_ns);
 /* Moves those with any calls to the front, largest time first, and gives their number. */
 size_t suspects_rank(const struct study *study, struct suspect *suspects);
+/* Their places and shares of the time, as tally_text words them. The caller frees it. */
+char *suspects_text(const struct trace *trace, const struct suspect *suspects, size_t count,
+                    size_t shown);
 
 /* What a time in such calls is a share of: the steady state, or all of the run's use of CUDA. */
 int64_t whole_for(const struct study *study, const struct call *call);

@@ -35,10 +35,22 @@ size_t suspects_rank(const struct study *study, struct suspect *suspects)
     return count;
 }
 
+char *suspects_text(const struct trace *trace, const struct suspect *suspects, size_t count,
+                    size_t shown)
+{
+    struct map sites = {0};
+    for (size_t i = 0; i < count; i++)
+        tally_add(&sites, place_name(trace, suspects[i].first), suspects[i].time_ns);
+    tally_sort(&sites);
+    char *text = tally_text(&sites, shown);
+    map_clear(&sites, NULL);
+    return text;
+}
+
 int64_t whole_for(const struct study *study, const struct call *call)
 {
     const struct wall *wall = &study->wall;
     if (study->steady_places[call->place] && !is_one_time(call) && working_ns(wall) > 0)
         return working_ns(wall);
-    return wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns;
+    return using_cuda_ns(wall);
 }

@@ -18,8 +18,7 @@ bool is_startup_bound(const struct model *model)
             readings_add(&sum, &timer->all);
     if (sum.count)
         return reaches(sum.startup_ns, BOUND_PERCENT, sum.startup_ns + sum.own_ns);
-    return reaches(cuda_startup_ns(wall), BOUND_PERCENT,
-                   wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns);
+    return reaches(cuda_startup_ns(wall), BOUND_PERCENT, using_cuda_ns(wall));
 }
 
 #define SHARE(part_ns) (units_share(least(part_ns, whole_ns), whole_ns).text)

@@ -90,7 +90,6 @@ static void report_recurring(struct findings *findings, const struct study *stud
 /* `others` counts the occasions: runs of one-time calls with a wait or another line in between. */
 void find_recurring_warmup(struct findings *findings, const struct study *study)
 {
-    const struct phases *phases = &study->phases;
     struct suspect *suspects = suspects_new(study);
     struct gap_walk walk = {0};
     uint32_t warming = NONE;
@@ -100,7 +99,7 @@ void find_recurring_warmup(struct findings *findings, const struct study *study)
         if (call->kind == KIND_SYNC || (is_work(call) && call->place != warming))
             warming = NONE;
         if (!is_real_setup(call) || !(call->marks & SELECTED) ||
-            call->start_ns < phases->steady_from_ns || call->start_ns >= phases->steady_to_ns)
+            !is_in_steady_state(study, call->start_ns))
             continue;
         struct suspect *suspect = &suspects[call->place];
         suspect_add(suspect, call,

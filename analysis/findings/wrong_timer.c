@@ -33,8 +33,7 @@ static struct readings describe(struct finding *finding, const struct readings *
 static void say_reading(struct finding *finding, const struct readings *mean)
 {
     SAY(finding, " %s", TIME(mean->read_ns));
-    if (finding->count > 1)
-        SAY(finding, " (the mean of %s)", COUNT(finding->count));
+    finding_say_mean(finding);
 }
 
 static void report_events(struct finding *finding, const struct timer *timer)

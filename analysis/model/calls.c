@@ -17,7 +17,7 @@ static bool belongs_in(enum calls_table which, const struct call *call)
     return which == ALL_CALLS || (which == COPIES ? is_copy(call) : is_wait(call));
 }
 
-static char *words_for(const struct calls *calls)
+static char *words_for(const struct calls *calls, const char *function)
 {
     static const struct {
         enum trace_tag tag;
@@ -26,7 +26,7 @@ static char *words_for(const struct calls *calls)
                  {TAG_QUEUE_FULL, "launch queue full"},
                  {TAG_BLOCKING, "CUDA_LAUNCH_BLOCKING=1"},
                  {TAG_POLL, "polling"}};
-    char *label = copy_text(*calls->api ? calls->api : kind_names[calls->kind]);
+    char *label = copy_text(function);
     if (*calls->direction)
         append_text(&label, " %s", calls->direction);
     for (size_t i = 0; i < COUNT_OF(notes); i++)
@@ -48,7 +48,7 @@ static struct calls *group_of(struct map *table, enum calls_table which, const s
     if (!calls->api) {
         *calls =
             (struct calls){label->kind, copy_text(label->api), copy_text(direction), .tags = tags};
-        calls->label = words_for(calls);
+        calls->label = words_for(calls, label_function(label));
     }
     return calls;
 }

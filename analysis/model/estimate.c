@@ -80,9 +80,9 @@ void estimate_untimed(struct study *study)
         if (call->blocked_ns == UNMEASURED && is_sync) {
             guess_wait(call, call->api_ns > REAL_SETUP_NS ? return_ns(call) : 0);
         } else if (call->blocked_ns == UNMEASURED && study->gpu_timed) {
-            if (has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC))
+            if (is_synchronous_free(trace, call))
                 guess_wait(call, devices[lane->device].end_ns);
-            else if (((call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC)) ||
+            else if (is_named_synchronous(trace, call) ||
                      ((call->tags & TAG_PAGEABLE) && *ready_ns <= return_ns(call)))
                 guess_wait(call, *ready_ns);
         }

@@ -72,7 +72,6 @@ static void audit_pair(struct auditor *auditor, const struct call *call)
         place->cell && !place->native && places[0] == call->place && places[1] == call->place;
     timer_add(timer, &reading, start->call->start_ns);
     if (reading.running_ns) {
-        timer->wrong_stream_count++;
         timer->event_stream = lane_at(study->trace, stop->call->lane)->stream;
         timer->work_stream = lane_at(study->trace, stop->all.last->lane)->stream;
     }

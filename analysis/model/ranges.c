@@ -25,12 +25,11 @@ static struct range_total *total_for(struct map *ranges, const struct trace *tra
         map_obtain(ranges, utstring_body(key), utstring_len(key), sizeof *total);
     if (total->name)
         return total;
-    const struct place *place = place_at(trace, range->place);
     *total = (struct range_total){
         .name = copy_text(name),
         .path = parent ? format_text("%s / %s", parent->path, name) : copy_text(name),
         .site = copy_text(site_of(trace, range->place)),
-        .function = copy_text(place->cell ? place->source.function : ""),
+        .function = copy_text(function_of(trace, range->place)),
         .domain = copy_text(label->api),
         .parent = parent,
         .depth = range->depth,

@@ -90,7 +90,7 @@ static int64_t edited_exec_ns(const struct change *change, const struct call *ca
  * to find nothing to wait for. */
 static bool is_tied(const struct trace *trace, const struct call *call, enum edit edit)
 {
-    bool named_synchronous = (call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC);
+    bool named_synchronous = is_named_synchronous(trace, call);
     if (edit == PIN)
         return named_synchronous;
     if ((edit != KEEP && edit != SKIP_GAP) || (call->tags & TAG_QUEUE_FULL))
@@ -127,8 +127,7 @@ static void run_work(struct replay *replay, const struct call *call, enum edit e
 
 static bool waits_for_gpu(const struct trace *trace, const struct call *call)
 {
-    return is_synchronize(call) || call->blocked_ns > 0 ||
-           (has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC));
+    return is_synchronize(call) || call->blocked_ns > 0 || is_synchronous_free(trace, call);
 }
 
 static void wait_for_gpu(const struct replay *replay, const struct call *call, struct moment begin,

@@ -35,6 +35,12 @@ struct wall {
 
 void wall_add(struct wall *sum, const struct wall *wall);
 
+/* From the first CUDA call to the last use of the GPU. */
+static inline int64_t using_cuda_ns(const struct wall *wall)
+{
+    return wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns;
+}
+
 /* The steady state less any start-up inside it: what shares are shares of. */
 static inline int64_t working_ns(const struct wall *wall)
 {

@@ -56,9 +56,25 @@ static inline bool is_in_window(const struct study *study, int64_t time_ns)
     return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);
 }
 
+static inline bool is_in_steady_state(const struct study *study, int64_t time_ns)
+{
+    return time_ns >= study->phases.steady_from_ns && time_ns < study->phases.steady_to_ns;
+}
+
 static inline bool is_tiny(const struct call *copy)
 {
     return copy->bytes != UNMEASURED && copy->bytes <= TINY_COPY_BYTES;
+}
+
+/* Unlike cudaMemcpyAsync followed by a synchronize, which is also marked SYNCHRONOUS. */
+static inline bool is_named_synchronous(const struct trace *trace, const struct call *call)
+{
+    return (call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC);
+}
+
+static inline bool is_synchronous_free(const struct trace *trace, const struct call *call)
+{
+    return has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC);
 }
 
 /* A copy that crosses the bus. One within a device is more like a kernel. */

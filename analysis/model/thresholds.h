@@ -1,5 +1,4 @@
-/* Every threshold and assumption behind the split, the findings and the verdict, with its reason.
- */
+/* The thresholds and assumptions behind the split, the findings and the verdict, with reasons. */
 #ifndef SYNCPROF_MODEL_THRESHOLDS_H
 #define SYNCPROF_MODEL_THRESHOLDS_H
 
@@ -35,6 +34,8 @@
 #define FINDINGS_PER_KIND 3
 /* A saving under this share of a wait is the noise of launch latency. */
 #define NO_SAVING_PERCENT 5
+/* Nearly all of a place's synchronizes must be needless for the line to be. */
+#define NEEDLESS_PERCENT 90
 /* A call made this often is in a loop. */
 #define LOOP_COUNT 10
 

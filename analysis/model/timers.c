@@ -13,12 +13,11 @@ struct timer *timers_find(struct map *timers, const struct trace *trace, const c
     free(key);
     if (timer->clock)
         return timer;
-    const struct place *place = place_at(trace, places[0]);
     *timer = (struct timer){
         .clock = copy_text(clock),
         .start_site = copy_text(start),
         .stop_site = copy_text(stop),
-        .function = copy_text(place->cell ? place->source.function : ""),
+        .function = copy_text(function_of(trace, places[0])),
         .range = copy_text(range_name(trace, range)),
         .around = copy_text(around),
         .first_ns = INT64_MAX,

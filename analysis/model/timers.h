@@ -15,8 +15,7 @@ struct timer {
     struct readings all;            /* set by timers_finish */
     struct readings clean, spoiled; /* by start-up */
     struct timer *follows;          /* the one whose work was still running when this one began */
-    int64_t wrong_stream_count;
-    int64_t event_stream, work_stream; /* of such a reading */
+    int64_t event_stream, work_stream; /* of the last pair of events that missed some work */
 };
 
 void timers_add_stopwatches(struct map *timers, const struct study *study);

@@ -8,7 +8,7 @@
 
 const char *const column_names[COLUMN_COUNT] = {TRACE_COLUMNS(TRACE_TEXT)};
 const char *const kind_names[KIND_COUNT] = {TRACE_KINDS(TRACE_TEXT)};
-static const char *const tag_names[TAG_COUNT] = {TRACE_TAGS(TRACE_TEXT)};
+const char *const tag_names[TAG_COUNT] = {TRACE_TAGS(TRACE_TEXT)};
 
 static const struct {
     enum trace_column column;

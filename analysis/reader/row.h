@@ -24,6 +24,7 @@ struct row {
 
 extern const char *const column_names[COLUMN_COUNT];
 extern const char *const kind_names[KIND_COUNT];
+extern const char *const tag_names[TAG_COUNT];
 
 /* Finds a word among `names`, ignoring case and spaces around it. Gives `count` if it is not. */
 size_t find_word(const char *word, size_t length, const char *const *names, size_t count);

@@ -15,11 +15,10 @@ int64_t cell_number(const struct column *column, const void *record)
 
 static char *tags_text(unsigned tags)
 {
-    static const char *const names[] = {TRACE_TAGS(TRACE_TEXT)};
     char *text = copy_text("");
     for (unsigned tag = 0; tag < TAG_COUNT; tag++)
         if (tags >> tag & 1)
-            append_text(&text, "%s%s", *text ? "|" : "", names[tag]);
+            append_text(&text, "%s%s", *text ? "|" : "", tag_names[tag]);
     return text;
 }
 

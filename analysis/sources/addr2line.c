@@ -37,10 +37,7 @@ static void add_location(struct address *address, const char *function, char *pl
         location.path = place;
         location.line = line;
     }
-    struct location *grown = realloc(address->locations, (address->count + 1) * sizeof *grown);
-    if (!grown)
-        memory_exhausted();
-    address->locations = grown;
+    address->locations = make_room(address->locations, address->count, sizeof location);
     address->locations[address->count++] = location;
 }
 

@@ -5,6 +5,11 @@ const char *site_of(const struct trace *trace, uint32_t place)
     return place_at(trace, place)->cell ? place_at(trace, place)->source.label : "";
 }
 
+const char *function_of(const struct trace *trace, uint32_t place)
+{
+    return place_at(trace, place)->cell ? place_at(trace, place)->source.function : "";
+}
+
 const char *range_name(const struct trace *trace, uint32_t range)
 {
     while (range != NONE && (label_at(trace, trace->ranges[range].label)->traits & LIBRARY_RANGE))

@@ -66,6 +66,7 @@ static inline bool has_trait(const struct trace *trace, const struct call *call,
 
 /* Each of these is "" if there is none. */
 const char *site_of(const struct trace *trace, uint32_t place);
+const char *function_of(const struct trace *trace, uint32_t place);
 /* Of the innermost range that the user made, from this one outwards. */
 const char *range_name(const struct trace *trace, uint32_t range);
 /* The call's line of source, or failing that its title. */
