@@ -3,14 +3,13 @@
 add_library(analysis STATIC
   support/catalog.c support/files.c support/map.c support/memory.c support/message.c support/order.c
   support/output.c support/units.c support/utf8.c
-  reader/csv.c reader/number.c reader/reader.c reader/row.c
   trace/label.c trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c
   trace/trace.c
   model/amount.c model/audit.c model/awaited.c model/calls.c model/estimate.c model/event_pairs.c
   model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
   model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
-  model/warnings.c
+  model/examine.c model/warnings.c
   findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
   findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c
   findings/needless_sync.c findings/pageable_copy.c findings/queue_full.c findings/warmup.c
@@ -19,6 +18,7 @@ add_library(analysis STATIC
   render/csv.c render/figures.c render/json.c render/json_writer.c render/markdown.c render/page.c
   render/table.c render/text.c render/text_answer.c render/text_run.c render/text_tables.c
   launcher/child.c launcher/environment.c launcher/preload.c launcher/traces.c)
+include(reader/reader.cmake)
 include(sources/sources.cmake)
 
 # The target has another name than the file, because the library is called syncprof too.

@@ -76,6 +76,7 @@ struct reader *reader_open(const char *path, struct problem *problem)
     reader->csv = csv;
     if (read_header(reader, problem))
         return reader;
+    problem->no_trace = true;
     reader_close(reader);
     return NULL;
 }

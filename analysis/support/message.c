@@ -27,6 +27,7 @@ void problem_set(struct problem *problem, int64_t line, const char *format, ...)
     vsnprintf(problem->cause, sizeof problem->cause, format, arguments);
     va_end(arguments);
     problem->line = line;
+    problem->no_trace = false;
 }
 
 void problem_print(const struct problem *problem, const char *path)

@@ -13,6 +13,7 @@ void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 struct problem {
     int64_t line; /* 0 if the whole file is at fault */
     char cause[PROBLEM_CAUSE_BYTES];
+    bool no_trace; /* the file is empty, or has no trace's header */
 };
 
 void problem_set(struct problem *problem, int64_t line, const char *format, ...)

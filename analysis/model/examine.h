@@ -1,0 +1,25 @@
+/* Reads one trace, checks it and studies it, holding it in memory only for as long as that takes.
+ */
+#ifndef SYNCPROF_MODEL_EXAMINE_H
+#define SYNCPROF_MODEL_EXAMINE_H
+
+#include "analysis/model/process.h"
+#include "analysis/model/study.h"
+#include "analysis/model/totals.h"
+#include "analysis/trace/load.h"
+
+/* Set all but `sums`, and use one for all the traces that are added up. */
+struct examiner {
+    const struct selection *selection;
+    struct map *warnings;
+    struct totals *totals; /* gets each process's own */
+    void (*take)(void *context, const struct process *process, struct study *study);
+    void *context;
+    struct load_sums sums;
+};
+
+/* Fills in a process that has only its path. If the trace cannot be read, prints why and gives
+ * false. */
+bool examine(struct examiner *examiner, struct process *process);
+
+#endif
