@@ -80,11 +80,24 @@ get_cuda_headers() {
         fail "could not get the CUDA headers; install the CUDA toolkit, or set CUDA_HOME"
 }
 
+# The package's libz.so is a link to the system's library, which leads nowhere once unpacked here.
+unpacked_zlib() {
+    local library
+    [[ -f $prefix/include/zlib.h ]] || return 1
+    for library in "$prefix"/lib/*-linux-gnu/libz.a /usr/lib64/libz.so.1; do
+        [[ -f $library ]] && echo "$library" && return
+    done
+    return 1
+}
+
 # configure_and_build CMAKE_OPTIONS...
 configure_and_build() {
     have "${CC:-cc}" || fail "there is no C compiler; install gcc"
     have cmake || fail "there is no cmake; install CMake 3.18 or later"
     have_header uthash.h || get uthash-dev uthash-devel
+    have_header zlib.h || get zlib1g-dev zlib-devel
+    local zlib
+    zlib=$(unpacked_zlib) && set -- "-DZLIB_LIBRARY=$zlib" "$@"
     have_cuda_headers || get_cuda_headers
     say "building in $build"
     cmake -S "$root" -B "$build" "-DCMAKE_PREFIX_PATH=$prefix" --log-level=WARNING \

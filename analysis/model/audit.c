@@ -45,6 +45,8 @@ static bool add_pending(struct audit *audit, const struct row *row, struct probl
 bool audit_add(struct audit *audit, const struct row *row, struct problem *problem)
 {
     const char *path = audit->process->path;
+    if (!census_add(&audit->census, row, problem))
+        return false;
     if (row->kind == KIND_UNKNOWN) {
         warnings_add(audit->warnings, WARNING_UNKNOWN_KIND, path, 1,
                      "of the unknown kind \"%.40s\" had to be left out", row->kind_text);
@@ -84,8 +86,12 @@ static bool was_superseded(const struct audit *audit, const struct pending *pend
 
 static void warn_of_cut(struct audit *audit, int64_t cut_line)
 {
-    static const char cut_short[] = "the trace was cut short: its process was killed or is still "
-                                    "running, and its last calls may be missing";
+    /* A sort moves `end` up, so a cut can spare it. */
+    const char *cut_short =
+        audit->process->complete
+            ? "the file was cut short, and its last rows may be missing"
+            : "the trace was cut short, or has lost its end row: its process was killed or is "
+              "still running, or the file was cut or filtered, so calls may be missing";
     const char *path = audit->process->path;
     if (cut_line)
         warnings_add(audit->warnings, WARNING_CUT_SHORT, path, 1,
@@ -112,11 +118,12 @@ static void warn_of_busy_streams(struct audit *audit)
                  process->connections, process->connections == 1 ? "" : "s", remedy);
 }
 
-void audit_finish(struct audit *audit, int64_t cut_line)
+void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending)
 {
     const struct process *process = audit->process;
-    if (!process->complete)
-        warn_of_cut(audit, cut_line);
+    if (!process->complete || ending.is_cut)
+        warn_of_cut(audit, ending.cut_line);
+    census_warn(&audit->census, process, trace, &ending, audit->warnings);
     if (process->dropped_rows > 0)
         warnings_add(audit->warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,
                      "got no row because the profiler's buffers were full, so counts and totals "
@@ -142,6 +149,7 @@ static void release_pending(void *record)
 
 void audit_release(struct audit *audit)
 {
+    census_release(&audit->census);
     id_set_clear(&audit->final_ids);
     map_clear(&audit->pending, release_pending);
 }

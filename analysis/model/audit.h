@@ -3,7 +3,7 @@
 #define SYNCPROF_MODEL_AUDIT_H
 
 #include "analysis/model/id_set.h"
-#include "analysis/model/process.h"
+#include "analysis/model/lost_rows.h"
 
 /* Set the first two fields, and zero the rest. */
 struct audit {
@@ -11,13 +11,14 @@ struct audit {
     struct map *warnings;
     struct id_set final_ids;
     struct map pending;
+    struct census census;
 };
 
 /* Takes every row. */
 bool audit_add(struct audit *audit, const struct row *row, struct problem *problem);
 
-/* Warns of what shows only once all rows are in. `cut_line` is from reader_cut_line. */
-void audit_finish(struct audit *audit, int64_t cut_line);
+/* Warns of what shows only once all rows are in, and the trace is linked. */
+void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending);
 void audit_release(struct audit *audit);
 
 #endif

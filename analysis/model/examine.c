@@ -16,11 +16,7 @@ static bool read_rows(struct process *process, struct audit *audit, struct loade
             (!process_add(process, &row, problem) || !loader_add(loader, &row, problem)))
             return false;
     }
-    if (result == READ_FAILED)
-        return false;
-    process_finish(process);
-    audit_finish(audit, reader_cut_line(reader));
-    return true;
+    return result == READ_END;
 }
 
 /* No real run comes near this. Within it, the analysis need not check its arithmetic. */
@@ -59,13 +55,19 @@ static bool examine_file(struct examiner *examiner, struct process *process,
     struct loader loader;
     loader_start(&loader, &trace, &examiner->sums);
 
-    bool read = read_rows(process, &audit, &loader, reader, problem) &&
-                (totals_add_process(examiner->totals, process) ||
-                 FAIL(problem, 0, "the times or sizes are too large to add up"));
+    bool read = read_rows(process, &audit, &loader, reader, problem);
+    if (read)
+        process_finish(process);
+    else
+        reader_blame(reader, problem);
+    read = read &&
+           (totals_add_process(examiner->totals, process) ||
+            FAIL(problem, 0, "the times or sizes are too large to add up")) &&
+           loader_finish(&loader, process->wall_ns, problem);
+    if (read)
+        audit_finish(&audit, &trace, reader_ending(reader));
     audit_release(&audit);
     reader_close(reader);
-    if (read)
-        loader_finish(&loader, process->wall_ns);
     loader_release(&loader);
     if (read)
         study_trace(examiner, process, &trace);

@@ -1,4 +1,4 @@
-/* The ids seen in one trace. They are dense, so each takes about a bit. A zeroed set is empty. */
+/* The ids seen in one trace. They lie close, so each takes about a bit. A zeroed set is empty. */
 #ifndef SYNCPROF_MODEL_ID_SET_H
 #define SYNCPROF_MODEL_ID_SET_H
 

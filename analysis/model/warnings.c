@@ -11,6 +11,7 @@ static const struct {
     [WARNING_CUT_SHORT] = {"cut_short", NULL, NULL},
     [WARNING_DROPPED_ROWS] = {"dropped_rows", "call", "calls"},
     [WARNING_DROPPED_TIMINGS] = {"dropped_timings", "operation", "operations"},
+    [WARNING_LOST_ROWS] = {"lost_rows", NULL, NULL},
     [WARNING_UNKNOWN_KIND] = {"unknown_kind", "row", "rows"},
     [WARNING_PENDING] = {"pending", "call", "calls"},
     [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},

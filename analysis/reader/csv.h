@@ -1,15 +1,12 @@
-/* Splits a UTF-8, RFC 4180 file into records as it streams by. Knows nothing of traces. */
+/* Cuts text into CSV records as it streams by. Knows nothing of traces, or of cells. */
 #ifndef SYNCPROF_READER_CSV_H
 #define SYNCPROF_READER_CSV_H
 
-#include "analysis/support/message.h"
-
-#include <stddef.h>
+#include "analysis/reader/input.h"
 
 /* Well above the longest real row, a command line, which Linux keeps under 6 MiB. */
 #define CSV_MAX_RECORD_MIB 16
-/* As many as a spreadsheet has columns. */
-#define CSV_MAX_CELLS 16384
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 enum read_result {
     READ_OK,
@@ -17,20 +14,31 @@ enum read_result {
     READ_FAILED
 };
 
-/* The cells have lost their quotes, or else the spaces around them. They last until the next read.
- */
 struct csv_record {
-    char **cells;
-    size_t count;
+    char *text; /* lasts until the next read */
+    size_t length;
     int64_t line;      /* where it starts */
-    bool unterminated; /* the file ends inside this line; also set on READ_FAILED */
+    bool unterminated; /* the file ends inside this line */
 };
 
 struct csv;
 
-/* NULL, with the problem set, if the file cannot be read or is plainly not UTF-8 text. */
-struct csv *csv_open(const char *path, struct problem *problem);
+/* The input must outlive it. NULL, with the problem set, if that cannot be read. */
+struct csv *csv_open(struct input *input, struct problem *problem);
+
+/* The text has lost its line ending, is terminated, and may be changed. */
 enum read_result csv_next(struct csv *csv, struct csv_record *record, struct problem *problem);
+
+/* For text that may not be CSV: shows the next record, or what there is of it, without taking it.
+ * The text is not terminated. Only a fault of the input fails. */
+enum read_result csv_peek(struct csv *csv, struct csv_record *record, struct problem *problem);
+
+/* After csv_peek: steps over that record's first line, whatever its quotes. Gives its length. */
+size_t csv_skip_line(struct csv *csv);
+
+/* After the end: whether the file is known to be cut, as it ends inside a character or a gzip. */
+bool csv_is_cut(const struct csv *csv);
+
 void csv_close(struct csv *csv);
 
 #endif

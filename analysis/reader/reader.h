@@ -1,4 +1,5 @@
-/* Streams the rows of one trace file, by header name. What it cannot read exactly, it refuses. */
+/* Streams the rows of one trace file, by header name. What it cannot read exactly, it refuses.
+ * See docs/reading-traces.md. */
 #ifndef SYNCPROF_READER_READER_H
 #define SYNCPROF_READER_READER_H
 
@@ -7,13 +8,26 @@
 
 struct reader;
 
-/* Reads the header. NULL, with the problem set, if the file is not a trace. */
+/* What is known of a file once it has been read to its end. */
+struct ending {
+    bool is_cut;         /* inside a row, a character or a gzip stream */
+    int64_t cut_line;    /* of a row that was left out for that; or 0 */
+    int64_t header_line; /* past 1 if there is a title */
+};
+
+/* Reads the header; `-` is standard input. NULL, with the problem set, if it is not a trace. */
 struct reader *reader_open(const char *path, struct problem *problem);
+
+/* A number such as `1,200` is only sure after READ_END: a later read may still refuse it. */
 enum read_result reader_next(struct reader *reader, struct row *row, struct problem *problem);
 
-/* After READ_END: the line at which the file was cut inside a row, which was left out; or 0. */
-int64_t reader_cut_line(const struct reader *reader);
+/* After READ_END. */
+struct ending reader_ending(const struct reader *reader);
 
+/* After any problem with the rows: if a damaged gzip proves to be behind it, says so instead. */
+void reader_blame(struct reader *reader, struct problem *problem);
+
+/* Also erases the line of progress. */
 void reader_close(struct reader *reader);
 
 #endif

@@ -50,6 +50,11 @@ size_t find_word(const char *word, size_t length, const char *const *names, size
     return count;
 }
 
+bool is_kind(const char *text)
+{
+    return find_word(text, strlen(text), kind_names, KIND_COUNT) < KIND_COUNT;
+}
+
 static unsigned parse_tags(const char *text)
 {
     unsigned tags = 0;
@@ -69,12 +74,31 @@ static const char *unguarded(const char *text)
     return text + (*text == '\'');
 }
 
-static bool parse_numbers(struct row *row, const char *const *cells, struct problem *problem)
+/* A range may well be named `NA`. That stands for nothing only where the row's numbers show so. */
+static const char *free_text(const char *const *cells, enum trace_column column)
+{
+    if (is_missing_marker(cells[column]))
+        for (size_t i = 0; i < COUNT_OF(number_fields); i++)
+            if (strcmp(cells[number_fields[i].column], cells[column]) == 0)
+                return "";
+    return unguarded(cells[column]);
+}
+
+/* For a cell that the preload never fills with such a word. */
+static const char *set_text(const char *const *cells, enum trace_column column)
+{
+    return is_missing_marker(cells[column]) ? "" : unguarded(cells[column]);
+}
+
+static bool parse_numbers(struct row *row, const char *const *cells, struct notation *notation,
+                          struct problem *problem)
 {
     for (size_t i = 0; i < COUNT_OF(number_fields); i++) {
         enum trace_column column = number_fields[i].column;
         void *field = (char *)row + number_fields[i].offset;
-        if (!number_read(cells[column], field, column_names[column], row->line, problem))
+        if (!notation_read_plain(notation, column, cells[column], field) &&
+            !notation_read(notation, column, cells[column], field, column_names[column], row->line,
+                           problem))
             return false;
     }
     if (row->weight == 0)
@@ -88,7 +112,8 @@ static bool parse_numbers(struct row *row, const char *const *cells, struct prob
     return true;
 }
 
-bool row_parse(struct row *row, const char *const *cells, int64_t line, struct problem *problem)
+bool row_parse(struct row *row, const char *const *cells, struct notation *notation, int64_t line,
+               struct problem *problem)
 {
     const char *kind = cells[COLUMN_KIND];
     row->line = line;
@@ -101,13 +126,15 @@ bool row_parse(struct row *row, const char *const *cells, int64_t line, struct p
             return FAIL(problem, line, "a second header; give each trace as a file of its own");
         return true;
     }
-    row->api = unguarded(cells[COLUMN_API]);
-    row->name = unguarded(cells[COLUMN_NAME]);
-    row->symbol = unguarded(cells[COLUMN_SYMBOL]);
-    row->site = unguarded(cells[COLUMN_SITE]);
-    row->detail = unguarded(cells[COLUMN_DETAIL]);
+    row->api = set_text(cells, COLUMN_API);
+    /* A fill has no name, and may have every number. */
+    row->name =
+        row->kind == KIND_MEMSET ? set_text(cells, COLUMN_NAME) : free_text(cells, COLUMN_NAME);
+    row->symbol = set_text(cells, COLUMN_SYMBOL);
+    row->site = set_text(cells, COLUMN_SITE);
+    row->detail = free_text(cells, COLUMN_DETAIL);
     row->tags = parse_tags(cells[COLUMN_TAGS]);
-    return parse_numbers(row, cells, problem);
+    return parse_numbers(row, cells, notation, problem);
 }
 
 bool row_is_meta(const struct row *row, const char *key)

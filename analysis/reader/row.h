@@ -2,8 +2,7 @@
 #ifndef SYNCPROF_READER_ROW_H
 #define SYNCPROF_READER_ROW_H
 
-#include "analysis/reader/number.h"
-#include "preload/format.h"
+#include "analysis/reader/notation.h"
 
 #include <stddef.h>
 
@@ -29,8 +28,11 @@ extern const char *const tag_names[TAG_COUNT];
 /* Finds a word among `names`, ignoring case and spaces around it. Gives `count` if it is not. */
 size_t find_word(const char *word, size_t length, const char *const *names, size_t count);
 
+bool is_kind(const char *text);
+
 /* `cells` is in the order of enum trace_column, with "" for a column that the file lacks. */
-bool row_parse(struct row *row, const char *const *cells, int64_t line, struct problem *problem);
+bool row_parse(struct row *row, const char *const *cells, struct notation *notation, int64_t line,
+               struct problem *problem);
 
 /* Whether this is the meta row of a key. */
 bool row_is_meta(const struct row *row, const char *key);

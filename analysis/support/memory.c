@@ -1,5 +1,7 @@
 #include "analysis/support/memory.h"
 
+#include "analysis/support/progress.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,6 +17,7 @@ void memory_set_exit_status(int status)
 
 void memory_exhausted(void)
 {
+    progress_erase();
     fputs("syncprof: out of memory\n", stderr);
     exit(exit_status);
 }

@@ -13,7 +13,7 @@ void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 struct problem {
     int64_t line; /* 0 if the whole file is at fault */
     char cause[PROBLEM_CAUSE_BYTES];
-    bool no_trace; /* the file is empty, or has no trace's header */
+    bool no_trace; /* the file is empty, or plainly no trace; false for a damaged one */
 };
 
 void problem_set(struct problem *problem, int64_t line, const char *format, ...)
@@ -21,6 +21,10 @@ void problem_set(struct problem *problem, int64_t line, const char *format, ...)
 
 /* Sets a problem and gives false: `return FAIL(problem, line, "...");`. */
 #define FAIL(...) (problem_set(__VA_ARGS__), false)
+
+/* Whether a trace's path is `-`, and what to call the trace in a message. */
+bool is_standard_input(const char *path);
+const char *input_name(const char *path);
 
 /* Prints `PATH:LINE: CAUSE`. */
 void problem_print(const struct problem *problem, const char *path);

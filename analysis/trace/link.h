@@ -4,11 +4,11 @@
 
 #include "analysis/trace/trace.h"
 
+/* Orders the ranges, parents first, and turns range ids into indexes. Refuses too deep a nest. */
+bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem);
 /* Resolves the sites, and makes those on one line of source one place. Those known only by their
  * function stay apart, as they may be different lines of it. */
 void link_places(struct trace *trace);
-/* Orders the ranges, parents first, and turns range ids into indexes. */
-void link_ranges(struct trace *trace, int64_t end_ns);
 /* Orders calls and clock reads, and ties each call to its stream, event record and neighbours. */
 void link_calls(struct trace *trace, uint32_t event_count);
 

@@ -25,10 +25,9 @@ static uint32_t index_of(const struct trace *trace, int64_t id, uint32_t count)
     return found ? (uint32_t)(found - trace->ranges) : NONE;
 }
 
-void link_ranges(struct trace *trace, int64_t end_ns)
+static void drop_superseded(struct trace *trace, int64_t end_ns)
 {
     struct range *ranges = trace->ranges;
-    sort_array(ranges, trace->range_count, sizeof *ranges, by_id);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < trace->range_count; i++) {
         struct range range = ranges[i];
@@ -36,22 +35,68 @@ void link_ranges(struct trace *trace, int64_t end_ns)
             continue;
         if (range.host_ns == UNMEASURED)
             range.host_ns = or_zero(end_ns - range.start_ns);
-        range.parent = index_of(trace, range.parent_id, kept);
-        if (range.parent != NONE && ranges[range.parent].depth + 1 == MAX_RANGE_DEPTH)
-            range.parent = ranges[range.parent].parent;
-        range.depth = range.parent == NONE ? 0 : ranges[range.parent].depth + 1;
         ranges[kept++] = range;
     }
     trace->range_count = kept;
+}
+
+/* As index_of among all, and notes an id that is not there. */
+static uint32_t find_range(struct trace *trace, int64_t id)
+{
+    uint32_t index = index_of(trace, id, trace->range_count);
+    if (index == NONE && id != UNMEASURED &&
+        (trace->absent_range_id == UNMEASURED || id < trace->absent_range_id))
+        trace->absent_range_id = id;
+    return index;
+}
+
+static bool encloses(const struct range *outer, const struct range *inner)
+{
+    return outer->start_ns <= inner->start_ns &&
+           inner->start_ns - outer->start_ns <= outer->host_ns - inner->host_ns;
+}
+
+/* Only an earlier range can be a parent, which breaks any cycle. */
+static bool link_parents(struct trace *trace, struct problem *problem)
+{
+    struct range *ranges = trace->ranges;
+    uint32_t *enclosing_counts = allocate_array(trace->range_count, sizeof *enclosing_counts);
+    bool fits = true;
+    for (uint32_t i = 0; fits && i < trace->range_count; i++) {
+        struct range *range = &ranges[i];
+        uint32_t parent = find_range(trace, range->parent_id);
+        if (parent >= i)
+            parent = NONE;
+        if (parent != NONE && encloses(&ranges[parent], range))
+            enclosing_counts[i] = enclosing_counts[parent] + 1;
+        fits = enclosing_counts[i] < MAX_NESTED_RANGES ||
+               FAIL(problem, range->line, "ranges are nested more than %d deep", MAX_NESTED_RANGES);
+        if (parent != NONE && ranges[parent].depth + 1 == MAX_RANGE_DEPTH)
+            parent = ranges[parent].parent;
+        range->parent = parent;
+        range->depth = parent == NONE ? 0 : ranges[parent].depth + 1;
+    }
+    free(enclosing_counts);
+    return fits;
+}
+
+bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem)
+{
+    trace->absent_range_id = UNMEASURED;
+    sort_array(trace->ranges, trace->range_count, sizeof *trace->ranges, by_id);
+    drop_superseded(trace, end_ns);
+    if (!link_parents(trace, problem))
+        return false;
 
     int64_t id = UNMEASURED;
     uint32_t index = NONE;
     for (struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
         if (call->range_id != id)
-            index = index_of(trace, id = call->range_id, kept);
+            index = find_range(trace, id = call->range_id);
         call->range = index;
         call->next_in_lane = NONE;
     }
     for (uint32_t i = 0; i < trace->read_count; i++)
-        trace->reads[i].range = index_of(trace, trace->reads[i].range_id, kept);
+        trace->reads[i].range = find_range(trace, trace->reads[i].range_id);
+    return true;
 }

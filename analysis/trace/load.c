@@ -100,6 +100,7 @@ static bool add_range(struct loader *loader, const struct row *row)
     trace->ranges = make_room(trace->ranges, trace->range_count, sizeof *trace->ranges);
     trace->ranges[trace->range_count++] =
         (struct range){.id = pending ? row_detail_number(row, "of") : row->id,
+                       .line = row->line,
                        .parent_id = row->range,
                        .start_ns = row->start_ns,
                        .host_ns = pending ? UNMEASURED : row->api_ns,
@@ -149,11 +150,13 @@ bool loader_add(struct loader *loader, const struct row *row, struct problem *pr
     return fits || FAIL(problem, row->line, "the times or sizes are too large to add up");
 }
 
-void loader_finish(struct loader *loader, int64_t end_ns)
+bool loader_finish(struct loader *loader, int64_t end_ns, struct problem *problem)
 {
+    if (!link_ranges(loader->trace, end_ns, problem))
+        return false;
     link_places(loader->trace);
-    link_ranges(loader->trace, end_ns);
     link_calls(loader->trace, loader->events.count);
+    return true;
 }
 
 void loader_release(struct loader *loader)

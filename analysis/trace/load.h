@@ -20,7 +20,7 @@ void loader_start(struct loader *loader, struct trace *trace, struct load_sums *
 /* Takes every row of a known kind. */
 bool loader_add(struct loader *loader, const struct row *row, struct problem *problem);
 /* `end_ns` is when the trace ends, and with it any range that was never closed. */
-void loader_finish(struct loader *loader, int64_t end_ns);
+bool loader_finish(struct loader *loader, int64_t end_ns, struct problem *problem);
 void loader_release(struct loader *loader);
 
 #endif

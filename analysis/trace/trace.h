@@ -8,6 +8,9 @@
 
 /* A range deeper than this is taken as a neighbour of the one that encloses it. */
 #define MAX_RANGE_DEPTH 64
+/* More ranges than this, each wholly inside the last, are refused. The preload cannot hold more
+ * open at once. Ranges that merely overlap can form a chain of any length. */
+#define MAX_NESTED_RANGES 131072
 
 /* Where calls come from: a line of source, or for calls that have no site, their label. */
 struct place {
@@ -23,7 +26,7 @@ struct lane {
 };
 
 struct range {
-    int64_t id, parent_id, start_ns, host_ns;
+    int64_t id, parent_id, start_ns, host_ns, line;
     uint32_t parent, depth, label, place;
 };
 
@@ -38,6 +41,7 @@ struct trace {
     struct range *ranges;
     struct clock_read *reads;
     uint32_t call_count, first_started, range_count, read_count, record_count;
+    int64_t absent_range_id; /* the least that a row names and no range has; or UNMEASURED */
     struct catalog labels, places, lanes, threads, devices;
     bool python, has_sites;
     struct sources *sources;
