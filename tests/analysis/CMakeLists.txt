@@ -1,4 +1,11 @@
-foreach(name test_number test_rank test_units test_utf8)
+foreach(name test_no_trace test_number test_rank test_units test_utf8)
   add_unit_test(${name} analysis)
 endforeach()
 add_python_tests()
+
+# Every build compiles the fuzzer's entry, so that it is linted. Only fuzz.sh links it.
+add_library(fuzz_entry OBJECT fuzz_report.c)
+add_executable(fuzz_report EXCLUDE_FROM_ALL)
+target_link_libraries(fuzz_report PRIVATE fuzz_entry analysis)
+target_link_options(fuzz_report PRIVATE -fsanitize=fuzzer LINKER:--wrap=native_resolve)
+set_target_properties(fuzz_report PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO})
