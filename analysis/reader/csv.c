@@ -111,7 +111,8 @@ static struct csv_record record_of(const struct csv *csv, const struct extent *e
     struct csv_record record = {.text = csv->buffer + csv->start,
                                 .length = extent->bytes - extent->terminated,
                                 .line = csv->next_line,
-                                .unterminated = !extent->terminated};
+                                .unterminated = !extent->terminated,
+                                .line_end = csv->line_end};
     while (record.length > 0 && record.text[record.length - 1] == '\r')
         record.length--;
     return record;

@@ -19,6 +19,7 @@ struct csv_record {
     size_t length;
     int64_t line;      /* where it starts */
     bool unterminated; /* the file ends inside this line */
+    char line_end;     /* of this file; one in the text is inside quotes */
 };
 
 struct csv;

@@ -185,7 +185,7 @@ static bool swallows_rows(const struct reader *reader, const struct csv_record *
 {
     size_t cells = 0; /* on this line, from the second on */
     for (size_t i = 0; i < record->length && cells < reader->header.named_count; i++) {
-        if (record->text[i] == '\r' || record->text[i] == '\n')
+        if (record->text[i] == record->line_end)
             cells = 1;
         else if (cells && record->text[i] == reader->cells.separator)
             cells++;

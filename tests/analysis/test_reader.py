@@ -179,6 +179,11 @@ class Accepted(ReportCase):
         self.assertEqual(report["totals"]["launch_overhead"]["total_ns"], 2)
         self.assertIn("line 4 is incomplete", report["warnings"][0]["message"])
 
+    def test_a_broken_last_line_is_a_cut_whatever_it_holds(self):
+        for tail in 'kernel,"a\r,1,2,3', "kernel,a,1,2" + "\0" * 4096:
+            report = self.json(HEADER + "kernel,a,1,2\n" + tail)
+            self.assertIn("line 3 is incomplete", report["warnings"][0]["message"])
+
     def test_a_number_that_was_cut_casts_no_doubt(self):
         report = self.json(HEADER + "kernel,a,1,2\nkernel,a,1,1.234")
         self.assertEqual(report["totals"]["launch_overhead"]["total_ns"], 2)
