@@ -20,11 +20,12 @@ void cells_set_separator(struct cells *cells, char separator)
     cells->separator = separator;
 }
 
-/* Unquotes a cell in place. Gives what follows its closing quote, or NULL if it has none. */
-static char *unquote(char *cell)
+/* Unquotes in place the text after an opening quote. Gives what follows its close, or NULL. */
+static char *unquote(char *text)
 {
-    char *to = cell;
-    for (char *from = cell + 1; *from; *to++ = *from++) {
+    /* Up to the first doubled quote, which few cells have, nothing needs to move. */
+    char *to = strchrnul(text, '"');
+    for (char *from = to; *from; *to++ = *from++) {
         if (*from == '"' && *++from != '"') {
             *to = '\0';
             return from;
@@ -45,7 +46,8 @@ bool cells_split(struct cells *cells, char *text, int64_t line, struct problem *
             cursor++;
         char *cell = found[count++] = cursor;
         if (*cursor == '"') {
-            cursor = unquote(cursor);
+            found[count - 1] = ++cell;
+            cursor = unquote(cell);
             if (!cursor)
                 return FAIL(problem, line, "a quote is never closed");
             while (*cursor == ' ')

@@ -52,6 +52,8 @@ struct input *input_open(const char *path, struct problem *problem)
         problem_set(problem, 0, "%s", strerror(errno));
         return NULL;
     }
+    /* A buffer would split each read of a chunk in two. */
+    setvbuf(file, NULL, _IONBF, 0);
     struct input *input = allocate_zeroed(sizeof *input);
     input->file = file;
     input->name = copy_text(input_name(path));

@@ -9,8 +9,7 @@
 /* From here a spreadsheet's General format rounds to six digits, and drops their last zeros. */
 #define FIRST_ROUNDED_BY_SPREADSHEETS INT64_C(100000000000)
 #define ROUNDED_DIGITS 6
-/* `1.2E+03` and `4e+06` are how round numbers are written. Scientific formats give three or more.
- */
+/* `1.2E+03` and `4e+06` are how round numbers are written. A Scientific format gives more. */
 #define ROUND_NUMBER_DIGITS 2
 
 static const char malformed[] = "is not a whole number";
@@ -123,14 +122,12 @@ static const char *judge_unwritten(const struct mantissa *mantissa, struct numbe
     return NULL;
 }
 
-bool is_missing_marker(const char *text)
+bool is_listed_marker(const char *text)
 {
     static const char *const markers[] = {"NA",  "nan",  "NaN",  "<NA>", "N/A",
                                           "n/a", "None", "NULL", "null", "\\N"};
-    if (*text != 'N' && *text != 'n' && *text != '<' && *text != '\\')
-        return false;
     for (size_t i = 0; i < COUNT_OF(markers); i++)
-        if (text[1] == markers[i][1] && strcmp(text, markers[i]) == 0)
+        if (strcmp(text, markers[i]) == 0)
             return true;
     return false;
 }

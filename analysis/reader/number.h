@@ -26,8 +26,15 @@ struct number {
     int written_digits;            /* how many of the value's it spells out; 0 if that is all */
 };
 
+/* The slow half of is_missing_marker. */
+bool is_listed_marker(const char *text);
+
 /* Whether this is a word that pandas, R or a database writes for an empty cell. */
-bool is_missing_marker(const char *text);
+static inline bool is_missing_marker(const char *text)
+{
+    return (*text == 'N' || *text == 'n' || *text == '<' || *text == '\\') &&
+           is_listed_marker(text);
+}
 
 /* Gives NULL, or what is wrong with the text, as in "is negative". */
 const char *number_parse(const char *text, struct number *number);
