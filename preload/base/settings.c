@@ -1,6 +1,7 @@
 #include "preload/base/settings.h"
 
 #include "preload/base/cache_line.h"
+#include "preload/base/hash.h"
 #include "preload/base/message.h"
 #include "preload/base/tuning.h"
 #include "preload/format.h"
@@ -63,15 +64,33 @@ static void read_job(void)
         read_text("SYNCPROF_JOB", settings.job, sizeof settings.job);
 }
 
-static long read_rank(void)
+static void read_launcher(void)
 {
-    /* Innermost launcher first: torchrun may itself run under Slurm. */
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    long rank = -1;
-    for (size_t i = 0; rank < 0 && i < sizeof names / sizeof *names; i++)
-        rank = whole_number(variable(names[i]), INT_MAX);
-    return rank;
+    /* Innermost first: torchrun may itself run under Slurm. */
+    static const struct {
+        const char *rank, *ranks;
+        const char *marks[3]; /* alike in all its ranks, and apart from other jobs of the moment */
+    } launchers[] = {
+        {"RANK", "WORLD_SIZE", {"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID", "MASTER_PORT"}},
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE"}},
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}},
+        {"PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID"}},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+    };
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        settings.rank = whole_number(variable(launchers[i].rank), INT_MAX);
+        if (settings.rank < 0)
+            continue;
+        settings.ranks = whole_number(variable(launchers[i].ranks), INT_MAX);
+        uint64_t hash = hash_word(i, (uint64_t)settings.ranks);
+        for (size_t j = 0; j < sizeof launchers->marks / sizeof *launchers->marks; j++) {
+            const char *mark = launchers[i].marks[j] ? variable(launchers[i].marks[j]) : NULL;
+            hash = hash_text(hash_word(hash, j), mark ? mark : "");
+        }
+        /* The letter keeps a spreadsheet from taking it for a number. */
+        snprintf(settings.launch, sizeof settings.launch, "l%016" PRIx64, hash);
+        return;
+    }
 }
 
 static void read_sample(void)
@@ -113,6 +132,6 @@ void settings_read(void)
     settings.sites = read_number("SYNCPROF_SITES", 1, "", 1);
     read_number("SYNCPROF_CLOCKS", 1, "", 0); /* it took effect at load; this only warns */
     settings.connections = read_connections();
-    settings.rank = read_rank();
+    read_launcher();
     settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
 }

@@ -14,6 +14,8 @@ struct settings {
     bool sites;
     long connections; /* the driver's CUDA_DEVICE_MAX_CONNECTIONS */
     long rank;        /* -1 without a launcher */
+    long ranks;       /* how many it started; under 1 if not known */
+    char launch[24];  /* a hash that its ranks share; empty without one */
     char job[128];
     char host[HOST_NAME_MAX + 1];
     char output[PATH_MAX]; /* the file name's pattern; empty for the default */

@@ -1,7 +1,7 @@
 #include "preload/sites/modules.h"
 
 #include "preload/base/cache_line.h"
-#include "preload/sites/hash.h"
+#include "preload/base/hash.h"
 #include "preload/sites/interpreter.h"
 #include "preload/sites/pages.h"
 #include "preload/sites/paths.h"

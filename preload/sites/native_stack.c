@@ -1,8 +1,8 @@
 #include "preload/sites/native_stack.h"
 
 #include "preload/base/cache_line.h"
+#include "preload/base/hash.h"
 #include "preload/sites/budget.h"
-#include "preload/sites/hash.h"
 #include "preload/sites/interpreter.h"
 #include "preload/sites/memo.h"
 #include "preload/sites/modules.h"

@@ -1,7 +1,7 @@
 #include "preload/sites/python_code.h"
 
+#include "preload/base/hash.h"
 #include "preload/base/utf8.h"
-#include "preload/sites/hash.h"
 #include "preload/sites/interpreter.h"
 #include "preload/sites/workspace.h"
 

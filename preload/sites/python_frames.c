@@ -1,7 +1,7 @@
 #include "preload/sites/python_frames.h"
 
 #include "preload/base/cache_line.h"
-#include "preload/sites/hash.h"
+#include "preload/base/hash.h"
 #include "preload/sites/interpreter.h"
 #include "preload/sites/memo.h"
 #include "preload/sites/python_code.h"

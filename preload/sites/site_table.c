@@ -1,6 +1,6 @@
 #include "preload/sites/site_table.h"
 
-#include "preload/sites/hash.h"
+#include "preload/base/hash.h"
 #include "preload/sites/pages.h"
 #include "preload/sites/tuning.h"
 

@@ -10,6 +10,7 @@
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static enum trace_column current_column;
+static int64_t counted_rows;
 static bool cell_is_empty;
 
 /* Commas, a separator, and the widest number. */
@@ -238,8 +239,14 @@ const char *csv_kind_name(enum trace_kind kind)
     return names[kind];
 }
 
+int64_t csv_counted_rows(void)
+{
+    return counted_rows;
+}
+
 void csv_begin_row(uint64_t id, enum trace_kind kind)
 {
+    counted_rows += kind != KIND_META;
     csv_count(COLUMN_ID, id);
     csv_add_word(COLUMN_KIND, 0, csv_kind_name(kind));
 }

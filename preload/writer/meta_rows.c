@@ -77,17 +77,22 @@ void meta_write_opening(void)
 {
     write_number("format", TRACE_FORMAT_VERSION);
     write_text("job", settings.job);
+    if (settings.rank >= 0) {
+        write_text("launch", settings.launch);
+        write_number("rank", settings.rank);
+    }
+    if (settings.ranks > 0)
+        write_number("ranks", settings.ranks);
     write_text("version", SYNCPROF_VERSION);
     write_command();
     write_text("host", settings.host);
-    if (settings.rank >= 0)
-        write_number("rank", settings.rank);
     write_origin();
     if (settings.sample_auto)
         write_text("sample", TRACE_AUTO_SAMPLE);
     else
         write_number("sample", settings.sample);
     write_number("connections", settings.connections);
+    write_number("launch_blocking", settings.launch_blocking);
     write_number("sites", settings.sites);
     write_number("clocks", clocks_are_watched);
     if (injection_is_taken())
@@ -158,5 +163,6 @@ void meta_write_closing(int64_t end_ns)
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
         write_number("gpu_cost_ns", summary_gpu_cost_ns());
     write_number("writer_cpu_ns", read_clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    write_number("rows", csv_counted_rows());
     write_number("end", end_ns - origin.monotonic_ns);
 }

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #define MAX_ATTEMPTS 1000
-/* The `job` row is the second, so it lies within this many bytes. */
+/* The `job`, `launch` and `rank` rows come first, so they lie within this many bytes. */
 #define HEAD_BYTES 1024
 
 static void print_pattern(FILE *out, const char *pattern)
@@ -81,29 +81,44 @@ static bool vary(char path[PATH_MAX], const char *wanted, int attempt)
                     count, extension) < PATH_MAX;
 }
 
-static bool written_by_this_job(const char *path)
+static bool has_meta(const char *head, const char *key, const char *value)
+{
+    char mark[32];
+    snprintf(mark, sizeof mark, ",meta,,%s,", key);
+    const char *row = strstr(head, mark);
+    const char *end = row ? strchr(row, '\n') : NULL;
+    if (!end)
+        return false;
+    const char *cell = (const char *)memrchr(row, ',', (size_t)(end - row)) + 1;
+    return strlen(value) == (size_t)(end - cell) && strncmp(cell, value, strlen(value)) == 0;
+}
+
+/* Another rank may have ended before this one began. With no locks it may be writing even now, so
+ * of ranks that are given one name, only the one that wrote the old file replaces it. */
+static bool belongs_to_this_run(const char *path, bool may_be_another_ranks)
 {
     char head[HEAD_BYTES + 1] = "";
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
-    bool readable = read(file, head, HEAD_BYTES) > 0;
+    bool readable = read(file, head, HEAD_BYTES) >= 0;
     close(file);
-    char *row = readable ? strstr(head, ",meta,,job,") : NULL;
-    char *end = row ? strchr(row, '\n') : NULL;
-    if (!end)
-        return false;
-    *end = '\0';
-    return strcmp(strrchr(row, ',') + 1, settings.job) == 0;
+    char rank[24];
+    snprintf(rank, sizeof rank, "%ld", settings.rank);
+    return readable && (has_meta(head, "job", settings.job) ||
+                        (settings.rank >= 0 && !has_meta(head, "rank", rank) &&
+                         (may_be_another_ranks || has_meta(head, "launch", settings.launch))));
 }
 
 /* Fails with EEXIST if the name is taken. */
 static int claim(const char *path, bool may_replace)
 {
     /* O_EXCL also refuses a planted link. O_NONBLOCK refuses a pipe with no reader. */
-    int file = open(
-        path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (may_replace ? 0 : O_EXCL),
-        0666);
+    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    int file = open(path, flags | O_EXCL, 0666);
+    bool existed = file < 0 && errno == EEXIST;
+    if (existed && may_replace)
+        file = open(path, flags, 0666);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         return file;
@@ -112,8 +127,9 @@ static int claim(const char *path, bool may_replace)
         (is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status)))
         return file;
     /* Some network file systems have no locks; that is no reason to write nothing. */
-    bool taken =
-        (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || written_by_this_job(path);
+    bool locked = flock(file, LOCK_EX | LOCK_NB) == 0;
+    bool taken = (!locked && errno == EWOULDBLOCK) ||
+                 belongs_to_this_run(path, existed && !locked && settings.ranks > 1);
     if (!taken && ftruncate(file, 0) == 0)
         return file;
     int cause = taken ? EEXIST : errno;

@@ -16,6 +16,7 @@ target_link_libraries(lookups_with_driver PRIVATE ${CMAKE_DL_LIBS} -Wl,--no-as-n
 add_library(other_interposer MODULE programs/other_interposer.c)
 target_link_libraries(other_interposer PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(no_locks MODULE programs/no_locks.c)
 add_library(slow_plugin MODULE programs/slow_plugin.c)
 add_executable(unusual_callers programs/unusual_callers.c)
 target_include_directories(unusual_callers SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})

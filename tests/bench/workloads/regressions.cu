@@ -1,0 +1,67 @@
+// A GPU-bound loop of real arithmetic, and three ways to make it worse.
+// Usage: regressions same|slower|wait|launches [STEPS]
+#include "support.cuh"
+
+#include <cmath>
+#include <nvtx3/nvToolsExt.h>
+#include <string>
+
+constexpr int VALUES = 1 << 20;
+constexpr int INPUTS = 1 << 14;
+constexpr int THREADS = 256;
+
+__device__ float iterate(float value, int turns)
+{
+    for (int turn = 0; turn < turns; turn++)
+        value = fmaf(value, 0.999f, 0.001f);
+    return value;
+}
+
+__global__ void normalize(float *values)
+{
+    float &value = values[blockIdx.x * blockDim.x + threadIdx.x];
+    value = iterate(value, 500);
+}
+
+__global__ void project(float *values, int turns)
+{
+    float &value = values[blockIdx.x * blockDim.x + threadIdx.x];
+    value = iterate(value, turns);
+}
+
+__global__ void blend(float *values, const float *inputs)
+{
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    values[i] = iterate(values[i] + inputs[i % INPUTS], 6000);
+}
+
+int main(int argc, char **argv)
+{
+    const std::string change = argc > 1 ? argv[1] : "same";
+    const int steps = argc > 2 ? atoi(argv[2]) : 60;
+    const int chunks = change == "launches" ? 16 : 8;
+
+    float *values, *inputs, *staged;
+    CHECK(cudaMalloc(&values, VALUES * sizeof(float)));
+    CHECK(cudaMalloc(&inputs, INPUTS * sizeof(float)));
+    CHECK(cudaMallocHost(&staged, size_t(steps) * INPUTS * sizeof(float)));
+    CHECK(cudaMemset(values, 0, VALUES * sizeof(float)));
+
+    for (int step = 0; step < steps; step++) {
+        nvtxRangePushA("step");
+        float *batch = staged + size_t(step) * INPUTS;
+        for (int i = 0; i < INPUTS; i++)
+            batch[i] = std::sin(float(step + i)) * std::exp(-1e-4f * i);
+        CHECK(cudaMemcpyAsync(inputs, batch, INPUTS * sizeof(float), cudaMemcpyHostToDevice));
+        for (int chunk = 0; chunk < chunks; chunk++)
+            normalize<<<VALUES / chunks / THREADS, THREADS>>>(values + VALUES / chunks * chunk);
+        project<<<VALUES / THREADS, THREADS>>>(values, change == "slower" ? 22000 : 20000);
+        blend<<<VALUES / THREADS, THREADS>>>(values, inputs);
+        if (change == "wait")
+            CHECK(cudaStreamSynchronize(0));
+        nvtxRangePop();
+        if (step % 20 == 19)
+            CHECK(cudaDeviceSynchronize());
+    }
+    CHECK(cudaDeviceSynchronize());
+}
