@@ -11,10 +11,11 @@ add_library(analysis STATIC
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
   model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
   model/examine.c model/warnings.c
+  job/folders.c job/job.c job/meetings.c job/runs.c job/straggler.c
   findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
   findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c
   findings/needless_sync.c findings/pageable_copy.c findings/queue_full.c findings/warmup.c
-  findings/frequent_alloc.c findings/wrong_timer.c
+  findings/frequent_alloc.c findings/straggler.c findings/wrong_timer.c
   report/cells.c report/profile.c report/sheets.c report/slices.c
   render/csv.c render/figures.c render/json.c render/json_writer.c render/markdown.c render/page.c
   render/table.c render/text.c render/text_answer.c render/text_run.c render/text_tables.c

@@ -8,7 +8,7 @@
 struct finding *finding_add(struct findings *findings, const char *site, const char *function,
                             const char *range)
 {
-    size_t number = map_count(&findings->list);
+    size_t number = findings->added++;
     struct finding *finding = map_add(&findings->list, &number, sizeof number, sizeof *finding);
     *finding = (struct finding){
         .kind = findings->kind,

@@ -13,20 +13,6 @@ static const struct {
     {"host_gap", find_host_gap, NULL},           {"frequent_alloc", find_frequent_alloc, NULL},
 };
 
-void findings_add_trace(struct findings *findings, const struct study *study)
-{
-    findings->dialect = dialect_of(study->trace);
-    findings->first_of_trace = NULL;
-    findings->trace_gains = (struct gains){0};
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        findings->kind = rules[i].kind;
-        if (rules[i].in_trace)
-            rules[i].in_trace(findings, study);
-    }
-    findings->gains.overlap_ns += findings->trace_gains.overlap_ns;
-    findings->gains.launching_ns += findings->trace_gains.launching_ns;
-}
-
 static int by_time(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -48,6 +34,7 @@ static void release_finding(void *record)
 /* The ranks of a job run the same code. Its worst case stands for them all. */
 static void merge_processes(struct map *list)
 {
+    map_sort(list, by_time);
     struct map kept = {0};
     for (struct finding *finding = map_first(list), *next; finding; finding = next) {
         next = map_next(finding);
@@ -57,7 +44,7 @@ static void merge_processes(struct map *list)
         if (!*worst) {
             *worst = finding;
         } else if ((*worst)->path && finding->path && (*worst)->path != finding->path) {
-            (*worst)->processes++;
+            (*worst)->processes += finding->processes;
             release_finding(finding);
             map_remove(list, finding);
         }
@@ -65,14 +52,31 @@ static void merge_processes(struct map *list)
     map_clear(&kept, NULL);
 }
 
-void findings_finish(struct findings *findings, const struct model *model)
+void findings_add_trace(struct findings *findings, const struct study *study)
+{
+    findings->dialect = dialect_of(study->trace);
+    findings->first_of_trace = NULL;
+    findings->trace_gains = (struct gains){0};
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        findings->kind = rules[i].kind;
+        if (rules[i].in_trace)
+            rules[i].in_trace(findings, study);
+    }
+    findings->gains.overlap_ns += findings->trace_gains.overlap_ns;
+    findings->gains.launching_ns += findings->trace_gains.launching_ns;
+    /* Now, so that the list does not grow with the number of ranks. */
+    merge_processes(&findings->list);
+}
+
+void findings_finish(struct findings *findings, const struct model *model, const struct job *job)
 {
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         findings->kind = rules[i].kind;
         if (rules[i].in_model)
             rules[i].in_model(findings, model);
     }
-    map_sort(&findings->list, by_time);
+    findings->kind = "straggler";
+    find_straggler(findings, job);
     merge_processes(&findings->list);
 }
 

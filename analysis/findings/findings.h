@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_FINDINGS_FINDINGS_H
 #define SYNCPROF_FINDINGS_FINDINGS_H
 
+#include "analysis/job/job.h"
 #include "analysis/model/model.h"
 
 #define MAX_EVIDENCE 8
@@ -27,6 +28,7 @@ struct finding {
 /* Zeroed, it is empty. */
 struct findings {
     struct map list;
+    size_t added;
     const struct dialect *dialect;
     const struct finding *first_of_trace; /* or NULL */
     const char *kind;                     /* of the rule that is running */
@@ -39,7 +41,7 @@ struct findings {
 
 void findings_add_trace(struct findings *findings, const struct study *study);
 /* Adds those that go by the finished tables, and sorts by time, largest first. */
-void findings_finish(struct findings *findings, const struct model *model);
+void findings_finish(struct findings *findings, const struct model *model, const struct job *job);
 /* Drops those that do not mention what the filter of names asks for. */
 void findings_narrow(struct findings *findings, const struct selection *selection);
 void findings_release(struct findings *findings);

@@ -14,6 +14,7 @@ typedef void model_rule(struct findings *findings, const struct model *model);
 trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
     find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc;
 model_rule find_warmup, find_wrong_timer;
+void find_straggler(struct findings *findings, const struct job *job);
 
 /* Adds a finding of the running rule's kind, with no words yet. */
 struct finding *finding_add(struct findings *findings, const char *site, const char *function,

@@ -1,6 +1,10 @@
 #include "analysis/model/amount.h"
 
 #include "analysis/model/rank.h"
+#include "analysis/support/map.h"
+
+/* The middle of a value's first ten bits is within 0.1% of it. */
+#define KEPT_BITS 10
 
 static const UT_icd value_type = {.sz = sizeof(int64_t)};
 static const UT_icd weight_type = {.sz = sizeof(uint32_t)};
@@ -43,15 +47,48 @@ static void keep_weight(struct distribution *distribution, int64_t weight)
     utarray_push_back(distribution->weights, &kept);
 }
 
+static void keep(struct distribution *distribution, int64_t value, int64_t weight)
+{
+    if (!distribution->values)
+        utarray_new(distribution->values, &value_type);
+    keep_weight(distribution, weight);
+    utarray_push_back(distribution->values, &value);
+}
+
 void distribution_add(struct distribution *distribution, struct sample sample)
 {
-    if (sample.value != UNMEASURED) {
-        if (!distribution->values)
-            utarray_new(distribution->values, &value_type);
-        keep_weight(distribution, sample.weight);
-        utarray_push_back(distribution->values, &sample.value);
-    }
+    if (sample.value != UNMEASURED)
+        keep(distribution, sample.value, sample.weight);
     amount_add(&distribution->amount, sample);
+}
+
+static int64_t rounded(int64_t value)
+{
+    int shift = 0;
+    while (value >> shift >> KEPT_BITS)
+        shift++;
+    return (value >> shift << shift) + (INT64_C(1) << shift >> 1);
+}
+
+void distribution_thin(struct distribution *distribution)
+{
+    struct distribution old = *distribution;
+    size_t count = old.values ? utarray_len(old.values) : 0;
+    if (!count)
+        return;
+    const int64_t *values = utarray_front(old.values);
+    const uint32_t *weights = old.weights ? utarray_front(old.weights) : NULL;
+    struct map bins = {0};
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = rounded(values[i]);
+        struct sample *bin = map_obtain(&bins, &value, sizeof value, sizeof *bin);
+        *bin = (struct sample){value, bin->weight + (weights ? weights[i] : 1), false};
+    }
+    distribution_release(distribution);
+    for (struct sample *bin = map_first(&bins); bin; bin = map_next(bin))
+        for (int64_t left = bin->weight; left > 0; left -= UINT32_MAX)
+            keep(distribution, bin->value, left);
+    map_clear(&bins, NULL);
 }
 
 void distribution_finish(struct distribution *distribution)

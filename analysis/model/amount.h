@@ -43,6 +43,8 @@ struct distribution {
 };
 
 void distribution_add(struct distribution *distribution, struct sample sample);
+/* Rounds the values so far to within 0.1%, and keeps each once. The amount stays exact. */
+void distribution_thin(struct distribution *distribution);
 void distribution_finish(struct distribution *distribution);
 void distribution_release(struct distribution *distribution);
 

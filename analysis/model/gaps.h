@@ -46,6 +46,16 @@ static inline bool gap_is_startup(const struct study *study, const struct gap *g
             gap->previous->place == call->place || has_trait(study->trace, call, LOADS_COMPILED));
 }
 
+/* The host code in a gap, as far as it is part of what is selected of the steady state. */
+static inline int64_t steady_host_ns(const struct study *study, const struct gap *gap,
+                                     const struct call *call)
+{
+    if (!gap->host_ns || gap_is_startup(study, gap, call))
+        return 0;
+    return spans_within(&study->window, most(gap->from_ns, study->phases.steady_from_ns),
+                        least(gap->from_ns + gap->host_ns, study->phases.steady_to_ns));
+}
+
 static inline bool is_dispatch(const struct trace *trace, int64_t host_ns, const struct call *call)
 {
     bool native = !trace->python || place_at(trace, call->place)->native;

@@ -57,6 +57,12 @@ static void each_distribution(struct kernel *kernel, void (*visit)(struct distri
     }
 }
 
+void kernels_thin(struct map *kernels)
+{
+    for (struct kernel *kernel = map_first(kernels); kernel; kernel = map_next(kernel))
+        each_distribution(kernel, distribution_thin);
+}
+
 static int by_name(const void *left, const void *right)
 {
     const struct kernel *a = left, *b = right;

@@ -21,6 +21,8 @@ struct kernel {
 };
 
 void kernels_add(struct map *kernels, const struct trace *trace);
+/* See distribution_thin. */
+void kernels_thin(struct map *kernels);
 
 /* Computes percentiles, and sorts by execution time and then launch overhead, largest first. */
 void kernels_finish(struct map *kernels);

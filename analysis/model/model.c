@@ -1,9 +1,16 @@
 #include "analysis/model/model.h"
 
-void model_add(struct model *model, const struct study *study)
+void model_add(struct model *model, const struct study *study, bool works)
 {
     const struct trace *trace = study->trace;
-    wall_add(&model->wall, &study->wall);
+    if (works && !model->workers++)
+        model->wall = (struct wall){0};
+    if (works || !model->workers)
+        wall_add(&model->wall, &study->wall);
+    if (model->totals.steady_launches - model->thinned_at > EXACT_LAUNCHES) {
+        kernels_thin(&model->kernels);
+        model->thinned_at = model->totals.steady_launches;
+    }
     EACH_LISTED_CALL(trace, call)
         totals_add_call(&model->totals, call);
     kernels_add(&model->kernels, trace);

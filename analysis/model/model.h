@@ -11,6 +11,8 @@
 
 struct model {
     struct wall wall;
+    size_t workers;     /* the processes in `wall`, unless there are none */
+    int64_t thinned_at; /* the launches that there were at the last kernels_thin */
     struct totals totals;
     struct map kernels;                           /* of struct kernel */
     struct map calls, copies, waits, other_calls; /* of struct calls */
@@ -19,7 +21,8 @@ struct model {
     struct map timers;                            /* of struct timer */
 };
 
-void model_add(struct model *model, const struct study *study);
+/* A process that never `works` the GPU is in the split only if no other does. */
+void model_add(struct model *model, const struct study *study, bool works);
 void model_finish(struct model *model);
 void model_release(struct model *model);
 

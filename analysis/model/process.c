@@ -1,5 +1,10 @@
 #include "analysis/model/process.h"
 
+#include <time.h>
+
+/* In 2116. A trace's times can be added to any origin up to this. */
+#define LATEST_ORIGIN_NS (INT64_MAX / 2)
+
 void process_init(struct process *process, const char *path)
 {
     *process = (struct process){
@@ -12,6 +17,13 @@ void process_init(struct process *process, const char *path)
         .gpu_cost_ns = UNMEASURED,
         .connections = UNMEASURED,
         .busy_streams = UNMEASURED,
+        .sites = UNMEASURED,
+        .clocks = UNMEASURED,
+        .launch_blocking = UNMEASURED,
+        .rank_number = UNMEASURED,
+        .ranks = UNMEASURED,
+        .origin_ns = UNMEASURED,
+        .run = UNMEASURED,
         .wall_ns = UNMEASURED,
         .self_ns = UNMEASURED,
         .latest_ns = UNMEASURED,
@@ -50,6 +62,37 @@ static bool is_auto(const char *text)
     return find_word(text, strlen(text), words, 1) == 0;
 }
 
+/* UNMEASURED unless it is as it was written. */
+static int64_t origin_of(const char *text)
+{
+    struct tm utc = {0};
+    const char *fraction = strptime(text, "%Y-%m-%dT%H:%M:%S.", &utc);
+    int64_t seconds = fraction ? timegm(&utc) : -1;
+    if (seconds < 0 || seconds > LATEST_ORIGIN_NS / SECOND || strspn(fraction, "0123456789") != 9)
+        return UNMEASURED;
+    return seconds * SECOND + strtoll(fraction, NULL, 10);
+}
+
+/* These only add to what a report says, so one that makes no sense is taken as absent. */
+static void add_circumstance(struct process *process, const struct row *row)
+{
+    const struct {
+        const char *key;
+        int64_t *number;
+    } fields[] = {{"rank", &process->rank_number},
+                  {"ranks", &process->ranks},
+                  {"sites", &process->sites},
+                  {"clocks", &process->clocks},
+                  {"launch_blocking", &process->launch_blocking}};
+    struct problem ignored;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (row_is_meta(row, fields[i].key) &&
+            !number_read(row->detail, fields[i].number, fields[i].key, row->line, &ignored))
+            *fields[i].number = UNMEASURED;
+    if (row_is_meta(row, "origin"))
+        process->origin_ns = origin_of(row->detail);
+}
+
 static bool add_meta(struct process *process, const struct row *row, struct problem *problem)
 {
     const struct {
@@ -60,6 +103,8 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {"command", .text = &process->command},
         {"host", .text = &process->host},
         {"job", .text = &process->job},
+        {"launch", .text = &process->launch},
+        {"version", .text = &process->version},
         {"rank", .text = &process->rank},
         {"driver", .text = &process->driver},
         {"sample", .number = &process->sample},
@@ -72,6 +117,7 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {"end", .number = &process->wall_ns},
     };
 
+    add_circumstance(process, row);
     process->complete |= row_is_meta(row, "end");
     if (row_is_meta(row, "gpu"))
         add_gpu(process, row);
@@ -108,6 +154,8 @@ bool process_add(struct process *process, const struct row *row, struct problem 
     if (row->kind == KIND_META)
         return add_meta(process, row, problem);
 
+    process->works |= row->kind == KIND_KERNEL || row->kind == KIND_GRAPH ||
+                      row->kind == KIND_MEMCPY || row->kind == KIND_MEMSET;
     /* A pending row's cost appears again in its final row. */
     int64_t self_ns = row->kind == KIND_PENDING ? UNMEASURED : row->self_ns;
     if (note_span(process, row->start_ns, row->api_ns) &&
@@ -144,7 +192,9 @@ void process_release(struct process *process)
     free(process->command);
     free(process->host);
     free(process->job);
+    free(process->launch);
     free(process->rank);
+    free(process->version);
     free(process->driver);
     map_clear(&process->gpus, release_gpu);
 }

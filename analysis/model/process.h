@@ -14,14 +14,18 @@ struct gpu {
 /* What the trace does not say is NULL or UNMEASURED. */
 struct process {
     char *path;
-    char *command, *host, *job, *rank, *driver;
+    char *command, *host, *job, *launch, *rank, *driver, *version;
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;
-    int64_t connections, busy_streams;
-    bool auto_sample; /* then `sample` is UNMEASURED */
-    bool complete;    /* it has its `end` row */
-    int64_t wall_ns;  /* from that row, or else the latest time in the trace */
-    int64_t self_ns;  /* from its meta row, or else the sum over the calls */
+    int64_t connections, busy_streams, sites, clocks, launch_blocking;
+    int64_t rank_number, ranks;
+    int64_t origin_ns; /* since 1970 */
+    int64_t run;       /* see job/runs.h */
+    bool works;        /* it gave the GPU work */
+    bool auto_sample;  /* then `sample` is UNMEASURED */
+    bool complete;     /* it has its `end` row */
+    int64_t wall_ns;   /* from that row, or else the latest time in the trace */
+    int64_t self_ns;   /* from its meta row, or else the sum over the calls */
 
     int64_t latest_ns;
     struct amount calls_self_ns;

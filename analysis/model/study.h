@@ -61,6 +61,12 @@ static inline bool is_in_steady_state(const struct study *study, int64_t time_ns
     return time_ns >= study->phases.steady_from_ns && time_ns < study->phases.steady_to_ns;
 }
 
+static inline bool is_steady_call(const struct study *study, const struct call *call)
+{
+    return (call->marks & SELECTED) && !is_one_time(call) &&
+           is_in_steady_state(study, call->start_ns);
+}
+
 static inline bool is_tiny(const struct call *copy)
 {
     return copy->bytes != UNMEASURED && copy->bytes <= TINY_COPY_BYTES;

@@ -72,6 +72,21 @@
 /* Pinned copies of this size reach the bus's speed, so they are a measure of it. */
 #define LARGE_COPY_BYTES (1 << 20)
 
+/* A straggler's own work is longer than the median rank's by this share of its steady state. */
+#define STRAGGLER_PERCENT 5
+/* A place is named if it has this much of the straggler's loss. */
+#define ONE_PLACE_PERCENT 25
+/* A trace that is cut short still stands for its rank if it covers this much of another's time. */
+#define NEARLY_WHOLE_PERCENT 95
+/* Ranks left a gap together if their ends differ by less than this share of what their lengths do.
+ * After host code that began together, the two are equal. */
+#define TOGETHER_PERCENT 50
+/* Less waiting than this in the turns compared may be chance. */
+#define MEETING_NS MS
+
+/* Between traces, the times of more launches than this are rounded, to keep memory bounded. */
+#define EXACT_LAUNCHES 1000000
+
 /* The verdict. */
 #define BOUND_PERCENT 50
 #define GPU_BOUND_PERCENT 60

@@ -1,6 +1,7 @@
 #include "analysis/model/warnings.h"
 
 #include "analysis/support/containers.h"
+#include "analysis/support/message.h"
 
 #include <inttypes.h>
 
@@ -16,6 +17,17 @@ static const struct {
     [WARNING_PENDING] = {"pending", "call", "calls"},
     [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},
     [WARNING_NOTHING_SELECTED] = {"nothing_selected", NULL, NULL},
+    [WARNING_MISSING_RANKS] = {"missing_ranks", "rank", "ranks"},
+    [WARNING_SEVERAL_RUNS] = {"several_runs", NULL, NULL},
+    [WARNING_COPIED_TRACE] = {"copied_trace", NULL, NULL},
+    [WARNING_DIFFERENT_GPU] = {"different_gpu", NULL, NULL},
+    [WARNING_DIFFERENT_DRIVER] = {"different_driver", NULL, NULL},
+    [WARNING_DIFFERENT_SETTINGS] = {"different_settings", NULL, NULL},
+    [WARNING_DIFFERENT_RANKS] = {"different_ranks", NULL, NULL},
+    [WARNING_DIFFERENT_LENGTH] = {"different_length", NULL, NULL},
+    [WARNING_DIFFERENT_WARMUP] = {"different_warmup", NULL, NULL},
+    [WARNING_MIXED_RUNS] = {"mixed_runs", NULL, NULL},
+    [WARNING_UNCONFIRMED] = {"unconfirmed", NULL, NULL},
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
     [WARNING_BUSY_STREAMS] = {"busy_streams", "stream", "streams"},
     [WARNING_NO_SOURCE] = {"no_source", NULL, NULL},
@@ -68,6 +80,21 @@ void warnings_finish(struct map *warnings)
         free(rest);
     }
     map_sort(warnings, by_gravity);
+}
+
+char *warning_text(const struct warning *warning, bool with_path)
+{
+    return with_path && *warning->path ? format_text("%s: %s", warning->path, warning->message)
+                                       : copy_text(warning->message);
+}
+
+void warnings_print(const struct map *warnings)
+{
+    for (const struct warning *each = map_first(warnings); each; each = map_next(each)) {
+        char *text = warning_text(each, true);
+        message("warning: %s", text);
+        free(text);
+    }
 }
 
 static void release_warning(void *record)

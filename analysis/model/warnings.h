@@ -16,6 +16,17 @@ enum warning_kind {
     WARNING_PENDING,
     WARNING_UNFINISHED,
     WARNING_NOTHING_SELECTED,
+    WARNING_MISSING_RANKS,
+    WARNING_SEVERAL_RUNS,
+    WARNING_COPIED_TRACE,
+    WARNING_DIFFERENT_GPU,
+    WARNING_DIFFERENT_DRIVER,
+    WARNING_DIFFERENT_SETTINGS,
+    WARNING_DIFFERENT_RANKS,
+    WARNING_DIFFERENT_LENGTH,
+    WARNING_DIFFERENT_WARMUP,
+    WARNING_MIXED_RUNS,
+    WARNING_UNCONFIRMED,
     /* Those from here on leave the answer standing. */
     WARNING_SERIALIZED,
     WARNING_BUSY_STREAMS,
@@ -27,7 +38,7 @@ enum warning_kind {
 
 struct warning {
     enum warning_kind kind;
-    const char *path; /* of the trace; it must outlive the warning */
+    const char *path; /* of the trace, or "" if of none; it must outlive the warning */
     char *message;    /* has no count until warnings_finish */
     int64_t count;
 };
@@ -37,7 +48,12 @@ void warnings_add(struct map *warnings, enum warning_kind kind, const char *path
 
 /* Puts each count in its message, and sorts. */
 void warnings_finish(struct map *warnings);
+/* On stderr. */
+void warnings_print(const struct map *warnings);
 void warnings_release(struct map *warnings);
+
+/* The message, after its path if it has one and `with_path`. The caller frees it. */
+char *warning_text(const struct warning *warning, bool with_path);
 
 /* The kind's permanent name. */
 const char *warning_kind_name(enum warning_kind kind);

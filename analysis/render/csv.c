@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+static const char doubts_key[] = "doubts";
+
 /* As in a trace, text that a spreadsheet would run goes behind an apostrophe. */
 static void write_text(const char *text, FILE *out)
 {
@@ -62,25 +64,34 @@ static void write_sheet(const struct profile *profile, const struct sheet *sheet
             fputc(',', out);
             if (column)
                 write_cell(column, record, out);
+            else if (*key == doubts_key)
+                write_doubts(sheet, record, out);
         }
-        fputc(',', out);
-        write_doubts(sheet, record, out);
         fputc('\n', out);
     }
+}
+
+static void add_key(struct map *keys, const char *key)
+{
+    *(const char **)map_obtain(keys, key, strlen(key), sizeof key) = key;
 }
 
 void render_csv(const struct profile *profile, const struct view *view, FILE *out)
 {
     struct map keys = {0};
-    for (enum sheet_id id = 0; id < SHEET_COUNT; id++)
+    for (enum sheet_id id = 0; id < SHEET_COUNT; id++) {
+        /* Columns keep their places from one release to the next. */
+        if (id == SHEET_RANKS && view->only != &sheets[id])
+            add_key(&keys, doubts_key);
         for (const struct column *each = sheets[id].columns; view_shows(view, id) && each->key;
              each++)
-            *(const char **)map_obtain(&keys, each->key, strlen(each->key), sizeof(char *)) =
-                each->key;
+            add_key(&keys, each->key);
+    }
+    add_key(&keys, doubts_key);
     fputs("table", out);
     for (const char *const *key = map_first(&keys); key; key = map_next(key))
         fprintf(out, ",%s", *key);
-    fputs(",doubts\n", out);
+    fputc('\n', out);
     for (enum sheet_id id = 0; id < SHEET_COUNT; id++)
         if (view_shows(view, id))
             write_sheet(profile, &sheets[id], view_rows(view, &sheets[id], SIZE_MAX), &keys, out);

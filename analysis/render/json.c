@@ -68,6 +68,7 @@ static void write_process(struct json *json, const struct process *process)
     json_number(json, "pid", process->pid);
     json_text(json, "job", process->job);
     json_text(json, "rank", process->rank);
+    json_number(json, "ranks", process->ranks);
     json_text(json, "driver", process->driver);
     write_list(json, "gpus", &process->gpus, write_gpu);
     json_number(json, "sample", process->sample);

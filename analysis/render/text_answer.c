@@ -39,8 +39,12 @@ void text_split(struct report *report)
         }
         fputc('\n', out);
     }
-    if (report->profile->process_count > 1)
-        fprintf(out, "  Summed over %zu processes.\n", report->profile->process_count);
+    size_t count = report->profile->process_count, workers = report->profile->model.workers;
+    if (workers && workers < count)
+        fprintf(out, "  Summed over the %zu of %zu processes that gave the GPU work.\n", workers,
+                count);
+    else if (count > 1)
+        fprintf(out, "  Summed over %zu processes.\n", count);
     report->marks_used |= (unsigned)wall->gpu_estimated << MARK_ESTIMATED;
     if (reaches(wall->before_cuda_ns + wall->after_gpu_ns, NOTABLE_PERCENT, wall->whole.wall_ns))
         fprintf(out,

@@ -62,7 +62,7 @@ void text_head(const struct report *report)
     fprintf(report->page.out, "Wall time  %s%s", at_least ? "at least " : "",
             units_time(wall_ns).text);
     if (profile->process_count > 1)
-        fprintf(report->page.out, ", summed over %zu processes like every figure here",
+        fprintf(report->page.out, ", summed over %zu processes like the tables",
                 profile->process_count);
     fputc('\n', report->page.out);
     print_sampling(report);
@@ -77,8 +77,7 @@ void text_warnings(const struct report *report, enum warning_kind from, enum war
             continue;
         if (count == 1)
             fputc('\n', report->page.out);
-        char *text = profile->process_count > 1 ? format_text("%s: %s", each->path, each->message)
-                                                : copy_text(each->message);
+        char *text = warning_text(each, profile->process_count > 1);
         page_paragraph(&report->page, STYLE_WARNING, "Warning    ", text);
         free(text);
     }

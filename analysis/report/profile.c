@@ -1,13 +1,37 @@
 #include "analysis/report/profile.h"
 
+#include "analysis/job/runs.h"
 #include "analysis/model/examine.h"
 
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
-    (void)process;
     struct profile *profile = context;
-    model_add(&profile->model, study);
+    model_add(&profile->model, study, process->works);
+    job_add(&profile->job, process, study);
     findings_add_trace(&profile->findings, study);
+}
+
+static void finish_job(struct profile *profile)
+{
+    struct process *processes = profile->processes;
+    size_t count = profile->process_count, runs = runs_number(processes, count);
+    runs_check(processes, count, &profile->warnings);
+    const struct process **originals = runs_find_copies(processes, count);
+    bool has_ranks = false;
+    for (size_t i = 0; i < count; i++) {
+        has_ranks |= processes[i].rank_number > 0;
+        if (originals[i])
+            warnings_add(&profile->warnings, WARNING_COPIED_TRACE, processes[i].path, 1,
+                         "this is the same process as %s, so its calls count twice",
+                         originals[i]->path);
+    }
+    free(originals);
+    if (runs > 1 && has_ranks)
+        warnings_add(&profile->warnings, WARNING_SEVERAL_RUNS, "", 1,
+                     "the traces are from %zu runs, which are summed; give one run's to find its "
+                     "straggler",
+                     runs);
+    job_finish(&profile->job, runs == 1);
 }
 
 struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection)
@@ -15,6 +39,7 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     struct profile *profile = allocate_zeroed(sizeof *profile);
     profile->processes = allocate_array(count, sizeof *profile->processes);
     profile->selection = *selection;
+    profile->job.alone = count == 1;
     struct examiner examiner = {.selection = &profile->selection,
                                 .warnings = &profile->warnings,
                                 .totals = &profile->model.totals,
@@ -29,8 +54,12 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
         }
     }
     model_finish(&profile->model);
-    findings_finish(&profile->findings, &profile->model);
+    finish_job(profile);
+    findings_finish(&profile->findings, &profile->model, &profile->job);
     profile->verdict = verdict_reach(&profile->model, &profile->findings);
+    if (profile->job.straggler.member)
+        append_text(&profile->verdict.message, " The straggler is %s.",
+                    profile->job.straggler.member->name);
     if (selection->name) {
         findings_narrow(&profile->findings, selection);
         timers_narrow(&profile->model.timers, selection);
@@ -47,6 +76,7 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
 void profile_free(struct profile *profile)
 {
     model_release(&profile->model);
+    job_release(&profile->job);
     findings_release(&profile->findings);
     free(profile->verdict.message);
     map_clear(&profile->slices, NULL);

@@ -20,6 +20,7 @@ struct profile {
     struct selection selection;
     bool sorted; /* by a column, and not each table in its own order */
     struct model model;
+    struct job job;
     struct findings findings;
     struct verdict verdict;
     struct map slices;   /* of struct slice */

@@ -137,6 +137,28 @@ static const struct column sites[] = {
     {0}};
 #undef RECORD
 
+#define RECORD struct member
+static const struct column ranks[] = {
+    COLUMN("rank", NULL, COUNT, rank),
+    COLUMN("host", NULL, TEXT, host),
+    COLUMN("pid", NULL, COUNT, pid),
+    COLUMN("run", NULL, COUNT, run),
+    COLUMN("role", NULL, TEXT, role),
+    COLUMN("state", NULL, TEXT, state),
+    COLUMN("path", NULL, TEXT, path),
+    COLUMN("wall_ns", NULL, TIME, wall_ns),
+    COLUMN("steady_ns", "time", TIME, steady_ns),
+    COLUMN("own_ns", "own work", TIME, own_ns),
+    COLUMN("peers_ns", "for others", TIME, peers_ns),
+    COLUMN("host_ns", "host code", TIME, parts_ns[PART_HOST]),
+    COLUMN("launch_overhead_ns", NULL, TIME, parts_ns[PART_LAUNCH]),
+    COLUMN("waiting_ns", "for the GPU", TIME, parts_ns[PART_WAITING]),
+    COLUMN("transfers_ns", NULL, TIME, parts_ns[PART_TRANSFERS]),
+    COLUMN("gpu_busy_ns", "GPU busy", TIME, gpu_busy_ns),
+    COLUMN("launches", NULL, COUNT, launches),
+    {0}};
+#undef RECORD
+
 #define SHEET(name, title, map, record, label, columns) \
     {name, title, offsetof(struct profile, map), offsetof(struct record, label), columns}
 const struct sheet sheets[SHEET_COUNT] = {
@@ -150,5 +172,6 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_SITES] = SHEET("sites", "Sites", model.sites, site_total, label, sites),
     [SHEET_CALLS] = SHEET("calls", "Calls", model.calls, calls, label, calls),
     [SHEET_OTHER_CALLS] = SHEET("other_calls", "Setup, memory and other calls", model.other_calls, calls, label, calls),
+    [SHEET_RANKS] = SHEET("ranks", "Ranks, after warm-up", job.members, member, label, ranks),
 };
 /* clang-format on */

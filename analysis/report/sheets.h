@@ -42,6 +42,7 @@ enum sheet_id {
     SHEET_SITES,
     SHEET_CALLS,
     SHEET_OTHER_CALLS,
+    SHEET_RANKS,
     SHEET_COUNT
 };
 

@@ -30,6 +30,8 @@ static unsigned traits_of(const struct row *row)
         if (row->kind == signs[i].kind && strstr(row->api, signs[i].in_api) &&
             (!signs[i].name || strcmp(row->name, signs[i].name) == 0))
             traits |= signs[i].trait;
+    if (row->kind == KIND_KERNEL && strncmp(row->name, "nccl", strlen("nccl")) == 0)
+        traits |= COLLECTIVE;
     return traits;
 }
 

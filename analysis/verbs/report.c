@@ -1,8 +1,8 @@
 /* syncprof report: reads traces and prints what they say. */
 #include "analysis/verbs/verb.h"
 
+#include "analysis/job/folders.h"
 #include "analysis/render/formats.h"
-#include "analysis/support/files.h"
 #include "analysis/support/output.h"
 #include "analysis/verbs/report_options.h"
 
@@ -10,12 +10,13 @@ static const char help[] =
     "Usage: syncprof report TRACE... [OPTION...]\n"
     "\n"
     "Says what bounds the program, where its time went and what to change, then gives tables.\n"
-    "Several traces are summed.\n"
+    "A TRACE is a file, a folder of them, or - for standard input. Several are summed, and the\n"
+    "ranks of a job are also compared.\n"
     "\n"
     "  --format FORMAT    text (the default), json, csv or markdown\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
-    "                     calls or other_calls\n"
+    "                     calls, other_calls or ranks\n"
     "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
     "                     launch_overhead, blocked, name or any other column of --format csv\n"
     "  --limit N|all      rows of each table (default: 10 as text, otherwise all)\n"
@@ -30,29 +31,11 @@ static const char help[] =
     "\n"
     "Exits 0, or 2 on bad usage, a trace that cannot be read exactly, or a write error.\n";
 
-static bool check_distinct(char *const *paths, size_t count, const char *output)
-{
-    struct file_set files = {0};
-    bool distinct = true;
-    for (size_t i = 0; distinct && i < count; i++) {
-        distinct = file_set_add(&files, paths[i]);
-        if (!distinct)
-            message("%s is named twice, so its calls would count twice", paths[i]);
-    }
-    if (distinct && output && !file_set_add(&files, output)) {
-        message("%s is one of the traces; the report would overwrite it", output);
-        distinct = false;
-    }
-    file_set_clear(&files);
-    return distinct;
-}
-
 static bool write_report(const struct profile *profile, const struct report_options *options)
 {
     /* Nobody is likely to be reading a report that goes to a file or a script. */
     if (options->output || options->render != render_text)
-        for (struct warning *each = map_first(&profile->warnings); each; each = map_next(each))
-            message("warning: %s: %s", each->path, each->message);
+        warnings_print(&profile->warnings);
 
     FILE *out = output_open(options->output);
     if (!out)
@@ -71,10 +54,11 @@ static int report_main(int argc, char **argv)
     size_t count = (size_t)(argc - optind);
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
-    if (!check_distinct(paths, count, options.output))
-        return EXIT_BAD_INPUT;
-
-    struct profile *profile = profile_load(paths, count, &options.selection);
+    struct trace_list traces = {0};
+    struct profile *profile = trace_list_fill(&traces, paths, count, options.output)
+                                  ? profile_load(traces.paths, traces.count, &options.selection)
+                                  : NULL;
+    trace_list_release(&traces);
     if (!profile)
         return EXIT_BAD_INPUT;
     if (options.sort)

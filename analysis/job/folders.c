@@ -1,0 +1,108 @@
+#include "analysis/job/folders.h"
+
+#include "analysis/reader/reader.h"
+#include "analysis/support/containers.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <sys/stat.h>
+
+static void add_path(struct trace_list *list, const char *path)
+{
+    list->paths = make_room(list->paths, list->count, sizeof *list->paths);
+    list->paths[list->count++] = copy_text(path);
+}
+
+static int by_name(const FTSENT **left, const FTSENT **right)
+{
+    return strverscmp((*left)->fts_name, (*right)->fts_name);
+}
+
+static bool is_named_as_a_table(const char *name)
+{
+    return fnmatch("*.[ct]sv?(.gz)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/* A trace can have any name, so its header decides. A damaged one is kept, to be refused later. */
+static void add_if_trace(struct trace_list *list, const FTSENT *file)
+{
+    struct problem problem;
+    struct reader *reader = reader_open(file->fts_path, &problem);
+    if (reader)
+        reader_close(reader);
+    if (reader || (is_named_as_a_table(file->fts_name) && !problem.no_trace))
+        add_path(list, file->fts_path);
+    else if (is_named_as_a_table(file->fts_name))
+        message("warning: %s was left out: %s", file->fts_path, problem.cause);
+}
+
+bool trace_list_add_folder(struct trace_list *list, const char *folder)
+{
+    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    if (!tree)
+        memory_exhausted();
+    bool searched = true;
+    for (FTSENT *entry; searched && (entry = fts_read(tree));) {
+        if (entry->fts_level > 0 && *entry->fts_name == '.') {
+            fts_set(tree, entry, FTS_SKIP); /* such as a notebook's copies of the files */
+        } else if (entry->fts_info == FTS_F) {
+            add_if_trace(list, entry);
+        } else if (entry->fts_errno && entry->fts_info != FTS_SLNONE) {
+            message("%s: %s", entry->fts_path, strerror(entry->fts_errno));
+            searched = false;
+        }
+    }
+    fts_close(tree);
+    return searched;
+}
+
+static bool add_operand(struct trace_list *list, const char *operand)
+{
+    struct stat status;
+    if (strcmp(operand, "-") == 0 || stat(operand, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        add_path(list, operand);
+        return true;
+    }
+    size_t before = list->count;
+    if (!trace_list_add_folder(list, operand))
+        return false;
+    if (list->count == before)
+        message("%s: the folder has no trace", operand);
+    return list->count > before;
+}
+
+static bool check_distinct(const struct trace_list *list, const char *output)
+{
+    struct file_set files = {0};
+    bool distinct = true;
+    for (size_t i = 0; distinct && i < list->count; i++) {
+        const char *path = list->paths[i];
+        distinct = file_set_add(&files, strcmp(path, "-") == 0 ? "/dev/stdin" : path);
+        if (!distinct)
+            message("%s is named twice, so its calls would count twice", path);
+    }
+    if (distinct && output && !file_set_add(&files, output)) {
+        message("%s is one of the traces; the report would overwrite it", output);
+        distinct = false;
+    }
+    file_set_clear(&files);
+    return distinct;
+}
+
+bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
+                     const char *output)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!add_operand(list, operands[i]))
+            return false;
+    return check_distinct(list, output);
+}
+
+void trace_list_release(struct trace_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->paths[i]);
+    free(list->paths);
+    *list = (struct trace_list){0};
+}

@@ -1,0 +1,25 @@
+/* Finds the traces that a command's operands stand for: files, `-`, and folders at any depth. */
+#ifndef SYNCPROF_JOB_FOLDERS_H
+#define SYNCPROF_JOB_FOLDERS_H
+
+#include "analysis/support/files.h"
+
+#include <stdbool.h>
+
+/* Zeroed, it is empty. */
+struct trace_list {
+    char **paths;
+    size_t count;
+};
+
+/* Adds a folder's traces in the order of their names, and says which of its tables are not traces.
+ * If it cannot be searched, prints why and gives false. */
+bool trace_list_add_folder(struct trace_list *list, const char *folder);
+
+/* The same for each operand, but a folder must have a trace, and no file may come twice or be the
+ * `output`, unless that is NULL. */
+bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
+                     const char *output);
+void trace_list_release(struct trace_list *list);
+
+#endif

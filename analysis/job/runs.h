@@ -1,0 +1,23 @@
+/* Tells which processes belong to one run of a job, and which are its repeats. */
+#ifndef SYNCPROF_JOB_RUNS_H
+#define SYNCPROF_JOB_RUNS_H
+
+#include "analysis/model/process.h"
+
+/* Reads only as much of a process's trace as runs_number needs. On failure, prints why. */
+bool runs_survey(struct process *process);
+
+/* Sets each process's `run`, from 0 and oldest first, and gives the number of runs. A process that
+ * only helps, like torchrun's own, gets UNMEASURED unless its job shows whose it is. */
+size_t runs_number(struct process *processes, size_t count);
+
+/* How many different ranks gave the GPU work in a run. All with no rank count as one. */
+size_t runs_count_ranks(const struct process *processes, size_t count, int64_t run);
+
+/* Warns of ranks that have no trace. */
+void runs_check(const struct process *processes, size_t count, struct map *warnings);
+
+/* For each process, an earlier one that its file is a copy of, or NULL. The caller frees it. */
+const struct process **runs_find_copies(const struct process *processes, size_t count);
+
+#endif
