@@ -1,5 +1,6 @@
 # Dependencies point one way:
-# verbs -> launcher, render -> report -> findings -> model -> trace -> sources -> reader -> support.
+# verbs -> launcher, render -> diff, report -> findings -> job -> model
+#       -> trace -> sources -> reader -> support.
 add_library(analysis STATIC
   support/catalog.c support/files.c support/map.c support/memory.c support/message.c support/order.c
   support/output.c support/units.c support/utf8.c
@@ -17,15 +18,23 @@ add_library(analysis STATIC
   findings/needless_sync.c findings/pageable_copy.c findings/queue_full.c findings/warmup.c
   findings/frequent_alloc.c findings/straggler.c findings/wrong_timer.c
   report/cells.c report/profile.c report/sheets.c report/slices.c
+  diff/align.c diff/causes.c diff/collect.c diff/collect_calls.c diff/collect_ranges.c
+  diff/collect_waits.c diff/conditions.c diff/diff.c diff/gates.c diff/join.c diff/ledger.c
+  diff/metrics.c diff/minor.c diff/moves.c diff/numbers.c diff/side.c diff/statistics.c
+  diff/tests.c diff/words.c
+  render/diff_csv.c render/diff_json.c render/diff_markdown.c render/diff_rows.c render/diff_text.c
+  render/escapes.c render/json_traces.c
   render/csv.c render/figures.c render/json.c render/json_writer.c render/markdown.c render/page.c
   render/table.c render/text.c render/text_answer.c render/text_run.c render/text_tables.c
-  launcher/child.c launcher/environment.c launcher/preload.c launcher/traces.c)
+  launcher/child.c launcher/environment.c launcher/preload.c launcher/repeats.c
+  launcher/traces.c)
 include(reader/reader.cmake)
 include(sources/sources.cmake)
+target_link_libraries(analysis PUBLIC m)
 
 # The target has another name than the file, because the library is called syncprof too.
 add_executable(syncprof_command
-  main.c verbs/report.c verbs/report_options.c verbs/run.c verbs/verb.c)
+  main.c verbs/diff.c verbs/report.c verbs/report_options.c verbs/run.c verbs/verb.c)
 target_link_libraries(syncprof_command PRIVATE analysis)
 set_target_properties(syncprof_command PROPERTIES
   OUTPUT_NAME syncprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

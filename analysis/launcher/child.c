@@ -40,11 +40,16 @@ static void restore_signals(const struct inherited *inherited)
     sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
 }
 
-/* A signal that came as the program ended must not cost the report. Later ones do stop us. */
-static void discard_pending(const sigset_t *held)
+static bool asks_to_stop(int number)
 {
-    while (sigtimedwait(held, NULL, &(struct timespec){0}) > 0)
-        continue;
+    return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+/* A signal that came as the program ended must not cost the report. Later ones do stop us. */
+static void discard_pending(const sigset_t *held, struct outcome *outcome)
+{
+    for (int number; (number = sigtimedwait(held, NULL, &(struct timespec){0})) > 0;)
+        outcome->interrupted |= asks_to_stop(number);
 }
 
 static bool should_forward(const siginfo_t *info, pid_t child)
@@ -58,10 +63,14 @@ static bool should_forward(const siginfo_t *info, pid_t child)
 static struct outcome wait_for(pid_t child, const sigset_t *held)
 {
     int status = 0;
+    bool interrupted = false;
     pid_t ended;
     while ((ended = waitpid(child, &status, WNOHANG)) == 0) {
         siginfo_t info;
-        if (sigwaitinfo(held, &info) > 0 && should_forward(&info, child))
+        if (sigwaitinfo(held, &info) <= 0)
+            continue;
+        interrupted |= asks_to_stop(info.si_signo);
+        if (should_forward(&info, child))
             kill(child, info.si_signo);
     }
     if (ended < 0) {
@@ -69,8 +78,10 @@ static struct outcome wait_for(pid_t child, const sigset_t *held)
         return (struct outcome){.started = true, .status = EXIT_RUN_FAILED};
     }
     if (WIFSIGNALED(status))
-        return (struct outcome){true, SIGNAL_STATUS_BASE + WTERMSIG(status), WTERMSIG(status)};
-    return (struct outcome){.started = true, .status = WEXITSTATUS(status)};
+        return (struct outcome){true, SIGNAL_STATUS_BASE + WTERMSIG(status), WTERMSIG(status),
+                                interrupted};
+    return (struct outcome){
+        .started = true, .status = WEXITSTATUS(status), .interrupted = interrupted};
 }
 
 /* The pipe closes on exec, so it tells a failed exec from a program that itself exits 127. */
@@ -111,7 +122,7 @@ struct outcome child_run(char *const *command)
 
     close(failure_pipe[0]);
     close(failure_pipe[1]);
-    discard_pending(&held);
+    discard_pending(&held, &outcome);
     restore_signals(&inherited);
     return outcome;
 }

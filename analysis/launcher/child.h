@@ -12,7 +12,8 @@
 struct outcome {
     bool started; /* if not, the cause has been printed, and `status` is one of the above */
     int status;
-    int signal; /* that killed it, or 0 */
+    int signal;       /* that killed it, or 0 */
+    bool interrupted; /* we were asked to stop, whatever the program made of that */
 };
 
 /* Waits for the program, passing on the signals that were meant for it. */

@@ -24,6 +24,17 @@ static char next_literal(const char **cursor)
     return *(*cursor)++;
 }
 
+char *traces_literal(const char *path)
+{
+    char *pattern = allocate_zeroed(2 * strlen(path) + 1);
+    for (char *end = pattern; *path; path++) {
+        if (*path == '%')
+            *end++ = '%';
+        *end++ = *path;
+    }
+    return pattern;
+}
+
 static char *absolute_pattern(const char *pattern)
 {
     if (*pattern == '/')
@@ -33,14 +44,8 @@ static char *absolute_pattern(const char *pattern)
         message("cannot find the current folder: %s", strerror(errno));
         return NULL;
     }
-    char *absolute = allocate_zeroed(2 * strlen(folder) + strlen(pattern) + 2);
-    char *end = absolute;
-    for (const char *cursor = folder; *cursor; cursor++) {
-        if (*cursor == '%')
-            *end++ = '%';
-        *end++ = *cursor;
-    }
-    stpcpy(stpcpy(end, folder[1] ? "/" : ""), pattern);
+    char *absolute = traces_literal(folder);
+    append_text(&absolute, "%s%s", folder[1] ? "/" : "", pattern);
     free(folder);
     return absolute;
 }

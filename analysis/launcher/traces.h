@@ -12,6 +12,9 @@
  */
 char *traces_prepare(const char *pattern);
 
+/* The pattern that stands for exactly this path. The caller frees it. */
+char *traces_literal(const char *path);
+
 /* The paths (char *) of the traces of one job, in the order of their names. */
 UT_array *traces_find(const char *pattern, const char *job);
 

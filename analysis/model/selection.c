@@ -12,6 +12,14 @@ static char *pattern_for(const char *text, const char *around)
     return pattern;
 }
 
+bool selects_range(const struct selection *selection, const char *name)
+{
+    char *pattern = pattern_for(selection->range, "");
+    bool matches = selection->range && fnmatch(pattern, name, 0) == 0;
+    free(pattern);
+    return matches;
+}
+
 bool selects_name(const struct selection *selection, const char *text)
 {
     char *pattern = pattern_for(selection->name, "*");
@@ -32,16 +40,49 @@ static bool *labels_matching(const struct trace *trace, const char *pattern, int
     return matching;
 }
 
-static void select_ranges(struct study *study)
+static bool is_any(const struct study *study, const struct range *range)
+{
+    (void)study;
+    (void)range;
+    return true;
+}
+
+/* One that a trace was cut short in lasts to the end. */
+static bool is_whole(const struct study *study, const struct range *range)
+{
+    return is_in_steady_state(study, range->start_ns) &&
+           range->start_ns + range->host_ns < study->phases.end_ns;
+}
+
+static bool reaches_steady_state(const struct study *study, const struct range *range)
+{
+    return range->start_ns < study->phases.steady_to_ns &&
+           range->start_ns + range->host_ns > study->phases.steady_from_ns;
+}
+
+static void select_those(struct study *study, const bool *named,
+                         bool (*qualifies)(const struct study *study, const struct range *range))
 {
     const struct trace *trace = study->trace;
-    char *pattern = pattern_for(study->selection->range, study->selection->range ? "" : "*");
-    bool *named = labels_matching(trace, pattern, 0, false);
-    bool *selected = study->selected_ranges = allocate_array(trace->range_count, sizeof(bool));
+    bool *selected = study->selected_ranges;
     for (uint32_t i = 0; i < trace->range_count; i++) {
         const struct range *range = &trace->ranges[i];
-        selected[i] = named[range->label] || (range->parent != NONE && selected[range->parent]);
+        bool inside = range->parent != NONE && selected[range->parent];
+        selected[i] = inside || (named[range->label] && qualifies(study, range));
+        study->occurrences += selected[i] && !inside;
     }
+}
+
+static void select_ranges(struct study *study)
+{
+    const struct selection *selection = study->selection;
+    char *pattern = pattern_for(selection->range, selection->range ? "" : "*");
+    bool *named = labels_matching(study->trace, pattern, 0, false);
+    study->selected_ranges = allocate_array(study->trace->range_count, sizeof(bool));
+    select_those(study, named, selection->whole_occurrences ? is_whole : is_any);
+    /* Such as one that is open once, around the whole loop. */
+    if (!study->occurrences)
+        select_those(study, named, reaches_steady_state);
     free(named);
     free(pattern);
 }

@@ -10,6 +10,7 @@ struct selection {
     const char *range;      /* a range's whole name, in which * and ? are wildcards */
     const char *name;       /* part of a kernel's, function's or site's name, in any case */
     bool skip_warmup;
+    bool whole_occurrences; /* of `range`: only those that begin after warm-up, and that end */
 };
 
 static inline bool selects_by_time(const struct selection *selection)
@@ -17,6 +18,8 @@ static inline bool selects_by_time(const struct selection *selection)
     return selection->from_ns || selection->to_ns || selection->skip_warmup;
 }
 
+/* False if no range is asked for. */
+bool selects_range(const struct selection *selection, const char *name);
 bool selects_name(const struct selection *selection, const char *text);
 
 static inline bool selects_all(const struct selection *selection)

@@ -54,6 +54,12 @@ int64_t spans_end_at(const struct spans *spans, int64_t time_ns)
                                                                      : time_ns;
 }
 
+int64_t spans_start_after(const struct spans *spans, int64_t time_ns)
+{
+    size_t index = index_at(spans, time_ns);
+    return index < spans->count ? most(start_of(spans, index), time_ns) : INT64_MAX;
+}
+
 int64_t spans_within(const struct spans *spans, int64_t from_ns, int64_t to_ns)
 {
     if (spans->count == 1)

@@ -21,8 +21,9 @@ struct study {
     struct phases phases;
     bool *steady_places; /* those that still make calls after warm-up */
     bool *selected_ranges;
-    bool gpu_timed;     /* some work was, or there was none */
-    bool gpu_estimated; /* some was not, and is guessed from the rest */
+    int64_t occurrences; /* of the selected range, but for those inside another */
+    bool gpu_timed;      /* some work was, or there was none */
+    bool gpu_estimated;  /* some was not, and is guessed from the rest */
 
     struct keyed *gpu_order; /* the timed work, by its start on the GPU */
     size_t gpu_order_count;

@@ -1,34 +1,18 @@
 /* The report for spreadsheets: one CSV, in which `table` says which table a row is from. */
 #include "analysis/render/formats.h"
 
+#include "analysis/render/escapes.h"
 #include "analysis/render/figures.h"
 
 #include <inttypes.h>
 
 static const char doubts_key[] = "doubts";
 
-/* As in a trace, text that a spreadsheet would run goes behind an apostrophe. */
-static void write_text(const char *text, FILE *out)
-{
-    bool quoted = text[strcspn(text, ",\"\r\n")];
-    if (quoted)
-        fputc('"', out);
-    if (*text && strchr(TRACE_GUARDED_FIRST_CHARACTERS, *text))
-        fputc('\'', out);
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', out);
-        fputc(*text, out);
-    }
-    if (quoted)
-        fputc('"', out);
-}
-
 static void write_cell(const struct column *column, const void *record, FILE *out)
 {
     if (!is_numeric(column)) {
         char *text = cell_text(column, record);
-        write_text(text, out);
+        csv_text(text, out);
         free(text);
         return;
     }

@@ -2,7 +2,7 @@
 #include "analysis/render/formats.h"
 
 #include "analysis/model/tally.h"
-#include "analysis/render/json_writer.h"
+#include "analysis/render/json_traces.h"
 
 /* Rises only if a key is removed or changes its meaning. */
 #define REPORT_SCHEMA 1
@@ -32,63 +32,11 @@ static void write_distribution(struct json *json, const char *key, const struct 
     json_close(json, '}');
 }
 
-/* Writes a map as a list of objects. */
-static void write_list(struct json *json, const char *key, const struct map *records,
-                       void (*write_members)(struct json *json, const void *record))
-{
-    json_open(json, key, '[');
-    for (const void *record = map_first(records); record; record = map_next(record)) {
-        json_open(json, NULL, '{');
-        write_members(json, record);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
 static void write_share(struct json *json, const void *record)
 {
     const struct share *share = record;
     json_text(json, "name", share->name);
     json_number(json, "time_ns", share->time_ns);
-}
-
-static void write_gpu(struct json *json, const void *record)
-{
-    const struct gpu *gpu = record;
-    json_number(json, "device", gpu->device);
-    json_text(json, "name", gpu->name);
-}
-
-static void write_process(struct json *json, const struct process *process)
-{
-    json_open(json, NULL, '{');
-    json_text(json, "path", process->path);
-    json_text(json, "command", process->command);
-    json_text(json, "host", process->host);
-    json_number(json, "pid", process->pid);
-    json_text(json, "job", process->job);
-    json_text(json, "rank", process->rank);
-    json_number(json, "ranks", process->ranks);
-    json_text(json, "driver", process->driver);
-    write_list(json, "gpus", &process->gpus, write_gpu);
-    json_number(json, "sample", process->sample);
-    json_flag(json, "auto_sample", process->auto_sample);
-    json_number(json, "connections", process->connections);
-    json_number(json, "busy_streams", process->busy_streams);
-    json_flag(json, "complete", process->complete);
-    json_number(json, "wall_ns", process->wall_ns);
-    json_number(json, "dropped_rows", process->dropped_rows);
-    json_number(json, "dropped_timings", process->dropped_timings);
-    json_close(json, '}');
-}
-
-static void write_warning(struct json *json, const void *record)
-{
-    const struct warning *warning = record;
-    json_text(json, "kind", warning_kind_name(warning->kind));
-    json_text(json, "path", warning->path);
-    json_number(json, "count", warning->count);
-    json_text(json, "message", warning->message);
 }
 
 static void write_totals(struct json *json, const struct totals *totals)
@@ -164,7 +112,7 @@ static void write_wait(struct json *json, const void *record)
     json_flag(json, "queue_full", calls->tags & TAG_QUEUE_FULL);
     json_flag(json, "blocking", calls->tags & TAG_BLOCKING);
     json_flag(json, "poll", calls->tags & TAG_POLL);
-    write_list(json, "waited_for", &calls->waited_for, write_share);
+    json_list(json, "waited_for", &calls->waited_for, write_share);
 }
 
 static void write_other_calls(struct json *json, const void *record)
@@ -191,7 +139,7 @@ static void write_cell(struct json *json, const struct column *column, const voi
         text = format_text("%.*s", (int)(strlen(column->key) - strlen("_ns")), column->key);
         write_time(json, text, cell_of(column, record));
     } else if (column->type == CELL_TALLY) {
-        write_list(json, column->key, cell_of(column, record), write_share);
+        json_list(json, column->key, cell_of(column, record), write_share);
     } else if (column->type == CELL_PER_MILLE) {
         json_tenths(json, column->key, cell_number(column, record));
     } else if (is_numeric(column)) {
@@ -250,11 +198,8 @@ void render_json(const struct profile *profile, const struct view *view, FILE *o
     json_open(&json, NULL, '{');
     json_number(&json, "schema", REPORT_SCHEMA);
     json_text(&json, "version", SYNCPROF_VERSION);
-    json_open(&json, "traces", '[');
-    for (size_t i = 0; i < profile->process_count; i++)
-        write_process(&json, &profile->processes[i]);
-    json_close(&json, ']');
-    write_list(&json, "warnings", &profile->warnings, write_warning);
+    json_traces(&json, profile->processes, profile->process_count);
+    json_warnings(&json, &profile->warnings);
     if (!view->only) {
         write_verdict(&json, profile);
         write_totals(&json, &profile->model.totals);

@@ -1,9 +1,11 @@
 #include "analysis/render/json_writer.h"
 
 #include "analysis/reader/number.h"
+#include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define INDENT_COLUMNS 2
 
@@ -85,4 +87,22 @@ void json_flag(struct json *json, const char *key, bool flag)
 {
     begin_member(json, key);
     fputs(flag ? "true" : "false", json->out);
+}
+
+void json_list(struct json *json, const char *key, const struct map *records,
+               void (*write_members)(struct json *json, const void *record))
+{
+    json_open(json, key, '[');
+    for (const void *record = map_first(records); record; record = map_next(record)) {
+        json_open(json, NULL, '{');
+        write_members(json, record);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void json_real(struct json *json, const char *key, double number)
+{
+    begin_member(json, key);
+    fputs(isfinite(number) ? units_real(number).text : "null", json->out);
 }

@@ -2,6 +2,8 @@
 #ifndef SYNCPROF_RENDER_JSON_WRITER_H
 #define SYNCPROF_RENDER_JSON_WRITER_H
 
+#include "analysis/support/map.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,5 +26,11 @@ void json_text(struct json *json, const char *key, const char *text);
 void json_number(struct json *json, const char *key, int64_t number);
 void json_tenths(struct json *json, const char *key, int64_t tenths);
 void json_flag(struct json *json, const char *key, bool flag);
+/* What is not finite becomes null. */
+void json_real(struct json *json, const char *key, double number);
+
+/* Writes a map as a list of objects. */
+void json_list(struct json *json, const char *key, const struct map *records,
+               void (*write_members)(struct json *json, const void *record));
 
 #endif

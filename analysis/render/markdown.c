@@ -1,28 +1,8 @@
 /* The report for an issue or a pull request. */
 #include "analysis/render/formats.h"
 
+#include "analysis/render/escapes.h"
 #include "analysis/render/figures.h"
-#include "analysis/support/utf8.h"
-
-#include <ctype.h>
-
-/* Text from a trace must make no markup, link, mention or new cell. */
-static void write_text(const char *text, FILE *out)
-{
-    char *printable = utf8_printable(text);
-    for (const char *at = printable; *at; at++) {
-        bool inside_word = *at == '_' && at > printable && isalnum((unsigned char)at[-1]) &&
-                           isalnum((unsigned char)at[1]);
-        bool starts_link = strncmp(at, "://", 3) == 0 || (*at == '.' && at - printable >= 3 &&
-                                                          strncasecmp(at - 3, "www", 3) == 0);
-        if (starts_link || (!inside_word && strchr("\\`*_[]<>|&~#$", *at)))
-            fputc('\\', out);
-        fputc(*at, out);
-        if (*at == '@')
-            fputs("&#8203;", out); /* a backslash does not stop a mention */
-    }
-    free(printable);
-}
 
 static void write_findings(const struct profile *profile, size_t rows, FILE *out)
 {
@@ -30,9 +10,9 @@ static void write_findings(const struct profile *profile, size_t rows, FILE *out
     fprintf(out, "\n## Findings\n\n%s", finding ? "" : "None.\n");
     for (size_t i = 0; finding && i < rows; i++, finding = map_next(finding)) {
         fprintf(out, "%zu. **%s, %s.** ", i + 1, finding->kind, units_time(finding->time_ns).text);
-        write_text(finding->message, out);
+        markdown_text(finding->message, out);
         fputs(" **Remedy:** ", out);
-        write_text(finding->remedy, out);
+        markdown_text(finding->remedy, out);
         fputc('\n', out);
     }
 }
@@ -43,14 +23,14 @@ static void write_row(const struct sheet *sheet, const void *record, unsigned *m
     bool is_gpu =
         sheet == &sheets[SHEET_SPLIT] && strcmp(((const struct slice *)record)->side, "gpu") == 0;
     fputs(is_gpu ? "| GPU: " : "| ", out);
-    write_text(record_label(sheet, record), out);
+    markdown_text(record_label(sheet, record), out);
     for (const struct column *column = sheet->columns; column->key; column++) {
         if (!column->heading)
             continue;
         char *text = is_numeric(column) ? copy_text(figure_of_cell(column, record, marks_used).text)
                                         : cell_text(column, record);
         fputs(" | ", out);
-        write_text(text, out);
+        markdown_text(text, out);
         free(text);
     }
     fputs(" |\n", out);
@@ -73,23 +53,19 @@ static void write_sheet(const struct profile *profile, const struct sheet *sheet
         write_row(sheet, record, marks_used, out);
 }
 
-static void write_paragraph(const char *lead, const char *text, FILE *out)
-{
-    fprintf(out, "\n**%s:** ", lead);
-    write_text(text, out);
-    fputc('\n', out);
-}
-
 void render_markdown(const struct profile *profile, const struct view *view, FILE *out)
 {
     if (!view->only) {
         fputs("# syncprof report\n", out);
-        write_paragraph("Verdict", profile->verdict.message, out);
+        markdown_paragraph("Verdict", profile->verdict.message, out);
         if (profile->processes->command)
-            write_paragraph("Command", profile->processes->command, out);
+            markdown_paragraph("Command", profile->processes->command, out);
     }
-    for (const struct warning *each = map_first(&profile->warnings); each; each = map_next(each))
-        write_paragraph("Warning", each->message, out);
+    for (const struct warning *each = map_first(&profile->warnings); each; each = map_next(each)) {
+        char *text = warning_text(each, profile->process_count > 1);
+        markdown_paragraph("Warning", text, out);
+        free(text);
+    }
 
     unsigned marks_used = 0;
     for (enum sheet_id id = 0; id < SHEET_COUNT; id++) {

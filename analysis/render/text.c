@@ -22,17 +22,24 @@ static void print_sheet(struct report *report, enum sheet_id id)
         text_table(report, &sheets[id]);
 }
 
+static void print_warnings(const struct report *report, enum warning_kind from,
+                           enum warning_kind to)
+{
+    const struct profile *profile = report->profile;
+    text_warnings(&report->page, &profile->warnings, profile->process_count > 1, from, to);
+}
+
 static void print_whole(struct report *report)
 {
     text_verdict(report);
-    text_warnings(report, 0, FIRST_MILD_WARNING);
+    print_warnings(report, 0, FIRST_MILD_WARNING);
     /* The table of calls holds the other calls too. */
     for (enum sheet_id id = 0; id < SHEET_OTHER_CALLS; id++) {
         print_sheet(report, id);
         if (id == SHEET_FINDINGS && report->profile->process_count > 1)
             print_sheet(report, SHEET_RANKS);
         if (id == SHEET_TIMERS)
-            text_warnings(report, FIRST_MILD_WARNING, WARNING_KIND_COUNT);
+            print_warnings(report, FIRST_MILD_WARNING, WARNING_KIND_COUNT);
     }
     text_totals(report);
     text_head(report);
@@ -43,7 +50,7 @@ void render_text(const struct profile *profile, const struct view *view, FILE *o
     struct report report = {profile, view, {out, output_wants_colour(out)}, 0};
     if (view->only) {
         print_sheet(&report, (enum sheet_id)(view->only - sheets));
-        text_warnings(&report, 0, WARNING_KIND_COUNT);
+        print_warnings(&report, 0, WARNING_KIND_COUNT);
     } else {
         print_whole(&report);
     }

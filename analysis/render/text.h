@@ -20,12 +20,13 @@ void text_findings(struct report *report);
 
 /* text_run.c: what was profiled, and how far to trust it. */
 void text_head(const struct report *report);
-void text_warnings(const struct report *report, enum warning_kind from, enum warning_kind to);
+void text_warnings(const struct page *page, const struct map *warnings, bool with_paths,
+                   enum warning_kind from, enum warning_kind to);
 void text_totals(struct report *report);
 
 /* text_tables.c */
 void text_table(struct report *report, const struct sheet *sheet);
 void text_not_run(struct table *table, const char *indent, int64_t captured, int64_t failed);
-void text_more(const struct report *report, size_t count, size_t shown, const char *option);
+void text_more(const struct page *page, size_t count, size_t shown, const char *option);
 
 #endif

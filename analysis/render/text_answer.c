@@ -88,5 +88,5 @@ void text_findings(struct report *report)
     size_t rows = view_rows(report->view, &sheets[SHEET_FINDINGS], TOP_FINDINGS);
     for (size_t i = 0; finding && i < rows; i++, finding = map_next(finding))
         print_finding(report, finding, i + 1);
-    text_more(report, map_count(findings), rows, "--limit all");
+    text_more(&report->page, map_count(findings), rows, "--limit all");
 }

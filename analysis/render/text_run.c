@@ -68,20 +68,20 @@ void text_head(const struct report *report)
     print_sampling(report);
 }
 
-void text_warnings(const struct report *report, enum warning_kind from, enum warning_kind to)
+void text_warnings(const struct page *page, const struct map *warnings, bool with_paths,
+                   enum warning_kind from, enum warning_kind to)
 {
-    const struct profile *profile = report->profile;
     size_t count = 0;
-    for (const struct warning *each = map_first(&profile->warnings); each; each = map_next(each)) {
+    for (const struct warning *each = map_first(warnings); each; each = map_next(each)) {
         if (each->kind < from || each->kind >= to || count++ >= TOP_WARNINGS)
             continue;
         if (count == 1)
-            fputc('\n', report->page.out);
-        char *text = warning_text(each, profile->process_count > 1);
-        page_paragraph(&report->page, STYLE_WARNING, "Warning    ", text);
+            fputc('\n', page->out);
+        char *text = warning_text(each, with_paths);
+        page_paragraph(page, STYLE_WARNING, "Warning    ", text);
         free(text);
     }
-    text_more(report, count, TOP_WARNINGS, "--format json");
+    text_more(page, count, TOP_WARNINGS, "--format json");
 }
 
 static void add_total(struct report *report, struct table *table, const char *label, int64_t count,

@@ -3,10 +3,10 @@
 /* Chosen to keep a report to a few screens. */
 #define TOP_ROWS 10
 
-void text_more(const struct report *report, size_t count, size_t shown, const char *option)
+void text_more(const struct page *page, size_t count, size_t shown, const char *option)
 {
     if (count > shown)
-        fprintf(report->page.out, "  ... and %s more; %s lists them all\n",
+        fprintf(page->out, "  ... and %s more; %s lists them all\n",
                 units_count((int64_t)(count - shown)).text, option);
 }
 
@@ -112,7 +112,7 @@ static void print_ranges(struct report *report, const struct sheet *sheet, size_
     if (!shown)
         return;
     table_end(&table, &report->page);
-    text_more(report, map_count(ranges), shown, "--limit all");
+    text_more(&report->page, map_count(ranges), shown, "--limit all");
 }
 
 void text_table(struct report *report, const struct sheet *sheet)
@@ -138,5 +138,5 @@ void text_table(struct report *report, const struct sheet *sheet)
             add_record(report, &table, sheet, record, record_label(sheet, record));
     }
     table_end(&table, &report->page);
-    text_more(report, map_count(records), rows, "--limit all");
+    text_more(&report->page, map_count(records), rows, "--limit all");
 }

@@ -4,6 +4,7 @@
 #include "analysis/support/measure.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const struct figure unmeasured = {"-"};
 
@@ -87,5 +88,15 @@ struct figure units_times(int64_t count)
         return count == 1 ? (struct figure){"once"} : (struct figure){"twice"};
     struct figure figure;
     snprintf(figure.text, sizeof figure.text, "%.25s times", units_count(count).text);
+    return figure;
+}
+
+struct figure units_real(double number)
+{
+    struct figure figure;
+    /* Adding 0 turns -0 into 0. */
+    snprintf(figure.text, sizeof figure.text,
+             number == round(number) && fabs(number) < (double)INT64_MAX ? "%.0f" : "%.9g",
+             number + 0.0);
     return figure;
 }

@@ -16,6 +16,7 @@ struct figure units_share(int64_t part, int64_t whole); /* 12% */
 struct figure units_per_mille(int64_t per_mille);       /* 12.3% */
 struct figure units_rate(int64_t bytes, int64_t ns);    /* 12.3 GB/s */
 struct figure units_times(int64_t count);               /* once, twice, 3 times */
+struct figure units_real(double number);                /* 12345 or 0.123456789, for scripts */
 
 static inline const char *plural(int64_t count, const char *one, const char *many)
 {

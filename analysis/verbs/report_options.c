@@ -7,20 +7,14 @@
 
 static int read_format(struct report_options *options, const char *name)
 {
-    static const struct {
-        const char *name;
-        renderer *render;
-    } formats[] = {{"text", render_text},
-                   {"json", render_json},
-                   {"csv", render_csv},
-                   {"markdown", render_markdown}};
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (strcmp(name, formats[i].name) == 0) {
-            options->render = formats[i].render;
-            return OPTIONS_READ;
-        }
-    }
-    return MISUSE("unknown format '%s'", name);
+    static renderer *const renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_text,
+                                                      [FORMAT_JSON] = render_json,
+                                                      [FORMAT_CSV] = render_csv,
+                                                      [FORMAT_MARKDOWN] = render_markdown};
+    enum format format = FORMAT_TEXT;
+    int status = verb_read_format(&report_verb, name, &format);
+    options->render = renderers[format];
+    return status;
 }
 
 static int read_table(struct view *view, const char *name)
@@ -29,14 +23,6 @@ static int read_table(struct view *view, const char *name)
         if (strcmp(name, view->only->name) == 0)
             return OPTIONS_READ;
     return MISUSE("unknown table '%s'", name);
-}
-
-static int read_limit(struct view *view, const char *text)
-{
-    bool is_number = !text[strspn(text, DIGITS)];
-    view->limit = strcmp(text, "all") == 0 ? SIZE_MAX : is_number ? strtoul(text, NULL, 10) : 0;
-    return view->limit ? OPTIONS_READ
-                       : MISUSE("--limit takes a whole number from 1, or all, not '%s'", text);
 }
 
 /* The unit is required, since the trace has nanoseconds and people think in seconds. */
@@ -85,7 +71,7 @@ static int read_option(struct report_options *options, int option, char **argv, 
     case 't':
         return read_table(&options->view, optarg);
     case 'l':
-        return read_limit(&options->view, optarg);
+        return verb_read_limit(&report_verb, optarg, &options->view.limit);
     case 'F':
         return read_time(&selection->from_ns, "--from", optarg);
     case 'T':

@@ -4,8 +4,6 @@
 
 #include "analysis/render/formats.h"
 
-#define OPTIONS_READ (-1)
-
 struct report_options {
     renderer *render;
     const char *output; /* NULL for stdout */

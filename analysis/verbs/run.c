@@ -4,12 +4,16 @@
 #include "analysis/launcher/child.h"
 #include "analysis/launcher/environment.h"
 #include "analysis/launcher/preload.h"
+#include "analysis/launcher/repeats.h"
 #include "analysis/launcher/traces.h"
 #include "analysis/render/formats.h"
 #include "analysis/support/output.h"
 #include "preload/format.h"
 
 #include <signal.h>
+
+/* Far more than any comparison needs. */
+#define MOST_REPEATS 10000
 
 static const char help[] =
     "Usage: syncprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
@@ -18,6 +22,8 @@ static const char help[] =
     "\n"
     "  -o, --output FILE  name of the trace: %p is the pid, %h the host, %r the rank, %% a %\n"
     "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
+    "  --repeat N         run it N times, for 'syncprof diff'; -o then names a folder\n"
+    "  --append           with --repeat, add to the runs that the folder already has\n"
     "  --sample N         time one operation in N on the GPU, or none if N is 0; auto picks N\n"
     "                     to keep the slowdown small (SYNCPROF_SAMPLE; default 1)\n"
     "  --no-sites         do not tie calls to source lines (SYNCPROF_SITES=0)\n"
@@ -29,10 +35,9 @@ static const char help[] =
     "Exits as the program did; or 125 if syncprof failed, 126 if the program cannot be executed\n"
     "and 127 if it was not found.\n";
 
-static bool is_sample(const char *text)
+static bool is_number_up_to(const char *text, unsigned long most)
 {
-    return strcmp(text, TRACE_AUTO_SAMPLE) == 0 || (*text && !text[strspn(text, "0123456789")] &&
-                                                    strtoul(text, NULL, 10) <= TRACE_MAX_SAMPLE);
+    return *text && !text[strspn(text, "0123456789")] && strtoul(text, NULL, 10) <= most;
 }
 
 static bool print_report(char *const *paths, size_t count)
@@ -48,44 +53,101 @@ static bool print_report(char *const *paths, size_t count)
     return output_close(stdout, NULL);
 }
 
-static bool report_job(const char *pattern, const char *job, const char *program)
+/* One run of the program, and the traces that it left. */
+struct recording {
+    struct outcome outcome;
+    UT_array *paths; /* NULL if it did not start */
+};
+
+static struct recording record(char *const *command, const char *output)
 {
-    UT_array *paths = traces_find(pattern, job);
-    /* Now, since the program may be rebuilt, or the trace carried to another machine. */
-    for (unsigned i = 0; i < utarray_len(paths); i++)
-        sources_store(((char **)utarray_front(paths))[i]);
-    bool reported = true;
-    if (utarray_len(paths) > 0)
-        reported = print_report(utarray_front(paths), utarray_len(paths));
-    else
-        message("no trace was found: %s made no CUDA call, or could not be preloaded (it is "
-                "statically linked or setuid, or clears its environment)",
-                program);
-    utarray_free(paths);
-    return reported;
+    struct recording recording = {.outcome.status = EXIT_RUN_FAILED};
+    char *pattern = traces_prepare(output);
+    if (!pattern)
+        return recording;
+    environment_set("SYNCPROF_OUTPUT", pattern);
+    char *job = environment_start_job();
+    recording.outcome = child_run(command);
+    if (recording.outcome.started) {
+        recording.paths = traces_find(pattern, job);
+        /* Now, since the program may be rebuilt, or the trace carried to another machine. */
+        for (unsigned i = 0; i < utarray_len(recording.paths); i++)
+            sources_store(((char **)utarray_front(recording.paths))[i]);
+        if (!utarray_len(recording.paths))
+            message("no trace was found: %s made no CUDA call, or could not be preloaded (it is "
+                    "statically linked or setuid, or clears its environment)",
+                    command[0]);
+    }
+    free(job);
+    free(pattern);
+    return recording;
 }
 
-static int profile_command(char *const *command)
+static size_t count_traces(const struct recording *recording)
+{
+    return recording->paths ? utarray_len(recording->paths) : 0;
+}
+
+static void report(struct recording *recording)
+{
+    /* The program's failure matters more than the report's. */
+    if (count_traces(recording) &&
+        !print_report(utarray_front(recording->paths), count_traces(recording)) &&
+        recording->outcome.status == EXIT_SUCCESS)
+        recording->outcome.status = EXIT_RUN_FAILED;
+}
+
+static struct outcome finish(struct recording *recording)
+{
+    if (recording->paths)
+        utarray_free(recording->paths);
+    return recording->outcome;
+}
+
+static struct outcome run_once(char *const *command)
 {
     const char *output = getenv("SYNCPROF_OUTPUT");
-    char *pattern = traces_prepare(output && *output ? output : TRACE_DEFAULT_PATTERN);
-    if (!pattern || !preload_install()) {
+    struct recording recording =
+        record(command, output && *output ? output : TRACE_DEFAULT_PATTERN);
+    report(&recording);
+    return finish(&recording);
+}
+
+/* Stops at the first run that goes wrong. Only the last is reported. */
+static struct outcome run_repeatedly(char *const *command, const char *folder, unsigned long count,
+                                     bool append)
+{
+    unsigned long first = repeats_prepare(folder, append);
+    struct outcome outcome = {.status = first ? EXIT_SUCCESS : EXIT_RUN_FAILED};
+    for (unsigned long done = 0; done < count && outcome.status == EXIT_SUCCESS; done++) {
+        message("run %lu of %lu", done + 1, count);
+        char *pattern = repeats_pattern(folder, first + done);
+        struct recording recording = record(command, pattern);
         free(pattern);
-        return EXIT_RUN_FAILED;
+        if (recording.outcome.status == EXIT_SUCCESS &&
+            (recording.outcome.interrupted || !count_traces(&recording)))
+            recording.outcome.status = EXIT_RUN_FAILED;
+        bool failed = recording.outcome.status != EXIT_SUCCESS;
+        if (failed || done + 1 == count)
+            report(&recording);
+        if (failed && count_traces(&recording)) {
+            message("run %lu %s, so it is the last", done + 1,
+                    recording.outcome.interrupted ? "was interrupted" : "failed");
+            repeats_set_aside(folder, utarray_front(recording.paths), count_traces(&recording));
+        }
+        outcome = finish(&recording);
     }
-    environment_set("SYNCPROF_OUTPUT", pattern);
+    if (outcome.status == EXIT_SUCCESS)
+        message("the runs are in %s; compare them with others: syncprof diff OLD NEW", folder);
+    return outcome;
+}
+
+static bool prepare_environment(void)
+{
     environment_set_default("SYNCPROF_CLOCKS", "1");
     /* The library sets this too, but too late for NVTX in another library's constructor. */
     environment_set_default("NVTX_INJECTION64_PATH", "libsyncprof.so");
-    char *job = environment_start_job();
-
-    struct outcome outcome = child_run(command);
-    /* The program's failure matters more than the report's. */
-    if (outcome.started && !report_job(pattern, job, command[0]) && outcome.status == EXIT_SUCCESS)
-        outcome.status = EXIT_RUN_FAILED;
-    free(job);
-    free(pattern);
-    return child_reproduce(outcome);
+    return preload_install();
 }
 
 static int run_main(int argc, char **argv)
@@ -94,17 +156,31 @@ static int run_main(int argc, char **argv)
         {"output", required_argument, NULL, 'o'}, {"sample", required_argument, NULL, 's'},
         {"no-sites", no_argument, NULL, 'S'},     {"clocks", no_argument, NULL, 'c'},
         {"no-clocks", no_argument, NULL, 'C'},    {"quiet", no_argument, NULL, 'q'},
+        {"repeat", required_argument, NULL, 'r'}, {"append", no_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},         {0}};
+    const char *output = NULL;
+    unsigned long repeats = 0;
+    bool append = false;
     /* The + stops at the program's name, so that its options stay its own. */
     for (int option; (option = getopt_long(argc, argv, "+:o:qh", options, NULL)) != -1;) {
         switch (option) {
         case 'o':
             if (!*optarg)
                 return verb_misuse(&run_verb, "the name of the trace is empty");
-            environment_set("SYNCPROF_OUTPUT", optarg);
+            environment_set("SYNCPROF_OUTPUT", output = optarg);
+            break;
+        case 'r':
+            if (!is_number_up_to(optarg, MOST_REPEATS) || !(repeats = strtoul(optarg, NULL, 10)))
+                return verb_misuse(&run_verb,
+                                   "--repeat takes a whole number from 1 to %d, not '%s'",
+                                   MOST_REPEATS, optarg);
+            break;
+        case 'a':
+            append = true;
             break;
         case 's':
-            if (!is_sample(optarg))
+            if (strcmp(optarg, TRACE_AUTO_SAMPLE) != 0 &&
+                !is_number_up_to(optarg, TRACE_MAX_SAMPLE))
                 return verb_misuse(&run_verb,
                                    "--sample takes a whole number from 0 to %d, or auto, not '%s'",
                                    TRACE_MAX_SAMPLE, optarg);
@@ -128,7 +204,14 @@ static int run_main(int argc, char **argv)
     }
     if (optind == argc)
         return verb_misuse(&run_verb, "no program was given");
-    return profile_command(argv + optind);
+    if (repeats ? !output : append)
+        return verb_misuse(&run_verb, repeats ? "--repeat needs a folder, given with -o"
+                                              : "--append needs --repeat");
+    if (!prepare_environment())
+        return EXIT_RUN_FAILED;
+    char *const *command = argv + optind;
+    return child_reproduce(repeats ? run_repeatedly(command, output, repeats, append)
+                                   : run_once(command));
 }
 
 const struct verb run_verb = {

@@ -34,3 +34,24 @@ int verb_bad_option(const struct verb *verb, int option, char *const *argv)
         return verb_misuse(verb, "unknown option -%c", optopt);
     return verb_misuse(verb, "unknown option %s", word);
 }
+
+int verb_read_format(const struct verb *verb, const char *name, enum format *format)
+{
+    static const char *const names[FORMAT_COUNT] = {"text", "json", "csv", "markdown"};
+    for (enum format each = 0; each < FORMAT_COUNT; each++) {
+        if (strcmp(name, names[each]) == 0) {
+            *format = each;
+            return OPTIONS_READ;
+        }
+    }
+    return verb_misuse(verb, "unknown format '%s'", name);
+}
+
+int verb_read_limit(const struct verb *verb, const char *text, size_t *limit)
+{
+    bool is_number = !text[strspn(text, "0123456789")];
+    *limit = strcmp(text, "all") == 0 ? SIZE_MAX : is_number ? strtoul(text, NULL, 10) : 0;
+    return *limit
+               ? OPTIONS_READ
+               : verb_misuse(verb, "--limit takes a whole number from 1, or all, not '%s'", text);
+}

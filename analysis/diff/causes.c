@@ -1,0 +1,229 @@
+/* Tells what moved in each change, and ranks the causes ahead of their effects.
+ *
+ * A slower kernel lengthens the waits for it, the queue behind it, its range and its site, often by
+ * more than its own time. So only these are causes: a count, a call's or kernel's own time, the
+ * bytes of a copy, and the host code before a site. */
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/thresholds.h"
+
+double borne_out(const struct diff *diff, double growth_ns, enum total total)
+{
+    double total_ns = growth(total_of(diff, total));
+    return growth_ns > 0 ? fmax(fmin(growth_ns, total_ns), 0) : fmin(fmax(growth_ns, total_ns), 0);
+}
+
+/* The share of a change that even the near end of its interval has. */
+static double sureness(const struct diff *diff, const struct comparison *comparison)
+{
+    const struct estimate *estimate = &comparison->estimate;
+    if (!diff->confirmed)
+        return UNCONFIRMED_WEIGHT;
+    if (isnan(estimate->low) || estimate->change == 0)
+        return 1;
+    return fmax((estimate->change > 0 ? estimate->low : estimate->high) / estimate->change, 0);
+}
+
+static double larger(double a, double b)
+{
+    return fabs(a) >= fabs(b) ? a : b;
+}
+
+static bool is_on_one_side(const struct change *change)
+{
+    const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
+    return count->old == 0 || count->new == 0;
+}
+
+/* Makes a measure the lead, if it changed and outweighs the one so far. */
+static void propose(const struct diff *diff, struct change *change, enum measure measure,
+                    double impact_ns)
+{
+    const struct comparison *comparison = &change->of[measure];
+    double score = fabs(impact_ns) * sureness(diff, comparison);
+    if (!comparison->changed || (change->status != STATUS_SAME && score <= change->score))
+        return;
+    change->status = STATUS_CHANGED;
+    change->lead = measure;
+    change->impact_ns = impact_ns;
+    change->score = score;
+}
+
+static void lead_by_count(struct change *change, double impact_ns)
+{
+    const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
+    change->status = count->old == 0   ? STATUS_APPEARED
+                     : count->new == 0 ? STATUS_VANISHED
+                                       : STATUS_CHANGED;
+    change->lead = MEASURE_COUNT;
+    change->impact_ns = impact_ns;
+    change->score = fabs(impact_ns);
+}
+
+/* One more call in a hundred is not the news if each takes half as long again. */
+static void prefer_each_call(struct change *change)
+{
+    double count_change = change->of[MEASURE_COUNT].estimate.change;
+    for (enum per_call each = 0; each < PER_CALL_COUNT; each++) {
+        const struct comparison *per_call = &change->each[each];
+        bool is_the_impact = growth(&change->of[measure_per_call(each)]) / change->impact_ns >= 0.5;
+        if (per_call->changed && is_the_impact &&
+            per_call->estimate.change * change->impact_ns > 0 &&
+            fabs(per_call->estimate.change) > 2 * fabs(count_change))
+            change->lead = measure_per_call(each);
+    }
+}
+
+static void study_work(const struct diff *diff, struct change *change)
+{
+    const struct comparison *exec = &change->of[MEASURE_EXEC], *count = &change->of[MEASURE_COUNT];
+    double overhead_ns = growth(&change->of[MEASURE_OVERHEAD]);
+    if (count->changed) {
+        lead_by_count(change, larger(exec->changed || is_on_one_side(change) ? growth(exec) : 0,
+                                     overhead_ns + change->dispatch_ns));
+        prefer_each_call(change);
+    } else if (change->of[MEASURE_BYTES].changed) {
+        propose(diff, change, MEASURE_BYTES, larger(growth(exec), overhead_ns));
+    } else {
+        propose(diff, change, MEASURE_EXEC, growth(exec));
+        propose(diff, change, MEASURE_OVERHEAD, overhead_ns);
+    }
+}
+
+/* A wait costs the time for which it leaves the GPU with nothing to do, which is at most the time
+ * that it takes, and often far less. */
+static void study_wait(const struct diff *diff, struct change *change)
+{
+    const struct comparison *idle = &change->of[MEASURE_IDLE];
+    if (!change->of[MEASURE_COUNT].changed)
+        return;
+    double overhead_ns = growth(&change->of[MEASURE_OVERHEAD]);
+    double taken_ns = growth(&change->of[MEASURE_WAITING]) + overhead_ns;
+    double cost_ns = idle->measured ? borne_out(diff, growth(idle), TOTAL_GPU_IDLE)
+                                    : borne_out(diff, taken_ns, TOTAL_STEADY);
+    /* Where one wait has become many, it is the old one's time that they share. */
+    if (is_on_one_side(change) && fabs(taken_ns) < fabs(cost_ns))
+        cost_ns = taken_ns;
+    lead_by_count(change, larger(cost_ns, overhead_ns));
+}
+
+/* A new call takes over the host code that stood before the next one, which is no change. */
+static void study_site(const struct diff *diff, struct change *change)
+{
+    double host_ns = growth(&change->of[MEASURE_HOST]);
+    if (change->of[MEASURE_COUNT].changed)
+        host_ns -= change->dispatch_ns;
+    double impact_ns = borne_out(diff, host_ns, TOTAL_HOST);
+    if (fabs(impact_ns) >= LEAST_CHANGE * change->of[MEASURE_HOST].estimate.old &&
+        fabs(impact_ns) >= MOVED_SHARE * fabs(growth(&change->of[MEASURE_HOST])))
+        propose(diff, change, MEASURE_HOST, impact_ns);
+}
+
+/* Where the ranks meet, a straggler lengthens everyone else's host code or kernel. */
+static bool follows_a_straggler(const struct diff *diff, const struct change *change)
+{
+    for (enum side_id side = 0; side < SIDES; side++)
+        if (diff->sides[side].straggler && change->entries[side] && change->entries[side]->meets)
+            return !change->of[MEASURE_COUNT].changed;
+    return false;
+}
+
+static void study_cause(const struct diff *diff, struct change *change)
+{
+    if (follows_a_straggler(diff, change))
+        return;
+    if (change->subject == SUBJECT_WAIT)
+        study_wait(diff, change);
+    else if (change->subject == SUBJECT_SITE)
+        study_site(diff, change);
+    else if (change->subject <= SUBJECT_CALL)
+        study_work(diff, change);
+}
+
+static void study_effect(const struct diff *diff, struct change *change)
+{
+    double largest_ns = 0;
+    for (enum measure measure = 0; measure < SHOWN_MEASURES; measure++) {
+        if (measures[measure].unit != UNIT_NS || measure == MEASURE_IDLE ||
+            measure == MEASURE_QUEUE || (change->subject == SUBJECT_RANK && measure != MEASURE_OWN))
+            continue;
+        propose(diff, change, measure, growth(&change->of[measure]));
+        largest_ns = larger(largest_ns, growth(&change->of[measure]));
+    }
+    if (change->of[MEASURE_COUNT].changed)
+        lead_by_count(change, largest_ns);
+    /* Behind a backlog, it follows any change, and dwarfs it. */
+    if (change->status == STATUS_SAME) {
+        propose(diff, change, MEASURE_QUEUE, growth(&change->of[MEASURE_QUEUE]));
+        change->score *= QUEUE_WEIGHT;
+    }
+}
+
+/* The pair of spots at which a kernel or call changed most. */
+static void find_site(struct change *change)
+{
+    double largest = -1;
+    for (enum side_id side = 0; side < SIDES; side++) {
+        const struct entry *entry = change->entries[side], *other = change->entries[!side];
+        for (const struct use *use = entry ? map_first(&entry->uses) : NULL; use;
+             use = map_next(use)) {
+            const struct spot *match = use->spot->match;
+            const struct use *twin =
+                other ? map_find(&other->uses, &match, sizeof(struct spot *)) : NULL;
+            double difference = change->lead == MEASURE_COUNT
+                                    ? use->count - (twin ? twin->count : 0)
+                                    : use->time_ns - (twin ? twin->time_ns : 0);
+            if (fabs(difference) > largest) {
+                largest = fabs(difference);
+                change->sites[side] = use->spot->label;
+                change->sites[!side] = match ? match->label : "";
+            }
+        }
+    }
+}
+
+static void study_total(const struct diff *diff, struct change *change)
+{
+    change->lead = totals[change->total].measure;
+    change->status = change->of[change->lead].changed ? STATUS_CHANGED : STATUS_SAME;
+    change->section = change->total >= TOTAL_OUTSIDE && !diff->per ? SECTION_NONE : SECTION_TOTALS;
+}
+
+static enum section section_of(const struct change *change)
+{
+    if (change->subject == SUBJECT_RANK)
+        return SECTION_RANKS;
+    if (change->status == STATUS_SAME)
+        return SECTION_UNCHANGED;
+    return change->warmup ? SECTION_WARMUP : change->is_cause ? SECTION_CAUSES : SECTION_EFFECTS;
+}
+
+void find_causes(struct diff *diff)
+{
+    for (struct change *change = map_first(&diff->changes); change; change = map_next(change)) {
+        if (change->subject == SUBJECT_TOTAL) {
+            study_total(diff, change);
+            continue;
+        }
+        change->lead = change->subject == SUBJECT_RANK ? MEASURE_OWN : MEASURE_COUNT;
+        study_cause(diff, change);
+        change->is_cause = change->status != STATUS_SAME;
+        if (!change->is_cause)
+            study_effect(diff, change);
+        change->section = section_of(change);
+        find_site(change);
+    }
+}
+
+void promote_effects(struct diff *diff)
+{
+    for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
+        if (change->section == SECTION_CAUSES)
+            return;
+    for (struct change *change = map_first(&diff->changes); change; change = map_next(change)) {
+        if (change->section == SECTION_EFFECTS && change->subject <= SUBJECT_WAIT) {
+            change->section = SECTION_CAUSES;
+            change->is_cause = true;
+        }
+    }
+}

@@ -1,0 +1,98 @@
+/* One thing, such as a kernel or a total, compared between the two sides. */
+#ifndef SYNCPROF_DIFF_CHANGE_H
+#define SYNCPROF_DIFF_CHANGE_H
+
+#include "analysis/diff/side.h"
+#include "analysis/diff/statistics.h"
+
+#include <math.h>
+
+/* The comparisons whose p-values are corrected together. */
+enum family {
+    FAMILY_UNTESTED,
+    FAMILY_GATES, /* and the steady state */
+    FAMILY_TOTALS,
+    FAMILY_RANKS,
+    FAMILY_DETAILS,
+    FAMILY_COUNT
+};
+
+struct comparison {
+    struct estimate estimate;
+    enum family family;
+    bool measured;    /* if not, the rest means nothing */
+    bool significant; /* or, with one run a side, different */
+    bool changed;     /* significant, and large enough to mention */
+};
+
+/* In the order of a diff. */
+enum section {
+    SECTION_TOTALS,
+    SECTION_CAUSES,
+    SECTION_EFFECTS,
+    SECTION_WARMUP,
+    SECTION_RANKS,
+    SECTION_UNCHANGED,
+    SECTION_NONE /* told as part of another change, or a total that does not apply */
+};
+
+enum status {
+    STATUS_SAME,
+    STATUS_CHANGED,
+    STATUS_APPEARED,
+    STATUS_VANISHED,
+    STATUS_MOVED
+};
+
+/* Where the count changed, these are also compared per call. */
+enum per_call {
+    EACH_OVERHEAD,
+    EACH_EXEC,
+    PER_CALL_COUNT
+};
+
+struct change {
+    const struct entry *entries[SIDES]; /* NULL on a side that has none */
+    enum subject subject;
+    enum total total; /* if it is one */
+    bool warmup;
+    const char *name, *symbol, *sites[SIDES]; /* "" if there is none */
+    struct comparison of[SHOWN_MEASURES], each[PER_CALL_COUNT];
+    double dispatch_ns; /* how much that grew */
+
+    enum section section;
+    enum status status;
+    enum measure lead; /* what moved */
+    bool is_cause;     /* and not just where one shows */
+    bool is_minor;     /* so people see it only on request */
+    double impact_ns;  /* the time that it added; negative if it saved some */
+    double score;      /* what it is ranked by */
+    const struct change *moved_from;
+    double moved_ns;
+    char *label, *message; /* in a table, and in a sentence or two */
+};
+
+static inline double growth(const struct comparison *comparison)
+{
+    return comparison->measured ? comparison->estimate.new - comparison->estimate.old : 0;
+}
+
+static inline const char *site_now(const struct change *change)
+{
+    return change->sites[*change->sites[NEW] ? NEW : OLD];
+}
+
+/* Only a launch has launch overhead, to people. */
+static inline const char *measure_words(const struct change *change, enum measure measure)
+{
+    return measure == MEASURE_OVERHEAD && change->subject != SUBJECT_KERNEL
+               ? "call time"
+               : measures[measure].words;
+}
+
+static inline enum measure measure_per_call(enum per_call each)
+{
+    return each == EACH_EXEC ? MEASURE_EXEC : MEASURE_OVERHEAD;
+}
+
+#endif

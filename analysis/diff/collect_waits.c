@@ -1,0 +1,123 @@
+/* A wait is counted by what the call is, since whether it had to wait is a matter of timing. Its
+ * time is what was measured, whatever the call. */
+#include "analysis/diff/collect.h"
+
+#include "analysis/model/awaited.h"
+#include "analysis/model/tally.h"
+
+struct group {
+    const struct call *first;
+    bool warmup;
+    struct sums sums;
+    struct map waited_for;
+};
+
+static bool is_bound_to_wait(const struct trace *trace, const struct call *call)
+{
+    if (call->kind == KIND_SYNC)
+        return !(call->tags & TAG_POLL) && !(call->marks & ENDS_COPY);
+    return (call->marks & SYNCHRONOUS) || is_synchronous_free(trace, call) ||
+           ((call->tags & TAG_PAGEABLE) && has_trait(trace, call, DOWNLOADS));
+}
+
+static const char *name_of(const struct trace *trace, const struct call *call)
+{
+    if (call->tags & TAG_QUEUE_FULL)
+        return "full launch queue";
+    if (has_trait(trace, call, UPLOADS | DOWNLOADS))
+        return has_trait(trace, call, UPLOADS) ? "copy to the GPU" : "copy from the GPU";
+    return label_function(label_at(trace, call->label));
+}
+
+static void enter_group(const struct collector *collector, struct group *group)
+{
+    const struct call *call = group->first;
+    struct entry *entry =
+        ledger_entry(collector->ledger, SUBJECT_WAIT, group->warmup,
+                     name_of(collector->study->trace, call), collect_spot(collector, call->place));
+    group->sums.untimed = !collector->study->gpu_timed;
+    collect_sums(collector, entry, &group->sums);
+    collect_whole(collector, entry, group->sums.of[MEASURE_COUNT]);
+    collect_count(collector, TOTAL_WAITS, group->warmup, group->sums.of[MEASURE_COUNT]);
+
+    /* Work on several streams at once adds up to more than the wait. */
+    double traced_ns = 0, waiting_ns = group->sums.of[MEASURE_WAITING];
+    for (const struct share *each = map_first(&group->waited_for); each; each = map_next(each))
+        traced_ns += (double)each->time_ns;
+    double weight = (group->warmup ? collector->warmup_weight : collector->steady_weight) /
+                    (double)collector->ledger->runs;
+    for (const struct share *each = map_first(&group->waited_for); each; each = map_next(each))
+        tally_add(&entry->waited_for, each->name,
+                  (int64_t)((double)each->time_ns / traced_ns * waiting_ns * weight));
+    if (traced_ns == 0)
+        tally_add(&entry->waited_for, "", (int64_t)(waiting_ns * weight));
+    map_clear(&group->waited_for, NULL);
+}
+
+/* A wait drains the GPU, and is blamed for all its idling until the next one. */
+struct drain {
+    struct group *group; /* NULL if it is not counted */
+    int64_t from_ns;
+};
+
+static void end_drain(const struct drain *drain, const struct study *study, int64_t to_ns)
+{
+    if (drain->group && !drain->group->warmup && to_ns > drain->from_ns)
+        drain->group->sums.of[MEASURE_IDLE] +=
+            (double)(to_ns - drain->from_ns -
+                     spans_within(&study->gpu_busy, drain->from_ns, to_ns));
+}
+
+static struct group *group_for(struct catalog *groups, const struct study *study,
+                               const struct call *call)
+{
+    bool warmup = is_warmup_call(study, call);
+    const uint32_t key[] = {call->label, call->place, warmup, call->tags & TAG_QUEUE_FULL};
+    struct group *group =
+        catalog_at(groups, catalog_number(groups, key, sizeof key, sizeof *group));
+    group->first = group->first ? group->first : call;
+    group->warmup = warmup;
+    return group;
+}
+
+void collect_waits(const struct collector *collector)
+{
+    const struct study *study = collector->study;
+    const struct trace *trace = study->trace;
+    struct catalog groups = {0};
+    struct awaited awaited;
+    awaited_start(&awaited, trace);
+    /* The synchronize that ends a copy is one wait with it. */
+    const struct call **copies = allocate_array(trace->threads.count, sizeof(struct call *));
+    struct drain drain = {0};
+    double outside = 0;
+    EACH_CALL(trace, call) {
+        bool counts = is_bound_to_wait(trace, call);
+        if (!did_run(call) || !(counts || call->kind == KIND_SYNC || waited_ns(call) > 0))
+            continue;
+        const struct call *owner = call->marks & ENDS_COPY ? copies[call->thread] : call;
+        copies[call->thread] = call;
+        if (counts) {
+            end_drain(&drain, study, call->start_ns);
+            drain = (struct drain){NULL, return_ns(call)};
+        }
+        if (!is_warmup_call(study, owner) && !(owner->marks & SELECTED)) {
+            outside += counts;
+            continue;
+        }
+        struct group *group = group_for(&groups, study, owner);
+        group->sums.of[MEASURE_COUNT] += counts;
+        group->sums.of[MEASURE_WAITING] += (double)waited_ns(call);
+        group->sums.of[MEASURE_OVERHEAD] +=
+            call->kind == KIND_SYNC ? (double)unblocked_ns(call) : 0;
+        drain.group = counts ? group : drain.group;
+        awaited_tally(&awaited, call, &group->waited_for);
+    }
+    end_drain(&drain, study, study->phases.steady_to_ns);
+    collect_count(collector, TOTAL_OUTSIDE_WAITS, false, outside);
+    for (uint32_t i = 0; i < groups.count; i++)
+        enter_group(collector, catalog_at(&groups, i));
+    free(copies);
+    awaited_release(&awaited);
+    catalog_clear(&groups, NULL);
+}

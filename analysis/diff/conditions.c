@@ -1,0 +1,181 @@
+/* Warns of what, other than the program, may lie behind a difference. */
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/numbers.h"
+#include "analysis/diff/thresholds.h"
+#include "analysis/model/warnings.h"
+
+#include <inttypes.h>
+
+/* Each gives NULL if the trace does not say; otherwise the caller frees it. */
+typedef char *condition(const struct process *process);
+
+static char *of_text(const char *text)
+{
+    return text ? copy_text(text) : NULL;
+}
+
+static char *of_number(int64_t number)
+{
+    return number == UNMEASURED ? NULL : format_text("%" PRId64, number);
+}
+
+static char *gpu_of(const struct process *process)
+{
+    const struct gpu *gpu = map_first(&process->gpus);
+    return of_text(gpu ? gpu->name : NULL);
+}
+
+static char *sample_of(const struct process *process)
+{
+    return process->auto_sample ? copy_text(TRACE_AUTO_SAMPLE) : of_number(process->sample);
+}
+
+#define CONDITION(member, of)                                                                      \
+    static char *member##_of(const struct process *process)                                        \
+    {                                                                                              \
+        return of(process->member);                                                                \
+    }
+CONDITION(driver, of_text)
+CONDITION(version, of_text)
+CONDITION(sites, of_number)
+CONDITION(clocks, of_number)
+CONDITION(connections, of_number)
+CONDITION(launch_blocking, of_number)
+
+static const struct {
+    enum warning_kind kind;
+    const char *words;
+    condition *of;
+} conditions[] = {
+    {WARNING_DIFFERENT_GPU, "the GPU", gpu_of},
+    {WARNING_DIFFERENT_DRIVER, "the driver's CUDA version", driver_of},
+    {WARNING_DIFFERENT_SETTINGS, "syncprof's version", version_of},
+    {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SAMPLE", sample_of},
+    {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SITES", sites_of},
+    {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_CLOCKS", clocks_of},
+    {WARNING_DIFFERENT_SETTINGS, "CUDA_DEVICE_MAX_CONNECTIONS", connections_of},
+    {WARNING_DIFFERENT_SETTINGS, "CUDA_LAUNCH_BLOCKING", launch_blocking_of},
+};
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+/* The distinct values among the processes that were compared, in order. The caller frees it. */
+static char *values_in(const struct side *side, condition *of, size_t *count)
+{
+    struct map values = {0};
+    for (size_t i = 0; i < side->traces.count; i++) {
+        char *value = side->processes[i].works || !side->works ? of(&side->processes[i]) : NULL;
+        if (value)
+            memcpy(map_obtain(&values, value, strlen(value), strlen(value) + 1), value,
+                   strlen(value) + 1);
+        free(value);
+    }
+    map_sort(&values, by_text);
+    char *text = copy_text("");
+    for (const char *value = map_first(&values); value; value = map_next(value))
+        append_text(&text, "%s%s", *text ? " and " : "", value);
+    *count = map_count(&values);
+    map_clear(&values, NULL);
+    return text;
+}
+
+static void check_condition(struct diff *diff, size_t index)
+{
+    char *values[SIDES];
+    for (enum side_id id = 0; id < SIDES; id++) {
+        const struct side *side = &diff->sides[id];
+        size_t count = 0;
+        values[id] = values_in(side, conditions[index].of, &count);
+        if (count > 1 && side->ledger.runs > 1)
+            warnings_add(&diff->warnings, WARNING_MIXED_RUNS, side->path, 1,
+                         "%s is not the same in all of these runs: %s", conditions[index].words,
+                         values[id]);
+    }
+    if (*values[OLD] && *values[NEW] && strcmp(values[OLD], values[NEW]) != 0)
+        warnings_add(&diff->warnings, conditions[index].kind, "", 1,
+                     "%s was %s and is now %s, which may itself change the times",
+                     conditions[index].words, values[OLD], values[NEW]);
+    free(values[OLD]);
+    free(values[NEW]);
+}
+
+static void check_repeats(struct diff *diff, const struct side *side)
+{
+    const struct ledger *ledger = &side->ledger;
+    const struct entry *total =
+        ledger_find(ledger, SUBJECT_TOTAL, false, totals[TOTAL_LAUNCHES].key, NULL);
+    const double *launches = entry_values(ledger, total, diff->per ? MEASURE_COUNT : MEASURE_WHOLE);
+    double fewest = *launches, most_launches = *launches;
+    for (size_t run = 1; run < ledger->runs; run++) {
+        fewest = fmin(fewest, launches[run]);
+        most_launches = fmax(most_launches, launches[run]);
+    }
+    if (fewest < ALIKE_RUNS_SHARE * most_launches)
+        warnings_add(&diff->warnings, WARNING_MIXED_RUNS, side->path, 1,
+                     "these runs have from %s to %s launches, so they may not be repeats of one "
+                     "program",
+                     number_in(UNIT_COUNT, fewest).text, number_in(UNIT_COUNT, most_launches).text);
+}
+
+static bool is_repeated_on_both_sides(const struct change *change)
+{
+    const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
+    return !change->warmup && count->old > 1 && count->new > 1;
+}
+
+static void check_length(struct diff *diff)
+{
+    const struct change *range = NULL;
+    size_t kernels = 0, alike = 0;
+    double ratio = 1 + total_of(diff, TOTAL_LAUNCHES)->estimate.change;
+    for (const struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
+        const struct comparison *count = &each->of[MEASURE_COUNT];
+        if (!is_repeated_on_both_sides(each))
+            continue;
+        if (each->subject == SUBJECT_RANGE && count->changed && !strstr(each->name, " / ") &&
+            (!range || each->score > range->score))
+            range = each;
+        kernels += each->subject == SUBJECT_KERNEL;
+        alike += each->subject == SUBJECT_KERNEL && count->changed &&
+                 fabs((1 + count->estimate.change) / ratio - 1) < 1 - ALIKE_RUNS_SHARE;
+    }
+    if (range)
+        warnings_add(&diff->warnings, WARNING_DIFFERENT_LENGTH, "", 1,
+                     "the range `%s` occurred %s times and now %s; to compare runs of different "
+                     "length, give its name to --per",
+                     range->name, number_in(UNIT_COUNT, range->of[MEASURE_COUNT].estimate.old).text,
+                     number_in(UNIT_COUNT, range->of[MEASURE_COUNT].estimate.new).text);
+    else if (kernels >= KERNELS_OF_A_LOOP && alike == kernels)
+        warnings_add(&diff->warnings, WARNING_DIFFERENT_LENGTH, "", 1,
+                     "every kernel's count changed alike, so the runs may differ in length; put an "
+                     "NVTX range around each step, and give its name to --per");
+}
+
+void check_conditions(struct diff *diff)
+{
+    const struct side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
+    for (size_t i = 0; i < COUNT_OF(conditions); i++)
+        check_condition(diff, i);
+    check_repeats(diff, old);
+    check_repeats(diff, new);
+    if (old->ranks != new->ranks)
+        warnings_add(&diff->warnings, WARNING_DIFFERENT_RANKS, "", 1,
+                     "the number of ranks was %zu and is now %zu; figures are per rank", old->ranks,
+                     new->ranks);
+    if (!diff->per)
+        check_length(diff);
+    if (diff->shifted_launches > SHIFTED_SHARE * total_of(diff, TOTAL_LAUNCHES)->estimate.old)
+        warnings_add(&diff->warnings, WARNING_DIFFERENT_WARMUP, "", 1,
+                     "warm-up ends at another point, %s launches away, so the steady states differ "
+                     "in length; --per RANGE compares whole steps",
+                     number_in(UNIT_COUNT, diff->shifted_launches).text);
+    if (!diff->confirmed)
+        warnings_add(&diff->warnings, WARNING_UNCONFIRMED, "", 1,
+                     "times are unconfirmed: with one run on a side, noise cannot be told from "
+                     "change%s; 'syncprof run --repeat 5 -o DIR' records more",
+                     diff->limit_count ? ", and gates go by their limits alone" : "");
+}

@@ -1,0 +1,67 @@
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/align.h"
+#include "analysis/model/warnings.h"
+
+static int in_order(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    if (a->section != b->section)
+        return (int)a->section - (int)b->section;
+    if (a->subject == SUBJECT_TOTAL && b->subject == SUBJECT_TOTAL)
+        return (int)a->total - (int)b->total;
+    if (a->is_cause != b->is_cause)
+        return b->is_cause - a->is_cause;
+    return (a->score < b->score) - (a->score > b->score);
+}
+
+bool diff_make(struct diff *diff)
+{
+    for (struct side *side = diff->sides; side < diff->sides + SIDES; side++)
+        if (!side_load(side, diff->per, &diff->warnings))
+            return false;
+    diff->confirmed = diff->sides[OLD].ledger.runs > 1 && diff->sides[NEW].ledger.runs > 1;
+    align_spots(&diff->sides[OLD].ledger, &diff->sides[NEW].ledger);
+    join_ledgers(diff);
+    if (!gates_find(diff))
+        return false;
+    test_changes(diff);
+    gates_judge(diff);
+    find_causes(diff);
+    find_moves(diff);
+    promote_effects(diff);
+    map_sort(&diff->changes, in_order);
+    mark_minor(diff);
+    word_changes(diff);
+    check_conditions(diff);
+    warnings_finish(&diff->warnings);
+    return true;
+}
+
+bool diff_has_failed(const struct diff *diff)
+{
+    const struct gate *worst = map_first(&diff->gates);
+    return worst && worst->result == GATE_FAILED;
+}
+
+static void release_change(void *record)
+{
+    struct change *change = record;
+    free(change->label);
+    free(change->message);
+}
+
+static void release_gate(void *record)
+{
+    free(((struct gate *)record)->message);
+}
+
+void diff_release(struct diff *diff)
+{
+    map_clear(&diff->gates, release_gate);
+    map_clear(&diff->changes, release_change);
+    warnings_release(&diff->warnings);
+    free(diff->verdict);
+    side_release(&diff->sides[OLD]);
+    side_release(&diff->sides[NEW]);
+}

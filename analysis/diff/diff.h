@@ -1,0 +1,78 @@
+/* What changed between two sets of runs, why, and whether that is allowed. See docs/diff.md.
+ *
+ *     side.c, collect*.c   each side's traces into a ledger
+ *     align.c, join.c      the two ledgers into changes
+ *     tests.c, gates.c     which are more than noise, and more than allowed
+ *     causes.c, moves.c    what moved in each, and its rank
+ *     minor.c, words.c     which are worth the screen, and in what words
+ */
+#ifndef SYNCPROF_DIFF_DIFF_H
+#define SYNCPROF_DIFF_DIFF_H
+
+#include "analysis/diff/change.h"
+
+/* One --fail-above. */
+struct limit {
+    enum total total;
+    const char *kernel; /* part of the names whose execution it is about; or NULL, for `total` */
+    double percent;
+};
+
+/* A limit, applied to one thing. */
+struct gate {
+    const struct change *change;
+    enum measure measure;
+    struct comparison *comparison; /* of that */
+    double percent;
+    enum gate_result {
+        GATE_PASSED,
+        GATE_INCONCLUSIVE, /* over the limit, but within noise */
+        GATE_FAILED
+    } result;
+    char *message;
+};
+
+/* Set each side's `path` and `traces`, and the next three, and zero the rest. */
+struct diff {
+    struct side sides[SIDES];
+    const char *per; /* a range's name; or NULL */
+    const struct limit *limits;
+    size_t limit_count;
+
+    bool confirmed;     /* each side has two runs or more */
+    struct map changes; /* of struct change: by section, then largest first */
+    struct change *totals[TOTAL_COUNT];
+    double shifted_launches; /* counted as warm-up on one side only */
+    struct map gates;        /* of struct gate, the failed ones first */
+    struct map warnings;
+    const char *verdict_kind;
+    char *verdict;
+};
+
+/* On failure, prints why and gives false. */
+bool diff_make(struct diff *diff);
+bool diff_has_failed(const struct diff *diff);
+void diff_release(struct diff *diff);
+
+static inline struct comparison *total_of(const struct diff *diff, enum total total)
+{
+    return &diff->totals[total]->of[totals[total].measure];
+}
+
+/* The steps of diff_make, in order. */
+void join_ledgers(struct diff *diff);
+bool gates_find(struct diff *diff);
+void test_changes(struct diff *diff);
+void gates_judge(struct diff *diff);
+void find_causes(struct diff *diff);
+void find_moves(struct diff *diff);
+/* With no cause to follow from, a longer queue or wait is itself the news. */
+void promote_effects(struct diff *diff);
+void mark_minor(struct diff *diff);
+void word_changes(struct diff *diff);
+void check_conditions(struct diff *diff);
+
+/* For those: as much of a growth as a total's own growth bears out. */
+double borne_out(const struct diff *diff, double growth_ns, enum total total);
+
+#endif

@@ -1,0 +1,100 @@
+#include "analysis/diff/ledger.h"
+
+#include "analysis/support/containers.h"
+
+/* `train.py:42` and `app+0x1a2b#2` have `train.py` and `app` in common with their neighbours. */
+static char *scope_of(const struct source *source)
+{
+    const char *label = source->label;
+    const char *end = source->line ? strrchr(label, ':') : strstr(label, "+0x");
+    return format_text("%.*s %s", (int)(end ? (size_t)(end - label) : strlen(label)), label,
+                       source->function);
+}
+
+struct spot *ledger_spot(struct ledger *ledger, const struct source *source)
+{
+    struct spot *spot =
+        map_obtain(&ledger->spots, source->label, strlen(source->label), sizeof *spot);
+    if (!spot->label)
+        *spot = (struct spot){
+            .label = copy_text(source->label), .scope = scope_of(source), .line = source->line};
+    return spot;
+}
+
+void spot_add_doing(struct spot *spot, const char *what)
+{
+    unsigned hash = 0;
+    HASH_VALUE(what, strlen(what), hash);
+    const struct doing doing = {hash};
+    *(struct doing *)map_obtain(&spot->doings, &doing, sizeof doing, sizeof doing) = doing;
+}
+
+static char *key_of(enum subject subject, bool warmup, const char *identity,
+                    const struct spot *spot)
+{
+    return format_text("%d %d %p %s", subject, warmup, (const void *)spot, identity);
+}
+
+struct entry *ledger_find(const struct ledger *ledger, enum subject subject, bool warmup,
+                          const char *identity, const struct spot *spot)
+{
+    char *key = key_of(subject, warmup, identity, spot);
+    struct entry *entry = map_find(&ledger->entries, key, strlen(key));
+    free(key);
+    return entry;
+}
+
+struct entry *ledger_entry(struct ledger *ledger, enum subject subject, bool warmup,
+                           const char *identity, const struct spot *spot)
+{
+    char *key = key_of(subject, warmup, identity, spot);
+    struct entry *entry = map_obtain(&ledger->entries, key, strlen(key), sizeof *entry);
+    free(key);
+    if (!entry->identity)
+        *entry =
+            (struct entry){.subject = subject,
+                           .warmup = warmup,
+                           .identity = copy_text(identity),
+                           .spot = spot,
+                           .values = allocate_array(ledger->runs, ALL_MEASURES * sizeof(double))};
+    return entry;
+}
+
+void entry_name(struct entry *entry, const char *name, const char *symbol)
+{
+    if (!entry->name) {
+        entry->name = copy_text(name);
+        entry->symbol = copy_text(symbol);
+    }
+}
+
+double *ledger_total(struct ledger *ledger, enum total total, enum measure measure)
+{
+    return entry_values(ledger, ledger_entry(ledger, SUBJECT_TOTAL, false, totals[total].key, NULL),
+                        measure);
+}
+
+static void release_entry(void *record)
+{
+    struct entry *entry = record;
+    free(entry->identity);
+    free(entry->name);
+    free(entry->symbol);
+    free(entry->values);
+    map_clear(&entry->uses, NULL);
+    map_clear(&entry->waited_for, NULL);
+}
+
+static void release_spot(void *record)
+{
+    struct spot *spot = record;
+    free(spot->label);
+    free(spot->scope);
+    map_clear(&spot->doings, NULL);
+}
+
+void ledger_release(struct ledger *ledger)
+{
+    map_clear(&ledger->entries, release_entry);
+    map_clear(&ledger->spots, release_spot);
+}

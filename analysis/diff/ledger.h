@@ -1,0 +1,71 @@
+/* What one side of a diff spent on each thing, run by run. It outlives the traces. */
+#ifndef SYNCPROF_DIFF_LEDGER_H
+#define SYNCPROF_DIFF_LEDGER_H
+
+#include "analysis/diff/metrics.h"
+#include "analysis/sources/sources.h"
+#include "analysis/support/map.h"
+
+/* A line of source, or failing that a function or an address. */
+struct spot {
+    char *label;
+    char *scope;        /* its file and function: what stays when lines shift */
+    int64_t line;       /* or 0 */
+    struct map doings;  /* of struct doing */
+    double calls;       /* in the steady state */
+    struct spot *match; /* on the other side; or NULL */
+};
+
+/* A function that is called at a spot, or a kernel that is launched. */
+struct doing {
+    uint64_t hash;
+};
+
+/* What an entry did at one spot, as a mean over the runs. */
+struct use {
+    const struct spot *spot;
+    double count, time_ns;
+};
+
+struct entry {
+    enum subject subject;
+    bool warmup;
+    char *identity, *name, *symbol;
+    const struct spot *spot; /* for a wait or a site, a part of its identity; else NULL */
+    double *values;          /* see entry_values */
+    bool untimed;            /* some of its work has no GPU times */
+    bool meets;      /* it is a collective, or a site at which the ranks wait for each other */
+    struct map uses; /* of struct use */
+    struct map waited_for; /* a tally, as a mean over the runs */
+};
+
+/* Set `runs`, and zero the rest. */
+struct ledger {
+    size_t runs;
+    struct map entries, spots;
+};
+
+struct spot *ledger_spot(struct ledger *ledger, const struct source *source);
+void spot_add_doing(struct spot *spot, const char *what);
+
+/* A new one has no name or symbol. Without a name, it goes by its identity. */
+struct entry *ledger_entry(struct ledger *ledger, enum subject subject, bool warmup,
+                           const char *identity, const struct spot *spot);
+/* NULL if there is none. */
+struct entry *ledger_find(const struct ledger *ledger, enum subject subject, bool warmup,
+                          const char *identity, const struct spot *spot);
+
+/* Unless it has a name. */
+void entry_name(struct entry *entry, const char *name, const char *symbol);
+
+/* One for each run. */
+static inline double *entry_values(const struct ledger *ledger, const struct entry *entry,
+                                   enum measure measure)
+{
+    return entry->values + measure * ledger->runs;
+}
+
+double *ledger_total(struct ledger *ledger, enum total total, enum measure measure);
+void ledger_release(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,51 @@
+#include "analysis/diff/metrics.h"
+
+const struct measure_info measures[SHOWN_MEASURES] = {
+    [MEASURE_COUNT] = {"count", "count", "count", UNIT_COUNT},
+    [MEASURE_TIME] = {"time_ns", "host_time", "host time", UNIT_NS},
+    [MEASURE_OWN] = {"own_ns", "own_work", "own work", UNIT_NS},
+    [MEASURE_HOST] = {"host_code_ns", "host_code", "host code", UNIT_NS},
+    [MEASURE_OVERHEAD] = {"launch_overhead_ns", "launch_overhead", "launch overhead", UNIT_NS},
+    [MEASURE_WAITING] = {"waiting_ns", "waiting", "waiting", UNIT_NS},
+    [MEASURE_QUEUE] = {"mean_queue_ns", "queue", "queue time", UNIT_NS},
+    [MEASURE_EXEC] = {"exec_ns", "execution", "execution", UNIT_NS},
+    [MEASURE_IDLE] = {"idle_after_ns", "idle_after", "GPU idle after it", UNIT_NS},
+    [MEASURE_BYTES] = {"bytes", "bytes", "bytes", UNIT_BYTES},
+};
+
+#define HAS(measure) (1U << MEASURE_##measure)
+#define WORK (HAS(COUNT) | HAS(OVERHEAD) | HAS(QUEUE) | HAS(EXEC))
+
+const struct subject_info subjects[SUBJECT_COUNT] = {
+    [SUBJECT_TOTAL] = {"totals", 0},
+    [SUBJECT_KERNEL] = {"kernels", WORK},
+    [SUBJECT_COPY] = {"copies", WORK | HAS(BYTES)},
+    [SUBJECT_WAIT] = {"waits", HAS(COUNT) | HAS(OVERHEAD) | HAS(WAITING) | HAS(IDLE)},
+    [SUBJECT_CALL] = {"other_calls", HAS(COUNT) | HAS(OVERHEAD)},
+    [SUBJECT_SITE] = {"sites", WORK | HAS(HOST) | HAS(WAITING)},
+    [SUBJECT_RANGE] = {"ranges", WORK | HAS(TIME) | HAS(WAITING)},
+    [SUBJECT_RANK] = {"ranks", HAS(TIME) | HAS(OWN)},
+};
+
+const struct total_info totals[TOTAL_COUNT] = {
+    [TOTAL_WALL] = {"wall", "Wall time", MEASURE_TIME, false},
+    [TOTAL_WARMUP] = {"warmup", "Start-up and warm-up", MEASURE_TIME, false},
+    [TOTAL_BEFORE_CUDA] = {"before_cuda", "  Before the first CUDA call", MEASURE_TIME, true},
+    [TOTAL_AFTER_GPU] = {"after_gpu", "  After the last GPU work", MEASURE_TIME, true},
+    [TOTAL_STEADY] = {"steady", "Steady state", MEASURE_TIME, false},
+    [TOTAL_HOST] = {"host_code", "  Host code", MEASURE_TIME, false},
+    [TOTAL_LAUNCH] = {"launch_overhead", "  Launch overhead", MEASURE_TIME, false},
+    [TOTAL_WAITING] = {"waiting", "  Waiting for the GPU", MEASURE_TIME, false},
+    [TOTAL_TRANSFERS] = {"transfers", "  Transfers", MEASURE_TIME, false},
+    [TOTAL_ALLOCATION] = {"allocation", "  Allocation", MEASURE_TIME, false},
+    [TOTAL_PROFILER] = {"profiler", "  Profiler", MEASURE_TIME, false},
+    [TOTAL_GPU_BUSY] = {"gpu_busy", "GPU busy", MEASURE_TIME, false},
+    [TOTAL_GPU_IDLE] = {"gpu_idle", "GPU idle", MEASURE_TIME, false},
+    [TOTAL_LAUNCHES] = {"launches", "Launches", MEASURE_COUNT, false},
+    [TOTAL_COPIES] = {"copies", "Copies and memsets", MEASURE_COUNT, true},
+    [TOTAL_BYTES] = {"bytes", "Bytes to and from the GPU", MEASURE_BYTES, true},
+    [TOTAL_WAITS] = {"waits", "Waits", MEASURE_COUNT, false},
+    [TOTAL_ALLOCATIONS] = {"allocations", "Allocations and frees", MEASURE_COUNT, true},
+    [TOTAL_OUTSIDE] = {"outside", "Time outside the range", MEASURE_TIME, true},
+    [TOTAL_OUTSIDE_WAITS] = {"outside_waits", "Waits outside the range", MEASURE_COUNT, true},
+};

@@ -1,0 +1,88 @@
+/* What a diff measures, and the permanent names for it. See docs/diff.md. */
+#ifndef SYNCPROF_DIFF_METRICS_H
+#define SYNCPROF_DIFF_METRICS_H
+
+#include <stdbool.h>
+
+enum unit {
+    UNIT_NS,
+    UNIT_COUNT,
+    UNIT_BYTES
+};
+
+/* Of one kernel, wait, site or the like: sums over a run, or over a step of it. */
+enum measure {
+    MEASURE_COUNT,
+    MEASURE_TIME, /* a range's on the host, or a rank's steady state */
+    MEASURE_OWN,  /* a rank's, less its waiting for others */
+    MEASURE_HOST, /* the host code before the calls */
+    MEASURE_OVERHEAD,
+    MEASURE_WAITING,
+    MEASURE_QUEUE, /* the one that is a mean */
+    MEASURE_EXEC,
+    MEASURE_IDLE, /* of the GPU, from a wait's end to the next wait */
+    MEASURE_BYTES,
+    /* Those from here on only serve to explain the others. */
+    MEASURE_DISPATCH, /* the part of the host code that it takes to make a call */
+    MEASURE_QUEUED,   /* how many calls have a queue time */
+    MEASURE_WHOLE,    /* the count, warm-up and steady state together */
+    ALL_MEASURES,
+    SHOWN_MEASURES = MEASURE_DISPATCH
+};
+
+extern const struct measure_info {
+    const char *key;   /* permanent, like the next */
+    const char *phase; /* when this is what moved */
+    const char *words;
+    enum unit unit;
+} measures[SHOWN_MEASURES];
+
+enum subject {
+    SUBJECT_TOTAL,
+    SUBJECT_KERNEL,
+    SUBJECT_COPY,
+    SUBJECT_WAIT,
+    SUBJECT_CALL,
+    SUBJECT_SITE,
+    SUBJECT_RANGE,
+    SUBJECT_RANK,
+    SUBJECT_COUNT
+};
+
+extern const struct subject_info {
+    const char *key;   /* permanent */
+    unsigned measures; /* a bit for each that applies */
+} subjects[SUBJECT_COUNT];
+
+enum total {
+    TOTAL_WALL,
+    TOTAL_WARMUP,
+    TOTAL_BEFORE_CUDA,
+    TOTAL_AFTER_GPU,
+    TOTAL_STEADY,
+    TOTAL_HOST,
+    TOTAL_LAUNCH,
+    TOTAL_WAITING,
+    TOTAL_TRANSFERS,
+    TOTAL_ALLOCATION,
+    TOTAL_PROFILER,
+    TOTAL_GPU_BUSY,
+    TOTAL_GPU_IDLE,
+    TOTAL_LAUNCHES,
+    TOTAL_COPIES,
+    TOTAL_BYTES,
+    TOTAL_WAITS,
+    TOTAL_ALLOCATIONS,
+    TOTAL_OUTSIDE,
+    TOTAL_OUTSIDE_WAITS,
+    TOTAL_COUNT
+};
+
+extern const struct total_info {
+    const char *key;   /* permanent */
+    const char *words; /* indented as in a table */
+    enum measure measure;
+    bool is_minor; /* so people see it only if it changed */
+} totals[TOTAL_COUNT];
+
+#endif

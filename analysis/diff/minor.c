@@ -1,0 +1,67 @@
+/* Marks the changes that are too small for the first screen, or that say again what another does.
+ */
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/thresholds.h"
+#include "analysis/support/containers.h"
+
+static bool is_minor_total(const struct diff *diff, const struct change *change)
+{
+    const struct comparison *lead = &change->of[change->lead];
+    if (!totals[change->total].is_minor)
+        return !lead->measured;
+    if (change->total == TOTAL_OUTSIDE_WAITS)
+        return !lead->changed || fabs(growth(lead)) < IN_MOST_STEPS;
+    if (change->total == TOTAL_OUTSIDE)
+        return !lead->changed ||
+               fabs(growth(lead)) < LEAST_CHANGE * total_of(diff, TOTAL_STEADY)->estimate.old;
+    return !lead->changed || (!diff->confirmed && change->lead == MEASURE_TIME);
+}
+
+static bool is_small(const struct diff *diff, const struct change *change)
+{
+    if (change->warmup)
+        return fabs(change->impact_ns) < LEAST_CHANGE * total_of(diff, TOTAL_WARMUP)->estimate.old;
+    return !diff->confirmed && change->status == STATUS_CHANGED &&
+           measures[change->lead].unit == UNIT_NS && change->subject != SUBJECT_RANK &&
+           fabs(change->impact_ns) < LEAST_SIZE * total_of(diff, TOTAL_STEADY)->estimate.old;
+}
+
+static char *key_of(const struct change *change, enum measure lead)
+{
+    return format_text("%d %d %s", change->warmup, lead, site_now(change));
+}
+
+static void note_told(struct map *told, const struct change *change, enum measure lead)
+{
+    char *key = key_of(change, lead);
+    map_obtain(told, key, strlen(key), 0);
+    free(key);
+}
+
+void mark_minor(struct diff *diff)
+{
+    struct map told = {0};
+    for (struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
+        if (each->subject == SUBJECT_TOTAL || each->subject > SUBJECT_CALL ||
+            each->status == STATUS_SAME)
+            continue;
+        note_told(&told, each, each->lead);
+        if (each->status == STATUS_MOVED)
+            note_told(&told, each, MEASURE_COUNT);
+    }
+    bool queue_told = false;
+    for (struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
+        char *key = key_of(each, each->lead);
+        bool is_told = each->subject == SUBJECT_SITE && map_find(&told, key, strlen(key));
+        free(key);
+        /* All work stands in the same queues, so one example does. */
+        if (each->section == SECTION_EFFECTS && each->lead == MEASURE_QUEUE && !is_told) {
+            is_told = queue_told;
+            queue_told = true;
+        }
+        each->is_minor = each->subject == SUBJECT_TOTAL ? is_minor_total(diff, each)
+                                                        : is_told || is_small(diff, each);
+    }
+    map_clear(&told, NULL);
+}

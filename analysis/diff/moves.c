@@ -1,0 +1,96 @@
+/* Finds waits that went from one call to another. The work that is waited for is the witness: if
+ * one kernel got quicker and another slower, two waits change, but nothing has moved. */
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/thresholds.h"
+#include "analysis/model/tally.h"
+#include "analysis/support/containers.h"
+
+static double waited_ns(const struct entry *entry, const char *work)
+{
+    const struct share *share = entry ? map_find(&entry->waited_for, work, strlen(work)) : NULL;
+    return share ? (double)share->time_ns : 0;
+}
+
+static double gained_ns(const struct change *change, const char *work)
+{
+    return waited_ns(change->entries[NEW], work) - waited_ns(change->entries[OLD], work);
+}
+
+static double moved_ns(const struct change *from, const struct change *to)
+{
+    double sum_ns = 0;
+    for (const struct share *work = map_first(&to->entries[NEW]->waited_for); work;
+         work = map_next(work))
+        sum_ns += fmax(fmin(gained_ns(to, work->name), -gained_ns(from, work->name)), 0);
+    return sum_ns;
+}
+
+static bool has_gained(const struct change *change)
+{
+    const struct comparison *waiting = &change->of[MEASURE_WAITING];
+    return change->subject == SUBJECT_WAIT && change->status != STATUS_SAME &&
+           change->entries[NEW] && waiting->family != FAMILY_UNTESTED &&
+           growth(waiting) > MOVED_SHARE * waiting->estimate.new;
+}
+
+static bool has_lost(const struct change *change)
+{
+    const struct comparison *waiting = &change->of[MEASURE_WAITING];
+    return change->subject == SUBJECT_WAIT && waiting->family != FAMILY_UNTESTED &&
+           -growth(waiting) > MOVED_SHARE * waiting->estimate.old;
+}
+
+static void note_move(const struct diff *diff, struct change *from, struct change *to)
+{
+    if (to->moved_ns < -WHOLLY_MOVED_SHARE * growth(&from->of[MEASURE_WAITING]))
+        return;
+    from->section = SECTION_NONE;
+    double idle_ns = growth(&from->of[MEASURE_IDLE]) + growth(&to->of[MEASURE_IDLE]);
+    double cost_ns = borne_out(diff, idle_ns, TOTAL_GPU_IDLE) +
+                     growth(&from->of[MEASURE_OVERHEAD]) + growth(&to->of[MEASURE_OVERHEAD]);
+    if (to->of[MEASURE_IDLE].measured)
+        to->impact_ns = cost_ns;
+    to->is_cause = true;
+    to->section = to->warmup ? SECTION_WARMUP : SECTION_CAUSES;
+    to->score = fabs(to->impact_ns);
+    /* A wait in every step, in place of one at the end, is a new wait whatever it costs. */
+    double more = growth(&to->of[MEASURE_COUNT]), had = from->of[MEASURE_COUNT].estimate.old;
+    if ((more <= had || is_same_number(more, had)) && to->score < FREE_MOVE_SHARE * to->moved_ns) {
+        to->status = STATUS_MOVED;
+        to->lead = MEASURE_WAITING;
+        to->score = FREE_MOVE_SHARE * to->moved_ns;
+    }
+}
+
+void find_moves(struct diff *diff)
+{
+    struct change **losers = NULL;
+    size_t count = 0;
+    for (struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
+        if (has_lost(each)) {
+            losers = make_room(losers, count, sizeof(struct change *));
+            losers[count++] = each;
+        }
+    }
+    for (struct change *to = map_first(&diff->changes); to; to = map_next(to)) {
+        if (!has_gained(to))
+            continue;
+        struct change *from = NULL;
+        double most_ns = MOVED_SHARE * growth(&to->of[MEASURE_WAITING]);
+        for (size_t i = 0; i < count; i++) {
+            bool is_free = losers[i]->warmup == to->warmup && losers[i]->section != SECTION_NONE;
+            double time_ns = is_free ? moved_ns(losers[i], to) : 0;
+            if (time_ns > most_ns) {
+                most_ns = time_ns;
+                from = losers[i];
+            }
+        }
+        if (from) {
+            to->moved_from = from;
+            to->moved_ns = most_ns;
+            note_move(diff, from, to);
+        }
+    }
+    free(losers);
+}

@@ -1,0 +1,206 @@
+#include "analysis/diff/side.h"
+
+#include "analysis/diff/collect.h"
+#include "analysis/job/job.h"
+#include "analysis/job/runs.h"
+#include "analysis/model/examine.h"
+#include "analysis/model/warnings.h"
+
+#include <math.h>
+
+/* The reading of one run. */
+struct reading {
+    struct side *side;
+    size_t run, ranks;
+    struct job job;
+    double *step_weights; /* for each of the side's processes */
+    int64_t occurrences, processes_with_range;
+    int64_t from_ns, to_ns, longest_ns;
+};
+
+static struct entry *rank_entry(struct ledger *ledger, const struct process *process)
+{
+    char *name = format_text("rank %s", process->rank ? process->rank : "none");
+    struct entry *entry = ledger_entry(ledger, SUBJECT_RANK, false, name, NULL);
+    free(name);
+    return entry;
+}
+
+/* From the first process's start to the last one's end, if their traces say when that was. */
+static void add_lifetime(struct reading *reading, const struct process *process)
+{
+    int64_t wall_ns = up_to(process->wall_ns, LONGEST_STUDIED_NS);
+    reading->longest_ns = most(reading->longest_ns, wall_ns);
+    if (process->origin_ns != UNMEASURED) {
+        reading->from_ns = least(reading->from_ns, process->origin_ns);
+        reading->to_ns = most(reading->to_ns, process->origin_ns + wall_ns);
+    }
+}
+
+static void take_trace(void *context, const struct process *process, struct study *study)
+{
+    struct reading *reading = context;
+    struct side *side = reading->side;
+    side->works |= process->works;
+    side->untimed |= !study->gpu_timed;
+    add_lifetime(reading, process);
+    job_add(&reading->job, process, study);
+
+    int64_t steps = study->selection->range ? study->occurrences : 1;
+    reading->occurrences += steps;
+    reading->processes_with_range += steps > 0;
+    double step_weight = reading->step_weights[process - side->processes] =
+        steps ? 1 / (double)steps : 0;
+    const struct collector collector = {&side->ledger, study, reading->run,
+                                        1 / (double)reading->ranks,
+                                        step_weight / (double)reading->ranks};
+    double steady_ns = (double)collect_times(&collector) * step_weight;
+    const struct entry *rank = rank_entry(&side->ledger, process);
+    double *rank_ns = &entry_values(&side->ledger, rank, MEASURE_TIME)[reading->run];
+    double *job_ns = &ledger_total(&side->ledger, TOTAL_STEADY, MEASURE_TIME)[reading->run];
+    *job_ns = fmax(*job_ns, *rank_ns += steady_ns);
+    collect_calls(&collector);
+    collect_waits(&collector);
+    collect_ranges(&collector);
+}
+
+/* The runs in which each member was the straggler, with what the last of them said. */
+struct lagging {
+    size_t runs;
+    char *message;
+};
+
+static void finish_run(struct reading *reading, struct map *laggings)
+{
+    struct side *side = reading->side;
+    ledger_total(&side->ledger, TOTAL_WALL, MEASURE_TIME)[reading->run] =
+        (double)most(reading->longest_ns, reading->to_ns - reading->from_ns);
+    side->occurrences += (double)reading->occurrences / (double)reading->processes_with_range /
+                         (double)side->ledger.runs;
+    job_finish(&reading->job, true);
+    for (struct member *each = map_first(&reading->job.members); each; each = map_next(each))
+        entry_values(&side->ledger, rank_entry(&side->ledger, each->process),
+                     MEASURE_OWN)[reading->run] +=
+            (double)each->own_ns * reading->step_weights[each->process - side->processes];
+    for (struct entry *each = map_first(&side->ledger.entries); each; each = map_next(each))
+        each->meets |= each->subject == SUBJECT_SITE &&
+                       meetings_are_at(&reading->job.pauses, each->spot->label);
+    const struct straggler *straggler = &reading->job.straggler;
+    if (!straggler->member)
+        return;
+    struct lagging *lagging =
+        map_obtain(laggings, &straggler->member->rank, sizeof(int64_t), sizeof *lagging);
+    free(lagging->message);
+    *lagging = (struct lagging){lagging->runs + 1, copy_text(straggler->message)};
+}
+
+static void release_lagging(void *record)
+{
+    free(((struct lagging *)record)->message);
+}
+
+/* Only one that lags in most runs is worth naming. */
+static void name_straggler(struct side *side, const struct map *laggings)
+{
+    size_t runs = side->ledger.runs;
+    for (const struct lagging *each = map_first(laggings); each; each = map_next(each))
+        if (2 * each->runs > runs)
+            side->straggler = runs == 1 ? copy_text(each->message)
+                                        : format_text("%s So it was in %zu of %zu runs.",
+                                                      each->message, each->runs, runs);
+}
+
+/* The survey has told all that is needed of one that only helps. */
+static bool is_read(const struct process *process, const struct reading *reading, bool any_works)
+{
+    return process->run == (int64_t)reading->run && (process->works || !any_works);
+}
+
+static bool read_run(struct reading *reading, const struct selection *selection,
+                     struct map *warnings, bool any_works)
+{
+    struct side *side = reading->side;
+    struct totals unused = {0};
+    struct examiner examiner = {selection, warnings, &unused, take_trace, reading, {0}};
+    size_t members = 0;
+    for (size_t i = 0; i < side->traces.count; i++)
+        members += is_read(&side->processes[i], reading, any_works);
+    reading->job.alone = members == 1;
+    const char *path = side->path;
+    for (size_t i = 0; i < side->traces.count; i++) {
+        struct process *process = &side->processes[i];
+        if (!is_read(process, reading, any_works))
+            continue;
+        process_release(process);
+        process_init(process, path = side->traces.paths[i]);
+        process->run = (int64_t)reading->run;
+        if (!examine(&examiner, process))
+            return false;
+    }
+    if (!reading->processes_with_range)
+        message("%s: no range named '%s' occurs after warm-up; 'syncprof report --table ranges' "
+                "lists them",
+                path, selection->range);
+    return reading->processes_with_range;
+}
+
+/* Gives the number of runs, or 0 on failure. One trace may be a pipe, so it is not read twice. */
+static size_t find_runs(struct side *side, bool *any_works)
+{
+    size_t count = side->traces.count;
+    side->processes = allocate_array(count, sizeof *side->processes);
+    for (size_t i = 0; i < count; i++) {
+        process_init(&side->processes[i], side->traces.paths[i]);
+        if (count > 1 && !runs_survey(&side->processes[i]))
+            return 0;
+        *any_works |= side->processes[i].works;
+    }
+    const struct process **originals = runs_find_copies(side->processes, count);
+    bool has_copies = false;
+    for (size_t i = 0; i < count && !has_copies; i++)
+        if ((has_copies = originals[i]))
+            message("%s is the same process as %s, and so no run of its own",
+                    side->processes[i].path, originals[i]->path);
+    free(originals);
+    return has_copies ? 0 : runs_number(side->processes, count);
+}
+
+bool side_load(struct side *side, const char *per, struct map *warnings)
+{
+    bool any_works = false;
+    size_t count = side->traces.count;
+    side->ledger.runs = find_runs(side, &any_works);
+    const struct selection selection = {.range = per, .whole_occurrences = per};
+    double *step_weights = allocate_array(count, sizeof *step_weights);
+    struct map laggings = {0};
+    bool read = side->ledger.runs > 0;
+    for (size_t run = 0; read && run < side->ledger.runs; run++) {
+        size_t ranks = runs_count_ranks(side->processes, count, (int64_t)run);
+        struct reading reading = {.side = side,
+                                  .run = run,
+                                  .ranks = ranks ? ranks : 1,
+                                  .step_weights = step_weights,
+                                  .from_ns = INT64_MAX};
+        side->ranks = reading.ranks > side->ranks ? reading.ranks : side->ranks;
+        if ((read = read_run(&reading, &selection, warnings, any_works)))
+            finish_run(&reading, &laggings);
+        job_release(&reading.job);
+    }
+    if (read) {
+        runs_check(side->processes, count, warnings);
+        name_straggler(side, &laggings);
+    }
+    map_clear(&laggings, release_lagging);
+    free(step_weights);
+    return read;
+}
+
+void side_release(struct side *side)
+{
+    for (size_t i = 0; side->processes && i < side->traces.count; i++)
+        process_release(&side->processes[i]);
+    free(side->processes);
+    free(side->straggler);
+    ledger_release(&side->ledger);
+    trace_list_release(&side->traces);
+}

@@ -1,0 +1,32 @@
+/* One side of a diff: a trace, or a folder of runs. */
+#ifndef SYNCPROF_DIFF_SIDE_H
+#define SYNCPROF_DIFF_SIDE_H
+
+#include "analysis/diff/ledger.h"
+#include "analysis/job/folders.h"
+#include "analysis/model/process.h"
+
+enum side_id {
+    OLD,
+    NEW,
+    SIDES
+};
+
+/* Set `path` and `traces`, and zero the rest. */
+struct side {
+    const char *path;
+    struct trace_list traces;
+    struct process *processes; /* one for each trace */
+    struct ledger ledger;
+    size_t ranks;       /* the most in any run */
+    double occurrences; /* of the selected range in a process, on average */
+    bool works, untimed;
+    char *straggler; /* in words; or NULL */
+};
+
+/* `per` is the range whose occurrences the steady state is divided by; or NULL. On failure, prints
+ * why and gives false. */
+bool side_load(struct side *side, const char *per, struct map *warnings);
+void side_release(struct side *side);
+
+#endif

@@ -1,0 +1,33 @@
+/* The thresholds of a diff, with reasons. Each is a share, not a percentage. */
+#ifndef SYNCPROF_DIFF_THRESHOLDS_H
+#define SYNCPROF_DIFF_THRESHOLDS_H
+
+/* A corrected p-value under this is not noise. */
+#define SIGNIFICANT_P 0.05
+/* Runs made minutes apart drift by this much, steadily enough to pass any test. */
+#define LEAST_CHANGE 0.02
+/* A time under this share of its stage's is not tested: each test makes the others stricter. */
+#define LEAST_SIZE 0.001
+/* With one run a side a time may be noise, where a count is not, so it ranks lower. */
+#define UNCONFIRMED_WEIGHT 0.25
+/* Work queues side by side, so its queue time is no time of the program's. */
+#define QUEUE_WEIGHT 0.01
+
+/* A wait has moved if one call lost, and another gained, this much of its time on the same work. */
+#define MOVED_SHARE 0.25
+/* If that is this much of what the first lost, there is no more to say about the first. */
+#define WHOLLY_MOVED_SHARE 0.75
+/* It has merely moved if that cost less than this share of the time that moved. */
+#define FREE_MOVE_SHARE 0.05
+
+/* If warm-up ends this share of the launches sooner or later, the steady states differ in length.
+ */
+#define SHIFTED_SHARE 0.01
+/* Repeats of one program launch at least this share of what the longest of them does. */
+#define ALIKE_RUNS_SHARE 0.9
+/* If this many kernels, and no others, all changed their counts alike, the run's length changed. */
+#define KERNELS_OF_A_LOOP 3
+/* A wait outside the range in fewer steps than this is the loop's end, or a log line. */
+#define IN_MOST_STEPS 0.5
+
+#endif

@@ -1,0 +1,250 @@
+/* Puts the changes, the gates and the verdict into sentences. */
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/numbers.h"
+#include "analysis/model/tally.h"
+#include "analysis/support/containers.h"
+
+#define SAY(...) append_text(text, __VA_ARGS__)
+#define TIME(ns) (number_in(UNIT_NS, ns).text)
+
+/* "`scale`", "the HtoD copies", "train.py:42". */
+static void say_name(char **text, const struct change *change)
+{
+    char *name = short_name(change->name);
+    if (change->subject == SUBJECT_SITE)
+        SAY("%s", site_now(change));
+    else if (change->subject == SUBJECT_WAIT)
+        SAY(strchr(name, ' ') ? "the %s" : "%s", name);
+    else if (change->subject == SUBJECT_COPY && strcmp(name, kind_names[KIND_MEMSET]) != 0)
+        SAY("the %s copy", name);
+    else if (change->subject == SUBJECT_KERNEL || change->subject == SUBJECT_RANGE)
+        SAY("%s`%s`", change->subject == SUBJECT_RANGE ? "range " : "", name);
+    else
+        SAY("%s", name);
+    free(name);
+}
+
+static void say_name_and_site(char **text, const struct change *change)
+{
+    say_name(text, change);
+    if (change->subject != SUBJECT_SITE && *site_now(change))
+        SAY(" at %s", site_now(change));
+}
+
+/* What a figure is per. */
+struct basis {
+    double calls;      /* it is divided by these */
+    const char *call;  /* "launch"; or NULL */
+    const char *range; /* or NULL */
+};
+
+static struct basis per_step(const struct diff *diff, const struct change *change)
+{
+    bool is_steady =
+        change->subject == SUBJECT_TOTAL ? change->total >= TOTAL_STEADY : !change->warmup;
+    return (struct basis){1, NULL, is_steady ? diff->per : NULL};
+}
+
+static struct basis per_call(const struct change *change, double calls)
+{
+    return (struct basis){calls, change->subject == SUBJECT_KERNEL ? "launch" : "call", NULL};
+}
+
+static void say_basis(char **text, struct basis basis)
+{
+    if (basis.call)
+        SAY(" a %s", basis.call);
+    if (basis.range)
+        SAY(" per `%s`", basis.range);
+}
+
+/* " went from 1.00 ms to 1.10 ms a launch (+10.0%, p=0.002)" */
+static void say_went(char **text, const struct comparison *comparison, enum unit unit,
+                     struct basis basis)
+{
+    const struct estimate *estimate = &comparison->estimate;
+    SAY(" went from %s to %s", number_in(unit, estimate->old / basis.calls).text,
+        number_in(unit, estimate->new / basis.calls).text);
+    say_basis(text, basis);
+    if (isinf(estimate->change) || estimate->new == 0)
+        return;
+    SAY(" (%s", number_change(estimate->change).text);
+    if (estimate->high > estimate->low && !isnan(estimate->p)) {
+        struct figure p = number_p(estimate->p);
+        SAY(", p%s%s", *p.text == '<' ? "" : "=", p.text);
+    }
+    SAY(")");
+}
+
+/* Per call where that can be said. Gives false, having said nothing, if it did not change. */
+static bool say_measure_went(char **text, const struct diff *diff, const struct change *change,
+                             enum measure measure)
+{
+    const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
+    const struct comparison *comparison = &change->of[measure];
+    struct basis basis = per_step(diff, change);
+    if (measure == MEASURE_QUEUE)
+        basis = per_call(change, 1);
+    else if (measure != MEASURE_COUNT && change->subject <= SUBJECT_CALL && count->old > 0 &&
+             count->change == 0)
+        basis = per_call(change, count->old);
+    for (enum per_call each = 0; each < PER_CALL_COUNT; each++) {
+        if (measure == measure_per_call(each) && change->each[each].measured &&
+            (change->each[each].changed || change->of[MEASURE_COUNT].changed)) {
+            comparison = &change->each[each];
+            basis = per_call(change, 1);
+        }
+    }
+    if (comparison->changed)
+        say_went(text, comparison, measures[measure].unit, basis);
+    return comparison->changed;
+}
+
+/* "execution of `scale` at app.cu:12" */
+static void say_lead(char **text, const struct change *change)
+{
+    SAY("%s %s ", measure_words(change, change->lead),
+        change->lead == MEASURE_HOST ? "before" : "of");
+    say_name_and_site(text, change);
+}
+
+static void say_new_or_gone(char **text, const struct diff *diff, const struct change *change)
+{
+    const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
+    double times = fmax(count->old, count->new);
+    SAY(change->status == STATUS_APPEARED ? "New%s: " : "Gone%s: ",
+        change->subject == SUBJECT_WAIT && change->status == STATUS_APPEARED ? " wait" : "");
+    say_name_and_site(text, change);
+    if (is_same_number(times, 1))
+        SAY(", once");
+    else
+        SAY(", %s times", number_in(UNIT_COUNT, times).text);
+    say_basis(text, per_step(diff, change));
+}
+
+/* What else moved in a kernel, copy or call. */
+static void say_the_rest(char **text, const struct diff *diff, const struct change *change)
+{
+    static const enum measure others[] = {MEASURE_COUNT, MEASURE_EXEC, MEASURE_OVERHEAD};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        char *went = copy_text("");
+        if (others[i] != change->lead && say_measure_went(&went, diff, change, others[i]))
+            SAY(" Its %s%s.", measure_words(change, others[i]), went);
+        free(went);
+    }
+}
+
+static void say_move(char **text, const struct diff *diff, const struct change *change)
+{
+    if (change->status == STATUS_MOVED) {
+        SAY("A wait has only moved: %s", TIME(change->moved_ns));
+        say_basis(text, per_step(diff, change));
+        SAY(" that was spent in ");
+        say_name_and_site(text, change->moved_from);
+        SAY(" is now spent in ");
+        say_name_and_site(text, change);
+        SAY(". It is for the same GPU work, so nothing was won or lost.");
+        return;
+    }
+    SAY(" Of its waiting, %s has only moved from ", TIME(change->moved_ns));
+    say_name_and_site(text, change->moved_from);
+    SAY(".");
+}
+
+static void word_change(const struct diff *diff, struct change *change)
+{
+    char **text = &change->label;
+    *text = copy_text(change->subject == SUBJECT_TOTAL ? totals[change->total].words : "");
+    if (change->subject != SUBJECT_TOTAL)
+        (change->subject == SUBJECT_WAIT ? say_name_and_site : say_name)(text, change);
+    *(text = &change->message) = copy_text("");
+    if (change->subject == SUBJECT_TOTAL || change->status == STATUS_SAME)
+        return;
+    if (change->status == STATUS_CHANGED) {
+        SAY("The ");
+        say_lead(text, change);
+        say_measure_went(text, diff, change, change->lead);
+    } else if (change->status != STATUS_MOVED) {
+        say_new_or_gone(text, diff, change);
+    }
+    SAY("%s", change->status == STATUS_MOVED ? "" : ".");
+    bool is_wait = change->subject == SUBJECT_WAIT;
+    if (is_wait && change->lead == MEASURE_COUNT && change->of[MEASURE_IDLE].measured &&
+        fabs(change->impact_ns) > fabs(growth(&change->of[MEASURE_OVERHEAD])))
+        SAY(" %s", change->impact_ns > 0
+                       ? "It keeps the host from working ahead, so the GPU goes idle."
+                       : "The host can now work ahead of the GPU.");
+    if (change->moved_from)
+        say_move(text, diff, change);
+    if (change->status == STATUS_CHANGED && change->subject <= SUBJECT_CALL && !is_wait)
+        say_the_rest(text, diff, change);
+}
+
+static void word_gate(const struct diff *diff, struct gate *gate)
+{
+    const struct change *change = gate->change;
+    const struct comparison *comparison = gate->comparison;
+    char **text = &gate->message;
+    *text = copy_text(change->subject == SUBJECT_TOTAL ? change->name : "The execution of ");
+    if (change->subject != SUBJECT_TOTAL)
+        say_name(text, change);
+    say_went(text, comparison, measures[gate->measure].unit, per_step(diff, change));
+    SAY(", %s the limit of +%g%%", gate->result == GATE_PASSED ? "within" : "over", gate->percent);
+    SAY(gate->result == GATE_INCONCLUSIVE ? ", but within noise. More runs would tell." : ".");
+}
+
+static void say_main_cause(char **text, const struct diff *diff, double direction)
+{
+    const struct change *cause = map_first(&diff->changes);
+    while (cause && (cause->section != SECTION_CAUSES ||
+                     (direction != 0 &&
+                      (cause->impact_ns * direction <= 0 || cause->status == STATUS_MOVED))))
+        cause = map_next(cause);
+    if (!cause)
+        return;
+    if (cause->status == STATUS_MOVED) {
+        SAY(" A wait has moved.");
+        return;
+    }
+    SAY(direction == 0 ? " The largest change is " : " The main cause is ");
+    if (cause->status == STATUS_CHANGED) {
+        SAY("the ");
+        say_lead(text, cause);
+    } else {
+        SAY(cause->status == STATUS_APPEARED ? "a new %s: " : "a %s that is gone: ",
+            cause->subject == SUBJECT_WAIT     ? "wait"
+            : cause->subject == SUBJECT_KERNEL ? "kernel"
+                                               : "call");
+        say_name_and_site(text, cause);
+    }
+    SAY(".");
+}
+
+static void reach_verdict(struct diff *diff)
+{
+    const struct comparison *steady = total_of(diff, TOTAL_STEADY);
+    const struct comparison *warmup = total_of(diff, TOTAL_WARMUP);
+    double direction = steady->changed ? steady->estimate.change : 0;
+    diff->verdict_kind = direction > 0 ? "slower" : direction < 0 ? "faster" : "same";
+    char **text = &diff->verdict;
+    *text = copy_text(direction > 0 ? "Slower" : direction < 0 ? "Faster" : "About the same");
+    SAY(": the steady state");
+    say_went(text, steady, UNIT_NS, per_step(diff, diff->totals[TOTAL_STEADY]));
+    SAY(diff->confirmed && !steady->significant ? ", which is within noise." : ".");
+    say_main_cause(text, diff, direction);
+    if (warmup->changed && diff->confirmed) {
+        SAY(" Start-up");
+        say_went(text, warmup, UNIT_NS, per_step(diff, diff->totals[TOTAL_WARMUP]));
+        SAY(".");
+    }
+}
+
+void word_changes(struct diff *diff)
+{
+    for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
+        word_change(diff, change);
+    for (struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate))
+        word_gate(diff, gate);
+    reach_verdict(diff);
+}

@@ -1,0 +1,48 @@
+#include "analysis/render/escapes.h"
+
+#include "analysis/support/utf8.h"
+#include "preload/format.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+void csv_text(const char *text, FILE *out)
+{
+    bool quoted = text[strcspn(text, ",\"\r\n")];
+    if (quoted)
+        fputc('"', out);
+    if (*text && strchr(TRACE_GUARDED_FIRST_CHARACTERS, *text))
+        fputc('\'', out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    if (quoted)
+        fputc('"', out);
+}
+
+void markdown_text(const char *text, FILE *out)
+{
+    char *printable = utf8_printable(text);
+    for (const char *at = printable; *at; at++) {
+        bool inside_word = *at == '_' && at > printable && isalnum((unsigned char)at[-1]) &&
+                           isalnum((unsigned char)at[1]);
+        bool starts_link = strncmp(at, "://", 3) == 0 || (*at == '.' && at - printable >= 3 &&
+                                                          strncasecmp(at - 3, "www", 3) == 0);
+        if (starts_link || (!inside_word && strchr("\\`*_[]<>|&~#$", *at)))
+            fputc('\\', out);
+        fputc(*at, out);
+        if (*at == '@')
+            fputs("&#8203;", out); /* a backslash does not stop a mention */
+    }
+    free(printable);
+}
+
+void markdown_paragraph(const char *lead, const char *text, FILE *out)
+{
+    fprintf(out, "\n**%s:** ", lead);
+    markdown_text(text, out);
+    fputc('\n', out);
+}
