@@ -59,6 +59,11 @@ class Trace:
         return [r for r in self.calls if all(getattr(r, k) == v for k, v in wanted.items())]
 
 
+def is_sanitized():
+    """A sanitizer reserves far more memory than the command uses."""
+    return b"__asan_init" in SYNCPROF.read_bytes()
+
+
 def full_environment(env):
     """The caller's environment without its SYNCPROF_* settings, and with `env`."""
     clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}

@@ -41,25 +41,38 @@ static bool has_lost(const struct change *change)
            -growth(waiting) > MOVED_SHARE * waiting->estimate.old;
 }
 
+static bool is_at_most(double a, double b)
+{
+    return a <= b || is_same_number(a, b);
+}
+
+/* A wait in every step in place of one at the end, or the reverse, is news whatever it costs. */
+static bool is_one_for_one(const struct change *from, const struct change *to)
+{
+    return is_at_most(growth(&to->of[MEASURE_COUNT]), from->of[MEASURE_COUNT].estimate.old) &&
+           is_at_most(-growth(&from->of[MEASURE_COUNT]), to->of[MEASURE_COUNT].estimate.new);
+}
+
 static void note_move(const struct diff *diff, struct change *from, struct change *to)
 {
     if (to->moved_ns < -WHOLLY_MOVED_SHARE * growth(&from->of[MEASURE_WAITING]))
         return;
-    from->section = SECTION_NONE;
     double idle_ns = growth(&from->of[MEASURE_IDLE]) + growth(&to->of[MEASURE_IDLE]);
     double cost_ns = borne_out(diff, idle_ns, TOTAL_GPU_IDLE) +
                      growth(&from->of[MEASURE_OVERHEAD]) + growth(&to->of[MEASURE_OVERHEAD]);
-    if (to->of[MEASURE_IDLE].measured)
-        to->impact_ns = cost_ns;
-    to->is_cause = true;
-    to->section = to->warmup ? SECTION_WARMUP : SECTION_CAUSES;
-    to->score = fabs(to->impact_ns);
-    /* A wait in every step, in place of one at the end, is a new wait whatever it costs. */
-    double more = growth(&to->of[MEASURE_COUNT]), had = from->of[MEASURE_COUNT].estimate.old;
-    if ((more <= had || is_same_number(more, had)) && to->score < FREE_MOVE_SHARE * to->moved_ns) {
+    bool merely = is_one_for_one(from, to) && fabs(cost_ns) < FREE_MOVE_SHARE * to->moved_ns;
+    /* The story is that of the one whose count changed. */
+    struct change *told = merely || to->is_cause || !from->is_cause ? to : from;
+    if (told == to && (merely || !from->is_cause || is_one_for_one(from, to)))
+        from->section = SECTION_NONE;
+    if (merely || told->of[MEASURE_IDLE].measured)
+        told->impact_ns = cost_ns;
+    told->is_cause = true;
+    told->section = told->warmup ? SECTION_WARMUP : SECTION_CAUSES;
+    told->score = merely ? FREE_MOVE_SHARE * to->moved_ns : fabs(told->impact_ns);
+    if (merely) {
         to->status = STATUS_MOVED;
         to->lead = MEASURE_WAITING;
-        to->score = FREE_MOVE_SHARE * to->moved_ns;
     }
 }
 

@@ -144,7 +144,8 @@ void job_finish(struct job *job, bool is_one_run)
         meetings_finish(&job->pauses);
     for (struct member *member = map_first(&job->members); member; member = map_next(member)) {
         for (const struct gap_total *gap = member->gaps; gap < member->gaps + GAPS_KEPT; gap++)
-            add_capped(&member->peers_ns, gap->pause && gap->pause->is_meeting ? gap->time_ns : 0);
+            if (gap->pause && gap->pause->is_meeting)
+                add_capped(&member->peers_ns, gap->time_ns - gap->pause->least_ns);
         member->peers_ns = least(member->peers_ns, member->steady_ns);
         member->own_ns = member->steady_ns - member->peers_ns;
         member->run = member->process->run == UNMEASURED ? UNMEASURED : member->process->run + 1;

@@ -92,8 +92,14 @@ void meetings_add(struct map *pauses, const struct process *process, const struc
         if (turn)
             add_to_turn(turn, gap.host_ns, process->origin_ns + call->start_ns);
     }
-    for (uint32_t i = 0; i < seen.count; i++)
-        keep_if_long(longest, catalog_at(&seen, i));
+    for (uint32_t i = 0; i < seen.count; i++) {
+        const struct visits *visits = catalog_at(&seen, i);
+        struct pause *pause = visits->pause;
+        if (pause)
+            pause->least_ns =
+                pause->ranks++ ? least(pause->least_ns, visits->time_ns) : visits->time_ns;
+        keep_if_long(longest, visits);
+    }
     catalog_clear(&seen, NULL);
 }
 

@@ -16,7 +16,8 @@
 struct pause {
     char *site;
     struct turn *turns;
-    bool is_meeting; /* once finished */
+    int64_t ranks, least_ns; /* the shortest of their totals, which is the exchange itself */
+    bool is_meeting;         /* once finished */
 };
 
 struct gap_total {

@@ -187,5 +187,47 @@ class Endings(RunCase):
         self.assertEqual(run.returncode, 0)
 
 
+class Repeats(RunCase):
+    RECORD = 'trace "$(echo "$SYNCPROF_OUTPUT" | sed "s/%p/$$/; s/%%/%/")" alpha; '
+
+    def names(self, folder):
+        return sorted(path.name.split(".")[0] for path in (self.folder / folder).glob("*.csv"))
+
+    def test_each_run_has_its_job_and_the_last_is_reported(self):
+        done = self.script(self.RECORD, "--repeat", 3, "-o", "a/5%/")
+        self.assertEqual(self.names("a/5%"), ["run-01", "run-02", "run-03"])
+        self.assertEqual(done.stdout.count("Verdict"), 1)
+        self.assertIn("a/5%, 3 runs", self.execute(SYNCPROF, "diff", "a/5%", "a/5%").stdout)
+
+    def test_old_runs_are_added_to_only_on_request(self):
+        self.script(self.RECORD, "--repeat=2", "-o", "a")
+        done = self.script("touch ran", "--repeat=1", "-o", "a", status=125)
+        self.assertIn("--append", done.stderr)
+        self.assertFalse((self.folder / "ran").exists())
+        self.script(self.RECORD, "--repeat=1", "--append", "-o", "a")
+        self.assertEqual(self.names("a"), ["run-01", "run-02", "run-03"])
+
+    def test_a_run_that_goes_wrong_is_the_last_and_is_set_aside(self):
+        interrupt = "trap 'exit 0' TERM; kill $PPID & while :; do sleep 0.01; done"
+        for folder, ending, status in ("a", "exit 3", 3), ("b", interrupt, 125):
+            second = f"[ -e {folder}.ran ] && {{ {ending}; }}; touch {folder}.ran"
+            self.script(self.RECORD + second, "--repeat=5", "-o", folder, status=status)
+            self.assertEqual(self.names(folder), ["run-01"])
+            self.assertEqual(self.names(f"{folder}/.failed"), ["run-02"])
+
+    def test_misuse(self):
+        (self.folder / "file").touch()
+        for flags, cause in [
+            (["--repeat=2"], "needs a folder"),
+            (["--append", "-o", "a"], "needs --repeat"),
+            (["--repeat=0", "-o", "a"], "from 1 to"),
+            (["--repeat=two", "-o", "a"], "from 1 to"),
+            (["--repeat=2", "-o", "file"], "Not a directory"),
+            (["--repeat=2", "-o", "a"], "no trace was found"),
+        ]:
+            with self.subTest(flags):
+                self.assertIn(cause, self.script("true", *flags, status=125).stderr)
+
+
 if __name__ == "__main__":
     harness.main()

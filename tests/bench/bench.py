@@ -10,6 +10,8 @@ from pathlib import Path
 
 import accuracy
 import clock
+import diffs
+import many_ranks
 import memory
 import overhead
 import own_cost
@@ -24,7 +26,9 @@ PARTS = {
     "clock": clock,
     "memory": memory,
     "savings": savings,
+    "diffs": diffs,
     "report_speed": report_speed,
+    "many_ranks": many_ranks,
 }
 
 
@@ -47,6 +51,7 @@ def read_options():
     add("--workers", type=at_least(1), default=3, help="workers, or runs, of each tool (3)")
     add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")
     add("--millions", type=at_least(2), default=10, help="rows of memory and report_speed (10)")
+    add("--pairs", type=at_least(1), default=20, help="unchanged pairs of sides in diffs (20)")
     add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -65,7 +70,7 @@ def succeeds(*command):
 
 def what_is_missing(part, options):
     """Asked in processes of their own, so that this one never holds the GPU."""
-    if part == "own_cost":
+    if part in ("own_cost", "many_ranks"):
         return None
     if part == "report_speed":
         return None if succeeds("python3", "-c", "import pandas") else "pandas in python3"
@@ -78,7 +83,7 @@ def what_is_missing(part, options):
     uses_torch = part in ("overhead", "accuracy") and any(
         workload.program == workers.TORCH_WORKER for workload in options.workloads
     )
-    if part == "savings" and not succeeds("python3", "-c", "import torch"):
+    if part in ("savings", "diffs") and not succeeds("python3", "-c", "import torch"):
         return "PyTorch in python3"
     probe = "import importlib.util as u; exit(not u.find_spec('torchvision'))"
     if uses_torch and not succeeds("python3", "-c", probe):

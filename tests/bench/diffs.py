@@ -1,0 +1,89 @@
+"""How often `diff` cries wolf, and whether it names three planted regressions."""
+
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+import workers
+from figures import print_table
+from harness import SYNCPROF, full_environment
+
+PROGRAMS = {
+    "CUDA": (workers.PROGRAMS / "regressions",),
+    "PyTorch": ("python3", Path(__file__).resolve().parent / "workloads" / "regressions.py"),
+}
+RUNS = 5
+LIMIT_PERCENT = 5
+PLANTED = {
+    "slower": "A kernel 10% slower",
+    "wait": "A wait in each step",
+    "launches": "A line's launches doubled",
+}
+
+
+def record(folder, *command):
+    """All of a side's runs in a row, as a user makes them, so that drift counts against us."""
+    words = [SYNCPROF, "run", "--quiet", "--repeat", str(RUNS), "-o", folder, "--", *command]
+    subprocess.run(words, env=full_environment({}), capture_output=True, check=True)
+    return folder
+
+
+def diff(old, new):
+    words = [SYNCPROF, "diff", old, new, f"--fail-above={LIMIT_PERCENT}", "--format=json"]
+    return json.loads(subprocess.run(words, capture_output=True).stdout)
+
+
+def alarms(pairs):
+    diffs = [diff(*pair) for pair in pairs]
+    widest = max(abs(each["totals"]["steady"]["change_percent"]) for each in diffs)
+    return [
+        len(diffs),
+        sum(each["failed"] for each in diffs),
+        sum(each["verdict"]["kind"] != "same" for each in diffs),
+        sum(bool(each["causes"]) for each in diffs),
+        f"{widest:.1f}",
+    ]
+
+
+def catches(sides, changed):
+    diffs = [diff(side, changed) for side in sides]
+    firsts = [f"{c['table']}, {c['phase']}, {c['site']}" for d in diffs for c in d["causes"][:1]]
+    commonest = max(firsts, key=firsts.count, default="")
+    changes = [each["totals"]["steady"]["change_percent"] for each in diffs]
+    return [
+        commonest,
+        f"{firsts.count(commonest)} of {len(diffs)}",
+        f"{min(changes):+.1f} to {max(changes):+.1f}",
+        sum(each["failed"] for each in diffs),
+    ]
+
+
+def judge(folder):
+    unchanged, planted = [], []
+    for name in (name for name in PROGRAMS if (folder / name).exists()):
+        sides = sorted((folder / name).glob("same*"))
+        unchanged.append([name, "No run used twice", *alarms(zip(sides[::2], sides[1::2]))])
+        unchanged.append([name, "Every ordered pair", *alarms(itertools.permutations(sides, 2))])
+        for change, title in PLANTED.items():
+            planted.append([title, name, *catches(sides, folder / name / change)])
+    print_table(
+        f"Unchanged against unchanged, {RUNS} runs a side",
+        ["Program", "Pairs", "Diffs", "Gate trips", "Not `same`", "Any cause", "Widest, %"],
+        unchanged,
+    )
+    print_table(
+        "A planted regression against each unchanged side",
+        ["Change", "Program", "Ranked first", "In", "Steady state, %", "Gate trips"],
+        planted,
+    )
+
+
+def run(options, folder):
+    # PyTorch takes twenty times as long to start.
+    for name, pairs in ("CUDA", options.pairs), ("PyTorch", max(options.pairs // 4, 1)):
+        for number in range(2 * pairs):
+            record(folder / name / f"same{number:02}", *PROGRAMS[name], "same")
+        for change in PLANTED:
+            record(folder / name / change, *PROGRAMS[name], change)
+    judge(folder)
