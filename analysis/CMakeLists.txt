@@ -21,7 +21,7 @@ add_library(analysis STATIC
   diff/align.c diff/causes.c diff/collect.c diff/collect_calls.c diff/collect_ranges.c
   diff/collect_waits.c diff/conditions.c diff/diff.c diff/gates.c diff/join.c diff/ledger.c
   diff/metrics.c diff/minor.c diff/moves.c diff/numbers.c diff/side.c diff/statistics.c
-  diff/tests.c diff/words.c
+  diff/tests.c diff/verdict.c diff/words.c
   render/diff_csv.c render/diff_json.c render/diff_markdown.c render/diff_rows.c render/diff_text.c
   render/escapes.c render/json_traces.c
   render/csv.c render/figures.c render/json.c render/json_writer.c render/markdown.c render/page.c

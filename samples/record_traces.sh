@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Records a trace of every sample, plain and --fixed, CUDA and PyTorch. Needs a GPU.
+# Records what samples/ keeps: traces/, of Q1 to Q5 in each form, or runs/, for diffs. Needs a GPU.
 set -euo pipefail
 
 fail() {
@@ -7,17 +7,31 @@ fail() {
     exit 2
 }
 
-[[ $# -eq 2 ]] || fail "usage: samples/record_traces.sh BUILD_DIR OUT_DIR"
+[[ $# -eq 2 || ($# -eq 3 && $3 == --runs) ]] ||
+    fail "usage: samples/record_traces.sh BUILD_DIR OUT_DIR [--runs]"
 [[ -f $1/libsyncprof.so ]] || fail "$1 has no libsyncprof.so; run: cmake --build $1"
 sources=$(dirname "$(realpath "$0")")
 build=$(realpath "$1")
 mkdir -p "$2"
 out=$(realpath "$2")
 
-# record NAME FOLDER COMMAND...
-# The traces are published, so they must not name this machine: the command is relative to FOLDER,
-# the host's name, in the last cell of its row, is replaced, and paths lose the checkout's and the
-# build's folders.
+# The traces are published, so they must not name this machine: the host's name, in the last cell of
+# its row, is replaced, and paths lose the checkout's, the build's and Python's folders.
+anonymize() {
+    sed -i -E '/^[0-9]*,meta,,host,/ s/[^,]*$/example/' "$1"
+    python3 - "$1" "$build/" "${sources%samples}" <<'END'
+import pathlib, sys, urllib.parse
+trace = pathlib.Path(sys.argv[1])
+text = trace.read_text()
+for folder in *sys.argv[2:], f"{sys.prefix}/":
+    for form in folder, urllib.parse.quote(folder), urllib.parse.quote(folder, safe=""):
+        text = text.replace(form, "")
+trace.write_text(text)
+END
+    grep -q ',host,.*,example$' "$1" || fail "$1 has no host row to replace"
+}
+
+# record NAME FOLDER COMMAND...     The command is relative to FOLDER.
 record() {
     local trace=$out/$1.csv folder=$2
     shift 2
@@ -25,17 +39,20 @@ record() {
     rm -f "$trace"
     (cd "$folder" && "$build/syncprof" run --quiet -o "$trace" -- "$@" >/dev/null)
     [[ -s $trace ]] || fail "$* left no trace"
-    sed -i -E '/^[0-9]*,meta,,host,/ s/[^,]*$/example/' "$trace"
-    python3 - "$trace" "$build/" "${sources%samples}" <<'END'
-import pathlib, sys, urllib.parse
-trace = pathlib.Path(sys.argv[1])
-text = trace.read_text()
-for folder in sys.argv[2:]:
-    for form in folder, urllib.parse.quote(folder), urllib.parse.quote(folder, safe=""):
-        text = text.replace(form, "")
-trace.write_text(text)
-END
-    grep -q ',host,.*,example$' "$trace" || fail "$trace has no host row to replace"
+    anonymize "$trace"
+}
+
+# record_runs NAME COUNT FOLDER COMMAND...
+record_runs() {
+    local runs=$out/$1 count=$2 folder=$3 trace
+    shift 3
+    echo "== $*" >&2
+    rm -f "$runs"/*.csv.gz
+    (cd "$folder" && "$build/syncprof" run --quiet --repeat "$count" -o "$runs" -- "$@" >/dev/null)
+    for trace in "$runs"/*.csv; do
+        anonymize "$trace"
+        gzip -9 --no-name "$trace"
+    done
 }
 
 # record_forms SOURCE NAME FOLDER COMMAND...
@@ -47,6 +64,16 @@ record_forms() {
         record "${name}_fixed" "$@" --fixed
     fi
 }
+
+if [[ $# -eq 3 ]]; then
+    record_runs before 5 "$build/samples" ./regressions heavy same
+    for change in same slower wait launches; do
+        record_runs "$change" 5 "$build/samples" ./regressions heavy "$change"
+    done
+    record_runs torchrun 1 "$sources/pytorch" torchrun --standalone --nproc-per-node 2 \
+        straggler.py --slow 1
+    exit
+fi
 
 for source in "$sources"/q*.cu; do
     sample=$(basename "$source" .cu)

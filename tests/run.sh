@@ -5,5 +5,6 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 build_with_tests
+get_data_tools || say "could not get them, so the examples that use them are not tested"
 cd "$build"
 ctest --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"

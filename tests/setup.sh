@@ -16,6 +16,14 @@ use_unpacked_python() {
     have_python
 }
 
+# For the examples in docs/jobs.md. Offline, their tests skip.
+get_data_tools() {
+    [[ -d $deps/python/duckdb ]] && return
+    say "getting DuckDB and pandas"
+    python3 -m pip install -q --disable-pip-version-check --only-binary=:all: \
+        --target "$deps/python" duckdb pandas
+}
+
 build_with_tests() {
     have_python || use_unpacked_python || {
         get python3 python3

@@ -119,8 +119,7 @@ static void study_site(const struct diff *diff, struct change *change)
         propose(diff, change, MEASURE_HOST, impact_ns);
 }
 
-/* Where the ranks meet, a straggler lengthens everyone else's host code or kernel. */
-static bool follows_a_straggler(const struct diff *diff, const struct change *change)
+bool follows_a_straggler(const struct diff *diff, const struct change *change)
 {
     for (enum side_id side = 0; side < SIDES; side++)
         if (diff->sides[side].straggler && change->entries[side] && change->entries[side]->meets)

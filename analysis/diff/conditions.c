@@ -121,6 +121,24 @@ static void check_repeats(struct diff *diff, const struct side *side)
                      number_in(UNIT_COUNT, fewest).text, number_in(UNIT_COUNT, most_launches).text);
 }
 
+/* Three times that have little to do with each other, or with a change to the loop. */
+static void check_host_speed(struct diff *diff)
+{
+    double launches = 1 + total_of(diff, TOTAL_LAUNCHES)->estimate.change;
+    const double changes[] = {total_of(diff, TOTAL_BEFORE_CUDA)->estimate.change,
+                              (1 + total_of(diff, TOTAL_LAUNCH)->estimate.change) / launches - 1,
+                              (1 + total_of(diff, TOTAL_PROFILER)->estimate.change) / launches - 1};
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        if (!isfinite(changes[i]) || changes[i] * *changes < 0 || fabs(changes[i]) < HOST_DRIFT)
+            return;
+    warnings_add(&diff->warnings, WARNING_DIFFERENT_HOST_SPEED, "", 1,
+                 "the host itself seems to have been %s: the time before CUDA (%s), a launch (%s) "
+                 "and the profiler's own code (%s) moved together; record the sides in turns, with "
+                 "--append",
+                 *changes > 0 ? "slower" : "faster", number_change(changes[0]).text,
+                 number_change(changes[1]).text, number_change(changes[2]).text);
+}
+
 static bool is_repeated_on_both_sides(const struct change *change)
 {
     const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
@@ -160,6 +178,10 @@ void check_conditions(struct diff *diff)
     const struct side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
     for (size_t i = 0; i < COUNT_OF(conditions); i++)
         check_condition(diff, i);
+    if (diff->confirmed &&
+        (total_of(diff, TOTAL_STEADY)->changed || total_of(diff, TOTAL_HOST)->changed ||
+         total_of(diff, TOTAL_WARMUP)->changed))
+        check_host_speed(diff);
     check_repeats(diff, old);
     check_repeats(diff, new);
     if (old->ranks != new->ranks)

@@ -33,6 +33,7 @@ bool diff_make(struct diff *diff)
     map_sort(&diff->changes, in_order);
     mark_minor(diff);
     word_changes(diff);
+    reach_verdict(diff);
     check_conditions(diff);
     warnings_finish(&diff->warnings);
     return true;

@@ -70,9 +70,12 @@ void find_moves(struct diff *diff);
 void promote_effects(struct diff *diff);
 void mark_minor(struct diff *diff);
 void word_changes(struct diff *diff);
+void reach_verdict(struct diff *diff);
 void check_conditions(struct diff *diff);
 
 /* For those: as much of a growth as a total's own growth bears out. */
 double borne_out(const struct diff *diff, double growth_ns, enum total total);
+/* Where the ranks meet, a straggler lengthens everyone else's host code or kernel. */
+bool follows_a_straggler(const struct diff *diff, const struct change *change);
 
 #endif

@@ -20,6 +20,11 @@
 /* It has merely moved if that cost less than this share of the time that moved. */
 #define FREE_MOVE_SHARE 0.05
 
+/* The verdict names a cause that explains this much of the change. */
+#define MAIN_CAUSE_SHARE 0.1
+
+/* Times that the program does not decide, all off by this much, are the host's doing. */
+#define HOST_DRIFT 0.05
 /* If warm-up ends this share of the launches sooner or later, the steady states differ in length.
  */
 #define SHIFTED_SHARE 0.01

@@ -1,11 +1,10 @@
-/* Puts the changes, the gates and the verdict into sentences. */
-#include "analysis/diff/diff.h"
+/* Puts the changes and the gates into sentences. */
+#include "analysis/diff/words.h"
 
 #include "analysis/diff/numbers.h"
 #include "analysis/model/tally.h"
 #include "analysis/support/containers.h"
 
-#define SAY(...) append_text(text, __VA_ARGS__)
 #define TIME(ns) (number_in(UNIT_NS, ns).text)
 
 /* "`scale`", "the HtoD copies", "train.py:42". */
@@ -25,21 +24,14 @@ static void say_name(char **text, const struct change *change)
     free(name);
 }
 
-static void say_name_and_site(char **text, const struct change *change)
+void say_name_and_site(char **text, const struct change *change)
 {
     say_name(text, change);
     if (change->subject != SUBJECT_SITE && *site_now(change))
         SAY(" at %s", site_now(change));
 }
 
-/* What a figure is per. */
-struct basis {
-    double calls;      /* it is divided by these */
-    const char *call;  /* "launch"; or NULL */
-    const char *range; /* or NULL */
-};
-
-static struct basis per_step(const struct diff *diff, const struct change *change)
+struct basis per_step(const struct diff *diff, const struct change *change)
 {
     bool is_steady =
         change->subject == SUBJECT_TOTAL ? change->total >= TOTAL_STEADY : !change->warmup;
@@ -59,9 +51,7 @@ static void say_basis(char **text, struct basis basis)
         SAY(" per `%s`", basis.range);
 }
 
-/* " went from 1.00 ms to 1.10 ms a launch (+10.0%, p=0.002)" */
-static void say_went(char **text, const struct comparison *comparison, enum unit unit,
-                     struct basis basis)
+void say_went(char **text, const struct comparison *comparison, enum unit unit, struct basis basis)
 {
     const struct estimate *estimate = &comparison->estimate;
     SAY(" went from %s to %s", number_in(unit, estimate->old / basis.calls).text,
@@ -101,11 +91,9 @@ static bool say_measure_went(char **text, const struct diff *diff, const struct 
     return comparison->changed;
 }
 
-/* "execution of `scale` at app.cu:12" */
-static void say_lead(char **text, const struct change *change)
+void say_measure(char **text, const struct change *change, enum measure measure)
 {
-    SAY("%s %s ", measure_words(change, change->lead),
-        change->lead == MEASURE_HOST ? "before" : "of");
+    SAY("%s %s ", measure_words(change, measure), measure == MEASURE_HOST ? "before" : "of");
     say_name_and_site(text, change);
 }
 
@@ -163,7 +151,7 @@ static void word_change(const struct diff *diff, struct change *change)
         return;
     if (change->status == STATUS_CHANGED) {
         SAY("The ");
-        say_lead(text, change);
+        say_measure(text, change, change->lead);
         say_measure_went(text, diff, change, change->lead);
     } else if (change->status != STATUS_MOVED) {
         say_new_or_gone(text, diff, change);
@@ -194,57 +182,10 @@ static void word_gate(const struct diff *diff, struct gate *gate)
     SAY(gate->result == GATE_INCONCLUSIVE ? ", but within noise. More runs would tell." : ".");
 }
 
-static void say_main_cause(char **text, const struct diff *diff, double direction)
-{
-    const struct change *cause = map_first(&diff->changes);
-    while (cause && (cause->section != SECTION_CAUSES ||
-                     (direction != 0 &&
-                      (cause->impact_ns * direction <= 0 || cause->status == STATUS_MOVED))))
-        cause = map_next(cause);
-    if (!cause)
-        return;
-    if (cause->status == STATUS_MOVED) {
-        SAY(" A wait has moved.");
-        return;
-    }
-    SAY(direction == 0 ? " The largest change is " : " The main cause is ");
-    if (cause->status == STATUS_CHANGED) {
-        SAY("the ");
-        say_lead(text, cause);
-    } else {
-        SAY(cause->status == STATUS_APPEARED ? "a new %s: " : "a %s that is gone: ",
-            cause->subject == SUBJECT_WAIT     ? "wait"
-            : cause->subject == SUBJECT_KERNEL ? "kernel"
-                                               : "call");
-        say_name_and_site(text, cause);
-    }
-    SAY(".");
-}
-
-static void reach_verdict(struct diff *diff)
-{
-    const struct comparison *steady = total_of(diff, TOTAL_STEADY);
-    const struct comparison *warmup = total_of(diff, TOTAL_WARMUP);
-    double direction = steady->changed ? steady->estimate.change : 0;
-    diff->verdict_kind = direction > 0 ? "slower" : direction < 0 ? "faster" : "same";
-    char **text = &diff->verdict;
-    *text = copy_text(direction > 0 ? "Slower" : direction < 0 ? "Faster" : "About the same");
-    SAY(": the steady state");
-    say_went(text, steady, UNIT_NS, per_step(diff, diff->totals[TOTAL_STEADY]));
-    SAY(diff->confirmed && !steady->significant ? ", which is within noise." : ".");
-    say_main_cause(text, diff, direction);
-    if (warmup->changed && diff->confirmed) {
-        SAY(" Start-up");
-        say_went(text, warmup, UNIT_NS, per_step(diff, diff->totals[TOTAL_WARMUP]));
-        SAY(".");
-    }
-}
-
 void word_changes(struct diff *diff)
 {
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
         word_change(diff, change);
     for (struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate))
         word_gate(diff, gate);
-    reach_verdict(diff);
 }

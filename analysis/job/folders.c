@@ -60,7 +60,7 @@ bool trace_list_add_folder(struct trace_list *list, const char *folder)
 static bool add_operand(struct trace_list *list, const char *operand)
 {
     struct stat status;
-    if (strcmp(operand, "-") == 0 || stat(operand, &status) != 0 || !S_ISDIR(status.st_mode)) {
+    if (is_standard_input(operand) || stat(operand, &status) != 0 || !S_ISDIR(status.st_mode)) {
         add_path(list, operand);
         return true;
     }
@@ -78,7 +78,7 @@ static bool check_distinct(const struct trace_list *list, const char *output)
     bool distinct = true;
     for (size_t i = 0; distinct && i < list->count; i++) {
         const char *path = list->paths[i];
-        distinct = file_set_add(&files, strcmp(path, "-") == 0 ? "/dev/stdin" : path);
+        distinct = file_set_add(&files, is_standard_input(path) ? "/dev/stdin" : path);
         if (!distinct)
             message("%s is named twice, so its calls would count twice", path);
     }

@@ -23,6 +23,7 @@ static const struct {
     [WARNING_DIFFERENT_GPU] = {"different_gpu", NULL, NULL},
     [WARNING_DIFFERENT_DRIVER] = {"different_driver", NULL, NULL},
     [WARNING_DIFFERENT_SETTINGS] = {"different_settings", NULL, NULL},
+    [WARNING_DIFFERENT_HOST_SPEED] = {"different_host_speed", NULL, NULL},
     [WARNING_DIFFERENT_RANKS] = {"different_ranks", NULL, NULL},
     [WARNING_DIFFERENT_LENGTH] = {"different_length", NULL, NULL},
     [WARNING_DIFFERENT_WARMUP] = {"different_warmup", NULL, NULL},
@@ -84,8 +85,9 @@ void warnings_finish(struct map *warnings)
 
 char *warning_text(const struct warning *warning, bool with_path)
 {
-    return with_path && *warning->path ? format_text("%s: %s", warning->path, warning->message)
-                                       : copy_text(warning->message);
+    return with_path && *warning->path
+               ? format_text("%s: %s", input_name(warning->path), warning->message)
+               : copy_text(warning->message);
 }
 
 void warnings_print(const struct map *warnings)

@@ -103,7 +103,8 @@ char *side_text(const struct diff *diff, enum side_id id)
 {
     const struct side *side = &diff->sides[id];
     size_t runs = side->ledger.runs;
-    char *text = format_text("%s, %zu %s", side->path, runs, plural((int64_t)runs, "run", "runs"));
+    char *text = format_text("%s, %zu %s", input_name(side->path), runs,
+                             plural((int64_t)runs, "run", "runs"));
     if (side->ranks > 1)
         append_text(&text, " of %zu ranks", side->ranks);
     if (diff->per)

@@ -129,7 +129,7 @@ static int read_options(struct diff_options *options, int argc, char **argv)
         return MISUSE("two sides are needed, OLD and NEW, but %d %s given%s", argc - optind,
                       argc - optind == 1 ? "was" : "were",
                       argc - optind > SIDES ? "; put each side's traces in a folder" : "");
-    if (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind + 1], "-") == 0)
+    if (is_standard_input(argv[optind]) && is_standard_input(argv[optind + 1]))
         return MISUSE("only one side can be standard input");
     for (size_t i = 0; i < options->limit_count; i++)
         if (options->limits[i].total >= TOTAL_OUTSIDE && !options->per)

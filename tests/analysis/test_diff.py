@@ -29,6 +29,13 @@ class Causes(DiffCase):
         self.assertIn(("step", "changed", "execution"), effects)
         self.assertRegex(diff["verdict"]["message"], "^Slower.*execution of `project` at app.cu:13")
 
+    def test_a_cause_that_too_few_runs_cannot_confirm_is_named_as_likely(self):
+        old = self.side(*(training(project_ns=MS + n * 40 * US) for n in range(2)))
+        new = self.side(*(training(project_ns=1.3 * MS + n * 40 * US) for n in range(2)))
+        diff = self.compare(old, new)
+        self.assertEqual(diff["causes"], [])
+        self.assertRegex(diff["verdict"]["message"], "^Slower.*likeliest.*execution of `project`")
+
     def test_an_added_wait_costs_the_overlap_that_it_ends(self):
         diff = self.compare(self.runs(), self.runs(wait=True))
         self.assertEqual(
@@ -299,6 +306,18 @@ class Conditions(DiffCase):
                 (warning,) = self.compare(*sides)["warnings"]
                 self.assertEqual(warning["kind"], kind)
                 self.assertIn(f"was {old} and is now {new}", warning["message"])
+
+    def test_a_slower_host_is_suspected(self):
+        def program(slowness):
+            with mock.patch("program.CALL_NS", int(5 * US * slowness)):
+                program = loop(50, doing(("host", int(20 * US * slowness)), ("launch", "a", US, 5)))
+            program.calls[0].update(start_ns=int(100 * US * slowness), api_ns=US)
+            for row in program.calls:
+                row["self_ns"] = int(US * slowness)
+            return program
+
+        old, new = (self.side(*(program(by + n / 100) for n in range(5))) for by in (1, 1.3))
+        self.assertEqual(self.warned(self.compare(old, new)), ["different_host_speed"])
 
     def test_runs_that_are_no_repeats(self):
         on_two_gpus = self.side(*([meta("gpu", gpu), *training().rows()] for gpu in "AB"))

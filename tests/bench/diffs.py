@@ -5,12 +5,12 @@ import json
 import subprocess
 from pathlib import Path
 
-import workers
 from figures import print_table
-from harness import SYNCPROF, full_environment
+from harness import BUILD, SYNCPROF, full_environment
 
 PROGRAMS = {
-    "CUDA": (workers.PROGRAMS / "regressions",),
+    "GPU-bound": (BUILD / "samples" / "regressions", "heavy"),
+    "Host-bound": (BUILD / "samples" / "regressions", "light"),
     "PyTorch": ("python3", Path(__file__).resolve().parent / "workloads" / "regressions.py"),
 }
 RUNS = 5
@@ -81,7 +81,8 @@ def judge(folder):
 
 def run(options, folder):
     # PyTorch takes twenty times as long to start.
-    for name, pairs in ("CUDA", options.pairs), ("PyTorch", max(options.pairs // 4, 1)):
+    for name in PROGRAMS:
+        pairs = max(options.pairs // 10, 1) if name == "PyTorch" else options.pairs
         for number in range(2 * pairs):
             record(folder / name / f"same{number:02}", *PROGRAMS[name], "same")
         for change in PLANTED:

@@ -1,6 +1,6 @@
 """A training loop in which host and GPU both matter, and three ways to make it worse.
 
-Usage: regressions.py same|slower|wait|launches [STEPS]
+Usage: regressions.py same|slower|wait|launches
 """
 
 import sys
@@ -8,7 +8,7 @@ import sys
 import torch
 
 change = sys.argv[1]
-steps = int(sys.argv[2]) if len(sys.argv) > 2 else 60
+steps = 60
 torch.manual_seed(0)
 torch.set_num_threads(1)
 layers = torch.nn.Linear(1024, 2048), torch.nn.ReLU(), torch.nn.Linear(2048, 16)

@@ -1,5 +1,8 @@
-// A GPU-bound loop of real arithmetic, and three ways to make it worse.
-// Usage: regressions same|slower|wait|launches [STEPS]
+// "My change made the loop slower. Which part of it, and is it more than noise?"
+//
+// Finding, from `syncprof diff` of `same` against each other form: the execution of `project`, a
+// new wait, or the count of `normalize`. With heavy kernels the loop is GPU-bound. With light ones
+// it is host-bound, and so as noisy as the host.
 #include "support.cuh"
 
 #include <cmath>
@@ -29,16 +32,21 @@ __global__ void project(float *values, int turns)
     value = iterate(value, turns);
 }
 
-__global__ void blend(float *values, const float *inputs)
+__global__ void blend(float *values, const float *inputs, int turns)
 {
     const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-    values[i] = iterate(values[i] + inputs[i % INPUTS], 6000);
+    values[i] = iterate(values[i] + inputs[i % INPUTS], turns);
 }
 
 int main(int argc, char **argv)
 {
-    const std::string change = argc > 1 ? argv[1] : "same";
-    const int steps = argc > 2 ? atoi(argv[2]) : 60;
+    if (argc != 3) {
+        fprintf(stderr, "usage: %s heavy|light same|slower|wait|launches\n", argv[0]);
+        return 2;
+    }
+    const bool light = std::string(argv[1]) == "light";
+    const std::string change = argv[2];
+    const int steps = light ? 200 : 60, lighter = light ? 20 : 1;
     const int chunks = change == "launches" ? 16 : 8;
 
     float *values, *inputs, *staged;
@@ -55,8 +63,9 @@ int main(int argc, char **argv)
         CHECK(cudaMemcpyAsync(inputs, batch, INPUTS * sizeof(float), cudaMemcpyHostToDevice));
         for (int chunk = 0; chunk < chunks; chunk++)
             normalize<<<VALUES / chunks / THREADS, THREADS>>>(values + VALUES / chunks * chunk);
-        project<<<VALUES / THREADS, THREADS>>>(values, change == "slower" ? 22000 : 20000);
-        blend<<<VALUES / THREADS, THREADS>>>(values, inputs);
+        project<<<VALUES / THREADS, THREADS>>>(values,
+                                               (change == "slower" ? 22000 : 20000) / lighter);
+        blend<<<VALUES / THREADS, THREADS>>>(values, inputs, 6000 / lighter);
         if (change == "wait")
             CHECK(cudaStreamSynchronize(0));
         nvtxRangePop();
