@@ -19,7 +19,8 @@ add_library(analysis STATIC
   findings/frequent_alloc.c findings/straggler.c findings/wrong_timer.c
   report/cells.c report/profile.c report/sheets.c report/slices.c
   diff/align.c diff/causes.c diff/collect.c diff/collect_calls.c diff/collect_ranges.c
-  diff/collect_waits.c diff/conditions.c diff/diff.c diff/gates.c diff/join.c diff/ledger.c
+  diff/collect_waits.c diff/conditions.c diff/diff.c diff/edges.c diff/estimates.c
+  diff/gates.c diff/join.c diff/ledger.c diff/replacements.c
   diff/metrics.c diff/minor.c diff/moves.c diff/numbers.c diff/side.c diff/statistics.c
   diff/tests.c diff/verdict.c diff/words.c
   render/diff_csv.c render/diff_json.c render/diff_markdown.c render/diff_rows.c render/diff_text.c

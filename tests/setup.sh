@@ -20,7 +20,7 @@ use_unpacked_python() {
 get_data_tools() {
     [[ -d $deps/python/duckdb ]] && return
     say "getting DuckDB and pandas"
-    python3 -m pip install -q --disable-pip-version-check --only-binary=:all: \
+    python3 -m pip install -q --no-warn-conflicts --disable-pip-version-check --only-binary=:all: \
         --target "$deps/python" duckdb pandas
 }
 

@@ -5,8 +5,6 @@
  * bytes of a copy, and the host code before a site. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/thresholds.h"
-
 double borne_out(const struct diff *diff, double growth_ns, enum total total)
 {
     double total_ns = growth(total_of(diff, total));
@@ -49,12 +47,16 @@ static void propose(const struct diff *diff, struct change *change, enum measure
     change->score = score;
 }
 
+static enum status status_by_count(const struct change *change)
+{
+    if (!is_on_one_side(change))
+        return STATUS_CHANGED;
+    return change->of[MEASURE_COUNT].estimate.old == 0 ? STATUS_APPEARED : STATUS_VANISHED;
+}
+
 static void lead_by_count(struct change *change, double impact_ns)
 {
-    const struct estimate *count = &change->of[MEASURE_COUNT].estimate;
-    change->status = count->old == 0   ? STATUS_APPEARED
-                     : count->new == 0 ? STATUS_VANISHED
-                                       : STATUS_CHANGED;
+    change->status = status_by_count(change);
     change->lead = MEASURE_COUNT;
     change->impact_ns = impact_ns;
     change->score = fabs(impact_ns);
@@ -90,21 +92,31 @@ static void study_work(const struct diff *diff, struct change *change)
     }
 }
 
-/* A wait costs the time for which it leaves the GPU with nothing to do, which is at most the time
- * that it takes, and often far less. */
+double wait_cost_ns(const struct change *wait, double idle_ns)
+{
+    const struct estimate *count = &wait->of[MEASURE_COUNT].estimate;
+    const struct estimate *waiting = &wait->of[MEASURE_WAITING].estimate,
+                          *own = &wait->of[MEASURE_OVERHEAD].estimate;
+    bool more = count->new > count->old;
+    double own_ns = more ? own->new : own->old,
+           taken_ns = own_ns + (more ? waiting->new : waiting->old);
+    double calls_ns = own_ns * fabs(count->new - count->old) / fmax(count->new, count->old);
+    double cost_ns = fmax(fmin(more ? idle_ns : -idle_ns, taken_ns), calls_ns);
+    return more ? cost_ns : -cost_ns;
+}
+
+/* A wait costs the time for which it leaves the GPU with nothing to do, not the time that it takes.
+ */
 static void study_wait(const struct diff *diff, struct change *change)
 {
     const struct comparison *idle = &change->of[MEASURE_IDLE];
     if (!change->of[MEASURE_COUNT].changed)
         return;
-    double overhead_ns = growth(&change->of[MEASURE_OVERHEAD]);
-    double taken_ns = growth(&change->of[MEASURE_WAITING]) + overhead_ns;
+    const struct comparison *waiting = &change->of[MEASURE_WAITING],
+                            *own = &change->of[MEASURE_OVERHEAD];
     double cost_ns = idle->measured ? borne_out(diff, growth(idle), TOTAL_GPU_IDLE)
-                                    : borne_out(diff, taken_ns, TOTAL_STEADY);
-    /* Where one wait has become many, it is the old one's time that they share. */
-    if (is_on_one_side(change) && fabs(taken_ns) < fabs(cost_ns))
-        cost_ns = taken_ns;
-    lead_by_count(change, larger(cost_ns, overhead_ns));
+                                    : borne_out(diff, growth(waiting) + growth(own), TOTAL_STEADY);
+    lead_by_count(change, wait_cost_ns(change, cost_ns));
 }
 
 /* A new call takes over the host code that stood before the next one, which is no change. */
@@ -117,6 +129,8 @@ static void study_site(const struct diff *diff, struct change *change)
     if (fabs(impact_ns) >= LEAST_CHANGE * change->of[MEASURE_HOST].estimate.old &&
         fabs(impact_ns) >= MOVED_SHARE * fabs(growth(&change->of[MEASURE_HOST])))
         propose(diff, change, MEASURE_HOST, impact_ns);
+    if (change->status == STATUS_CHANGED && change->of[MEASURE_COUNT].changed)
+        change->status = status_by_count(change);
 }
 
 bool follows_a_straggler(const struct diff *diff, const struct change *change)
@@ -220,7 +234,9 @@ void promote_effects(struct diff *diff)
         if (change->section == SECTION_CAUSES)
             return;
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change)) {
-        if (change->section == SECTION_EFFECTS && change->subject <= SUBJECT_WAIT) {
+        /* Behind a backlog, the queue grows with the length of the run. */
+        if (change->section == SECTION_EFFECTS && change->subject <= SUBJECT_WAIT &&
+            !(change->lead == MEASURE_QUEUE && differ_in_steps(diff))) {
             change->section = SECTION_CAUSES;
             change->is_cause = true;
         }

@@ -10,7 +10,7 @@
 /* The comparisons whose p-values are corrected together. */
 enum family {
     FAMILY_UNTESTED,
-    FAMILY_GATES, /* and the steady state */
+    FAMILY_STEADY, /* the one figure that the verdict is about */
     FAMILY_TOTALS,
     FAMILY_RANKS,
     FAMILY_DETAILS,
@@ -69,6 +69,8 @@ struct change {
     double score;      /* what it is ranked by */
     const struct change *moved_from;
     double moved_ns;
+    bool is_replacement;   /* kernels both came and went at its site */
+    double net_ns;         /* of them all */
     char *label, *message; /* in a table, and in a sentence or two */
 };
 

@@ -34,21 +34,12 @@ void collect_whole(const struct collector *collector, const struct entry *entry,
     for (int warmup = 0; warmup <= 1; warmup++) {
         struct entry *stage =
             ledger_entry(collector->ledger, entry->subject, warmup, entry->identity, entry->spot);
+        stage->totals = entry->totals;
         if (entry->name)
             entry_name(stage, entry->name, entry->symbol);
         entry_values(collector->ledger, stage, MEASURE_WHOLE)[collector->run] +=
             count * collector->warmup_weight;
     }
-}
-
-void collect_count(const struct collector *collector, enum total total, bool warmup, double count)
-{
-    if (!warmup)
-        ledger_total(collector->ledger, total, MEASURE_COUNT)[collector->run] +=
-            count * collector->steady_weight;
-    if (!collector->study->selection->range)
-        ledger_total(collector->ledger, total, MEASURE_WHOLE)[collector->run] +=
-            count * collector->warmup_weight;
 }
 
 struct spot *collect_spot(const struct collector *collector, uint32_t place)

@@ -32,7 +32,6 @@ void sums_add_call(struct sums *sums, const struct call *call);
 void collect_sums(const struct collector *collector, struct entry *entry, const struct sums *sums);
 /* Notes the count in the entry of the other stage, too. */
 void collect_whole(const struct collector *collector, const struct entry *entry, double count);
-void collect_count(const struct collector *collector, enum total total, bool warmup, double count);
 /* NULL if the place is not a site. */
 struct spot *collect_spot(const struct collector *collector, uint32_t place);
 

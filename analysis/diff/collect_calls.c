@@ -31,6 +31,9 @@ static struct entry *entry_for(const struct collector *collector, const struct l
     struct entry *entry = ledger_entry(collector->ledger, subject, warmup,
                                        *label->symbol ? label->symbol : name, NULL);
     entry_name(entry, name, label->symbol);
+    entry->totals = (unsigned)launches << TOTAL_LAUNCHES | (unsigned)copies << TOTAL_COPIES |
+                    (unsigned)(label->kind == KIND_MEMORY) << TOTAL_ALLOCATIONS |
+                    (unsigned)!!(label->traits & (UPLOADS | DOWNLOADS)) << TOTAL_BYTES;
     entry->meets |= !!(label->traits & COLLECTIVE);
     return entry;
 }
@@ -66,20 +69,17 @@ static void enter_group(const struct collector *collector, const struct group *g
     enter_site(collector, group, entry);
     if (!entry)
         return;
-    double count = group->sums.of[MEASURE_COUNT];
     collect_sums(collector, entry, &group->sums);
-    collect_whole(collector, entry, count);
-    if (entry->subject == SUBJECT_KERNEL)
-        collect_count(collector, TOTAL_LAUNCHES, group->warmup, count);
-    else if (entry->subject == SUBJECT_COPY)
-        collect_count(collector, TOTAL_COPIES, group->warmup, count);
-    else if (label->kind == KIND_MEMORY)
-        collect_count(collector, TOTAL_ALLOCATIONS, group->warmup, count);
-    if (label->traits & (UPLOADS | DOWNLOADS)) {
-        collect_count(collector, TOTAL_BYTES, group->warmup, count);
-        ledger_total(collector->ledger, TOTAL_BYTES, MEASURE_BYTES)[collector->run] +=
-            group->warmup ? 0 : group->sums.of[MEASURE_BYTES] * collector->steady_weight;
-    }
+    collect_whole(collector, entry, group->sums.of[MEASURE_COUNT]);
+}
+
+/* For each label, how many calls have it. The caller frees it. */
+static uint32_t *count_labels(const struct trace *trace)
+{
+    uint32_t *counts = allocate_array(trace->labels.count, sizeof *counts);
+    EACH_CALL(trace, call)
+        counts[call->label] += did_run(call);
+    return counts;
 }
 
 void collect_calls(const struct collector *collector)
@@ -87,9 +87,13 @@ void collect_calls(const struct collector *collector)
     const struct study *study = collector->study;
     struct catalog groups = {0};
     struct gap_walk walk = {0};
+    uint32_t *counts = count_labels(study->trace);
     EACH_CALL(study->trace, call) {
         struct gap gap = gap_before(&walk, call);
-        bool warmup = is_warmup_call(study, call);
+        /* A kernel that runs only once has no later launch to stand for its work. */
+        bool is_lone = (call->tags & TAG_FIRST) && counts[call->label] == 1 &&
+                       is_in_steady_state(study, return_ns(call)) && (call->marks & SELECTED);
+        bool warmup = is_warmup_call(study, call) && !is_lone;
         if (!did_run(call) || !(warmup || (call->marks & SELECTED)))
             continue;
         const uint32_t key[] = {call->label, call->place, warmup};
@@ -99,10 +103,15 @@ void collect_calls(const struct collector *collector)
         group->place = call->place;
         group->warmup = warmup;
         sums_add_call(&group->sums, call);
-        if (!warmup)
+        collector->ledger->lacks_bytes |=
+            has_trait(study->trace, call, UPLOADS | DOWNLOADS) && call->bytes == UNMEASURED;
+        if (is_lone)
+            group->sums.of[MEASURE_OVERHEAD] = 0;
+        else if (!warmup)
             add_gap(&group->sums, study, &gap, call);
     }
     for (uint32_t i = 0; i < groups.count; i++)
         enter_group(collector, catalog_at(&groups, i));
+    free(counts);
     catalog_clear(&groups, NULL);
 }

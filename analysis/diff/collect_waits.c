@@ -2,12 +2,13 @@
  * time is what was measured, whatever the call. */
 #include "analysis/diff/collect.h"
 
+#include "analysis/diff/thresholds.h"
 #include "analysis/model/awaited.h"
 #include "analysis/model/tally.h"
 
 struct group {
     const struct call *first;
-    bool warmup;
+    bool warmup, outside; /* the selected range */
     struct sums sums;
     struct map waited_for;
 };
@@ -35,10 +36,10 @@ static void enter_group(const struct collector *collector, struct group *group)
     struct entry *entry =
         ledger_entry(collector->ledger, SUBJECT_WAIT, group->warmup,
                      name_of(collector->study->trace, call), collect_spot(collector, call->place));
+    entry->totals = 1U << TOTAL_WAITS;
     group->sums.untimed = !collector->study->gpu_timed;
     collect_sums(collector, entry, &group->sums);
     collect_whole(collector, entry, group->sums.of[MEASURE_COUNT]);
-    collect_count(collector, TOTAL_WAITS, group->warmup, group->sums.of[MEASURE_COUNT]);
 
     /* Work on several streams at once adds up to more than the wait. */
     double traced_ns = 0, waiting_ns = group->sums.of[MEASURE_WAITING];
@@ -51,7 +52,6 @@ static void enter_group(const struct collector *collector, struct group *group)
                   (int64_t)((double)each->time_ns / traced_ns * waiting_ns * weight));
     if (traced_ns == 0)
         tally_add(&entry->waited_for, "", (int64_t)(waiting_ns * weight));
-    map_clear(&group->waited_for, NULL);
 }
 
 /* A wait drains the GPU, and is blamed for all its idling until the next one. */
@@ -72,11 +72,13 @@ static struct group *group_for(struct catalog *groups, const struct study *study
                                const struct call *call)
 {
     bool warmup = is_warmup_call(study, call);
-    const uint32_t key[] = {call->label, call->place, warmup, call->tags & TAG_QUEUE_FULL};
+    bool outside = !warmup && !(call->marks & SELECTED);
+    const uint32_t key[] = {call->label, call->place, warmup, outside, call->tags & TAG_QUEUE_FULL};
     struct group *group =
         catalog_at(groups, catalog_number(groups, key, sizeof key, sizeof *group));
     group->first = group->first ? group->first : call;
     group->warmup = warmup;
+    group->outside = outside;
     return group;
 }
 
@@ -90,7 +92,7 @@ void collect_waits(const struct collector *collector)
     /* The synchronize that ends a copy is one wait with it. */
     const struct call **copies = allocate_array(trace->threads.count, sizeof(struct call *));
     struct drain drain = {0};
-    double outside = 0;
+    int64_t first_step_ns = spans_start_after(&study->window, 0);
     EACH_CALL(trace, call) {
         bool counts = is_bound_to_wait(trace, call);
         if (!did_run(call) || !(counts || call->kind == KIND_SYNC || waited_ns(call) > 0))
@@ -101,10 +103,9 @@ void collect_waits(const struct collector *collector)
             end_drain(&drain, study, call->start_ns);
             drain = (struct drain){NULL, return_ns(call)};
         }
-        if (!is_warmup_call(study, owner) && !(owner->marks & SELECTED)) {
-            outside += counts;
+        if (!is_warmup_call(study, owner) && !(owner->marks & SELECTED) &&
+            owner->start_ns < first_step_ns)
             continue;
-        }
         struct group *group = group_for(&groups, study, owner);
         group->sums.of[MEASURE_COUNT] += counts;
         group->sums.of[MEASURE_WAITING] += (double)waited_ns(call);
@@ -114,9 +115,14 @@ void collect_waits(const struct collector *collector)
         awaited_tally(&awaited, call, &group->waited_for);
     }
     end_drain(&drain, study, study->phases.steady_to_ns);
-    collect_count(collector, TOTAL_OUTSIDE_WAITS, false, outside);
-    for (uint32_t i = 0; i < groups.count; i++)
-        enter_group(collector, catalog_at(&groups, i));
+    for (uint32_t i = 0; i < groups.count; i++) {
+        struct group *group = catalog_at(&groups, i);
+        /* A wait that follows each step, such as for its loss, is one per step too. */
+        double count = group->sums.of[MEASURE_COUNT];
+        if (!group->outside || (count > 1 && count >= IN_MOST_STEPS * (double)study->occurrences))
+            enter_group(collector, group);
+        map_clear(&group->waited_for, NULL);
+    }
     free(copies);
     awaited_release(&awaited);
     catalog_clear(&groups, NULL);

@@ -2,7 +2,6 @@
 #include "analysis/diff/diff.h"
 
 #include "analysis/diff/numbers.h"
-#include "analysis/diff/thresholds.h"
 #include "analysis/model/warnings.h"
 
 #include <inttypes.h>
@@ -106,14 +105,17 @@ static void check_condition(struct diff *diff, size_t index)
 static void check_repeats(struct diff *diff, const struct side *side)
 {
     const struct ledger *ledger = &side->ledger;
-    const struct entry *total =
-        ledger_find(ledger, SUBJECT_TOTAL, false, totals[TOTAL_LAUNCHES].key, NULL);
-    const double *launches = entry_values(ledger, total, diff->per ? MEASURE_COUNT : MEASURE_WHOLE);
+    double *launches = allocate_array(ledger->runs, sizeof *launches);
+    for (const struct entry *each = map_first(&ledger->entries); each; each = map_next(each))
+        for (size_t run = 0; each->subject == SUBJECT_KERNEL && run < ledger->runs; run++)
+            launches[run] +=
+                diff->per && each->warmup ? 0 : entry_values(ledger, each, MEASURE_COUNT)[run];
     double fewest = *launches, most_launches = *launches;
     for (size_t run = 1; run < ledger->runs; run++) {
         fewest = fmin(fewest, launches[run]);
         most_launches = fmax(most_launches, launches[run]);
     }
+    free(launches);
     if (fewest < ALIKE_RUNS_SHARE * most_launches)
         warnings_add(&diff->warnings, WARNING_MIXED_RUNS, side->path, 1,
                      "these runs have from %s to %s launches, so they may not be repeats of one "
@@ -190,11 +192,12 @@ void check_conditions(struct diff *diff)
                      new->ranks);
     if (!diff->per)
         check_length(diff);
-    if (diff->shifted_launches > SHIFTED_SHARE * total_of(diff, TOTAL_LAUNCHES)->estimate.old)
-        warnings_add(&diff->warnings, WARNING_DIFFERENT_WARMUP, "", 1,
-                     "warm-up ends at another point, %s launches away, so the steady states differ "
-                     "in length; --per RANGE compares whole steps",
-                     number_in(UNIT_COUNT, diff->shifted_launches).text);
+    if (diff->shift > SHIFTED_SHARE)
+        warnings_add(
+            &diff->warnings, WARNING_DIFFERENT_WARMUP, "", 1,
+            "warm-up ends at another point, so a steady state was scaled by %.0f%% to have "
+            "as much of the loop; --per RANGE compares whole steps",
+            100 * diff->shift);
     if (!diff->confirmed)
         warnings_add(&diff->warnings, WARNING_UNCONFIRMED, "", 1,
                      "times are unconfirmed: with one run on a side, noise cannot be told from "

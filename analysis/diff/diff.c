@@ -2,6 +2,7 @@
 
 #include "analysis/diff/align.h"
 #include "analysis/model/warnings.h"
+#include "analysis/support/message.h"
 
 static int in_order(const void *left, const void *right)
 {
@@ -20,15 +21,21 @@ bool diff_make(struct diff *diff)
     for (struct side *side = diff->sides; side < diff->sides + SIDES; side++)
         if (!side_load(side, diff->per, &diff->warnings))
             return false;
+    if (diff->sides[OLD].in_part != diff->sides[NEW].in_part) {
+        message("%s has no whole '%s' after warm-up, only part of one; give --per a range that "
+                "repeats on both sides",
+                input_name(diff->sides[diff->sides[NEW].in_part].path), diff->per);
+        return false;
+    }
     diff->confirmed = diff->sides[OLD].ledger.runs > 1 && diff->sides[NEW].ledger.runs > 1;
     align_spots(&diff->sides[OLD].ledger, &diff->sides[NEW].ledger);
     join_ledgers(diff);
-    if (!gates_find(diff))
+    if (!apply_limits(diff))
         return false;
     test_changes(diff);
-    gates_judge(diff);
     find_causes(diff);
     find_moves(diff);
+    find_replacements(diff);
     promote_effects(diff);
     map_sort(&diff->changes, in_order);
     mark_minor(diff);

@@ -1,15 +1,17 @@
 /* What changed between two sets of runs, why, and whether that is allowed. See docs/diff.md.
  *
- *     side.c, collect*.c   each side's traces into a ledger
- *     align.c, join.c      the two ledgers into changes
- *     tests.c, gates.c     which are more than noise, and more than allowed
- *     causes.c, moves.c    what moved in each, and its rank
- *     minor.c, words.c     which are worth the screen, and in what words
+ *     side.c, collect*.c                   each side's traces into a ledger
+ *     align.c, join.c, edges.c             the two ledgers into pairs
+ *     estimates.c, gates.c, tests.c        which differ by more than noise, and than is allowed
+ *     causes.c, moves.c, replacements.c    what moved in each, and its rank
+ *     minor.c, words.c, verdict.c          which are worth the screen, and in what words
+ *     conditions.c                         what else may be behind it
  */
 #ifndef SYNCPROF_DIFF_DIFF_H
 #define SYNCPROF_DIFF_DIFF_H
 
 #include "analysis/diff/change.h"
+#include "analysis/diff/thresholds.h"
 
 /* One --fail-above. */
 struct limit {
@@ -22,7 +24,7 @@ struct limit {
 struct gate {
     const struct change *change;
     enum measure measure;
-    struct comparison *comparison; /* of that */
+    struct comparison comparison; /* of that, corrected only with the same limit's other gates */
     double percent;
     enum gate_result {
         GATE_PASSED,
@@ -42,8 +44,8 @@ struct diff {
     bool confirmed;     /* each side has two runs or more */
     struct map changes; /* of struct change: by section, then largest first */
     struct change *totals[TOTAL_COUNT];
-    double shifted_launches; /* counted as warm-up on one side only */
-    struct map gates;        /* of struct gate, the failed ones first */
+    double shift;     /* the most that a steady state was scaled by, as warm-up ended elsewhere */
+    struct map gates; /* of struct gate, the failed ones first */
     struct map warnings;
     const char *verdict_kind;
     char *verdict;
@@ -59,13 +61,23 @@ static inline struct comparison *total_of(const struct diff *diff, enum total to
     return &diff->totals[total]->of[totals[total].measure];
 }
 
+static inline bool differ_in_steps(const struct diff *diff)
+{
+    return diff->per && !is_same_number(diff->sides[OLD].occurrences, diff->sides[NEW].occurrences);
+}
+
+static inline bool is_significant(const struct diff *diff, const struct estimate *estimate)
+{
+    return diff->confirmed ? estimate->p < SIGNIFICANT_P : estimate->change != 0;
+}
+
 /* The steps of diff_make, in order. */
 void join_ledgers(struct diff *diff);
-bool gates_find(struct diff *diff);
+bool apply_limits(struct diff *diff);
 void test_changes(struct diff *diff);
-void gates_judge(struct diff *diff);
 void find_causes(struct diff *diff);
 void find_moves(struct diff *diff);
+void find_replacements(struct diff *diff);
 /* With no cause to follow from, a longer queue or wait is itself the news. */
 void promote_effects(struct diff *diff);
 void mark_minor(struct diff *diff);
@@ -75,6 +87,9 @@ void check_conditions(struct diff *diff);
 
 /* For those: as much of a growth as a total's own growth bears out. */
 double borne_out(const struct diff *diff, double growth_ns, enum total total);
+/* Of a wait whose count changed. More waits never save time, whatever else has changed, and cost at
+ * least their calls and at most the time that they take. */
+double wait_cost_ns(const struct change *wait, double idle_ns);
 /* Where the ranks meet, a straggler lengthens everyone else's host code or kernel. */
 bool follows_a_straggler(const struct diff *diff, const struct change *change);
 

@@ -2,15 +2,17 @@
 #include "analysis/diff/diff.h"
 
 #include "analysis/model/selection.h"
+#include "analysis/support/memory.h"
 #include "analysis/support/message.h"
+
+#include <stdlib.h>
 
 static void add_gate(struct diff *diff, const struct limit *limit, struct change *change,
                      enum measure measure)
 {
     size_t number = map_count(&diff->gates);
     struct gate *gate = map_add(&diff->gates, &number, sizeof number, sizeof *gate);
-    *gate = (struct gate){change, measure, &change->of[measure], limit->percent, GATE_PASSED, NULL};
-    gate->comparison->family = FAMILY_GATES;
+    *gate = (struct gate){change, measure, change->of[measure], limit->percent, GATE_PASSED, NULL};
 }
 
 static bool find_kernels(struct diff *diff, const struct limit *limit)
@@ -38,19 +40,32 @@ static bool find_total(struct diff *diff, const struct limit *limit)
         }
     }
     if (!total_of(diff, limit->total)->measured) {
-        message("cannot gate on %s: a run has no GPU times, as with --sample 0", key);
+        message("cannot gate on %s: a run has %s", key,
+                limit->total == TOTAL_BYTES ? "copies with no size"
+                                            : "no GPU times, as with --sample 0");
         return false;
     }
     add_gate(diff, limit, diff->totals[limit->total], totals[limit->total].measure);
     return true;
 }
 
-bool gates_find(struct diff *diff)
+/* Each limit is a family of its own, so that adding one loosens no other. */
+static void judge(const struct diff *diff, struct gate *first)
 {
-    for (const struct limit *each = diff->limits; each < diff->limits + diff->limit_count; each++)
-        if (!(each->kernel ? find_kernels : find_total)(diff, each))
-            return false;
-    return true;
+    double **p_values = allocate_array(map_count(&diff->gates), sizeof *p_values);
+    size_t count = 0;
+    for (struct gate *gate = first; gate; gate = map_next(gate))
+        if (is_a_test(&gate->comparison.estimate))
+            p_values[count++] = &gate->comparison.estimate.p;
+    correct_together(p_values, count);
+    free(p_values);
+    for (struct gate *gate = first; gate; gate = map_next(gate)) {
+        struct comparison *comparison = &gate->comparison;
+        comparison->changed = comparison->significant = is_significant(diff, &comparison->estimate);
+        double change = comparison->estimate.change, allowed = gate->percent / 100;
+        if (isinf(change) || (change > allowed && !is_same_number(1 + change, 1 + allowed)))
+            gate->result = comparison->significant ? GATE_FAILED : GATE_INCONCLUSIVE;
+    }
 }
 
 static int worst_first(const void *left, const void *right)
@@ -58,12 +73,39 @@ static int worst_first(const void *left, const void *right)
     return (int)((const struct gate *)right)->result - (int)((const struct gate *)left)->result;
 }
 
-void gates_judge(struct diff *diff)
+static const struct process *first_cut_short(const struct side *side)
 {
-    for (struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate)) {
-        double change = gate->comparison->estimate.change, allowed = gate->percent / 100;
-        if (isinf(change) || (change > allowed && !is_same_number(1 + change, 1 + allowed)))
-            gate->result = gate->comparison->significant ? GATE_FAILED : GATE_INCONCLUSIVE;
+    for (const struct process *each = side->processes; each < side->processes + side->traces.count;
+         each++)
+        if (each->works && !each->complete)
+            return each;
+    return NULL;
+}
+
+/* A run that died looks quicker. Some programs never end their traces, but then on both sides. */
+static bool check_whole(const struct diff *diff)
+{
+    const struct process *cut = first_cut_short(&diff->sides[NEW]);
+    if (!cut || diff->per || !diff->limit_count || diff_has_failed(diff) ||
+        first_cut_short(&diff->sides[OLD]))
+        return true;
+    message("cannot gate: %s was cut short, which makes its run look quicker; record it again, or "
+            "compare the steps that it has with --per",
+            input_name(cut->path));
+    return false;
+}
+
+bool apply_limits(struct diff *diff)
+{
+    struct gate *last = NULL;
+    for (const struct limit *each = diff->limits; each < diff->limits + diff->limit_count; each++) {
+        if (!(each->kernel ? find_kernels : find_total)(diff, each))
+            return false;
+        struct gate *first = last ? map_next(last) : map_first(&diff->gates);
+        judge(diff, first);
+        for (last = first; map_next(last);)
+            last = map_next(last);
     }
     map_sort(&diff->gates, worst_first);
+    return check_whole(diff);
 }

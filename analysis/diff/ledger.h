@@ -33,6 +33,7 @@ struct entry {
     char *identity, *name, *symbol;
     const struct spot *spot; /* for a wait or a site, a part of its identity; else NULL */
     double *values;          /* see entry_values */
+    unsigned totals;         /* a bit for each that it counts towards */
     bool untimed;            /* some of its work has no GPU times */
     bool meets;      /* it is a collective, or a site at which the ranks wait for each other */
     struct map uses; /* of struct use */
@@ -43,6 +44,7 @@ struct entry {
 struct ledger {
     size_t runs;
     struct map entries, spots;
+    bool lacks_bytes; /* for some copy */
 };
 
 struct spot *ledger_spot(struct ledger *ledger, const struct source *source);

@@ -47,5 +47,4 @@ const struct total_info totals[TOTAL_COUNT] = {
     [TOTAL_WAITS] = {"waits", "Waits", MEASURE_COUNT, false},
     [TOTAL_ALLOCATIONS] = {"allocations", "Allocations and frees", MEASURE_COUNT, true},
     [TOTAL_OUTSIDE] = {"outside", "Time outside the range", MEASURE_TIME, true},
-    [TOTAL_OUTSIDE_WAITS] = {"outside_waits", "Waits outside the range", MEASURE_COUNT, true},
 };

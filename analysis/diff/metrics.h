@@ -74,7 +74,6 @@ enum total {
     TOTAL_WAITS,
     TOTAL_ALLOCATIONS,
     TOTAL_OUTSIDE,
-    TOTAL_OUTSIDE_WAITS,
     TOTAL_COUNT
 };
 

@@ -2,7 +2,6 @@
  */
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/thresholds.h"
 #include "analysis/support/containers.h"
 
 static bool is_minor_total(const struct diff *diff, const struct change *change)
@@ -10,8 +9,6 @@ static bool is_minor_total(const struct diff *diff, const struct change *change)
     const struct comparison *lead = &change->of[change->lead];
     if (!totals[change->total].is_minor)
         return !lead->measured;
-    if (change->total == TOTAL_OUTSIDE_WAITS)
-        return !lead->changed || fabs(growth(lead)) < IN_MOST_STEPS;
     if (change->total == TOTAL_OUTSIDE)
         return !lead->changed ||
                fabs(growth(lead)) < LEAST_CHANGE * total_of(diff, TOTAL_STEADY)->estimate.old;

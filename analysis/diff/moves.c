@@ -2,7 +2,6 @@
  * one kernel got quicker and another slower, two waits change, but nothing has moved. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/thresholds.h"
 #include "analysis/model/tally.h"
 #include "analysis/support/containers.h"
 
@@ -66,7 +65,8 @@ static void note_move(const struct diff *diff, struct change *from, struct chang
     if (told == to && (merely || !from->is_cause || is_one_for_one(from, to)))
         from->section = SECTION_NONE;
     if (merely || told->of[MEASURE_IDLE].measured)
-        told->impact_ns = cost_ns;
+        told->impact_ns =
+            merely || !told->of[MEASURE_COUNT].changed ? cost_ns : wait_cost_ns(told, cost_ns);
     told->is_cause = true;
     told->section = told->warmup ? SECTION_WARMUP : SECTION_CAUSES;
     told->score = merely ? FREE_MOVE_SHARE * to->moved_ns : fabs(told->impact_ns);

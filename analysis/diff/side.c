@@ -37,6 +37,18 @@ static void add_lifetime(struct reading *reading, const struct process *process)
     }
 }
 
+/* A range with no call inside it, as in a trace that has lost that column, would hide everything.
+ */
+static int64_t count_steps(const struct study *study)
+{
+    if (!study->selection->range)
+        return 1;
+    EACH_CALL(study->trace, call)
+        if (call->marks & SELECTED)
+            return study->occurrences;
+    return 0;
+}
+
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
     struct reading *reading = context;
@@ -46,7 +58,8 @@ static void take_trace(void *context, const struct process *process, struct stud
     add_lifetime(reading, process);
     job_add(&reading->job, process, study);
 
-    int64_t steps = study->selection->range ? study->occurrences : 1;
+    int64_t steps = count_steps(study);
+    side->in_part |= study->selection->range && steps && study->in_part;
     reading->occurrences += steps;
     reading->processes_with_range += steps > 0;
     double step_weight = reading->step_weights[process - side->processes] =
@@ -138,7 +151,8 @@ static bool read_run(struct reading *reading, const struct selection *selection,
             return false;
     }
     if (!reading->processes_with_range)
-        message("%s: no range named '%s' occurs after warm-up; 'syncprof report --table ranges' "
+        message("%s: no range named '%s' holds a CUDA call after warm-up; 'syncprof report --table "
+                "ranges' "
                 "lists them",
                 path, selection->range);
     return reading->processes_with_range;

@@ -21,6 +21,7 @@ struct side {
     size_t ranks;       /* the most in any run */
     double occurrences; /* of the selected range in a process, on average */
     bool works, untimed;
+    bool in_part;    /* some process has no whole occurrence of the range */
     char *straggler; /* in words; or NULL */
 };
 

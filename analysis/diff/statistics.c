@@ -125,6 +125,11 @@ struct estimate estimate_change(const double *old, size_t old_count, const doubl
     return estimate;
 }
 
+bool is_a_test(const struct estimate *estimate)
+{
+    return !isnan(estimate->p) && (estimate->change != 0 || estimate->high > estimate->low);
+}
+
 static int smallest_first(const void *left, const void *right)
 {
     double a = **(double *const *)left, b = **(double *const *)right;

@@ -17,6 +17,9 @@ struct estimate {
 struct estimate estimate_change(const double *old, size_t old_count, const double *new,
                                 size_t new_count);
 
+/* A figure that is the same in every run is no test, and is not counted as one. */
+bool is_a_test(const struct estimate *estimate);
+
 /* Raises each p-value by Holm's method, so that they can be judged together. */
 void correct_together(double **p_values, size_t count);
 

@@ -1,7 +1,6 @@
 /* Decides which differences are more than noise. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/thresholds.h"
 #include "analysis/support/containers.h"
 
 #define COMPARISONS (SHOWN_MEASURES + PER_CALL_COUNT)
@@ -29,7 +28,7 @@ static enum family family_of(const struct diff *diff, const struct change *chang
                              enum measure measure)
 {
     if (change->subject == SUBJECT_TOTAL)
-        return change->total == TOTAL_STEADY ? FAMILY_GATES : FAMILY_TOTALS;
+        return change->total == TOTAL_STEADY ? FAMILY_STEADY : FAMILY_TOTALS;
     if (change->subject == SUBJECT_RANK)
         return FAMILY_RANKS;
     double size = size_of(&change->of[measure]);
@@ -43,7 +42,7 @@ static enum family family_of(const struct diff *diff, const struct change *chang
 static void choose_families(const struct diff *diff, struct change *change)
 {
     for (enum measure measure = 0; measure < SHOWN_MEASURES; measure++)
-        if (change->of[measure].measured && change->of[measure].family != FAMILY_GATES)
+        if (change->of[measure].measured)
             change->of[measure].family = family_of(diff, change, measure);
     /* With the same count, these say nothing that the sums do not. */
     for (enum per_call each = 0; each < PER_CALL_COUNT; each++)
@@ -54,13 +53,6 @@ static void choose_families(const struct diff *diff, struct change *change)
             change->each[each].measured = false;
 }
 
-/* A figure that is the same in every run is no test, and is not counted as one. */
-static bool is_a_test(const struct comparison *comparison)
-{
-    const struct estimate *estimate = &comparison->estimate;
-    return !isnan(estimate->p) && (estimate->change != 0 || estimate->high > estimate->low);
-}
-
 static void correct_family(struct diff *diff, enum family family)
 {
     double **p_values = NULL;
@@ -68,7 +60,7 @@ static void correct_family(struct diff *diff, enum family family)
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change)) {
         for (size_t i = 0; i < COMPARISONS; i++) {
             struct comparison *comparison = comparison_at(change, i);
-            if (comparison->family != family || !is_a_test(comparison))
+            if (comparison->family != family || !is_a_test(&comparison->estimate))
                 continue;
             p_values = make_room(p_values, count, sizeof *p_values);
             p_values[count++] = &comparison->estimate.p;
@@ -85,7 +77,7 @@ static void judge(const struct diff *diff, struct comparison *comparison, double
         estimate->p = NAN;
         return;
     }
-    comparison->significant = diff->confirmed ? estimate->p < SIGNIFICANT_P : estimate->change != 0;
+    comparison->significant = is_significant(diff, estimate);
     comparison->changed = comparison->significant && fabs(estimate->change) >= least_change;
 }
 
@@ -93,7 +85,7 @@ void test_changes(struct diff *diff)
 {
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
         choose_families(diff, change);
-    for (enum family family = FAMILY_GATES; family < FAMILY_COUNT; family++)
+    for (enum family family = FAMILY_STEADY; family < FAMILY_COUNT; family++)
         correct_family(diff, family);
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
         for (size_t i = 0; i < COMPARISONS; i++)

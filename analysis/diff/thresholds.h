@@ -25,9 +25,12 @@
 
 /* Times that the program does not decide, all off by this much, are the host's doing. */
 #define HOST_DRIFT 0.05
-/* If warm-up ends this share of the launches sooner or later, the steady states differ in length.
- */
+/* Scaling a steady state by more than this is worth a warning. */
 #define SHIFTED_SHARE 0.01
+/* A kernel with more of its launches than this in another stage was moved by the program. */
+#define LARGEST_SHIFT 0.5
+/* Calls of one kind that can cross its end though no launch does. */
+#define CALLS_AT_AN_EDGE 2
 /* Repeats of one program launch at least this share of what the longest of them does. */
 #define ALIKE_RUNS_SHARE 0.9
 /* If this many kernels, and no others, all changed their counts alike, the run's length changed. */

@@ -1,5 +1,4 @@
 /* Says in a sentence or two whether the program got slower, and why. */
-#include "analysis/diff/thresholds.h"
 #include "analysis/diff/words.h"
 
 static void say_cause(char **text, const struct change *cause)
@@ -8,7 +7,9 @@ static void say_cause(char **text, const struct change *cause)
         SAY("the ");
         say_measure(text, cause, cause->lead);
     } else {
-        const char *noun = cause->subject == SUBJECT_KERNEL ? "kernel" : "call";
+        const char *noun = cause->subject == SUBJECT_KERNEL ? "kernel"
+                           : cause->subject == SUBJECT_SITE ? "line"
+                                                            : "call";
         SAY(cause->status == STATUS_APPEARED ? "a new %s: " : "a %s that is gone: ",
             cause->subject == SUBJECT_WAIT ? "wait" : noun);
         say_name_and_site(text, cause);
@@ -58,7 +59,9 @@ static void say_why(char **text, const struct diff *diff, double growth_ns)
 {
     for (const struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
         if (each->section == SECTION_CAUSES && each->status != STATUS_MOVED &&
-            each->impact_ns / growth_ns >= MAIN_CAUSE_SHARE) {
+            each->impact_ns / growth_ns > 0 &&
+            (each->is_replacement ? each->net_ns : each->impact_ns) / growth_ns >=
+                MAIN_CAUSE_SHARE) {
             SAY(" The main cause is ");
             say_cause(text, each);
             return;
@@ -87,6 +90,12 @@ void reach_verdict(struct diff *diff)
         say_largest_change(text, diff);
     else
         say_why(text, diff, growth(steady));
+    const struct change *outside = diff->totals[TOTAL_OUTSIDE];
+    if (diff->per && !outside->is_minor) {
+        SAY(" The time outside the range");
+        say_went(text, &outside->of[MEASURE_TIME], UNIT_NS, per_step(diff, outside));
+        SAY(".");
+    }
     if (warmup->changed && diff->confirmed) {
         SAY(" Start-up");
         say_went(text, warmup, UNIT_NS, per_step(diff, diff->totals[TOTAL_WARMUP]));

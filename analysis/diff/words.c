@@ -109,6 +109,11 @@ static void say_new_or_gone(char **text, const struct diff *diff, const struct c
     else
         SAY(", %s times", number_in(UNIT_COUNT, times).text);
     say_basis(text, per_step(diff, change));
+    if (change->lead == MEASURE_HOST)
+        SAY(", with %s of host code before it", TIME(growth(&change->of[MEASURE_HOST])));
+    if (change->is_replacement)
+        SAY(". The kernels that came and went%s %s %s in all", *site_now(change) ? " there" : "",
+            change->net_ns < 0 ? "save" : "add", TIME(change->net_ns));
 }
 
 /* What else moved in a kernel, copy or call. */
@@ -172,7 +177,7 @@ static void word_change(const struct diff *diff, struct change *change)
 static void word_gate(const struct diff *diff, struct gate *gate)
 {
     const struct change *change = gate->change;
-    const struct comparison *comparison = gate->comparison;
+    const struct comparison *comparison = &gate->comparison;
     char **text = &gate->message;
     *text = copy_text(change->subject == SUBJECT_TOTAL ? change->name : "The execution of ");
     if (change->subject != SUBJECT_TOTAL)

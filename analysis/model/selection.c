@@ -81,10 +81,24 @@ static void select_ranges(struct study *study)
     study->selected_ranges = allocate_array(study->trace->range_count, sizeof(bool));
     select_those(study, named, selection->whole_occurrences ? is_whole : is_any);
     /* Such as one that is open once, around the whole loop. */
-    if (!study->occurrences)
+    study->in_part = !study->occurrences;
+    if (study->in_part)
         select_those(study, named, reaches_steady_state);
     free(named);
     free(pattern);
+}
+
+/* With no GPU times, work is known to have ended only once it has been waited for. */
+static void extend_to_next_waits(const struct trace *trace, int64_t *ends_ns)
+{
+    int64_t waited_to_ns = 0;
+    for (uint32_t i = trace->call_count; i-- > trace->first_started;) {
+        const struct call *call = &trace->calls[i];
+        if (is_synchronize(call) || is_named_synchronous(trace, call))
+            waited_to_ns = return_ns(call);
+        if (call->range != NONE && is_work(call))
+            ends_ns[call->range] = most(ends_ns[call->range], waited_to_ns);
+    }
 }
 
 /* A range lasts until its work has ended, or the time that it causes would be left out. */
@@ -95,6 +109,8 @@ static struct spans time_of_selected_ranges(const struct study *study)
     EACH_CALL(trace, call)
         if (call->range != NONE && is_on_gpu(call))
             ends_ns[call->range] = most(ends_ns[call->range], gpu_end_ns(call));
+    if (!study->gpu_timed && study->selection->whole_occurrences)
+        extend_to_next_waits(trace, ends_ns);
     for (uint32_t i = trace->range_count; i-- > 0;)
         if (trace->ranges[i].parent != NONE)
             ends_ns[trace->ranges[i].parent] = most(ends_ns[trace->ranges[i].parent], ends_ns[i]);

@@ -21,6 +21,7 @@ struct study {
     struct phases phases;
     bool *steady_places; /* those that still make calls after warm-up */
     bool *selected_ranges;
+    bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
     int64_t occurrences; /* of the selected range, but for those inside another */
     bool gpu_timed;      /* some work was, or there was none */
     bool gpu_estimated;  /* some was not, and is guessed from the rest */

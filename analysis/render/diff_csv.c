@@ -70,7 +70,7 @@ void render_diff_csv(const struct diff *diff, size_t limit, FILE *out)
     for (const struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate))
         write_row(
             &(struct row_start){gate->change, "gates", gate_keys[gate->result], gate->percent},
-            measures[gate->measure].key, gate->comparison, measures[gate->measure].unit, out);
+            measures[gate->measure].key, &gate->comparison, measures[gate->measure].unit, out);
     for (enum section section = 0; section < SECTION_NONE; section++) {
         struct listing listing = listing_of(diff, section, limit, false);
         for (size_t i = 0; i < listing.count; i++)

@@ -89,7 +89,7 @@ static void write_gate(struct json *json, const void *record)
     json_real(json, "limit_percent", gate->percent);
     json_text(json, "result", gate_keys[gate->result]);
     json_text(json, "message", gate->message);
-    write_comparison(json, gate->comparison, measures[gate->measure].unit);
+    write_comparison(json, &gate->comparison, measures[gate->measure].unit);
 }
 
 static void write_side(struct json *json, const struct diff *diff, enum side_id id)

@@ -96,8 +96,46 @@ class Causes(DiffCase):
         new = loop(20, doing(("copy", "HtoD", 1 << 22, 4), ("launch", "b", MS, 5)))
         self.assertEqual(
             self.told(self.compare(old, new)["causes"]),
-            [("a", "vanished", "count"), ("b", "appeared", "count"), ("HtoD", "changed", "bytes")],
+            [("a", "vanished", "count"), ("HtoD", "changed", "bytes"), ("b", "appeared", "count")],
         )
+
+    def test_a_kernel_that_only_replaces_another_is_not_the_cause(self):
+        old = loop(20, doing(("launch", "gemm_1", 3 * MS, 5), ("launch", "a", MS, 6)))
+        new = loop(20, doing(("launch", "gemm_2", 3 * MS, 5), ("launch", "a", 2 * MS, 6)))
+        diff = self.compare(self.side(old, old), self.side(new, new))
+        self.assertEqual([cause["name"] for cause in diff["causes"]], ["a", "gemm_1", "gemm_2"])
+        self.assertIn("main cause is the execution of `a`", diff["verdict"]["message"])
+
+    def test_a_kernel_that_runs_once(self):
+        def program(exec_ns):
+            steps = (
+                ("copy", "HtoD", 99, 4),
+                ("launch", "solve", exec_ns, 5),
+                ("copy", "DtoH", 99, 6),
+            )
+            return loop(1, doing(*steps))
+
+        gate = "--fail-above=kernel:solve=5"
+        diff = self.compare(program(100 * MS), program(200 * MS), gate, status=1)
+        self.assertEqual(self.told(diff["causes"]), [("solve", "changed", "execution")])
+
+    def test_more_waits_never_save_time(self):
+        def program(host_ns, waits):
+            return loop(
+                20, doing(("host", host_ns), *[("launch", "a", US, 5), ("synchronize", 6)] * waits)
+            )
+
+        (wait,) = (
+            c
+            for c in self.compare(program(MS, 1), program(0, 2))["causes"]
+            if c["table"] == "waits"
+        )
+        self.assertGreater(wait["impact_ns"], 0)
+
+    def test_a_line_that_is_gone_with_its_host_code(self):
+        old = loop(20, doing(("host", 5 * MS), ("record", 1, 4), ("launch", "a", US, 5)))
+        diff = self.compare(old, loop(20, doing(("launch", "a", US, 5))))
+        self.assertEqual(self.told(diff["causes"])[0], (None, "vanished", "host_code"))
 
     def test_ranges_that_come_and_go(self):
         new = training()
@@ -178,6 +216,29 @@ class Stages(DiffCase):
         self.assertEqual(diff["totals"]["waits"]["change_percent"], 0)
         self.assertIn("different_warmup", self.warned(diff))
 
+    def test_a_late_first_launch_neither_hides_nor_invents_a_regression(self):
+        def program(exec_ns, late):
+            program = Program()
+            for step in range(40):
+                program.launch("a", exec_ns, 5)
+                if step == 3 and late:
+                    program.launch("log", 10 * US, 6)
+                program.synchronize(7)
+            return program
+
+        gates = "--fail-above=5", "--fail-above=launches=0", "--fail-above=waits=0"
+        self.compare(program(MS, True), program(MS, False), *gates)
+        diff = self.compare(program(MS, False), program(1100 * US, True), gates[0], status=1)
+        self.assertAlmostEqual(diff["totals"]["steady"]["change_percent"], 10, delta=0.5)
+
+    def test_calls_that_the_program_moved_into_the_loop_are_a_change(self):
+        copy, launch = ("copy", "HtoD", 1 << 20, 4), ("launch", "a", MS, 5)
+        hoisted = loop(1, doing(*[copy] * 40, *[launch] * 40))
+        diff = self.compare(
+            hoisted, loop(40, doing(launch, copy)), "--fail-above=waits=0", status=1
+        )
+        self.assert_has(diff["totals"]["copies"], old=0, new=40)
+
     def test_the_parts_add_up(self):
         totals = self.compare(training(), training(wait=True))["totals"]
         parts = "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"
@@ -215,12 +276,47 @@ class Lengths(DiffCase):
                     program.item(6)
             return program
 
-        options = "--per", "step *", "--fail-above", "outside_waits=0"
+        options = "--per", "step *", "--fail-above", "waits=0"
         diff = self.compare(program(10, False), program(30, True), *options, status=1)
+        self.assert_has(diff["totals"]["waits"], old=0, new=1)
+        self.assertEqual(self.told(diff["causes"])[0], ("copy from the GPU", "appeared", "count"))
         self.assertEqual(
             {c["name"] for c in diff["effects"] + diff["unchanged"] if c["table"] == "ranges"},
             {"step *"},
         )
+
+    def stepping(self, steps, inside=lambda *_: None, between=lambda *_: None):
+        program = Program()
+        for step in range(steps):
+            with program.range("step"):
+                program.launch("a", MS, 5)
+                inside(program, step)
+            between(program, step)
+        program.synchronize(9)
+        return program
+
+    def test_what_happens_every_tenth_step_is_as_frequent_in_any_run(self):
+        sides = [self.stepping(n, lambda p, step: step % 10 or p.item(6)) for n in (40, 100)]
+        gates = (f"--fail-above={metric}=0" for metric in ("waits", "copies", "bytes"))
+        self.assertEqual(self.compare(*sides, "--per=step", *gates)["causes"], [])
+
+    def test_time_between_steps_is_in_the_verdict(self):
+        new = self.stepping(20, between=lambda program, _: program.host(3 * MS))
+        diff = self.compare(self.stepping(20), new, "--per=step")
+        self.assertIn("The time outside the range went from", diff["verdict"]["message"])
+
+    def test_with_no_gpu_times_a_step_lasts_until_it_was_waited_for(self):
+        sides = training(), training(project_ns=2 * MS)
+        for row in sides[0].calls + sides[1].calls:
+            row.update(dict.fromkeys(["exec_ns", "queue_ns", "gpu_start_ns", "blocked_ns"]))
+        self.compare(*sides, "--per=step", "--fail-above=50", status=1)
+
+    def test_part_of_a_step_is_not_compared_with_whole_ones(self):
+        one, three = (
+            self.side(self.stepping(n, lambda p, _: p.launch("a", MS, 5))) for n in (1, 3)
+        )
+        self.assertEqual(self.compare(one, one, "--per=step")["verdict"]["kind"], "same")
+        self.assertIn("only part of one", self.diff(one, three, "--per=step", status=2).stderr)
 
     def test_a_step_that_was_cut_short_is_left_out(self):
         program = training(wait=True)
@@ -239,6 +335,8 @@ class Lengths(DiffCase):
     def test_an_unknown_range_is_an_error(self):
         side = self.side(training())
         self.assertIn("no range named 'turn'", self.diff(side, side, "--per=turn", status=2).stderr)
+        unlinked = self.side([row | {"range": None} for row in training().rows()])
+        self.assertIn("holds a CUDA call", self.diff(side, unlinked, "--per=step", status=2).stderr)
 
 
 class Matching(DiffCase):

@@ -73,19 +73,23 @@ class Gates(DiffCase):
         self.assertEqual([g["result"] for g in gates], ["failed", "passed", "passed"])
         self.assert_has(gates[0], metric="kernel", name="project", limit_percent=5)
 
-    def test_gates_are_corrected_together(self):
+    def test_a_limits_gates_are_corrected_together_and_loosen_no_other(self):
         sides = self.runs(noise=0.02), self.runs(noise=0.02, project_ns=1.1 * MS)
-        alone = self.compare(*sides)["totals"]["steady"]["p"]
-        gated = self.compare(*sides, "--fail-above=host_code=50", "--fail-above=50")
-        self.assertAlmostEqual(gated["totals"]["steady"]["p"] / alone, 2)
+        limits = "50", "kernel:project=50", "kernel:*=50"
+        diff = self.compare(*sides, *(f"--fail-above={limit}" for limit in limits))
+        steady, alone, _, among_three, _ = (gate["p"] for gate in diff["gates"])
+        self.assertEqual(steady, self.compare(*sides)["totals"]["steady"]["p"])
+        self.assertAlmostEqual(among_three / alone, 3)
 
     def test_a_gate_with_nothing_to_look_at_is_an_error(self):
         whole, untimed = self.side(training()), training()
         for row in untimed.calls:
-            row["exec_ns"] = None
+            row.update(exec_ns=None, bytes=None)
         for side, gate, cause in [
             (whole, "kernel:absent=5", "no kernel with that in its name"),
             (self.side(untimed), "gpu_busy=5", "no GPU times"),
+            (self.side(untimed), "bytes=5", "copies with no size"),
+            (self.side(training().rows()[:90]), "5", "was cut short"),
             (self.side(Program()), "5", "gave the GPU no work"),
             (whole, "outside=5", "needs --per"),
             (whole, "speed=5", "unknown metric 'speed'"),
