@@ -12,7 +12,7 @@ add_library(analysis STATIC
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
   model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
   model/examine.c model/warnings.c
-  job/folders.c job/job.c job/meetings.c job/runs.c job/straggler.c
+  job/folders.c job/job.c job/meetings.c job/roll.c job/runs.c job/straggler.c
   findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
   findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c
   findings/needless_sync.c findings/pageable_copy.c findings/queue_full.c findings/warmup.c

@@ -18,7 +18,21 @@
 /* A text cell that starts with one of these is written behind an apostrophe. */
 #define TRACE_GUARDED_FIRST_CHARACTERS "=+-@\t\r'"
 
+/* The variables in which a launcher describes a process. */
+struct trace_launcher {
+    const char *rank, *ranks;
+    const char *marks[3]; /* alike in all its ranks, and apart from other jobs of the moment */
+};
+
 /* clang-format off */
+/* Innermost first: torchrun may itself run under Slurm. */
+#define TRACE_LAUNCHERS \
+    {"RANK", "WORLD_SIZE", {"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID", "MASTER_PORT"}}, \
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE"}}, \
+    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}}, \
+    {"PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID"}}, \
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}}
+
 #define TRACE_COLUMNS(X) \
     X(ID, "id") X(KIND, "kind") X(API, "api") X(NAME, "name") X(SYMBOL, "symbol") \
     X(PID, "pid") X(TID, "tid") X(DEVICE, "device") X(STREAM, "stream") \

@@ -70,6 +70,8 @@ void collect_ranges(const struct collector *collector)
 {
     const struct study *study = collector->study;
     const struct trace *trace = study->trace;
+    if (!trace->range_count)
+        return;
     struct catalog groups = {0};
     struct occurrence {
         uint32_t group;

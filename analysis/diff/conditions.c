@@ -67,7 +67,7 @@ static char *values_in(const struct side *side, condition *of, size_t *count)
 {
     struct map values = {0};
     for (size_t i = 0; i < side->traces.count; i++) {
-        char *value = side->processes[i].works || !side->works ? of(&side->processes[i]) : NULL;
+        char *value = is_compared(side, &side->processes[i]) ? of(&side->processes[i]) : NULL;
         if (value)
             memcpy(map_obtain(&values, value, strlen(value), strlen(value) + 1), value,
                    strlen(value) + 1);

@@ -18,9 +18,14 @@ static int in_order(const void *left, const void *right)
 
 bool diff_make(struct diff *diff)
 {
-    for (struct side *side = diff->sides; side < diff->sides + SIDES; side++)
-        if (!side_load(side, diff->per, &diff->warnings))
-            return false;
+    /* The same files would give the same warnings, whose counts would add up. */
+    struct map repeated = {0};
+    bool same_files = strcmp(diff->sides[OLD].path, diff->sides[NEW].path) == 0;
+    bool loaded = side_load(&diff->sides[OLD], diff->per, &diff->warnings) &&
+                  side_load(&diff->sides[NEW], diff->per, same_files ? &repeated : &diff->warnings);
+    warnings_release(&repeated);
+    if (!loaded)
+        return false;
     if (diff->sides[OLD].in_part != diff->sides[NEW].in_part) {
         message("%s has no whole '%s' after warm-up, only part of one; give --per a range that "
                 "repeats on both sides",

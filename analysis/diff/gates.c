@@ -77,7 +77,7 @@ static const struct process *first_cut_short(const struct side *side)
 {
     for (const struct process *each = side->processes; each < side->processes + side->traces.count;
          each++)
-        if (each->works && !each->complete)
+        if (is_compared(side, each) && !each->complete)
             return each;
     return NULL;
 }

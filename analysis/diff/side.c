@@ -2,6 +2,7 @@
 
 #include "analysis/diff/collect.h"
 #include "analysis/job/job.h"
+#include "analysis/job/roll.h"
 #include "analysis/job/runs.h"
 #include "analysis/model/examine.h"
 #include "analysis/model/warnings.h"
@@ -83,18 +84,20 @@ struct lagging {
     char *message;
 };
 
-static void finish_run(struct reading *reading, struct map *laggings)
+static void finish_run(struct reading *reading, struct map *laggings, struct map *warnings)
 {
     struct side *side = reading->side;
     ledger_total(&side->ledger, TOTAL_WALL, MEASURE_TIME)[reading->run] =
         (double)most(reading->longest_ns, reading->to_ns - reading->from_ns);
     side->occurrences += (double)reading->occurrences / (double)reading->processes_with_range /
                          (double)side->ledger.runs;
-    job_finish(&reading->job, true);
+    job_finish(&reading->job, !roll_has_restarts(side->processes, side->traces.count,
+                                                 (int64_t)reading->run, warnings));
     for (struct member *each = map_first(&reading->job.members); each; each = map_next(each))
         entry_values(&side->ledger, rank_entry(&side->ledger, each->process),
                      MEASURE_OWN)[reading->run] +=
-            (double)each->own_ns * reading->step_weights[each->process - side->processes];
+            (double)(each->own_ns == UNMEASURED ? each->steady_ns : each->own_ns) *
+            reading->step_weights[each->process - side->processes];
     for (struct entry *each = map_first(&side->ledger.entries); each; each = map_next(each))
         each->meets |= each->subject == SUBJECT_SITE &&
                        meetings_are_at(&reading->job.pauses, each->spot->label);
@@ -123,26 +126,25 @@ static void name_straggler(struct side *side, const struct map *laggings)
                                                       each->message, each->runs, runs);
 }
 
-/* The survey has told all that is needed of one that only helps. */
-static bool is_read(const struct process *process, const struct reading *reading, bool any_works)
+static bool is_read(const struct process *process, const struct reading *reading)
 {
-    return process->run == (int64_t)reading->run && (process->works || !any_works);
+    return process->run == (int64_t)reading->run && is_compared(reading->side, process);
 }
 
 static bool read_run(struct reading *reading, const struct selection *selection,
-                     struct map *warnings, bool any_works)
+                     struct map *warnings)
 {
     struct side *side = reading->side;
     struct totals unused = {0};
     struct examiner examiner = {selection, warnings, &unused, take_trace, reading, {0}};
     size_t members = 0;
     for (size_t i = 0; i < side->traces.count; i++)
-        members += is_read(&side->processes[i], reading, any_works);
+        members += is_read(&side->processes[i], reading);
     reading->job.alone = members == 1;
     const char *path = side->path;
     for (size_t i = 0; i < side->traces.count; i++) {
         struct process *process = &side->processes[i];
-        if (!is_read(process, reading, any_works))
+        if (!is_read(process, reading))
             continue;
         process_release(process);
         process_init(process, path = side->traces.paths[i]);
@@ -159,7 +161,7 @@ static bool read_run(struct reading *reading, const struct selection *selection,
 }
 
 /* Gives the number of runs, or 0 on failure. One trace may be a pipe, so it is not read twice. */
-static size_t find_runs(struct side *side, bool *any_works)
+static size_t find_runs(struct side *side, struct map *warnings)
 {
     size_t count = side->traces.count;
     side->processes = allocate_array(count, sizeof *side->processes);
@@ -167,23 +169,25 @@ static size_t find_runs(struct side *side, bool *any_works)
         process_init(&side->processes[i], side->traces.paths[i]);
         if (count > 1 && !runs_survey(&side->processes[i]))
             return 0;
-        *any_works |= side->processes[i].works;
+        side->works |= side->processes[i].works;
     }
-    const struct process **originals = runs_find_copies(side->processes, count);
+    const struct process **originals = roll_find_copies(side->processes, count);
     bool has_copies = false;
     for (size_t i = 0; i < count && !has_copies; i++)
         if ((has_copies = originals[i]))
             message("%s is the same process as %s, and so no run of its own",
                     side->processes[i].path, originals[i]->path);
     free(originals);
-    return has_copies ? 0 : runs_number(side->processes, count);
+    if (has_copies)
+        return 0;
+    return roll_drop_partial_runs(side->processes, count, runs_number(side->processes, count),
+                                  warnings);
 }
 
 bool side_load(struct side *side, const char *per, struct map *warnings)
 {
-    bool any_works = false;
     size_t count = side->traces.count;
-    side->ledger.runs = find_runs(side, &any_works);
+    side->ledger.runs = find_runs(side, warnings);
     const struct selection selection = {.range = per, .whole_occurrences = per};
     double *step_weights = allocate_array(count, sizeof *step_weights);
     struct map laggings = {0};
@@ -195,13 +199,16 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
                                   .ranks = ranks ? ranks : 1,
                                   .step_weights = step_weights,
                                   .from_ns = INT64_MAX};
+        if (run > 0 && reading.ranks != side->ranks)
+            warnings_add(warnings, WARNING_MIXED_RUNS, side->path, 1,
+                         "these runs do not all have the same number of ranks");
         side->ranks = reading.ranks > side->ranks ? reading.ranks : side->ranks;
-        if ((read = read_run(&reading, &selection, warnings, any_works)))
-            finish_run(&reading, &laggings);
+        if ((read = read_run(&reading, &selection, warnings)))
+            finish_run(&reading, &laggings, warnings);
         job_release(&reading.job);
     }
     if (read) {
-        runs_check(side->processes, count, warnings);
+        roll_call(side->processes, count, warnings);
         name_straggler(side, &laggings);
     }
     map_clear(&laggings, release_lagging);

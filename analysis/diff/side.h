@@ -25,6 +25,11 @@ struct side {
     char *straggler; /* in words; or NULL */
 };
 
+static inline bool is_compared(const struct side *side, const struct process *process)
+{
+    return process->run != UNMEASURED && (process->works || !side->works);
+}
+
 /* `per` is the range whose occurrences the steady state is divided by; or NULL. On failure, prints
  * why and gives false. */
 bool side_load(struct side *side, const char *per, struct map *warnings);

@@ -108,7 +108,7 @@ const struct member *job_add(struct job *job, const struct process *process,
 
 static void name_member(struct member *member)
 {
-    if (member->rank != UNMEASURED)
+    if (member->rank != UNMEASURED && member->process->ranks != 1)
         member->name = format_text("rank %" PRId64, member->rank);
     else if (member->pid != UNMEASURED)
         member->name = format_text("process %" PRId64, member->pid);
@@ -135,7 +135,33 @@ static int slowest_first(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
     int order = descending(a->own_ns, b->own_ns);
+    order = order ? order : descending(a->steady_ns, b->steady_ns);
     return order ? order : descending(b->rank, a->rank);
+}
+
+/* A rank's children, and a process that only probes the GPU, would pass for very quick ranks. */
+static void find_peers(struct job *job)
+{
+    struct map longest = {0}; /* of each rank, and of those with none */
+    for (struct member *each = map_first(&job->members); each; each = map_next(each)) {
+        if (!each->process->works)
+            continue;
+        struct member **one =
+            map_obtain(&longest, &each->rank, sizeof each->rank, sizeof(struct member *));
+        *one = *one && (*one)->steady_ns >= each->steady_ns ? *one : each;
+    }
+    for (struct member *each = map_first(&job->members); each; each = map_next(each)) {
+        struct member **one = map_find(&longest, &each->rank, sizeof each->rank);
+        if (!each->process->works || !one)
+            continue;
+        /* Under a launcher that started one process, as with none, its children are the ranks. */
+        each->is_peer = map_count(&longest) == 1
+                            ? reaches(each->steady_ns, BOUND_PERCENT, (*one)->steady_ns)
+                            : each == *one && each->rank != UNMEASURED;
+        job->peers += each->is_peer;
+    }
+    job->has_ranks = map_count(&longest) > 1;
+    map_clear(&longest, NULL);
 }
 
 void job_finish(struct job *job, bool is_one_run)
@@ -148,11 +174,14 @@ void job_finish(struct job *job, bool is_one_run)
                 add_capped(&member->peers_ns, gap->time_ns - gap->pause->least_ns);
         member->peers_ns = least(member->peers_ns, member->steady_ns);
         member->own_ns = member->steady_ns - member->peers_ns;
+        if (!is_one_run || job->alone)
+            member->own_ns = member->peers_ns = UNMEASURED;
         member->run = member->process->run == UNMEASURED ? UNMEASURED : member->process->run + 1;
         name_member(member);
     }
     map_sort(&job->members, slowest_first);
-    if (is_one_run && job->workers > 1)
+    find_peers(job);
+    if (is_one_run && job->peers > 1)
         job->straggler = straggler_find(job);
     for (struct member *member = map_first(&job->members); member; member = map_next(member))
         label_member(member, job, is_one_run);

@@ -10,7 +10,8 @@ struct member {
     char *name, *label; /* "rank 3", and that with its host and state */
     const char *host, *path, *role, *state;
     int64_t rank, pid, run, wall_ns, steady_ns, parts_ns[PART_COUNT], gpu_busy_ns, launches;
-    int64_t peers_ns;   /* spent waiting for other ranks */
+    bool is_peer;       /* it stands for its rank */
+    int64_t peers_ns;   /* spent waiting for other ranks; UNMEASURED if they are not compared */
     int64_t own_ns;     /* the rest */
     int64_t compute_ns; /* of gpu_busy_ns, outside collectives */
     struct gap_total gaps[GAPS_KEPT];
@@ -39,6 +40,8 @@ struct job {
     bool alone;         /* set it if there will be only one member, to spare the comparing */
     struct map members; /* of struct member */
     size_t workers;     /* the members that gave the GPU work */
+    size_t peers;
+    bool has_ranks; /* that tell its peers apart */
     struct map costs, pauses;
     struct straggler straggler;
 };

@@ -1,18 +1,14 @@
 #include "analysis/job/runs.h"
 
-#include "analysis/model/warnings.h"
 #include "analysis/reader/reader.h"
-
-#include <inttypes.h>
-
-#define MISSING_RANKS_NAMED 8
+#include "analysis/support/catalog.h"
 
 /* The processes that have one `job`. */
 struct group {
-    const struct process **members;
     size_t count;
     int64_t origin_ns, run;
-    const char *launch; /* NULL if none has a rank */
+    const char *rank, *launch; /* of its lowest rank that works; NULL if there is none */
+    size_t turn;               /* which of its launch's runs it is in */
     bool works;
 };
 
@@ -50,13 +46,14 @@ static struct group *group_of(struct map *groups, const struct process *process)
 
 static void join(struct group *group, const struct process *process)
 {
-    if (!group->count || process->origin_ns < group->origin_ns)
+    if (!group->count++ || process->origin_ns < group->origin_ns)
         group->origin_ns = process->origin_ns;
-    group->members = make_room(group->members, group->count, sizeof(struct process *));
-    group->members[group->count++] = process;
     group->works |= process->works;
-    if (process->rank && process->works)
+    if (process->rank && process->works &&
+        (!group->rank || strverscmp(process->rank, group->rank) < 0)) {
+        group->rank = process->rank;
         group->launch = process->launch ? process->launch : "";
+    }
 }
 
 static int by_origin(const void *left, const void *right)
@@ -65,67 +62,107 @@ static int by_origin(const void *left, const void *right)
                       ((const struct group *)left)->origin_ns);
 }
 
-/* The latest run of one launch. */
-struct open_run {
-    int64_t run;
-    struct map ranks;
+/* The jobs that have one `launch`, in the order of their starts. Ranks that were not started by one
+ * `syncprof run` each have a job of their own. */
+struct launch {
+    struct group **groups;
+    size_t count;
 };
 
-static bool shares_a_rank(const struct open_run *open, const struct group *group)
+static size_t *turns_of(struct map *ranks, const struct group *group)
 {
-    for (size_t i = 0; i < group->count; i++) {
-        const char *rank = group->members[i]->rank;
-        if (rank && map_find(&open->ranks, rank, strlen(rank)))
-            return true;
+    return map_obtain(ranks, group->rank, strlen(group->rank), sizeof(size_t));
+}
+
+/* If each rank came equally often, its n-th trace is of the n-th run, even if runs overlapped. */
+static bool deal_in_turns(const struct launch *launch)
+{
+    struct map ranks = {0};
+    for (size_t i = 0; i < launch->count; i++)
+        launch->groups[i]->turn = (*turns_of(&ranks, launch->groups[i]))++;
+    bool even = true;
+    for (const size_t *turns = map_first(&ranks); turns; turns = map_next(turns))
+        even &= *turns == *(const size_t *)map_first(&ranks);
+    map_clear(&ranks, NULL);
+    return even;
+}
+
+static int64_t pause_before(const struct launch *launch, size_t index)
+{
+    return launch->groups[index]->origin_ns - launch->groups[index - 1]->origin_ns;
+}
+
+/* Otherwise a run began at the longest pause between two starts of one rank. */
+static void cut_at_pauses(const struct launch *launch)
+{
+    struct map ranks = {0}; /* for each, 1 + where it last came */
+    size_t run_start = 0, turn = 0;
+    for (size_t i = 0; i < launch->count; i++) {
+        size_t *after_last = turns_of(&ranks, launch->groups[i]);
+        if (*after_last > run_start) {
+            run_start = i;
+            for (size_t j = i; j-- > *after_last;)
+                run_start =
+                    pause_before(launch, j) > pause_before(launch, run_start) ? j : run_start;
+            turn++;
+            for (size_t j = run_start; j < i; j++)
+                launch->groups[j]->turn = turn;
+        }
+        launch->groups[i]->turn = turn;
+        *after_last = i + 1;
     }
-    return false;
+    map_clear(&ranks, NULL);
 }
 
-/* Ranks that were not started by one `syncprof run` each have a job of their own. In the order of
- * their starts, they are one run until a rank comes again. */
-static int64_t run_for(struct map *open_runs, const struct group *group, size_t *run_count)
+static void release_launch(void *record)
 {
-    if (!group->launch)
-        return (int64_t)(*run_count)++;
-    struct open_run *open =
-        map_obtain(open_runs, group->launch, strlen(group->launch), sizeof *open);
-    if (!map_count(&open->ranks) || shares_a_rank(open, group)) {
-        map_clear(&open->ranks, NULL);
-        open->run = (int64_t)(*run_count)++;
+    free(((struct launch *)record)->groups);
+}
+
+static void find_turns(const struct map *groups)
+{
+    struct map launches = {0};
+    for (struct group *group = map_first(groups); group; group = map_next(group)) {
+        if (!group->rank)
+            continue;
+        struct launch *launch =
+            map_obtain(&launches, group->launch, strlen(group->launch), sizeof *launch);
+        launch->groups = make_room(launch->groups, launch->count, sizeof(struct group *));
+        launch->groups[launch->count++] = group;
     }
-    for (size_t i = 0; i < group->count; i++)
-        if (group->members[i]->rank)
-            map_obtain(&open->ranks, group->members[i]->rank, strlen(group->members[i]->rank), 0);
-    return open->run;
+    for (const struct launch *launch = map_first(&launches); launch; launch = map_next(launch))
+        if (!deal_in_turns(launch))
+            cut_at_pauses(launch);
+    map_clear(&launches, release_launch);
 }
 
-static void release_group(void *record)
+static int64_t run_of(struct catalog *runs, const struct group *group)
 {
-    free(((struct group *)record)->members);
-}
-
-static void release_open_run(void *record)
-{
-    map_clear(&((struct open_run *)record)->ranks, NULL);
+    char *key = group->rank ? format_text("%zu %s", group->turn, group->launch)
+                            : format_text("alone %p", (const void *)group);
+    uint32_t run = catalog_number(runs, key, strlen(key), 0);
+    free(key);
+    return run;
 }
 
 size_t runs_number(struct process *processes, size_t count)
 {
-    struct map groups = {0}, open_runs = {0};
+    struct map groups = {0};
     bool any_works = false;
     for (size_t i = 0; i < count; i++) {
         join(group_of(&groups, &processes[i]), &processes[i]);
         any_works |= processes[i].works;
     }
     map_sort(&groups, by_origin);
-    size_t run_count = 0;
+    find_turns(&groups);
+    struct catalog runs = {0};
     for (struct group *group = map_first(&groups); group; group = map_next(group))
-        group->run =
-            any_works && !group->works ? UNMEASURED : run_for(&open_runs, group, &run_count);
+        group->run = any_works && !group->works ? UNMEASURED : run_of(&runs, group);
     for (size_t i = 0; i < count; i++)
         processes[i].run = group_of(&groups, &processes[i])->run;
-    map_clear(&open_runs, release_open_run);
-    map_clear(&groups, release_group);
+    size_t run_count = runs.count;
+    catalog_clear(&runs, NULL);
+    map_clear(&groups, NULL);
     return run_count;
 }
 
@@ -138,74 +175,4 @@ size_t runs_count_ranks(const struct process *processes, size_t count, int64_t r
     size_t rank_count = map_count(&ranks);
     map_clear(&ranks, NULL);
     return rank_count;
-}
-
-/* The ranks of one run. */
-struct roll {
-    const struct process *first;
-    struct map present;
-};
-
-static void warn_of_missing(const struct roll *roll, const struct map *idle, struct map *warnings)
-{
-    int64_t ranks = roll->first->ranks, missing = ranks - (int64_t)map_count(&roll->present);
-    for (const int64_t *rank = map_first(idle); rank; rank = map_next(rank))
-        missing -= *rank < ranks && !map_find(&roll->present, rank, sizeof *rank);
-    if (missing <= 0)
-        return;
-    char *names = copy_text("");
-    for (int64_t rank = 0, named = 0; named < least(missing, MISSING_RANKS_NAMED); rank++)
-        if (!map_find(&roll->present, &rank, sizeof rank) && !map_find(idle, &rank, sizeof rank))
-            append_text(&names, "%s%" PRId64, named++ ? ", " : "", rank);
-    warnings_add(warnings, WARNING_MISSING_RANKS, roll->first->path, missing,
-                 "of this job's %" PRId64 " had no trace among those given: %s%s", ranks, names,
-                 missing > MISSING_RANKS_NAMED ? ", ..." : "");
-    free(names);
-}
-
-static void release_roll(void *record)
-{
-    map_clear(&((struct roll *)record)->present, NULL);
-}
-
-void runs_check(const struct process *processes, size_t count, struct map *warnings)
-{
-    struct map rolls = {0}, idle = {0}; /* a rank with no work may belong to any run */
-    for (const struct process *each = processes; each < processes + count; each++) {
-        if (each->rank_number == UNMEASURED || each->rank_number >= each->ranks)
-            continue;
-        struct map *ranks = &idle;
-        if (each->run != UNMEASURED) {
-            struct roll *roll = map_obtain(&rolls, &each->run, sizeof each->run, sizeof *roll);
-            roll->first = roll->first ? roll->first : each;
-            ranks = &roll->present;
-        }
-        *(int64_t *)map_obtain(ranks, &each->rank_number, sizeof(int64_t), sizeof(int64_t)) =
-            each->rank_number;
-    }
-    for (const struct roll *roll = map_first(&rolls); roll; roll = map_next(roll))
-        warn_of_missing(roll, &idle, warnings);
-    map_clear(&rolls, release_roll);
-    map_clear(&idle, NULL);
-}
-
-const struct process **runs_find_copies(const struct process *processes, size_t count)
-{
-    const struct process **originals = allocate_array(count, sizeof(struct process *));
-    struct map seen = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct process *each = &processes[i];
-        if (!each->job || each->origin_ns == UNMEASURED)
-            continue;
-        char *key =
-            format_text("%" PRId64 " %" PRId64 " %" PRId64 " %s %s", each->origin_ns, each->pid,
-                        each->rank_number, each->job, each->host ? each->host : "");
-        const struct process **first =
-            map_obtain(&seen, key, strlen(key), sizeof(struct process *));
-        free(key);
-        originals[i] = *first;
-        *first = *first ? *first : each;
-    }
-    map_clear(&seen, NULL);
-    return originals;
 }

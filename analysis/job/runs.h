@@ -14,10 +14,4 @@ size_t runs_number(struct process *processes, size_t count);
 /* How many different ranks gave the GPU work in a run. All with no rank count as one. */
 size_t runs_count_ranks(const struct process *processes, size_t count, int64_t run);
 
-/* Warns of ranks that have no trace. */
-void runs_check(const struct process *processes, size_t count, struct map *warnings);
-
-/* For each process, an earlier one that its file is a copy of, or NULL. The caller frees it. */
-const struct process **runs_find_copies(const struct process *processes, size_t count);
-
 #endif

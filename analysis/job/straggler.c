@@ -25,7 +25,7 @@ typedef int64_t member_time(const struct member *member);
 /* A trace that is cut short would make its rank look quick, and so every other one slow. */
 static bool is_comparable(const struct member *member, const struct member *slowest)
 {
-    return member->process->works &&
+    return member->is_peer &&
            (member->process->complete || !slowest ||
             reaches(member->steady_ns, NEARLY_WHOLE_PERCENT, slowest->steady_ns));
 }
@@ -33,7 +33,7 @@ static bool is_comparable(const struct member *member, const struct member *slow
 /* UNMEASURED if there are none. */
 static int64_t median_of_others(const struct job *job, const struct member *one, member_time *time)
 {
-    int64_t *times_ns = allocate_array(job->workers, sizeof *times_ns);
+    int64_t *times_ns = allocate_array(job->peers, sizeof *times_ns);
     size_t count = 0;
     for (const struct member *each = map_first(&job->members); each; each = map_next(each))
         if (each != one && is_comparable(each, one))
@@ -60,7 +60,7 @@ static struct straggler by_time(const struct job *job, member_time *time)
 
 static int64_t excess_of(const struct job *job, const struct cost *cost)
 {
-    return cost->most_ns - (cost->sum_ns - cost->most_ns) / (int64_t)(job->workers - 1);
+    return cost->most_ns - (cost->sum_ns - cost->most_ns) / (int64_t)(job->peers - 1);
 }
 
 static const struct cost *largest_loss(const struct job *job, const struct straggler *straggler)
@@ -93,19 +93,17 @@ static void say_where(char **message, const struct job *job, const struct cost *
 }
 
 /* Processes with no rank may be different programs, unless they are seen to wait for each other. */
-static bool are_peers(const struct job *job)
+static bool move_in_step(const struct job *job)
 {
-    bool all_ranked = true, any_waits = false;
-    for (const struct member *each = map_first(&job->members); each; each = map_next(each)) {
-        all_ranked &= each->rank != UNMEASURED || !each->process->works;
+    bool any_waits = false;
+    for (const struct member *each = map_first(&job->members); each; each = map_next(each))
         any_waits |= reaches(each->peers_ns, STRAGGLER_PERCENT, each->steady_ns);
-    }
-    return all_ranked || any_waits;
+    return job->has_ranks || any_waits;
 }
 
 struct straggler straggler_find(const struct job *job)
 {
-    if (!are_peers(job))
+    if (!move_in_step(job))
         return (struct straggler){0};
     member_time *time = own_ns;
     struct straggler straggler = by_time(job, time);
@@ -122,12 +120,12 @@ struct straggler straggler_find(const struct job *job)
                     member->name, member->host ? " on " : "", member->host ? member->host : "",
                     time == own_ns ? "own work" : "GPU work", units_time(time(member)).text,
                     units_time(time(member) - straggler.excess_ns).text,
-                    job->workers > 2 ? "median rank" : "other");
+                    job->peers > 2 ? "median rank" : "other");
     say_where(&straggler.message, job, straggler.cost);
     int64_t waiting_ns = median_of_others(job, member, peers_ns) - member->peers_ns;
     if (reaches(waiting_ns, ONE_PLACE_PERCENT, straggler.excess_ns))
         append_text(&straggler.message, " %s %s for it.",
-                    job->workers > 2 ? "The others each wait" : "The other waits",
+                    job->peers > 2 ? "The others each wait" : "The other waits",
                     units_time(waiting_ns).text);
     return straggler;
 }

@@ -3,6 +3,7 @@
 #include "analysis/job/folders.h"
 #include "analysis/launcher/traces.h"
 #include "analysis/support/message.h"
+#include "preload/format.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -29,15 +30,30 @@ static bool make_folder(const char *folder)
     return made;
 }
 
+static bool is_one_of_several_ranks(void)
+{
+    static const struct trace_launcher launchers[] = {TRACE_LAUNCHERS};
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        const char *ranks = getenv(launchers[i].ranks);
+        if (getenv(launchers[i].rank))
+            return ranks && strtol(ranks, NULL, 10) > 1;
+    }
+    return false;
+}
+
 unsigned long repeats_prepare(const char *folder, bool append)
 {
     struct trace_list traces = {0};
     bool ready = make_folder(folder) && trace_list_add_folder(&traces, folder);
     if (ready && traces.count && !append) {
-        message("%s already has traces, such as %s; remove them, name another folder, or add to "
-                "them with --append",
-                folder, traces.paths[0]);
-        ready = false;
+        /* If one rank stayed away, the others would wait for it for ever. */
+        ready = is_one_of_several_ranks();
+        message(
+            ready
+                ? "warning: %s already has traces, such as %s, which are taken to be other ranks'"
+                : "%s already has traces, such as %s; remove them, name another folder, or add to "
+                  "them with --append",
+            folder, traces.paths[0]);
     }
     unsigned last = 0;
     for (size_t i = 0; i < traces.count; i++) {

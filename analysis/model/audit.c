@@ -52,6 +52,7 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
                      "of the unknown kind \"%.40s\" had to be left out", row->kind_text);
         return true;
     }
+    audit->has_version |= row_is_meta(row, "version");
     if (row->kind == KIND_META)
         return true;
     /* A range that is left open is no sign of a hang. */
@@ -118,11 +119,28 @@ static void warn_of_busy_streams(struct audit *audit)
                  process->connections, process->connections == 1 ? "" : "s", remedy);
 }
 
+/* A trace that someone wrote by hand never had them. */
+static void warn_of_lost_columns(const struct audit *audit, unsigned absent)
+{
+    const unsigned unread = 1U << COLUMN_PID | 1U << COLUMN_GRID | 1U << COLUMN_BLOCK;
+    char *names = copy_text("");
+    for (unsigned column = 0; column < COLUMN_COUNT; column++)
+        if ((absent & ~unread) >> column & 1)
+            append_text(&names, "%s%s", *names ? ", " : "", column_names[column]);
+    if (*names && audit->has_version)
+        warnings_add(audit->warnings, WARNING_LOST_COLUMNS, audit->process->path,
+                     __builtin_popcount(absent & ~unread),
+                     "that syncprof wrote had been removed, which can change the answer: %s",
+                     names);
+    free(names);
+}
+
 void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending)
 {
     const struct process *process = audit->process;
     if (!process->complete || ending.is_cut)
         warn_of_cut(audit, ending.cut_line);
+    warn_of_lost_columns(audit, ending.absent_columns);
     census_warn(&audit->census, process, trace, &ending, audit->warnings);
     if (process->dropped_rows > 0)
         warnings_add(audit->warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,

@@ -12,6 +12,7 @@ struct audit {
     struct id_set final_ids;
     struct map pending;
     struct census census;
+    bool has_version;
 };
 
 /* Takes every row. */

@@ -13,6 +13,7 @@ static const struct {
     [WARNING_DROPPED_ROWS] = {"dropped_rows", "call", "calls"},
     [WARNING_DROPPED_TIMINGS] = {"dropped_timings", "operation", "operations"},
     [WARNING_LOST_ROWS] = {"lost_rows", NULL, NULL},
+    [WARNING_LOST_COLUMNS] = {"lost_columns", "column", "columns"},
     [WARNING_UNKNOWN_KIND] = {"unknown_kind", "row", "rows"},
     [WARNING_PENDING] = {"pending", "call", "calls"},
     [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},

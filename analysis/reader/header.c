@@ -241,7 +241,8 @@ static bool place_columns(struct header *header, const struct cells *cells,
         size_t column = find(cells->text[i]);
         if (column == COLUMN_COUNT || before.position[column] != ABSENT)
             continue;
-        if (header->position[column] != ABSENT)
+        /* An index that is named after `id`, and stands beside it. */
+        if (header->position[column] != ABSENT && (column != COLUMN_ID || header->position[column]))
             return FAIL(problem, header->line, "two columns are named %s", column_names[column]);
         header->position[column] = i;
     }

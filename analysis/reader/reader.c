@@ -48,9 +48,13 @@ void reader_close(struct reader *reader)
 
 struct ending reader_ending(const struct reader *reader)
 {
+    unsigned absent = 0;
+    for (unsigned column = 0; column < COLUMN_COUNT; column++)
+        absent |= (unsigned)(reader->header.position[column] == ABSENT) << column;
     return (struct ending){.is_cut = reader->cut_line || csv_is_cut(reader->csv),
                            .cut_line = reader->cut_line,
-                           .header_line = reader->header.line};
+                           .header_line = reader->header.line,
+                           .absent_columns = absent};
 }
 
 void reader_blame(struct reader *reader, struct problem *problem)

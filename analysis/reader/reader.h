@@ -10,9 +10,10 @@ struct reader;
 
 /* What is known of a file once it has been read to its end. */
 struct ending {
-    bool is_cut;         /* inside a row, a character or a gzip stream */
-    int64_t cut_line;    /* of a row that was left out for that; or 0 */
-    int64_t header_line; /* past 1 if there is a title */
+    bool is_cut;             /* inside a row, a character or a gzip stream */
+    int64_t cut_line;        /* of a row that was left out for that; or 0 */
+    int64_t header_line;     /* past 1 if there is a title */
+    unsigned absent_columns; /* a bit for each */
 };
 
 /* Reads the header; `-` is standard input. NULL, with the problem set, if it is not a trace. */

@@ -1,5 +1,6 @@
 #include "analysis/report/profile.h"
 
+#include "analysis/job/roll.h"
 #include "analysis/job/runs.h"
 #include "analysis/model/examine.h"
 
@@ -15,8 +16,8 @@ static void finish_job(struct profile *profile)
 {
     struct process *processes = profile->processes;
     size_t count = profile->process_count, runs = runs_number(processes, count);
-    runs_check(processes, count, &profile->warnings);
-    const struct process **originals = runs_find_copies(processes, count);
+    roll_call(processes, count, &profile->warnings);
+    const struct process **originals = roll_find_copies(processes, count);
     bool has_ranks = false;
     for (size_t i = 0; i < count; i++) {
         has_ranks |= processes[i].rank_number > 0;
@@ -31,7 +32,8 @@ static void finish_job(struct profile *profile)
                      "the traces are from %zu runs, which are summed; give one run's to find its "
                      "straggler",
                      runs);
-    job_finish(&profile->job, runs == 1);
+    job_finish(&profile->job,
+               runs == 1 && !roll_has_restarts(processes, count, 0, &profile->warnings));
 }
 
 struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection)

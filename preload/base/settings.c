@@ -66,17 +66,7 @@ static void read_job(void)
 
 static void read_launcher(void)
 {
-    /* Innermost first: torchrun may itself run under Slurm. */
-    static const struct {
-        const char *rank, *ranks;
-        const char *marks[3]; /* alike in all its ranks, and apart from other jobs of the moment */
-    } launchers[] = {
-        {"RANK", "WORLD_SIZE", {"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID", "MASTER_PORT"}},
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE"}},
-        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}},
-        {"PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID"}},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
-    };
+    static const struct trace_launcher launchers[] = {TRACE_LAUNCHERS};
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         settings.rank = whole_number(variable(launchers[i].rank), INT_MAX);
         if (settings.rank < 0)

@@ -5,6 +5,7 @@ from program import Program
 from synthetic import as_csv, meta
 
 WARM_UP_NS = 50 * MS
+ORIGIN = "2026-01-01T00:00:00"
 
 
 def rank_rows(rank, ranks, slow=None, on="host", by="host", steps=20, launches=1, **facts):
@@ -27,7 +28,7 @@ def rank_rows(rank, ranks, slow=None, on="host", by="host", steps=20, launches=1
             program.copy("HtoD", 4096, 13, "cudaMemcpyAsync", pinned=True)
     usual = {"job": "j1", "rank": rank, "ranks": ranks, "host": f"node{rank // 8}", "second": 0}
     facts = usual | facts
-    facts["origin"] = f"2026-01-01T00:00:{facts.pop('second'):02}.{late_ns:09}Z"
+    facts.setdefault("origin", f"{ORIGIN[:-2]}{facts.pop('second'):02}.{late_ns:09}Z")
     first, *rest = program.rows()
     return [first, *(meta(key, value) for key, value in facts.items() if value is not None), *rest]
 

@@ -7,7 +7,7 @@ import harness
 from diff_case import DiffCase
 from harness import MS, US
 from program import Program
-from ranks import rank_rows, write_job
+from ranks import ORIGIN, rank_rows, write_job
 from synthetic import as_csv, meta
 
 
@@ -63,6 +63,20 @@ class Stragglers(JobCase):
         apart = rank_rows(0, 2, steps=5), rank_rows(1, 2, steps=50, second=9)
         rows = [[row for row in each if row.get("name") != "rank"] for each in apart]
         self.assertIsNone(self.straggler(self.on(self.side(*rows))))
+
+    def test_small_processes_are_not_taken_for_quick_ranks(self):
+        children = [
+            rank_rows(rank, 4, steps=1, origin=f"{ORIGIN}.1{rank:08}Z") for rank in range(4)
+        ]
+        probe = [row for row in children[0] if row.get("name") != "rank"]
+        for slow in None, 2:
+            ranks = [rank_rows(rank, 4, slow) for rank in range(4)]
+            alone, among = (
+                self.straggler(self.on(self.side(*ranks, *more)))
+                for more in ([], [*children, probe])
+            )
+            self.assertEqual(among and among["time_ns"], alone and alone["time_ns"])
+            self.assertEqual(among and among["evidence"]["rank"], slow)
 
 
 class Files(JobCase):
@@ -128,6 +142,37 @@ class Files(JobCase):
         ]
         side = self.side(*rows)
         self.assert_has(self.compare(side, side), warnings=[], confirmed=True)
+
+    def test_what_an_earlier_run_left_under_the_same_name_is_no_repeat(self):
+        for launch in "l1", "l2":
+            stale = rank_rows(1, 2, slow=1, job="old", launch="l1")
+            fresh = (
+                rank_rows(rank, 2, job=f"j{rank}", launch=launch, second=9) for rank in range(2)
+            )
+            side = self.side(stale, *fresh)
+            diff = self.compare(self.job(2), side)
+            self.assertEqual(
+                (diff["new"]["runs"], diff["totals"]["steady"]["change_percent"]), (1, 0)
+            )
+            self.assert_has(
+                diff["warnings"][0], kind="missing_ranks", path=f"{side}/0.csv", count=1
+            )
+            self.assertEqual(self.compare(side, side)["warnings"][0]["count"], 1)
+
+    def test_runs_in_any_order_with_no_origin(self):
+        rows = (rank_rows(rank, 4, job=None, origin=None) for rank in range(4) for _ in range(3))
+        side = self.side(*rows)
+        self.assert_has(self.compare(side, side)["old"], runs=3, ranks=4)
+
+    def test_launches_one_after_another_in_one_job(self):
+        side = self.side(
+            *(rank_rows(rank, 2, 1, second=run) for rank in range(2) for run in range(2))
+        )
+        report = self.on(side)
+        self.assertEqual(self.warned(report), ["several_runs"])
+        self.assertIsNone(self.straggler(report))
+        self.assertEqual({row["peers_ns"] for row in report["ranks"]}, {None})
+        self.assertIn("several_runs", self.warned(self.compare(side, side)))
 
     def test_sorted_rows_are_the_same_job(self):
         rows = [rank_rows(rank, 2, job=f"j{rank}") for rank in range(2)]

@@ -119,6 +119,17 @@ class Accepted(ReportCase):
             ranges = self.json(nest(depth, overlapping))["ranges"]
             self.assertEqual(sum(each["count"] for each in ranges), depth)
 
+    def test_an_index_named_id(self):
+        header, *lines = as_csv(complete(kernel("a"), kernel("b"))).splitlines(keepends=True)
+        indexed = "".join([f"id,{header}", *(f"0,{line}" for line in lines)])
+        self.assertEqual(self.json(indexed), self.json("".join([header, *lines])))
+
+    def test_columns_that_were_removed_get_a_warning(self):
+        rows = complete(meta("version", "0.1.0"), kernel("a"))
+        for removed, expected in ({"grid"}, []), ({"tags", "weight"}, [("lost_columns", 2)]):
+            report = self.json(as_csv(rows, [each for each in COLUMNS if each not in removed]))
+            self.assertEqual([(w["kind"], w["count"]) for w in report["warnings"]], expected)
+
     def test_four_columns_are_enough(self):
         report = self.json(HEADER + "kernel,a,10,5\nsync,,20,7\nmeta,end,,\n")
         self.assertEqual(report["warnings"], [])

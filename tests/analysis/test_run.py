@@ -207,6 +207,11 @@ class Repeats(RunCase):
         self.script(self.RECORD, "--repeat=1", "--append", "-o", "a")
         self.assertEqual(self.names("a"), ["run-01", "run-02", "run-03"])
 
+    def test_a_rank_that_starts_late_is_not_turned_away(self):
+        for rank in range(2):
+            self.script(self.RECORD, "--repeat=1", "-o", "a", env={"PMI_RANK": rank, "PMI_SIZE": 2})
+        self.assertEqual(len(self.names("a")), 2)
+
     def test_a_run_that_goes_wrong_is_the_last_and_is_set_aside(self):
         interrupt = "trap 'exit 0' TERM; kill $PPID & while :; do sleep 0.01; done"
         for folder, ending, status in ("a", "exit 3", 3), ("b", interrupt, 125):
