@@ -126,8 +126,11 @@ static void check_repeats(struct diff *diff, const struct side *side)
 /* Three times that have little to do with each other, or with a change to the loop. */
 static void check_host_speed(struct diff *diff)
 {
+    const struct estimate *before = &total_of(diff, TOTAL_BEFORE_CUDA)->estimate;
+    if (!(before->low > 0 || before->high < 0))
+        return;
     double launches = 1 + total_of(diff, TOTAL_LAUNCHES)->estimate.change;
-    const double changes[] = {total_of(diff, TOTAL_BEFORE_CUDA)->estimate.change,
+    const double changes[] = {before->change,
                               (1 + total_of(diff, TOTAL_LAUNCH)->estimate.change) / launches - 1,
                               (1 + total_of(diff, TOTAL_PROFILER)->estimate.change) / launches - 1};
     for (size_t i = 0; i < COUNT_OF(changes); i++)
@@ -180,10 +183,7 @@ void check_conditions(struct diff *diff)
     const struct side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
     for (size_t i = 0; i < COUNT_OF(conditions); i++)
         check_condition(diff, i);
-    if (diff->confirmed &&
-        (total_of(diff, TOTAL_STEADY)->changed || total_of(diff, TOTAL_HOST)->changed ||
-         total_of(diff, TOTAL_WARMUP)->changed))
-        check_host_speed(diff);
+    check_host_speed(diff);
     check_repeats(diff, old);
     check_repeats(diff, new);
     if (old->ranks != new->ranks)

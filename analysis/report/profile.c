@@ -59,9 +59,11 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     finish_job(profile);
     findings_finish(&profile->findings, &profile->model, &profile->job);
     profile->verdict = verdict_reach(&profile->model, &profile->findings);
-    if (profile->job.straggler.member)
-        append_text(&profile->verdict.message, " The straggler is %s.",
-                    profile->job.straggler.member->name);
+    const struct straggler *straggler = &profile->job.straggler;
+    const char *site = straggler->cost ? straggler->cost->site : "";
+    if (straggler->member)
+        append_text(&profile->verdict.message, " The straggler is %s%s%s.", straggler->member->name,
+                    *site ? ", which loses its time at " : "", site);
     if (selection->name) {
         findings_narrow(&profile->findings, selection);
         timers_narrow(&profile->model.timers, selection);

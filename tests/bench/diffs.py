@@ -14,11 +14,11 @@ PROGRAMS = {
     "PyTorch": ("python3", Path(__file__).resolve().parent / "workloads" / "regressions.py"),
 }
 RUNS = 5
-LIMIT_PERCENT = 5
+GATES = "steady=5", "gpu_busy=5", "kernel:{kernel}=5", "waits=0", "launches=5"
 PLANTED = {
-    "slower": "A kernel 10% slower",
-    "wait": "A wait in each step",
-    "launches": "A line's launches doubled",
+    "slower": ("A kernel 10% slower", "kernel"),
+    "wait": ("A wait in each step", "waits"),
+    "launches": ("A line's launches doubled", "launches"),
 }
 
 
@@ -30,8 +30,21 @@ def record(folder, *command):
 
 
 def diff(old, new):
-    words = [SYNCPROF, "diff", old, new, f"--fail-above={LIMIT_PERCENT}", "--format=json"]
+    kernel = "SoftMax" if old.parent.name == "PyTorch" else "project"
+    words = [
+        SYNCPROF,
+        "diff",
+        old,
+        new,
+        *(f"--fail-above={gate.format(kernel=kernel)}" for gate in GATES),
+        "--format=json",
+    ]
     return json.loads(subprocess.run(words, capture_output=True).stdout)
+
+
+def trips(diffs, *metrics):
+    failed = ({g["metric"] for g in each["gates"] if g["result"] == "failed"} for each in diffs)
+    return sum(bool(each & set(metrics)) for each in failed)
 
 
 def alarms(pairs):
@@ -39,14 +52,14 @@ def alarms(pairs):
     widest = max(abs(each["totals"]["steady"]["change_percent"]) for each in diffs)
     return [
         len(diffs),
-        sum(each["failed"] for each in diffs),
-        sum(each["verdict"]["kind"] != "same" for each in diffs),
+        trips(diffs, "steady"),
+        trips(diffs, "gpu_busy", "kernel", "waits", "launches"),
         sum(bool(each["causes"]) for each in diffs),
         f"{widest:.1f}",
     ]
 
 
-def catches(sides, changed):
+def catches(sides, changed, metric):
     diffs = [diff(side, changed) for side in sides]
     firsts = [f"{c['table']}, {c['phase']}, {c['site']}" for d in diffs for c in d["causes"][:1]]
     commonest = max(firsts, key=firsts.count, default="")
@@ -55,7 +68,8 @@ def catches(sides, changed):
         commonest,
         f"{firsts.count(commonest)} of {len(diffs)}",
         f"{min(changes):+.1f} to {max(changes):+.1f}",
-        sum(each["failed"] for each in diffs),
+        trips(diffs, "steady"),
+        trips(diffs, metric),
     ]
 
 
@@ -65,16 +79,24 @@ def judge(folder):
         sides = sorted((folder / name).glob("same*"))
         unchanged.append([name, "No run used twice", *alarms(zip(sides[::2], sides[1::2]))])
         unchanged.append([name, "Every ordered pair", *alarms(itertools.permutations(sides, 2))])
-        for change, title in PLANTED.items():
-            planted.append([title, name, *catches(sides, folder / name / change)])
+        for change, (title, metric) in PLANTED.items():
+            planted.append([title, name, *catches(sides, folder / name / change, metric)])
     print_table(
         f"Unchanged against unchanged, {RUNS} runs a side",
-        ["Program", "Pairs", "Diffs", "Gate trips", "Not `same`", "Any cause", "Widest, %"],
+        ["Program", "Pairs", "Diffs", "`steady` trips", "Others trip", "Any cause", "Widest, %"],
         unchanged,
     )
     print_table(
         "A planted regression against each unchanged side",
-        ["Change", "Program", "Ranked first", "In", "Steady state, %", "Gate trips"],
+        [
+            "Change",
+            "Program",
+            "Ranked first",
+            "In",
+            "Steady state, %",
+            "`steady` trips",
+            "Its own trips",
+        ],
         planted,
     )
 
