@@ -7,7 +7,7 @@
 
 #define TIME(ns) (number_in(UNIT_NS, ns).text)
 
-/* "`scale`", "the HtoD copies", "train.py:42". */
+/* "`scale`", "the HtoD copy", "train.py:42". */
 static void say_name(char **text, const struct change *change)
 {
     char *name = short_name(change->name);
