@@ -19,7 +19,7 @@ void sums_add_call(struct sums *sums, const struct call *call)
 
 void collect_sums(const struct collector *collector, struct entry *entry, const struct sums *sums)
 {
-    double weight = entry->warmup ? collector->warmup_weight : collector->steady_weight;
+    double weight = weight_in_run(collector, entry->warmup);
     for (enum measure measure = 0; measure < ALL_MEASURES; measure++)
         entry_values(collector->ledger, entry, measure)[collector->run] +=
             sums->of[measure] * weight;
@@ -85,7 +85,6 @@ int64_t collect_times(const struct collector *collector)
     };
     for (enum total total = 0; total < TOTAL_COUNT; total++)
         ledger_total(collector->ledger, total, MEASURE_TIME)[collector->run] +=
-            (double)or_zero(times_ns[total]) *
-            (total < TOTAL_STEADY ? collector->warmup_weight : collector->steady_weight);
+            (double)or_zero(times_ns[total]) * weight_in_run(collector, total < TOTAL_STEADY);
     return steady_ns;
 }

@@ -14,6 +14,17 @@ struct collector {
     double warmup_weight, steady_weight;
 };
 
+static inline double weight_in_run(const struct collector *collector, bool warmup)
+{
+    return warmup ? collector->warmup_weight : collector->steady_weight;
+}
+
+/* For what is kept only as a mean over the runs. */
+static inline double weight_in_mean(const struct collector *collector, bool warmup)
+{
+    return weight_in_run(collector, warmup) / (double)collector->ledger->runs;
+}
+
 /* The sums of some calls in one trace. */
 struct sums {
     double of[ALL_MEASURES];

@@ -22,8 +22,7 @@ static struct entry *entry_for(const struct collector *collector, const struct l
 {
     if (label->kind == KIND_SYNC)
         return NULL;
-    bool launches = label->kind == KIND_KERNEL || label->kind == KIND_GRAPH;
-    bool copies = label->kind == KIND_MEMCPY || label->kind == KIND_MEMSET;
+    bool launches = is_launch_kind(label->kind), copies = is_copy_kind(label->kind);
     const char *name = label->kind == KIND_MEMSET ? kind_names[KIND_MEMSET]
                        : launches || copies       ? label_title(label)
                                                   : label_function(label);
@@ -46,8 +45,7 @@ static void enter_site(const struct collector *collector, const struct group *gr
         return;
     const struct label *label = label_at(collector->study->trace, group->label);
     const double *of = group->sums.of;
-    double weight = (group->warmup ? collector->warmup_weight : collector->steady_weight) /
-                    (double)collector->ledger->runs;
+    double weight = weight_in_mean(collector, group->warmup);
     spot_add_doing(spot, label_function(label));
     spot->calls += group->warmup ? 0 : of[MEASURE_COUNT] * weight;
     struct entry *site = ledger_entry(collector->ledger, SUBJECT_SITE, group->warmup, "", spot);

@@ -45,8 +45,7 @@ static void enter_group(const struct collector *collector, struct group *group)
     double traced_ns = 0, waiting_ns = group->sums.of[MEASURE_WAITING];
     for (const struct share *each = map_first(&group->waited_for); each; each = map_next(each))
         traced_ns += (double)each->time_ns;
-    double weight = (group->warmup ? collector->warmup_weight : collector->steady_weight) /
-                    (double)collector->ledger->runs;
+    double weight = weight_in_mean(collector, group->warmup);
     for (const struct share *each = map_first(&group->waited_for); each; each = map_next(each))
         tally_add(&entry->waited_for, each->name,
                   (int64_t)((double)each->time_ns / traced_ns * waiting_ns * weight));

@@ -154,8 +154,7 @@ static bool read_run(struct reading *reading, const struct selection *selection,
     }
     if (!reading->processes_with_range)
         message("%s: no range named '%s' holds a CUDA call after warm-up; 'syncprof report --table "
-                "ranges' "
-                "lists them",
+                "ranges' lists them",
                 path, selection->range);
     return reading->processes_with_range;
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/reader/reader.h"
 #include "analysis/support/containers.h"
+#include "analysis/support/files.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -2,9 +2,8 @@
 #ifndef SYNCPROF_JOB_FOLDERS_H
 #define SYNCPROF_JOB_FOLDERS_H
 
-#include "analysis/support/files.h"
-
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Zeroed, it is empty. */
 struct trace_list {

@@ -31,8 +31,7 @@ static void add_costs(struct job *job, const struct member *member, const struct
 {
     for (uint32_t i = 0; i < trace->labels.count; i++) {
         const struct label *label = label_at(trace, i);
-        const char *site =
-            spent->call_ns[i] || spent->exec_ns[i] ? site_of(trace, spent->label_places[i]) : "";
+        const char *site = site_of(trace, spent->label_places[i]);
         if (spent->exec_ns[i])
             add_cost(job, member, COST_EXECUTION, label_title(label), site, spent->exec_ns[i]);
         if (spent->call_ns[i])

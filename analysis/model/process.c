@@ -1,5 +1,7 @@
 #include "analysis/model/process.h"
 
+#include "analysis/trace/call.h"
+
 #include <time.h>
 
 /* In 2116. A trace's times can be added to any origin up to this. */
@@ -154,8 +156,7 @@ bool process_add(struct process *process, const struct row *row, struct problem 
     if (row->kind == KIND_META)
         return add_meta(process, row, problem);
 
-    process->works |= row->kind == KIND_KERNEL || row->kind == KIND_GRAPH ||
-                      row->kind == KIND_MEMCPY || row->kind == KIND_MEMSET;
+    process->works |= is_launch_kind(row->kind) || is_copy_kind(row->kind);
     /* A pending row's cost appears again in its final row. */
     int64_t self_ns = row->kind == KIND_PENDING ? UNMEASURED : row->self_ns;
     if (note_span(process, row->start_ns, row->api_ns) &&

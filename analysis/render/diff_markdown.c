@@ -49,10 +49,9 @@ static void write_head(const struct diff *diff, size_t rows, FILE *out)
 
 static void write_causes(const struct diff *diff, const struct listing *listing, FILE *out)
 {
-    fprintf(out, "\n## %s\n\n%s", sections[SECTION_CAUSES].title,
-            listing->count      ? ""
-            : listing->left_out ? "Nothing large.\n"
-                                : "Nothing, after warm-up.\n");
+    fprintf(out, "\n## %s\n\n", sections[SECTION_CAUSES].title);
+    if (!listing->count)
+        fprintf(out, "%s\n", no_causes_text(listing));
     for (size_t i = 0; i < listing->count; i++) {
         fprintf(out, "%zu. **", i + 1);
         write_owned(cause_title(diff, listing->list[i]), out);
@@ -65,10 +64,9 @@ static void write_causes(const struct diff *diff, const struct listing *listing,
 static void write_table(const struct diff *diff, enum section section,
                         const struct listing *listing, FILE *out)
 {
-    size_t columns = ROW_FIGURES - (diff->confirmed ? 0 : 2);
+    size_t columns = row_figure_count(diff);
     fputs("\n## ", out);
-    write_owned(section == SECTION_TOTALS ? totals_title(diff) : copy_text(sections[section].title),
-                out);
+    write_owned(section_title(diff, section), out);
     fputs("\n\n| |", out);
     for (size_t column = 0; column < columns; column++)
         fprintf(out, " %s |", row_headings[column].text);

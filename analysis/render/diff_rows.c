@@ -93,10 +93,21 @@ char *cause_title(const struct diff *diff, const struct change *change)
     return title;
 }
 
-char *totals_title(const struct diff *diff)
+char *section_title(const struct diff *diff, enum section section)
 {
-    return diff->per ? format_text("Totals; from the steady state on, per `%s`", diff->per)
-                     : copy_text(sections[SECTION_TOTALS].title);
+    return section == SECTION_TOTALS && diff->per
+               ? format_text("Totals; from the steady state on, per `%s`", diff->per)
+               : copy_text(sections[section].title);
+}
+
+const char *no_causes_text(const struct listing *listing)
+{
+    return listing->left_out ? "Nothing large." : "Nothing, after warm-up.";
+}
+
+size_t row_figure_count(const struct diff *diff)
+{
+    return ROW_FIGURES - (diff->confirmed ? 0 : 2);
 }
 
 char *side_text(const struct diff *diff, enum side_id id)

@@ -27,6 +27,11 @@ struct listing {
 struct listing listing_of(const struct diff *diff, enum section section, size_t limit,
                           bool for_people);
 
+/* What stands in the place of an empty list of causes. */
+const char *no_causes_text(const struct listing *listing);
+
+/* With one run on a side there is no interval, and no p. */
+size_t row_figure_count(const struct diff *diff);
 /* Old, new, change, interval and p, of what moved. */
 void row_figures(const struct diff *diff, const struct change *change,
                  struct figure figures[ROW_FIGURES]);
@@ -34,7 +39,7 @@ void row_figures(const struct diff *diff, const struct change *change,
 /* The caller frees each of these. */
 char *row_label(const struct change *change);
 char *cause_title(const struct diff *diff, const struct change *change);
-char *totals_title(const struct diff *diff);
+char *section_title(const struct diff *diff, enum section section);
 char *side_text(const struct diff *diff, enum side_id id);
 char *diff_legend(const struct diff *diff);
 

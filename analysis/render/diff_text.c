@@ -32,10 +32,9 @@ static void print_causes(const struct diff *diff, const struct page *page,
 {
     fputc('\n', page->out);
     page_styled(page, STYLE_HEADING, sections[SECTION_CAUSES].title);
-    fputs(listing->count      ? "\n"
-          : listing->left_out ? "   Nothing large.\n"
-                              : "   Nothing, after warm-up.\n",
-          page->out);
+    if (!listing->count)
+        fprintf(page->out, "   %s", no_causes_text(listing));
+    fputc('\n', page->out);
     for (size_t i = 0; i < listing->count; i++) {
         char lead[32], indent[32];
         snprintf(lead, sizeof lead, "%3zu  ", i + 1);
@@ -48,11 +47,9 @@ static void print_causes(const struct diff *diff, const struct page *page,
 static void print_table(const struct diff *diff, const struct page *page, enum section section,
                         const struct listing *listing)
 {
-    char *title =
-        section == SECTION_TOTALS ? totals_title(diff) : copy_text(sections[section].title);
+    char *title = section_title(diff, section);
     struct table table;
-    /* With one run on a side there is no interval, and no p. */
-    table_begin(&table, title, row_headings, ROW_FIGURES - (diff->confirmed ? 0 : 2));
+    table_begin(&table, title, row_headings, row_figure_count(diff));
     for (size_t i = 0; i < listing->count; i++) {
         struct figure figures[ROW_FIGURES];
         row_figures(diff, listing->list[i], figures);

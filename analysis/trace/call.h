@@ -48,14 +48,24 @@ struct call {
 
 _Static_assert(TAG_COUNT <= 16, "the tags of a call fit");
 
+static inline bool is_launch_kind(enum trace_kind kind)
+{
+    return kind == KIND_KERNEL || kind == KIND_GRAPH;
+}
+
+static inline bool is_copy_kind(enum trace_kind kind)
+{
+    return kind == KIND_MEMCPY || kind == KIND_MEMSET;
+}
+
 static inline bool is_launch(const struct call *call)
 {
-    return call->kind == KIND_KERNEL || call->kind == KIND_GRAPH;
+    return is_launch_kind(call->kind);
 }
 
 static inline bool is_copy(const struct call *call)
 {
-    return call->kind == KIND_MEMCPY || call->kind == KIND_MEMSET;
+    return is_copy_kind(call->kind);
 }
 
 static inline bool names_events(const struct call *call)
