@@ -29,13 +29,16 @@ add_library(analysis STATIC
   render/table.c render/text.c render/text_answer.c render/text_run.c render/text_tables.c
   launcher/child.c launcher/environment.c launcher/preload.c launcher/repeats.c
   launcher/traces.c)
+include(doctor/doctor.cmake)
 include(reader/reader.cmake)
 include(sources/sources.cmake)
+include(timeline/timeline.cmake)
 target_link_libraries(analysis PUBLIC m)
 
 # The target has another name than the file, because the library is called syncprof too.
 add_executable(syncprof_command
-  main.c verbs/diff.c verbs/report.c verbs/report_options.c verbs/run.c verbs/verb.c)
+  main.c verbs/diff.c verbs/doctor.c verbs/report.c verbs/report_options.c verbs/run.c
+  verbs/timeline.c verbs/verb.c)
 target_link_libraries(syncprof_command PRIVATE analysis)
 set_target_properties(syncprof_command PROPERTIES
   OUTPUT_NAME syncprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

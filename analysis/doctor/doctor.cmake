@@ -1,0 +1,1 @@
+# The sources behind syncprof doctor.
