@@ -1,15 +1,17 @@
 #include "preload/session.h"
 
 #include "preload/base/message.h"
+#include "preload/base/no_cancel.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
-#include "preload/buffer/notes.h"
 #include "preload/clocks/watch.h"
 #include "preload/gpu/contexts.h"
+#include "preload/hooks/bypass.h"
 #include "preload/hooks/polling.h"
 #include "preload/ranges/injection.h"
-#include "preload/writer/trace_file.h"
+#include "preload/window/window.h"
+#include "preload/writer/descriptor.h"
 #include "preload/writer/writer.h"
 
 #include <stdlib.h>
@@ -18,35 +20,50 @@
 enum {
     NOT_STARTED,
     RECORDING,
-    OFF
+    ENDING,
+    FORKED
 };
 
 READ_MOSTLY static atomic_int state;
-static pid_t recording_pid;
+static atomic_bool driver_has_started;
+static pid_t loading_pid;
 
 /* A forked child has no writer, and cannot use the CUDA state that it inherited either. */
 static void stop_in_child(void)
 {
-    state = OFF;
+    state = FORKED;
     notes_stop();
     contexts_abandon();
-    trace_file_abandon();
+    descriptor_abandon();
+    if (driver_has_started)
+        window_bar(false);
+    else
+        window_hold(); /* so that its first call is heard of */
 }
 
 static void start(void)
 {
+    int cancelling = no_cancel_begin();
     origin_note();
     settings_read();
     call_buffer_start();
     contexts_start();
-    recording_pid = getpid();
     pthread_atfork(NULL, NULL, stop_in_child);
     notes_start();
-    state = trace_file_open() && writer_start() ? RECORDING : OFF;
-    if (state == OFF)
-        notes_stop();
-    else if (injection_is_taken())
+    window_start();
+    writer_start();
+    state = RECORDING;
+    if (writer_is_running() && injection_is_taken())
         message("NVTX ranges are not recorded: " NVTX_VARIABLE " names another tool");
+    no_cancel_end(cancelling);
+}
+
+/* Its parent had called the driver but not started it, so this child may well be able to. */
+SELDOM static void explain_in_child(void)
+{
+    if (!atomic_exchange(&driver_has_started, true))
+        message("process %d is not recorded: it was forked after its parent's first CUDA call",
+                getpid());
 }
 
 bool session_is_recording(void)
@@ -54,47 +71,90 @@ bool session_is_recording(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (state == NOT_STARTED)
         pthread_once(&once, start);
+    if (state == FORKED)
+        explain_in_child();
     return state == RECORDING && writer_is_running();
 }
 
 /* The pid catches children made without fork's handlers. */
-static bool is_ours_to_end(void)
+bool session_is_ours(void)
 {
-    return state == RECORDING && recording_pid == getpid();
+    return (state == RECORDING || state == ENDING) && settings.pid == getpid();
+}
+
+static void collect_all(void)
+{
+    int64_t exit_ns = now_ns();
+    for (struct context *context = all_contexts(); context; context = context->next) {
+        if (!context->closed)
+            writer_collect(context, exit_ns);
+    }
 }
 
 /* Runs before the driver's own exit handlers, while our events can still be read. */
 static void collect_at_exit(void)
 {
-    if (!is_ours_to_end())
+    if (!session_is_ours())
         return;
     contexts_stop_timing();
-    int64_t exit_ns = now_ns();
-    for (struct context *context = all_contexts(); context; context = context->next) {
-        if (context->gone)
-            continue;
-        writer_collect(context, exit_ns);
+    collect_all();
+    for (struct context *context = all_contexts(); context; context = context->next)
         context_close(context);
-    }
+}
+
+static void hand_over_own_calls(void)
+{
+    if (inside_hook) /* a signal handler has interrupted us */
+        return;
+    polling_end();
+    call_buffer_catch_up();
+}
+
+/* Any other thread that ends the process meanwhile waits too. */
+static void finish(void)
+{
+    hand_over_own_calls();
+    state = ENDING;
+    notes_stop();
+    writer_finish();
+}
+
+void session_end_now(void)
+{
+    if (!session_is_ours())
+        return;
+    collect_at_exit();
+    finish();
+}
+
+bool session_pause_for_exec(void)
+{
+    if (!session_is_ours())
+        return false;
+    hand_over_own_calls();
+    collect_all();
+    writer_pause_complete();
+    return true;
+}
+
+void session_resume(void)
+{
+    writer_resume();
 }
 
 void session_note_driver_started(void)
 {
-    static atomic_flag registered = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&registered))
+    if (!atomic_exchange(&driver_has_started, true))
         atexit(collect_at_exit);
 }
 
 static void finish_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    if (!is_ours_to_end())
-        return;
-    polling_end();
-    call_buffer_catch_up();
-    state = OFF;
-    notes_stop();
-    writer_finish();
+    if (session_is_ours())
+        finish();
+    else if (state == NOT_STARTED && getpid() == loading_pid) /* a fork may hold the loader's lock */
+        bypass_check();
 }
 
 /* Unlike atexit, on_exit is not tied to this library's unloading. Registered this early, it runs
@@ -103,7 +163,9 @@ __attribute__((constructor)) static void at_load(void)
 {
     real_clock_find();
     origin_note();
+    loading_pid = getpid();
     injection_offer();
     watch_start();
     on_exit(finish_at_exit, NULL);
+    at_quick_exit(session_end_now);
 }

@@ -1,14 +1,24 @@
 /* The life of a trace: it starts at the first CUDA call, and ends with the process. A process that
- * never calls CUDA gets no file, thread or message. */
+ * never calls CUDA gets no file, thread or message. Any thread. */
 #ifndef SYNCPROF_SESSION_H
 #define SYNCPROF_SESSION_H
 
 #include <stdbool.h>
 
-/* Starts the trace on the first call. Any thread. */
+/* Starts the trace on the first call. */
 bool session_is_recording(void);
 
 /* The program's cuInit has succeeded. */
 void session_note_driver_started(void);
+
+/* These suit a signal handler, and the child of a vfork, in which they do nothing. */
+
+/* Whether this very process has a trace. */
+bool session_is_ours(void);
+/* For an ending that runs no exit handlers. */
+void session_end_now(void);
+/* Completes the trace. If that returns true and the exec fails, resume it. */
+bool session_pause_for_exec(void);
+void session_resume(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/base/message.h"
 
 #include "preload/base/file_identity.h"
+#include "preload/base/no_cancel.h"
 #include "preload/base/origin.h"
 
 #include <errno.h>
@@ -50,7 +51,9 @@ void message(const char *format, ...)
     }
     line[length++] = '\n';
     origin_note();
+    int cancelling = no_cancel_begin();
     if (!is_programs_own_file())
         write_without_sigpipe(line, length);
+    no_cancel_end(cancelling);
     errno = saved_errno;
 }

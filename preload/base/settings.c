@@ -18,8 +18,7 @@
 /* A range can open before these are read, and then needs its site. */
 READ_MOSTLY struct settings settings = {.sites = true};
 
-/* An empty variable counts as unset, and so does any in a setuid program. */
-static const char *variable(const char *name)
+const char *settings_variable(const char *name)
 {
     const char *value = secure_getenv(name);
     return value && *value ? value : NULL;
@@ -36,7 +35,7 @@ static long whole_number(const char *text, long most)
 
 static long read_number(const char *name, long most, const char *or_else, long fallback)
 {
-    const char *text = variable(name);
+    const char *text = settings_variable(name);
     long value = whole_number(text, most);
     if (text && value < 0)
         message("%s=%.40s is not a whole number from 0 to %ld%s; using %ld", name, text, most,
@@ -46,7 +45,7 @@ static long read_number(const char *name, long most, const char *or_else, long f
 
 static void read_text(const char *name, char *value, size_t size)
 {
-    const char *text = variable(name);
+    const char *text = settings_variable(name);
     if (text && strlen(text) >= size)
         message("%s is longer than %zu bytes; using the default", name, size - 1);
     else if (text)
@@ -56,7 +55,7 @@ static void read_text(const char *name, char *value, size_t size)
 /* Other processes find the job by its plain text in the file, so it must need no quoting. */
 static void read_job(void)
 {
-    const char *job = variable("SYNCPROF_JOB");
+    const char *job = settings_variable("SYNCPROF_JOB");
     if (job && (!isalnum((unsigned char)*job) || job[strspn(job, JOB_CHARACTERS)]))
         message("SYNCPROF_JOB must start with a letter or digit, and go on with those or _-.:; "
                 "using the default");
@@ -68,13 +67,13 @@ static void read_launcher(void)
 {
     static const struct trace_launcher launchers[] = {TRACE_LAUNCHERS};
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        settings.rank = whole_number(variable(launchers[i].rank), INT_MAX);
+        settings.rank = whole_number(settings_variable(launchers[i].rank), INT_MAX);
         if (settings.rank < 0)
             continue;
-        settings.ranks = whole_number(variable(launchers[i].ranks), INT_MAX);
+        settings.ranks = whole_number(settings_variable(launchers[i].ranks), INT_MAX);
         uint64_t hash = hash_word(i, (uint64_t)settings.ranks);
         for (size_t j = 0; j < sizeof launchers->marks / sizeof *launchers->marks; j++) {
-            const char *mark = launchers[i].marks[j] ? variable(launchers[i].marks[j]) : NULL;
+            const char *mark = launchers[i].marks[j] ? settings_variable(launchers[i].marks[j]) : NULL;
             hash = hash_text(hash_word(hash, j), mark ? mark : "");
         }
         /* The letter keeps a spreadsheet from taking it for a number. */
@@ -85,7 +84,7 @@ static void read_launcher(void)
 
 static void read_sample(void)
 {
-    const char *text = variable("SYNCPROF_SAMPLE");
+    const char *text = settings_variable("SYNCPROF_SAMPLE");
     settings.sample_auto = text && strcmp(text, TRACE_AUTO_SAMPLE) == 0;
     settings.sample = settings.sample_auto
                           ? AUTO_MAX_BLOCK_SIZE
@@ -95,26 +94,27 @@ static void read_sample(void)
 
 static long read_connections(void)
 {
-    long connections = whole_number(variable("CUDA_DEVICE_MAX_CONNECTIONS"), INT_MAX);
+    long connections = whole_number(settings_variable("CUDA_DEVICE_MAX_CONNECTIONS"), INT_MAX);
     return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
 }
 
 bool settings_ask_for_sites(void)
 {
-    return whole_number(variable("SYNCPROF_SITES"), 1) != 0;
+    return whole_number(settings_variable("SYNCPROF_SITES"), 1) != 0;
 }
 
 /* Without sites there is no telling whose read it is. */
 bool settings_ask_for_clocks(void)
 {
-    return whole_number(variable("SYNCPROF_CLOCKS"), 1) == 1 && settings_ask_for_sites();
+    return whole_number(settings_variable("SYNCPROF_CLOCKS"), 1) == 1 && settings_ask_for_sites();
 }
 
 void settings_read(void)
 {
+    settings.pid = getpid();
     gethostname(settings.host, sizeof settings.host - 1);
     snprintf(settings.job, sizeof settings.job, "%" PRIx64 "-%d", read_clock_ns(CLOCK_REALTIME),
-             getpid());
+             settings.pid);
     read_job();
     read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
     read_sample();
@@ -123,5 +123,5 @@ void settings_read(void)
     read_number("SYNCPROF_CLOCKS", 1, "", 0); /* it took effect at load; this only warns */
     settings.connections = read_connections();
     read_launcher();
-    settings.launch_blocking = whole_number(variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
+    settings.launch_blocking = whole_number(settings_variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
 }

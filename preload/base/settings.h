@@ -12,6 +12,7 @@ struct settings {
     bool launch_blocking;
     bool quiet;
     bool sites;
+    int pid;
     long connections; /* the driver's CUDA_DEVICE_MAX_CONNECTIONS */
     long rank;        /* -1 without a launcher */
     long ranks;       /* how many it started; under 1 if not known */
@@ -25,6 +26,9 @@ extern struct settings settings;
 
 /* A bad value gets one line on stderr and the default. */
 void settings_read(void);
+
+/* NULL if it is unset or empty, as any is in a setuid program. */
+const char *settings_variable(const char *name);
 
 /* May be asked before that, and say nothing of a bad value. */
 bool settings_ask_for_sites(void);

@@ -56,6 +56,26 @@
 #define COLLECT_DEADLINE_NS SECOND
 /* The longest that an exit is held up for the file's last rows. */
 #define FINISH_DEADLINE_NS (3 * SECOND)
+/* After half of that, calls that are still to be written are counted instead. */
+#define BACKLOG_DEADLINE_NS (FINISH_DEADLINE_NS / 2)
+/* The longest that the first CUDA call is held up for the file to open. */
+#define OPEN_DEADLINE_NS (100 * MS)
+/* A write that takes this long is on a disk that no context's end should wait for. */
+#define STALLED_WRITE_NS (250 * MS)
+/* A writer that is in the same call of the driver at two looks this far apart is stuck. */
+#define KEEPER_WATCH_NS (20 * MS)
+
+/* A full disk has no room for the rows that count what was lost, so they replace the last ones. */
+#define LAST_WORDS_BYTES 384
+#define MARK_EVERY_BYTES 256
+/* How often that count is renewed while it grows. */
+#define RECOUNT_NS (200 * MS)
+/* What the size cap keeps free: for each row that is owed, that and a pending row, with long names;
+ * and for the closing rows, with a few new kernels' and sites' meta rows. */
+#define CAP_BYTES_PER_ROW 640
+#define CAP_CLOSING_BYTES (16 << 10)
+/* Two for each time that the window opens before the writer has caught up. */
+#define MAX_WINDOW_NOTES 65536
 
 /* The GPU's clock drifts a few microseconds a second, so even before that is known 50 ms keeps the
  * error to a quarter of a microsecond. */
@@ -64,6 +84,8 @@
 #define ANCHOR_STALE_NS SECOND
 /* Well past PENDING_AFTER_NS, and short of ANCHOR_STALE_NS. */
 #define ANCHOR_PUT_OFF_NS (600 * MS)
+/* One call that has waited this long may never return, so no anchor is sent after it. */
+#define ANCHOR_SHUNS_WAIT_NS (50 * MS)
 #define ANCHOR_PROBES 7
 /* A probe takes under 10 us there and back unless it queued behind the program's work. */
 #define ANCHOR_ROUND_TRIP_NS (50 * US)

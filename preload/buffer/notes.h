@@ -1,4 +1,5 @@
-/* Carries what happens between calls to the writer: ranges opening and closing, and clock reads.
+/* Carries what happens between calls to the writer: ranges and the window opening and closing, and
+ * clock reads.
  *
  * Notes have memory of their own, so they never crowd out a call or break a run of queries, and
  * they can be made before there is a trace. A thread either posts a note, or holds it and may take
@@ -13,6 +14,7 @@
 enum note_kind {
     NOTE_RANGE_OPENED,
     NOTE_CLOCK_READ,
+    NOTE_WINDOW,
     NOTE_POOLS, /* those above begin an item of their own pool */
     NOTE_RANGE_CLOSED = NOTE_POOLS,
 };

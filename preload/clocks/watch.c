@@ -8,6 +8,7 @@
 #include "preload/hooks/forward.h"
 #include "preload/sites/modules.h"
 #include "preload/sites/site.h"
+#include "preload/window/window.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -100,7 +101,7 @@ static bool is_by_chrono(const void *caller)
 
 static bool may_record(const char *clock)
 {
-    return clock && !inside_hook && notes_phase != NOTES_OVER;
+    return clock && !inside_hook && notes_phase != NOTES_OVER && window_is_open();
 }
 
 void watch_read(const char *api, clockid_t clock, int64_t time_ns, const void *caller)

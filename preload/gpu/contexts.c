@@ -139,6 +139,8 @@ void contexts_stop_timing(void)
 
 void context_close(struct context *context)
 {
+    if (context->closed)
+        return;
     context->closing = true;
     /* A writer stuck inside the driver must not hold the program up for ever. */
     struct timespec deadline = to_timespec(read_clock_ns(CLOCK_REALTIME) + COLLECT_DEADLINE_NS);

@@ -15,7 +15,7 @@ struct context_history {
     int64_t last_kernel_end_ns;
     int last_kernel_stream, last_ended_stream;
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
-    int64_t anchor_due_since_ns;
+    unsigned settled_in_opening; /* see lanes_may_hold_unseen_work */
     unsigned untimed_lanes, busy_lanes;
     struct event_stash read_events;
 };
@@ -36,6 +36,7 @@ struct context { /* NOLINT(clang-analyzer-optin.performance.Padding) */
 
     NEW_CACHE_LINE struct stream legacy_stream;
     atomic_uint waiting_calls; /* calls under way that may wait while they hold the driver's lock */
+    _Atomic int64_t last_wait_began_ns;
 
     NEW_CACHE_LINE struct event_pool events;
 

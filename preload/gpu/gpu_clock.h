@@ -26,7 +26,7 @@ struct gpu_clock {
     bool has_drift;
     int64_t span_host_ns, span_gpu_ns; /* since the anchor at which drift was last worked out */
 
-    int64_t renewed_ns, watched_ns;
+    int64_t renewed_ns, watched_ns, due_since_ns;
     int64_t retry_ns; /* how soon to renew after a failure; 0 after a success */
     bool equipped;    /* the stream and events exist */
     bool faulted;     /* the last renewal met an error */

@@ -50,7 +50,7 @@ static void set_kernel(struct kernel_handle *entry, struct kernel *kernel)
 {
     struct kernel *previous = atomic_exchange(&entry->kernel, kernel);
     if (previous && previous != kernel)
-        entry->launched_in.bits = entry->looked_up_in.bits = 0;
+        entry->launched_in.bits = entry->looked_up_in.bits = entry->unrecorded_below = 0;
 }
 
 SELDOM static void ask_name(struct kernel_handle *entry, void *handle)
@@ -89,6 +89,20 @@ void context_set_add(struct context_set *set, const struct context *context)
         set->serial_limit = serial + 1;
     }
     set->bits |= bit_of(context->serial);
+}
+
+bool kernel_was_launched_in(const struct kernel_handle *kernel, const struct context *context)
+{
+    return context_set_has(&kernel->launched_in, context) ||
+           context->serial < kernel->unrecorded_below;
+}
+
+void kernel_note_unrecorded_launch(void *handle)
+{
+    struct kernel_handle *entry = entry_for(handle);
+    const struct context *newest = all_contexts();
+    if (entry && newest && entry->unrecorded_below <= newest->serial)
+        entry->unrecorded_below = newest->serial + 1;
 }
 
 void kernel_load(void *handle)

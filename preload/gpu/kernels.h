@@ -27,10 +27,15 @@ struct kernel_handle {
     struct kernel *_Atomic kernel; /* NULL if it has no name to be found */
     atomic_uint named_in_generation;
     struct context_set launched_in, looked_up_in;
+    atomic_uint unrecorded_below; /* it was launched, unrecorded, in a context of a lower serial */
 };
 
 /* NULL for a NULL handle, or if memory has run out. */
 struct kernel_handle *kernel_handle_for(void *handle);
+
+bool kernel_was_launched_in(const struct kernel_handle *kernel, const struct context *context);
+/* Asks the driver nothing, so it counts for every context that there is. */
+void kernel_note_unrecorded_launch(void *handle);
 
 bool context_set_has(const struct context_set *set, const struct context *context);
 void context_set_add(struct context_set *set, const struct context *context);

@@ -41,6 +41,8 @@ static const struct hook_class
     FUNCTION_BY_NAME   = {.kind = KIND_SETUP, .after_success = after_lookup_by_name},
     FUNCTION_OF_KERNEL = {.kind = KIND_SETUP, .is_repeat = is_repeated_lookup,
                           .after_success = after_lookup_by_kernel},
+    PROFILER_START     = {.flags = NO_ROW, .after_success = after_profiler_start},
+    PROFILER_STOP      = {.flags = NO_ROW, .before = before_profiler_stop},
     KERNEL_BY_NAME     = {.flags = NO_ROW, .after_success = after_lookup_by_name},
     STREAM_DESTROY     = {.flags = NO_ROW, .before = before_stream_destroy},
     EVENT_DESTROY      = {.flags = NO_ROW, .before = before_event_destroy},

@@ -9,16 +9,17 @@
 #include "preload/hooks/real_call.h"
 #include "preload/hooks/resolver.h"
 #include "preload/hooks/runtime_call.h"
+#include "preload/hooks/unrecorded.h"
 #include "preload/session.h"
 #include "preload/sites/site.h"
+#include "preload/window/window.h"
 
 _Thread_local bool inside_hook;
 
 static bool is_first_launch(const struct call_request *request, const struct call_handles *handles)
 {
     if (handles->kernel)
-        return request->context &&
-               !context_set_has(&handles->kernel->launched_in, request->context);
+        return request->context && !kernel_was_launched_in(handles->kernel, request->context);
     return handles->graph && !handles->graph->launched;
 }
 
@@ -39,6 +40,13 @@ static int64_t load_ahead_of_bracket(const struct call_request *request,
     int64_t began_ns = now_ns();
     kernel_load((void *)kernel->entry.handle);
     return now_ns() - began_ns;
+}
+
+/* Loading code waits for the GPU too. */
+static bool may_wait_under_lock(const struct call_request *request)
+{
+    return (request->traits & MAY_WAIT) || (request->tags & TAG_FIRST) ||
+           request->kind == KIND_SETUP;
 }
 
 /* Flattened, since a real program leaves this code cold in the cache, and one piece is less. */
@@ -67,9 +75,11 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
                                              : load_ahead_of_bracket(request, handles.kernel);
 
     bracket_open(&bracket, call);
-    struct context *waits_in = request->traits & MAY_WAIT ? request->context : NULL;
-    if (waits_in)
+    struct context *waits_in = may_wait_under_lock(request) ? request->context : NULL;
+    if (waits_in) {
+        atomic_store_explicit(&waits_in->last_wait_began_ns, entered_ns, memory_order_relaxed);
         waits_in->waiting_calls++;
+    }
     bool succeeded = real_call_make(real);
     bracket_close(&bracket, call, succeeded);
 
@@ -93,15 +103,27 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
 
 static void watch_call(const struct hook *hook, struct real_call *real)
 {
+    struct call_request request = {0};
+    if (hook->class->before && !(hook->class->flags & NO_ROW))
+        read_arguments(hook, real->arguments, &request);
     if (hook->class->before)
-        hook->class->before(real->arguments, NULL);
+        hook->class->before(real->arguments, request.context);
     if (real_call_make(real) && hook->class->after_success)
         hook->class->after_success(real->arguments);
 }
 
+/* A runtime call that began inside the window is recorded whole. */
+static bool is_outside_window(void)
+{
+    return !window_is_open() && !runtime_call_is_recorded();
+}
+
 static void dispatch(const struct hook *hook, struct real_call *real)
 {
-    if ((hook->class->flags & NO_ROW) ||
+    if (is_outside_window()) {
+        unrecorded_note(hook, real->arguments);
+        watch_call(hook, real);
+    } else if ((hook->class->flags & NO_ROW) ||
         (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
         watch_call(hook, real);
     } else if (runtime_call_has_row()) {
@@ -114,13 +136,9 @@ static void dispatch(const struct hook *hook, struct real_call *real)
     }
 }
 
-int intercept(const struct hook *hook, cuda_function *function, const word *arguments)
+__attribute__((noinline)) static int take_in(const struct hook *hook, cuda_function *function,
+                                             const word *arguments)
 {
-    if (hook->class->flags & IS_RESOLVER)
-        return resolve_and_wrap(function, arguments);
-    if (inside_hook)
-        return forward(function, arguments);
-
     struct real_call real = {.function = function, .arguments = arguments, .error_number = errno};
     inside_hook = true;
     bool tracing = driver_is_usable() && session_is_recording();
@@ -129,4 +147,18 @@ int intercept(const struct hook *hook, cuda_function *function, const word *argu
     inside_hook = false;
     errno = real.error_number;
     return tracing ? real.result : forward(function, arguments);
+}
+
+int intercept(const struct hook *hook, cuda_function *function, const word *arguments)
+{
+    const struct hook_class *class = hook->class;
+    if (class->flags & IS_RESOLVER)
+        return resolve_and_wrap(function, arguments);
+    if (inside_hook)
+        return forward(function, arguments);
+    /* Contexts, captures and handles come and go whether or not the window is open. */
+    if (!is_outside_window() || class->before || class->after_success)
+        return take_in(hook, function, arguments);
+    unrecorded_note(hook, arguments);
+    return forward(function, arguments);
 }

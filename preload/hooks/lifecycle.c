@@ -7,6 +7,7 @@
 #include "preload/gpu/program_handles.h"
 #include "preload/gpu/streams.h"
 #include "preload/session.h"
+#include "preload/window/window.h"
 #include "preload/writer/writer.h"
 
 static atomic_int primary_retains[MAX_DEVICES];
@@ -88,6 +89,20 @@ void after_capture_end(const word *arguments)
 {
     (void)arguments;
     streams_count_capture(-1);
+}
+
+void after_profiler_start(const word *arguments)
+{
+    (void)arguments;
+    window_profiler_started();
+}
+
+int64_t before_profiler_stop(const word *arguments, struct context *context)
+{
+    (void)arguments, (void)context;
+    call_buffer_catch_up();
+    window_profiler_stopped();
+    return 0;
 }
 
 void after_elapsed_time(const word *arguments)

@@ -6,6 +6,7 @@
 #include "preload/hooks/polling.h"
 #include "preload/session.h"
 #include "preload/sites/site.h"
+#include "preload/window/window.h"
 
 static _Thread_local struct {
     const struct runtime_hook *hook;
@@ -37,6 +38,11 @@ bool runtime_call_adopt(struct call *call, const struct bracket *bracket)
     current.row = call;
     current.bracket = *bracket;
     return true;
+}
+
+bool runtime_call_is_recorded(void)
+{
+    return current.hook;
 }
 
 bool runtime_call_has_row(void)
@@ -91,10 +97,10 @@ static void finish_row(int result)
 int runtime_intercept(const struct runtime_hook *hook, cuda_function *function,
                       const word *arguments)
 {
-    if (inside_hook || current.hook)
+    if (!window_is_open() || inside_hook || current.hook)
         return forward(function, arguments);
     struct real_call real = {.function = function, .arguments = arguments, .error_number = errno};
-    bool tracing = session_is_recording();
+    bool tracing = session_is_recording() && window_is_open();
     current.hook = tracing ? hook : NULL;
     current.unclaimed_from_ns = now_ns();
     real_call_make(&real);

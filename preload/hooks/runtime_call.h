@@ -24,6 +24,8 @@ void runtime_call_label(struct call_request *request);
 /* True if this is the runtime call's row, which then stays open until that call returns. */
 bool runtime_call_adopt(struct call *call, const struct bracket *bracket);
 bool runtime_call_has_row(void);
+/* Whether the thread is inside a runtime call that is to get a row. */
+bool runtime_call_is_recorded(void);
 /* Takes a further driver call, just made, into that row. */
 void runtime_call_extend(const struct hook *hook, const struct real_call *real);
 /* Notes that a query reached the driver, and returns the name that its row should have. */

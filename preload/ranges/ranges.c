@@ -5,6 +5,8 @@
 #include "preload/hooks/forward.h"
 #include "preload/ranges/range.h"
 #include "preload/sites/site.h"
+#include "preload/window/plan.h"
+#include "preload/window/window.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -32,11 +34,21 @@ static void find_site(struct range *range, int64_t time_ns)
     range->tags = request.tags;
 }
 
+static bool is_to_hold_window(struct text name)
+{
+    if (plan.trigger.kind != TRIGGER_RANGE)
+        return false;
+    char text[TEXT_BYTES];
+    text_copy(text, name);
+    return window_wants_range(text);
+}
+
 /* NULL if it gets no row. */
 static struct range *open_range(const char *api, const struct known_text *domain, struct text name,
                                 bool within_limit)
 {
-    if (notes_phase == NOTES_OVER)
+    bool holds_window = is_to_hold_window(name);
+    if (notes_phase == NOTES_OVER || !(holds_window || window_is_open()))
         return NULL;
     struct range *range = within_limit ? note_take(NOTE_RANGE_OPENED) : NULL;
     if (!range) {
@@ -52,6 +64,7 @@ static struct range *open_range(const char *api, const struct known_text *domain
     range->domain = domain;
     range->thread_exited = false;
     range->ticket = 0;
+    range->holds_window = holds_window;
     text_copy(range->name, name);
     find_site(range, entered_ns);
     note_stamp(&range->opened, NOTE_RANGE_OPENED, now_ns());
@@ -62,13 +75,17 @@ static struct range *open_range(const char *api, const struct known_text *domain
     if (notes_phase == NOTES_LIVE &&
         (!range->ticket || note_reclaim(&range->opened, range->ticket)))
         note_post(&range->opened);
+    if (holds_window)
+        window_hold();
     inside_hook = was_inside_hook;
     errno = saved_errno;
     return range;
 }
 
-static void close_range(struct range *range)
+static void end_range(struct range *range)
 {
+    if (range->holds_window)
+        window_let_go();
     if (note_reclaim(&range->opened, range->ticket)) {
         note_give_back(&range->opened);
     } else if (notes_phase == NOTES_LIVE) {
@@ -82,7 +99,7 @@ static void close_top(struct stack *stack)
 {
     struct range *range = stack->top;
     stack->top = range->pushed_on;
-    close_range(range);
+    end_range(range);
 }
 
 /* Left open, they would be lent to every other thread from now on. */
@@ -101,6 +118,7 @@ static void close_at_thread_exit(void *unused)
 
 static void prepare(void)
 {
+    plan_read();
     notes_make_pool(NOTE_RANGE_OPENED, sizeof(struct range), MAX_RANGES);
     has_stacks_key = pthread_key_create(&stacks_key, close_at_thread_exit) == 0;
 }
@@ -171,7 +189,7 @@ void range_end(uint64_t id)
     if (!id || !range || !atomic_compare_exchange_strong(&range->start_id, &id, 0))
         return;
     started_and_open--;
-    close_range(range);
+    end_range(range);
 }
 
 struct known_text *range_domain(struct text name)

@@ -1,12 +1,12 @@
 #include "preload/sites/site_cells.h"
 
+#include "preload/base/settings.h"
 #include "preload/base/cache_line.h"
 #include "preload/base/tables.h"
 #include "preload/sites/modules.h"
 #include "preload/sites/paths.h"
 #include "preload/sites/site_table.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -100,7 +100,7 @@ static void begin_meta(const char *key)
 {
     csv_begin_row(csv_new_id(), KIND_META);
     csv_text(COLUMN_NAME, key);
-    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_PID, settings.pid);
 }
 
 static void introduce_module(struct module *module)

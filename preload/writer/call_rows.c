@@ -1,11 +1,12 @@
 #include "preload/writer/call_rows.h"
 
+#include "preload/base/settings.h"
+#include "preload/buffer/call_buffer.h"
 #include "preload/gpu/kernels.h"
 #include "preload/sites/site_cells.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
-#include "preload/writer/trace_file.h"
 
 struct kernel_cells {
     char symbol[sizeof((struct kernel_label *)0)->symbol];
@@ -52,7 +53,7 @@ static void write_identity(const struct row *row, uint64_t id, enum trace_kind k
     } else {
         csv_text(COLUMN_NAME, request->direction);
     }
-    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_PID, settings.pid);
     csv_number(COLUMN_TID, row->tid);
     if (request->context)
         csv_number(COLUMN_DEVICE, request->context->device);
@@ -115,13 +116,22 @@ void call_row_write(const struct row *row)
     csv_end_row();
 }
 
+/* The replay may be held up, so the call itself is asked. */
+static const char *state_of(const struct row *row)
+{
+    if (!row->outcome && !call_has_ended(row->call, 0))
+        return "call";
+    bool has_events = (row->request->traits & TIMED) && !row->call->outcome.untimed;
+    return has_events ? "gpu" : "returned";
+}
+
 void call_row_write_pending(const struct row *row)
 {
     write_identity(row, csv_new_id(), KIND_PENDING);
     write_size_and_tags(row);
     csv_detail_count("of", row->id);
     csv_detail_word("kind", csv_kind_name(row->request->kind));
-    csv_detail_word("state", row->outcome ? "gpu" : "call");
+    csv_detail_word("state", state_of(row));
     write_details(row);
     csv_end_row();
 }

@@ -11,7 +11,7 @@
 
 static enum trace_column current_column;
 static int64_t counted_rows;
-static bool cell_is_empty;
+static bool cell_is_empty, row_is_call;
 
 /* Commas, a separator, and the widest number. */
 #define SHORT_ITEM_BYTES 64
@@ -247,6 +247,7 @@ int64_t csv_counted_rows(void)
 void csv_begin_row(uint64_t id, enum trace_kind kind)
 {
     counted_rows += kind != KIND_META;
+    row_is_call = kind < KIND_RANGE;
     csv_count(COLUMN_ID, id);
     csv_add_word(COLUMN_KIND, 0, csv_kind_name(kind));
 }
@@ -258,7 +259,7 @@ void csv_end_row(void)
     trace_file_filled_to(end);
     current_column = 0;
     cell_is_empty = true;
-    trace_file_end_row();
+    trace_file_end_row(row_is_call);
 }
 
 void csv_header(void)

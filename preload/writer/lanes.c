@@ -1,6 +1,7 @@
 #include "preload/writer/lanes.h"
 
 #include "preload/gpu/contexts.h"
+#include "preload/writer/recording.h"
 
 struct lane *busy_lanes;
 unsigned most_busy_lanes;
@@ -73,12 +74,23 @@ void lane_set_untimed(struct lane *lane, uint64_t id)
 
 void lane_clear_untimed(struct lane *lane, uint64_t id)
 {
+    if (id > recording_opening_id)
+        lane->settled_in_opening = lane->key.context->history.settled_in_opening =
+            recording_openings;
     if (lane->untimed_id < id)
         lane_set_untimed(lane, 0);
 }
 
-void lanes_clear_untimed(const struct context *context, uint64_t id)
+bool lanes_may_hold_unseen_work(const struct context *context, const struct lane *lane)
 {
+    return (lane ? lane->settled_in_opening : context->history.settled_in_opening) !=
+           recording_openings;
+}
+
+void lanes_clear_untimed(struct context *context, uint64_t id)
+{
+    if (id > recording_opening_id)
+        context->history.settled_in_opening = recording_openings;
     for (struct lane *lane = lanes; lane && context->history.untimed_lanes; lane = lane->hh.next) {
         if (lane->key.context == context)
             lane_clear_untimed(lane, id);

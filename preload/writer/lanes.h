@@ -20,6 +20,7 @@ struct lane {
     unsigned open_calls;
     uint64_t untimed_id; /* the last operation, if nothing tells us when that ends; else 0 */
     uint64_t not_ready_in_pass;
+    unsigned settled_in_opening;
 
     int64_t last_event_ns; /* when the GPU reached our latest event; UNKNOWN_NS if that was lost */
     struct {
@@ -45,7 +46,11 @@ bool lane_ends_with_our_event(const struct lane *lane);
 void lane_set_untimed(struct lane *lane, uint64_t id);
 /* The end of any untimed work before `id` is now accounted for, in one lane or a whole context. */
 void lane_clear_untimed(struct lane *lane, uint64_t id);
-void lanes_clear_untimed(const struct context *context, uint64_t id);
+void lanes_clear_untimed(struct context *context, uint64_t id);
+
+/* Until that first happens after the window opens, work from before it may still be running. With
+ * no lane, it asks of the context. */
+bool lanes_may_hold_unseen_work(const struct context *context, const struct lane *lane);
 
 /* Notes a finished operation, for lane_settled_before. */
 void lane_remember(struct lane *lane, int64_t left_ns, int64_t end_ns);

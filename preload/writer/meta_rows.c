@@ -3,33 +3,38 @@
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
-#include "preload/buffer/call_buffer.h"
 #include "preload/clocks/readings.h"
 #include "preload/clocks/watch.h"
 #include "preload/gpu/bracket.h"
 #include "preload/gpu/calibration.h"
 #include "preload/ranges/injection.h"
 #include "preload/ranges/ranges.h"
+#include "preload/window/plan.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/keeper.h"
 #include "preload/writer/lanes.h"
-#include "preload/writer/summary.h"
+#include "preload/writer/losses.h"
 #include "preload/writer/trace_file.h"
+#include "preload/writer/summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #define NO_DEVICE UNKNOWN_NS
+#define MAX_CAUSE_BYTES 80
 
-static void write_meta(const char *key, const char *symbol, int64_t device, const char *value)
+static uint64_t write_meta(const char *key, const char *symbol, int64_t device, const char *value)
 {
-    csv_begin_row(csv_new_id(), KIND_META);
+    uint64_t id = csv_new_id();
+    csv_begin_row(id, KIND_META);
     csv_text(COLUMN_NAME, key);
     csv_text(COLUMN_SYMBOL, symbol);
-    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_PID, settings.pid);
     csv_number(COLUMN_DEVICE, device);
     csv_text(COLUMN_DETAIL, value);
     csv_end_row();
+    return id;
 }
 
 static void write_text(const char *key, const char *value)
@@ -37,11 +42,11 @@ static void write_text(const char *key, const char *value)
     write_meta(key, NULL, NO_DEVICE, value);
 }
 
-static void write_number(const char *key, int64_t value)
+uint64_t meta_write_number(const char *key, int64_t value)
 {
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, value);
-    write_text(key, text);
+    return write_meta(key, NULL, NO_DEVICE, text);
 }
 
 static void write_command(void)
@@ -73,16 +78,28 @@ static void write_origin(void)
     write_text("origin", text);
 }
 
+static void write_plan(void)
+{
+    if (*plan.window)
+        write_text("window", plan.window);
+    if (plan.delay_ns)
+        meta_write_number("delay_ns", plan.delay_ns);
+    if (plan.duration_ns)
+        meta_write_number("duration_ns", plan.duration_ns);
+    if (plan.max_bytes)
+        meta_write_number("max_size", plan.max_bytes);
+}
+
 void meta_write_opening(void)
 {
-    write_number("format", TRACE_FORMAT_VERSION);
+    meta_write_number("format", TRACE_FORMAT_VERSION);
     write_text("job", settings.job);
     if (settings.rank >= 0) {
         write_text("launch", settings.launch);
-        write_number("rank", settings.rank);
+        meta_write_number("rank", settings.rank);
     }
     if (settings.ranks > 0)
-        write_number("ranks", settings.ranks);
+        meta_write_number("ranks", settings.ranks);
     write_text("version", SYNCPROF_VERSION);
     write_command();
     write_text("host", settings.host);
@@ -90,13 +107,14 @@ void meta_write_opening(void)
     if (settings.sample_auto)
         write_text("sample", TRACE_AUTO_SAMPLE);
     else
-        write_number("sample", settings.sample);
-    write_number("connections", settings.connections);
-    write_number("launch_blocking", settings.launch_blocking);
-    write_number("sites", settings.sites);
-    write_number("clocks", clocks_are_watched);
+        meta_write_number("sample", settings.sample);
+    meta_write_number("connections", settings.connections);
+    meta_write_number("launch_blocking", settings.launch_blocking);
+    meta_write_number("sites", settings.sites);
+    meta_write_number("clocks", clocks_are_watched);
     if (injection_is_taken())
         write_text("nvtx", "taken");
+    write_plan();
 }
 
 static void write_calibration(int device, const struct calibration *bias)
@@ -149,20 +167,51 @@ void meta_write_busy_streams(bool is_final)
     static unsigned written;
     bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * written;
     if (most_busy_lanes > written && (urgent || is_final))
-        write_number("busy_streams", written = most_busy_lanes);
+        meta_write_number("busy_streams", written = most_busy_lanes);
 }
 
-void meta_write_closing(int64_t end_ns)
+/* Always of one length, so that as the count grows it needs no more of the disk. */
+void meta_write_failure(const char *cause, uint64_t dropped_calls)
 {
-    meta_write_busy_streams(true);
-    write_number("dropped_rows", (int64_t)call_buffer_dropped());
-    write_number("dropped_timings", (int64_t)dropped_timings);
-    write_number("dropped_ranges", (int64_t)ranges_dropped());
-    write_number("dropped_clock_reads", (int64_t)readings_dropped());
-    write_number("self_ns", summary_self_ns());
+    int64_t end = trace_file_bytes() + LAST_WORDS_BYTES;
+    char text[MAX_CAUSE_BYTES];
+    csv_shorten(text, sizeof text, cause);
+    write_text("write_error", text);
+    meta_write_number("dropped_rows", (int64_t)dropped_calls);
+    csv_begin_row(csv_new_id(), KIND_META);
+    csv_text(COLUMN_NAME, "padding");
+    csv_add_word(COLUMN_DETAIL, 0, "");
+    while (trace_file_bytes() < end - 1)
+        csv_add_word(COLUMN_DETAIL, 0, "x");
+    csv_end_row();
+}
+
+static void add_own_cpu_time(void *sum_ns)
+{
+    *(int64_t *)sum_ns += read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static int64_t both_threads_cpu_ns(void)
+{
+    int64_t sum_ns = 0;
+    add_own_cpu_time(&sum_ns);
+    keeper_run(add_own_cpu_time, &sum_ns);
+    return sum_ns;
+}
+
+void meta_write_closing(int64_t end_ns, bool by_exec)
+{
+    meta_write_number("dropped_rows", (int64_t)losses_dropped_calls());
+    meta_write_number("dropped_timings", (int64_t)dropped_timings);
+    meta_write_number("dropped_ranges", (int64_t)ranges_dropped());
+    meta_write_number("dropped_clock_reads", (int64_t)readings_dropped());
+    meta_write_number("self_ns", summary_self_ns());
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
-        write_number("gpu_cost_ns", summary_gpu_cost_ns());
-    write_number("writer_cpu_ns", read_clock_ns(CLOCK_THREAD_CPUTIME_ID));
-    write_number("rows", csv_counted_rows());
-    write_number("end", end_ns - origin.monotonic_ns);
+        meta_write_number("gpu_cost_ns", summary_gpu_cost_ns());
+    if (!keeper_is_this_thread())
+        meta_write_number("writer_cpu_ns", both_threads_cpu_ns());
+    if (by_exec)
+        write_text("ending", "exec");
+    meta_write_number("rows", csv_counted_rows());
+    meta_write_number("end", end_ns - origin.monotonic_ns);
 }

@@ -12,6 +12,10 @@ void meta_write_opening(void);
 void meta_write_device(const struct context *context);
 void meta_write_symbol(const char *symbol, const char *mangled);
 void meta_write_busy_streams(bool is_final);
-void meta_write_closing(int64_t end_ns);
+/* Returns the row's id. */
+uint64_t meta_write_number(const char *key, int64_t value);
+/* The rows that a trace ends with: after a failed write, and otherwise. */
+void meta_write_failure(const char *cause, uint64_t dropped_calls);
+void meta_write_closing(int64_t end_ns, bool by_exec);
 
 #endif

@@ -3,8 +3,10 @@
 #include "preload/buffer/call_buffer.h"
 #include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
+#include "preload/window/window.h"
 #include "preload/writer/note_rows.h"
 #include "preload/writer/open_ranges.h"
+#include "preload/writer/recording.h"
 
 /* A coarse clock can give a call the same time as the notes on both sides of it. */
 static bool comes_before(const struct note *note, int64_t time_ns)
@@ -17,18 +19,49 @@ static void replay_clock_read(struct note *note)
 {
     unsigned tags = 0;
     uint64_t range_id = open_ranges_enclosing(note->tid, note->time_ns, &tags);
-    clock_row_write((struct reading *)note, range_id, tags);
+    if (recording_lets_in(note->time_ns))
+        clock_row_write((struct reading *)note, range_id, tags);
     note_give_back(note);
+}
+
+static void replay_switch(struct window_note *note)
+{
+    recording_note_hold(note->opens, note->note.time_ns);
+    note_give_back(&note->note);
+}
+
+static void replay_range_opened(struct range *range)
+{
+    if (range->holds_window)
+        recording_note_hold(true, range->opened.time_ns);
+    range->id = 0;
+    if (recording_lets_in(range->opened.time_ns)) {
+        open_ranges_add(range);
+        recording_rows_owed++;
+    }
+}
+
+static void replay_range_closed(struct range *range)
+{
+    if (range->holds_window)
+        recording_note_hold(false, range->closed.time_ns);
+    if (range->id) {
+        open_ranges_close(range);
+        recording_rows_owed--;
+    }
+    note_give_back(&range->opened);
 }
 
 static void replay(struct note *note)
 {
     if (note->kind == NOTE_CLOCK_READ)
         replay_clock_read(note);
+    else if (note->kind == NOTE_WINDOW)
+        replay_switch((struct window_note *)note);
     else if (note->kind == NOTE_RANGE_OPENED)
-        open_ranges_add((struct range *)note);
+        replay_range_opened((struct range *)note);
     else
-        open_ranges_close((struct range *)((char *)note - offsetof(struct range, closed)));
+        replay_range_closed((struct range *)((char *)note - offsetof(struct range, closed)));
 }
 
 bool notes_replay_before(int64_t time_ns)

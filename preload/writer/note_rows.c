@@ -1,11 +1,11 @@
 #include "preload/writer/note_rows.h"
 
+#include "preload/base/settings.h"
 #include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
 #include "preload/sites/site_cells.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/summary.h"
-#include "preload/writer/trace_file.h"
 
 static void begin_row(uint64_t id, enum trace_kind kind, const char *api, const char *name,
                       const struct note *note, struct site *site)
@@ -15,7 +15,7 @@ static void begin_row(uint64_t id, enum trace_kind kind, const char *api, const 
     csv_begin_row(id, kind);
     csv_add_word(COLUMN_API, 0, api);
     csv_text(COLUMN_NAME, name);
-    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_PID, settings.pid);
     csv_number(COLUMN_TID, note->tid);
     csv_time(COLUMN_START_NS, note->time_ns);
 }

@@ -1,7 +1,6 @@
 #include "preload/writer/open_ranges.h"
 
 #include "preload/base/tables.h"
-#include "preload/base/tuning.h"
 #include "preload/ranges/range.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/note_rows.h"
@@ -87,12 +86,11 @@ void open_ranges_close(struct range *range)
     range_row_write(range, range->closed.time_ns);
     leave_young_ranges(range);
     leave_opener(range);
-    note_give_back(&range->opened);
 }
 
-void open_ranges_write_pending(int64_t horizon_ns)
+void open_ranges_write_pending(int64_t opened_before_ns)
 {
-    while (young_ranges && horizon_ns - young_ranges->opened.time_ns > PENDING_AFTER_NS) {
+    while (young_ranges && young_ranges->opened.time_ns < opened_before_ns) {
         range_row_write_pending(young_ranges);
         leave_young_ranges(young_ranges);
     }

@@ -3,14 +3,16 @@
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/bracket.h"
 #include "preload/gpu/program_handles.h"
+#include "preload/writer/arrivals.h"
 #include "preload/writer/call_rows.h"
-#include "preload/writer/csv.h"
 #include "preload/writer/event_times.h"
 #include "preload/writer/execution.h"
+#include "preload/writer/losses.h"
 #include "preload/writer/meta_rows.h"
 #include "preload/writer/note_replay.h"
 #include "preload/writer/open_ranges.h"
 #include "preload/writer/pacing.h"
+#include "preload/writer/recording.h"
 #include "preload/writer/summary.h"
 #include "preload/writer/waiting.h"
 
@@ -19,6 +21,7 @@
 static struct row *open_calls, *young_rows;
 static uint64_t pass;
 static int64_t pass_horizon_ns;
+static atomic_bool drops_backlog;
 
 static bool is_operation(const struct row *row)
 {
@@ -50,6 +53,7 @@ static void write_and_free(struct row *row)
     if (row->outcome)
         call_release(row->call);
     free(row);
+    recording_rows_owed--;
 }
 
 static void note_event_record(const struct row *row, bool timed)
@@ -82,26 +86,17 @@ static void join_lane(struct row *row)
 static bool call_entered(struct call *call)
 {
     notes_replay_before(call->request.enter_ns);
-    struct row *row = malloc(sizeof *row);
+    bool is_wanted = recording_lets_in(call->request.enter_ns);
+    if (!arrivals_has_row() && (!is_wanted || drops_backlog)) {
+        arrivals_skip();
+        if (is_wanted)
+            losses_add_call();
+        return true;
+    }
+    struct row *row = arrivals_take();
     if (!row)
         return false;
-    *row = (struct row){
-        .call = call,
-        .request = &call->request,
-        .id = csv_new_id(),
-        .tid = call_buffer_take(),
-        .lane = lane_for(&call->request),
-        .tags = call->request.tags,
-        .start_event_ns = UNKNOWN_NS,
-        .end_event_ns = UNKNOWN_NS,
-        .start_ns = call->request.enter_ns,
-        .api_ns = UNKNOWN_NS,
-        .self_ns = UNKNOWN_NS,
-        .blocked_ns = UNKNOWN_NS,
-        .queue_ns = UNKNOWN_NS,
-        .exec_ns = UNKNOWN_NS,
-        .gpu_start_ns = UNKNOWN_NS,
-    };
+    row->lane = lane_for(&call->request);
     row->range_id = open_ranges_enclosing(row->tid, call->request.enter_ns, &row->tags);
     waiting_begin(row);
     if (is_operation(row))
@@ -110,7 +105,8 @@ static bool call_entered(struct call *call)
     if (row->lane)
         row->lane->open_calls++;
     DL_APPEND2(open_calls, row, open_prev, open_next);
-    DL_APPEND2(young_rows, row, young_prev, young_next);
+    if (!row->has_pending_row)
+        DL_APPEND2(young_rows, row, young_prev, young_next);
     return true;
 }
 
@@ -250,11 +246,6 @@ static struct row *first_to_return(void)
 
 static bool replay_one_step(void)
 {
-    /* In this order: a call that we can see entering is one whose thread's last we see returned. */
-    struct call *entering = call_buffer_peek();
-    struct row *returning = first_to_return();
-    int64_t enter_ns = entering ? entering->request.enter_ns : NEVER;
-    int64_t return_ns = returning ? returning->call->outcome.leave_ns : NEVER;
     struct row *ending = NULL;
     int64_t end_ns = NEVER;
     for (struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
@@ -264,6 +255,12 @@ static bool replay_one_step(void)
             ending = lane->operations;
         }
     }
+    /* After the events, since a stand-in can take calls while those are read. And in this order: a
+     * call that we can see entering is one whose thread's last we see returned. */
+    struct call *entering = arrivals_peek();
+    struct row *returning = first_to_return();
+    int64_t enter_ns = entering ? entering->request.enter_ns : NEVER;
+    int64_t return_ns = returning ? returning->call->outcome.leave_ns : NEVER;
     int64_t next_ns = min_ns(end_ns, min_ns(return_ns, enter_ns));
     if (next_ns > pass_horizon_ns)
         return false;
@@ -277,6 +274,26 @@ static bool replay_one_step(void)
     return true;
 }
 
+void replay_write_pending(int64_t began_before_ns)
+{
+    open_ranges_write_pending(began_before_ns);
+    while (young_rows && young_rows->request->enter_ns < began_before_ns) {
+        call_row_write_pending(young_rows);
+        leave_young_rows(young_rows);
+    }
+}
+
+void replay_write_pending_ahead(int64_t began_before_ns)
+{
+    replay_write_pending(began_before_ns);
+    arrivals_write_pending(began_before_ns);
+}
+
+void replay_drop_backlog(bool dropping)
+{
+    drops_backlog = dropping;
+}
+
 bool replay_until(int64_t horizon_ns)
 {
     pass++;
@@ -286,11 +303,8 @@ bool replay_until(int64_t horizon_ns)
     while (replay_one_step())
         active = true;
     active |= notes_replay_before(horizon_ns);
-    open_ranges_write_pending(horizon_ns);
-    while (young_rows && horizon_ns - young_rows->request->enter_ns > PENDING_AFTER_NS) {
-        call_row_write_pending(young_rows);
-        leave_young_rows(young_rows);
-    }
+    recording_advance(horizon_ns);
+    replay_write_pending(horizon_ns - PENDING_AFTER_NS);
     pacing_publish();
     meta_write_busy_streams(false);
     lanes_trim();

@@ -11,6 +11,14 @@
 /* True if anything happened, or is still under way. */
 bool replay_until(int64_t horizon_ns);
 
+/* Gives a pending row to whatever began before this time, is unfinished and has none. */
+void replay_write_pending(int64_t began_before_ns);
+/* The same for calls that the replay has not yet reached too. It reads no events. */
+void replay_write_pending_ahead(int64_t began_before_ns);
+
+/* While this is set, calls are counted instead of replayed. Any thread. */
+void replay_drop_backlog(bool dropping);
+
 /* Writes whatever is left as unfinished. */
 void replay_abandon(int64_t exit_ns);
 

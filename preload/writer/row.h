@@ -15,6 +15,7 @@ struct row {
     struct row *open_prev, *open_next;   /* among calls that have not returned */
     struct row *lane_prev, *lane_next;   /* among its lane's unfinished operations */
     struct row *young_prev, *young_next; /* among rows that have no pending row yet */
+    bool has_pending_row;                /* from before the replay reached it */
 
     /* When the GPU reached our events; UNKNOWN_NS until read. */
     int64_t start_event_ns, end_event_ns;

@@ -3,9 +3,9 @@
 #include "preload/base/message.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
-#include "preload/buffer/call_buffer.h"
 #include "preload/gpu/bracket.h"
 #include "preload/ranges/ranges.h"
+#include "preload/writer/losses.h"
 #include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
@@ -92,7 +92,7 @@ static void print_totals(void)
 
 void summary_print(void)
 {
-    uint64_t lost_rows = call_buffer_dropped();
+    uint64_t lost_rows = losses_dropped_calls();
     if (lost_rows)
         message("%" PRIu64 " calls have no row: the trace could not be written fast enough",
                 lost_rows);

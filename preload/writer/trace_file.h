@@ -1,26 +1,44 @@
-/* The trace's bytes on their way to disk. Writer only, but for opening and abandoning. */
+/* The trace's bytes on their way to disk. Writer only, unless it says otherwise. */
 #ifndef SYNCPROF_TRACE_FILE_H
 #define SYNCPROF_TRACE_FILE_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-/* Says why on stderr if it fails. */
+/* Also writes what has been appended so far. Says why on stderr if it cannot be opened. */
 bool trace_file_open(void);
-/* In the child of a fork. */
-void trace_file_abandon(void);
+void trace_file_close(void);
 
 void trace_file_append(const char *bytes, size_t length);
 /* Or write a few bytes in place, and then say where they end. */
 char *trace_file_room(size_t length);
 void trace_file_filled_to(const char *end);
 /* The file is written at the ends of rows, so that a killed process leaves whole ones. */
-void trace_file_end_row(void);
-/* False once a write has failed; that was reported, and nothing more is written. */
+void trace_file_end_row(bool is_call);
+/* False once a write has failed. Rows are then only counted. */
 bool trace_file_flush(void);
+/* Written or not. */
+int64_t trace_file_bytes(void);
 
+/* Rows that are added after the first of these are taken out of the file again by the second.
+ * The first is false if they could not be. */
+bool trace_file_begin_draft(void);
+void trace_file_withdraw_draft(void);
+
+/* The error of the write that failed, or 0. */
+int trace_file_error(void);
+/* After one has: the calls whose rows are not in the file. */
+uint64_t trace_file_lost_calls(void);
+/* Also after: the rows that `write_rows` adds take the place of the file's last ones, since there
+ * may be no room for more. They must come to under LAST_WORDS_BYTES. False if that fails too. */
+bool trace_file_write_last_words(void (*write_rows)(void));
+
+/* Any thread. */
+
+/* True if one write has been under way for long. */
+bool trace_file_is_stalled(void);
 /* As the user would type it from the folder that the program started in. */
 const char *trace_file_name(void);
-int trace_file_pid(void);
 
 #endif

@@ -5,18 +5,18 @@
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/format.h"
+#include "preload/writer/old_trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_ATTEMPTS 1000
-/* The `job`, `launch` and `rank` rows come first, so they lie within this many bytes. */
-#define HEAD_BYTES 1024
 
 static void print_pattern(FILE *out, const char *pattern)
 {
@@ -81,44 +81,30 @@ static bool vary(char path[PATH_MAX], const char *wanted, int attempt)
                     count, extension) < PATH_MAX;
 }
 
-static bool has_meta(const char *head, const char *key, const char *value)
-{
-    char mark[32];
-    snprintf(mark, sizeof mark, ",meta,,%s,", key);
-    const char *row = strstr(head, mark);
-    const char *end = row ? strchr(row, '\n') : NULL;
-    if (!end)
-        return false;
-    const char *cell = (const char *)memrchr(row, ',', (size_t)(end - row)) + 1;
-    return strlen(value) == (size_t)(end - cell) && strncmp(cell, value, strlen(value)) == 0;
-}
+/* O_NONBLOCK refuses a pipe with no reader. */
+#define OPEN_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-/* Another rank may have ended before this one began. With no locks it may be writing even now, so
- * of ranks that are given one name, only the one that wrote the old file replaces it. */
-static bool belongs_to_this_run(const char *path, bool may_be_another_ranks)
+/* Some network file systems have no locks. Two processes that both emptied the file would both write
+ * it, whereas only one can make it anew. */
+static int replace_without_lock(const char *path)
 {
-    char head[HEAD_BYTES + 1] = "";
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool readable = read(file, head, HEAD_BYTES) >= 0;
-    close(file);
-    char rank[24];
-    snprintf(rank, sizeof rank, "%ld", settings.rank);
-    return readable && (has_meta(head, "job", settings.job) ||
-                        (settings.rank >= 0 && !has_meta(head, "rank", rank) &&
-                         (may_be_another_ranks || has_meta(head, "launch", settings.launch))));
+    static char target[PATH_MAX];
+    if (old_trace_is_of_this_run(path) || old_trace_may_be_live(path) || !realpath(path, target) ||
+        unlink(target) != 0) {
+        errno = EEXIST;
+        return -1;
+    }
+    return open(target, OPEN_FLAGS | O_EXCL, 0666);
 }
 
 /* Fails with EEXIST if the name is taken. */
 static int claim(const char *path, bool may_replace)
 {
-    /* O_EXCL also refuses a planted link. O_NONBLOCK refuses a pipe with no reader. */
-    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    int file = open(path, flags | O_EXCL, 0666);
+    /* O_EXCL also refuses a planted link. */
+    int file = open(path, OPEN_FLAGS | O_EXCL, 0666);
     bool existed = file < 0 && errno == EEXIST;
     if (existed && may_replace)
-        file = open(path, flags, 0666);
+        file = open(path, OPEN_FLAGS, 0666);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         return file;
@@ -126,10 +112,13 @@ static int claim(const char *path, bool may_replace)
     if (file > STDERR_FILENO &&
         (is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status)))
         return file;
-    /* Some network file systems have no locks; that is no reason to write nothing. */
     bool locked = flock(file, LOCK_EX | LOCK_NB) == 0;
-    bool taken = (!locked && errno == EWOULDBLOCK) ||
-                 belongs_to_this_run(path, existed && !locked && settings.ranks > 1);
+    bool is_held = !locked && errno == EWOULDBLOCK;
+    if (existed && !locked && !is_held && status.st_nlink) {
+        close(file);
+        return replace_without_lock(path);
+    }
+    bool taken = is_held || old_trace_is_of_this_run(path);
     if (!taken && ftruncate(file, 0) == 0)
         return file;
     int cause = taken ? EEXIST : errno;

@@ -2,6 +2,7 @@
 
 #include "preload/gpu/contexts.h"
 #include "preload/gpu/program_handles.h"
+#include "preload/writer/recording.h"
 #include "preload/writer/usual.h"
 
 static bool waits_for_event(const struct row *row)
@@ -25,12 +26,14 @@ void waiting_begin(struct row *row)
         const struct program_event *event = request->event;
         row->awaited_id = event->recorded_as_number == request->event_number ? event->record_id : 0;
         row->awaited_lane = event->record_lane;
-        row->awaited_unknown = !row->awaited_id;
+        row->awaited_unknown = row->awaited_id <= recording_opening_id;
     } else if (waits_for_own_lane(row)) {
         row->awaited_unknown = row->lane->untimed_id;
     } else if (request->context) {
         row->awaited_unknown = request->context->history.untimed_lanes;
     }
+    if (request->context && !waits_for_event(row))
+        row->awaited_unknown |= lanes_may_hold_unseen_work(request->context, row->lane);
 }
 
 bool waiting_depends_on(const struct row *waiter, const struct row *operation)

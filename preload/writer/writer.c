@@ -1,52 +1,98 @@
 #include "preload/writer/writer.h"
 
 #include "preload/base/message.h"
-#include "preload/buffer/notes.h"
+#include "preload/base/no_cancel.h"
+#include "preload/base/own_thread.h"
 #include "preload/gpu/contexts.h"
 #include "preload/hooks/forward.h"
+#include "preload/window/window.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/keeper.h"
+#include "preload/writer/losses.h"
 #include "preload/writer/meta_rows.h"
+#include "preload/writer/recording.h"
 #include "preload/writer/replay.h"
 #include "preload/writer/summary.h"
 #include "preload/writer/trace_file.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 /* Those who wait for the writer look this often. It happens only at exit and at a context's end. */
 #define WAITER_SLEEP_NS (200 * US)
+#define OUR_THREADS 2
 
 READ_MOSTLY static atomic_bool running;
+static sem_t file_opened;
 static _Atomic int64_t replayed_until_ns;
-static atomic_bool exiting;
+static atomic_bool exiting, ended_by_stand_in;
 
-/* A process whose main thread called pthread_exit lives until its last thread ends, which must not
- * be left to us. Asked without opening a file, which would take a descriptor from the program. */
-static bool is_last_thread(void)
+static _Atomic enum pause {
+    NOT_PAUSED,
+    PAUSE_WANTED,
+    PAUSED
+} pause_state;
+
+static void write_ending(int64_t end_ns, bool by_exec)
 {
-    const nlink_t dots_main_and_us = 4;
-    char target = 0;
-    struct stat tasks;
-    return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT &&
-           stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == dots_main_and_us;
+    if (trace_file_flush())
+        meta_write_closing(end_ns, by_exec);
+    trace_file_flush();
+    losses_update(end_ns, true);
 }
 
-/* False if the file could not be written. */
+static int64_t catch_up(void)
+{
+    notes_claim_held();
+    int64_t end_ns = now_ns();
+    replay_until(end_ns);
+    return end_ns;
+}
+
+static void complete_file(void)
+{
+    int64_t end_ns = catch_up();
+    replay_abandon(end_ns);
+    meta_write_busy_streams(true);
+    write_ending(end_ns, false);
+}
+
+static void say_farewell(void)
+{
+    recording_finish();
+    if (!trace_file_error())
+        summary_print();
+}
+
+/* Nothing is given up, so whatever is under way gets only a pending row. */
+static void complete_file_for_now(void)
+{
+    int64_t end_ns = catch_up();
+    replay_write_pending(INT64_MAX);
+    meta_write_busy_streams(true);
+    if (trace_file_begin_draft() || trace_file_error())
+        write_ending(end_ns, true);
+    enum pause wanted = PAUSE_WANTED;
+    atomic_compare_exchange_strong(&pause_state, &wanted, PAUSED);
+    while (pause_state == PAUSED && !exiting)
+        sleep_ns(WAITER_SLEEP_NS);
+    trace_file_withdraw_draft();
+}
+
+/* False if the file is of no more use. */
 static bool write_until_exit(void)
 {
     int64_t flushed_ns = 0;
     while (!exiting) {
+        if (pause_state == PAUSE_WANTED)
+            complete_file_for_now();
+        window_keep_time(now_ns());
         int64_t horizon_ns = now_ns() - REPLAY_LAG_NS;
         bool busy = replay_until(horizon_ns);
         replayed_until_ns = horizon_ns;
         if (horizon_ns - flushed_ns >= FLUSH_EVERY_NS) {
-            if (!trace_file_flush())
+            trace_file_flush();
+            if (!losses_update(horizon_ns, false))
                 return false;
             flushed_ns = horizon_ns;
-            if (!busy && is_last_thread())
+            if (!busy && own_threads_are_the_last(OUR_THREADS))
                 break;
         }
         sleep_ns(busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS);
@@ -54,18 +100,30 @@ static bool write_until_exit(void)
     return true;
 }
 
-static void complete_file(void)
+/* A call that waits for a hung GPU can hold a lock of the driver's, and the writer behind it. */
+static bool stand_in(void)
 {
-    /* The driver may have shut down by now. */
+    if (!exiting) {
+        replay_write_pending_ahead(now_ns() - PENDING_AFTER_NS);
+        trace_file_flush();
+        return true;
+    }
     for (struct context *context = all_contexts(); context; context = context->next)
-        context_close(context);
-    notes_claim_held();
-    int64_t end_ns = now_ns();
-    replay_until(end_ns);
-    replay_abandon(end_ns);
-    meta_write_closing(end_ns);
-    if (trace_file_flush())
-        summary_print();
+        context->closed = true;
+    complete_file();
+    ended_by_stand_in = true;
+    running = false;
+    return false;
+}
+
+static void stop_running(int error)
+{
+    if (error)
+        message("cannot start a thread: %s; the program runs without profiling", strerror(error));
+    window_bar(false);
+    notes_stop();
+    running = false;
+    sem_post(&file_opened);
 }
 
 static void *run_writer(void *unused)
@@ -73,32 +131,34 @@ static void *run_writer(void *unused)
     (void)unused;
     inside_hook = true;
     pthread_setname_np(pthread_self(), "syncprof");
-    if (write_until_exit())
-        complete_file();
-    running = false;
+    int error = keeper_start(stand_in);
+    if (!error && trace_file_open()) {
+        sem_post(&file_opened);
+        if (write_until_exit()) {
+            /* The driver may have shut down by now. */
+            for (struct context *context = all_contexts(); context; context = context->next)
+                context_close(context);
+            complete_file();
+            say_farewell();
+        }
+        trace_file_close();
+    }
+    keeper_stop();
+    stop_running(error);
     return NULL;
 }
 
-bool writer_start(void)
+void writer_start(void)
 {
     csv_header();
     meta_write_opening();
-    /* The thread inherits this mask, so the program's signals are never delivered to it. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    sem_init(&file_opened, 0, 0);
     running = true;
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, run_writer, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (error) {
-        running = false;
-        message("cannot start a thread: %s; the program runs without profiling", strerror(error));
-        return false;
-    }
-    pthread_detach(thread);
-    return true;
+    int error = own_thread_start(run_writer);
+    if (error)
+        stop_running(error);
+    /* The program may be about to give up the right to make the file. */
+    own_thread_await(&file_opened, OPEN_DEADLINE_NS);
 }
 
 bool writer_is_running(void)
@@ -106,28 +166,67 @@ bool writer_is_running(void)
     return running;
 }
 
-static bool wait_a_little(int64_t since_ns)
+static bool wait_a_little(int64_t until_ns)
 {
+    int cancelling = no_cancel_begin();
     sleep_ns(WAITER_SLEEP_NS);
-    return running && now_ns() - since_ns < COLLECT_DEADLINE_NS;
+    no_cancel_end(cancelling);
+    return running && now_ns() < until_ns;
+}
+
+static bool wait_to_collect(int64_t since_ns)
+{
+    return !trace_file_is_stalled() && wait_a_little(since_ns + COLLECT_DEADLINE_NS);
 }
 
 int64_t writer_collect(const struct context *context, int64_t since_ns)
 {
-    while (replayed_until_ns < since_ns && wait_a_little(since_ns))
+    while (replayed_until_ns < since_ns && wait_to_collect(since_ns))
         continue;
     bool work_was_running = context->unread_operations || context->last_end_ns > since_ns;
-    while (context->unread_operations && wait_a_little(since_ns))
+    while (context->unread_operations && wait_to_collect(since_ns))
         continue;
     return work_was_running ? now_ns() - since_ns : 0;
 }
 
+/* A trace that is whole and counts what it lacks is worth more than a few more rows. */
+static void wait_for_file(bool (*is_written)(void))
+{
+    int64_t began_ns = now_ns();
+    while (!is_written() && wait_a_little(began_ns + FINISH_DEADLINE_NS)) {
+        if (now_ns() - began_ns > BACKLOG_DEADLINE_NS)
+            replay_drop_backlog(true);
+    }
+    if (running && !is_written())
+        message("gave up waiting for %s to be written; it is cut short", trace_file_name());
+}
+
+static bool has_finished(void)
+{
+    return !running;
+}
+
 void writer_finish(void)
 {
-    int64_t exit_ns = now_ns();
     exiting = true;
-    while (running && now_ns() - exit_ns < FINISH_DEADLINE_NS)
-        sleep_ns(WAITER_SLEEP_NS);
-    if (running)
-        message("gave up waiting for %s to be written; it is cut short", trace_file_name());
+    wait_for_file(has_finished);
+    if (atomic_exchange(&ended_by_stand_in, false))
+        say_farewell();
+}
+
+static bool has_paused(void)
+{
+    return pause_state != PAUSE_WANTED;
+}
+
+void writer_pause_complete(void)
+{
+    pause_state = PAUSE_WANTED;
+    wait_for_file(has_paused);
+}
+
+void writer_resume(void)
+{
+    replay_drop_backlog(false);
+    pause_state = NOT_PAUSED;
 }

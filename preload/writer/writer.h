@@ -1,14 +1,15 @@
-/* The profiler's own thread, which reads events and writes the file. Any other thread may call. */
+/* The profiler's own thread, which reads events and writes the file. Any other thread may call,
+ * even from a signal handler once it has started, and none is a cancellation point. */
 #ifndef SYNCPROF_WRITER_H
 #define SYNCPROF_WRITER_H
 
-#include <stdbool.h>
 #include <stdint.h>
+#include <stdbool.h>
 
 struct context;
 
 /* Says why on stderr if it fails. */
-bool writer_start(void);
+void writer_start(void);
 
 /* False once it has finished, or could not write. */
 bool writer_is_running(void);
@@ -19,5 +20,9 @@ int64_t writer_collect(const struct context *context, int64_t since_ns);
 
 /* Has it complete the file, waiting no longer than FINISH_DEADLINE_NS. */
 void writer_finish(void);
+
+/* The same for an exec, which may fail. The second takes the trace's end back, and goes on. */
+void writer_pause_complete(void);
+void writer_resume(void);
 
 #endif

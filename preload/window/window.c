@@ -1,0 +1,189 @@
+#include "preload/window/window.h"
+
+#include "preload/base/message.h"
+#include "preload/base/origin.h"
+#include "preload/base/settings.h"
+#include "preload/base/tuning.h"
+#include "preload/gpu/streams.h"
+#include "preload/ranges/injection.h"
+#include "preload/window/plan.h"
+#include "preload/window/wildcards.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+READ_MOSTLY _Atomic int64_t window_holds = 1;
+
+READ_MOSTLY static atomic_bool counts_missed_calls;
+static _Atomic uint64_t missed_calls;
+
+/* Not NULL while the switch is on. Taken ahead, so that what could be opened can be closed. */
+static struct window_note *_Atomic closing_note;
+static _Atomic int64_t switched_on_ns;
+
+static bool is_delay_over(int64_t time_ns)
+{
+    return time_ns - origin.monotonic_ns >= plan.delay_ns;
+}
+
+/* While missed calls are counted, it still matters when it would have been open. */
+static bool is_over(void)
+{
+    return window_is_barred() && !counts_missed_calls;
+}
+
+void window_hold(void)
+{
+    /* Work that we did not see may be on any stream. */
+    if (!window_is_open())
+        streams_hold_all();
+    window_holds++;
+}
+
+void window_let_go(void)
+{
+    window_holds--;
+}
+
+static void give_back(struct window_note *note)
+{
+    if (note)
+        note_give_back(&note->note);
+}
+
+static void post(struct window_note *note, bool opens, int64_t time_ns)
+{
+    note->opens = opens;
+    note_stamp(&note->note, NOTE_WINDOW, time_ns);
+    note_post(&note->note);
+}
+
+/* These two suit a signal handler. */
+static void switch_on(void)
+{
+    int64_t time_ns = now_ns();
+    if (closing_note || is_over() || !is_delay_over(time_ns))
+        return;
+    struct window_note *opening = note_take(NOTE_WINDOW);
+    struct window_note *closing = note_take(NOTE_WINDOW);
+    struct window_note *none = NULL;
+    switched_on_ns = time_ns;
+    if (opening && closing && atomic_compare_exchange_strong(&closing_note, &none, closing)) {
+        post(opening, true, time_ns);
+        window_hold();
+    } else {
+        give_back(opening);
+        give_back(closing);
+    }
+}
+
+static bool switch_off(void)
+{
+    struct window_note *closing = atomic_exchange(&closing_note, NULL);
+    if (closing) {
+        window_let_go();
+        post(closing, false, now_ns());
+    }
+    return closing;
+}
+
+static void toggle(int signal_number)
+{
+    (void)signal_number;
+    int saved_errno = errno;
+    if (!switch_off())
+        switch_on();
+    errno = saved_errno;
+}
+
+static bool program_handles_signal(void)
+{
+    struct sigaction action;
+    return sigaction(plan.trigger.signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+           action.sa_handler != SIG_IGN && action.sa_handler != toggle;
+}
+
+static void await_signal(void)
+{
+    if (program_handles_signal()) {
+        message("the program handles %s itself, so nothing will be recorded; give SYNCPROF_WINDOW "
+                "another signal",
+                plan.trigger.name);
+        return;
+    }
+    sigaction(plan.trigger.signal,
+              &(struct sigaction){.sa_handler = toggle, .sa_flags = SA_RESTART | SA_ONSTACK}, NULL);
+    if (!settings.quiet)
+        message("to start or stop recording: kill -%d %d", plan.trigger.signal, getpid());
+}
+
+void window_start(void)
+{
+    plan_read();
+    plan_complain();
+    if (!plan_has_window())
+        return;
+    notes_make_pool(NOTE_WINDOW, sizeof(struct window_note), MAX_WINDOW_NOTES);
+    window_let_go();
+    if (plan.trigger.kind == TRIGGER_SIGNAL)
+        await_signal();
+    window_keep_time(now_ns());
+}
+
+bool window_wants_range(const char *name)
+{
+    return plan.trigger.kind == TRIGGER_RANGE && !is_over() &&
+           wildcards_match(plan.trigger.name, name) && is_delay_over(now_ns());
+}
+
+void window_profiler_started(void)
+{
+    if (plan.trigger.kind == TRIGGER_PROFILER)
+        switch_on();
+}
+
+void window_profiler_stopped(void)
+{
+    if (plan.trigger.kind == TRIGGER_PROFILER)
+        switch_off();
+}
+
+void window_keep_time(int64_t time_ns)
+{
+    if (plan.trigger.kind == TRIGGER_NONE && plan_has_window())
+        switch_on();
+    else if (plan.trigger.kind == TRIGGER_SIGNAL && plan.duration_ns && closing_note &&
+             time_ns - switched_on_ns >= plan.duration_ns)
+        switch_off();
+}
+
+void window_bar(bool counting)
+{
+    counts_missed_calls = counting;
+    if (!window_is_barred())
+        window_holds -= WINDOW_BAR;
+}
+
+void window_count_missed_call(void)
+{
+    if (counts_missed_calls && window_holds > -WINDOW_BAR)
+        missed_calls++;
+}
+
+uint64_t window_missed_calls(void)
+{
+    return missed_calls;
+}
+
+const char *window_why_never_open(void)
+{
+    if (!is_delay_over(now_ns()) || plan.trigger.kind == TRIGGER_NONE)
+        return "the program ended within the delay";
+    if (plan.trigger.kind == TRIGGER_PROFILER)
+        return "cudaProfilerStart was not called";
+    if (plan.trigger.kind == TRIGGER_SIGNAL)
+        return program_handles_signal() ? "the program handles that signal itself"
+                                        : "the signal did not come";
+    return injection_is_taken() ? "another tool receives the NVTX ranges"
+                                : "no NVTX range had that name";
+}

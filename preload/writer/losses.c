@@ -1,0 +1,61 @@
+#include "preload/writer/losses.h"
+
+#include "preload/base/message.h"
+#include "preload/base/tuning.h"
+#include "preload/buffer/call_buffer.h"
+#include "preload/window/window.h"
+#include "preload/writer/keeper.h"
+#include "preload/writer/meta_rows.h"
+#include "preload/writer/trace_file.h"
+
+#include <errno.h>
+#include <string.h>
+
+static uint64_t thrown_away, count_in_file;
+static int64_t counted_at_ns;
+
+void losses_add_call(void)
+{
+    thrown_away++;
+}
+
+uint64_t losses_dropped_calls(void)
+{
+    uint64_t unwritten = trace_file_error() ? trace_file_lost_calls() : 0;
+    return call_buffer_dropped() + thrown_away + unwritten + window_missed_calls();
+}
+
+static const char *cause(void)
+{
+    return trace_file_error() == ENOENT ? "it was deleted" : strerror(trace_file_error());
+}
+
+static void write_last_words(void)
+{
+    meta_write_failure(cause(), count_in_file);
+}
+
+bool losses_update(int64_t time_ns, bool is_final)
+{
+    static bool has_failed, has_spoken;
+    bool is_new_failure = trace_file_error() && !has_failed;
+    if (is_new_failure && !window_is_barred())
+        window_bar(true);
+    has_failed = trace_file_error();
+    if (has_failed && !has_spoken && !keeper_is_this_thread()) {
+        message("cannot write %s: %s; the trace stops here and the program runs on",
+                trace_file_name(), cause());
+        has_spoken = true;
+    }
+    uint64_t count = losses_dropped_calls();
+    bool is_due = count != count_in_file && (is_final || time_ns - counted_at_ns >= RECOUNT_NS);
+    if (!is_due && !is_new_failure)
+        return true;
+    count_in_file = count;
+    counted_at_ns = time_ns;
+    if (has_failed)
+        return trace_file_write_last_words(write_last_words);
+    if (!is_final)
+        meta_write_number("dropped_rows", (int64_t)count);
+    return true;
+}

@@ -1,0 +1,102 @@
+#include "preload/writer/recording.h"
+
+#include "preload/base/message.h"
+#include "preload/base/origin.h"
+#include "preload/base/settings.h"
+#include "preload/base/tuning.h"
+#include "preload/window/plan.h"
+#include "preload/window/window.h"
+#include "preload/writer/meta_rows.h"
+#include "preload/writer/trace_file.h"
+
+unsigned recording_openings;
+uint64_t recording_opening_id;
+unsigned recording_rows_owed;
+
+static int holds;
+static int64_t stop_ns = INT64_MAX;
+static bool has_stopped;
+
+static void announce(const char *news)
+{
+    if (!settings.quiet)
+        message("%s", news);
+}
+
+static uint64_t write_edge(const char *key, int64_t time_ns)
+{
+    return meta_write_number(key, max_ns(time_ns - origin.monotonic_ns, 0));
+}
+
+static void stop(int64_t time_ns)
+{
+    stop_ns = time_ns;
+    has_stopped = true;
+    window_bar(false);
+    if (holds > 0 || !plan_has_window())
+        write_edge("window_close", time_ns);
+}
+
+void recording_advance(int64_t time_ns)
+{
+    if (has_stopped || time_ns < stop_ns)
+        return;
+    stop(stop_ns);
+    announce("recorded for SYNCPROF_DURATION; the program runs on");
+}
+
+static bool is_nearly_full(void)
+{
+    int64_t owed_bytes = (int64_t)recording_rows_owed * CAP_BYTES_PER_ROW + CAP_CLOSING_BYTES;
+    return plan.max_bytes && trace_file_bytes() + owed_bytes >= plan.max_bytes;
+}
+
+bool recording_has_room_at(int64_t time_ns)
+{
+    return time_ns < stop_ns && !is_nearly_full();
+}
+
+static bool goes_on_at(int64_t time_ns)
+{
+    recording_advance(time_ns);
+    if (!has_stopped && is_nearly_full()) {
+        if (!plan_has_window())
+            write_edge("window_open", origin.monotonic_ns);
+        stop(time_ns);
+        write_edge("max_size_reached", time_ns);
+        message("%s has reached SYNCPROF_MAX_SIZE; recording stops here and the program runs on",
+                trace_file_name());
+    }
+    return time_ns < stop_ns;
+}
+
+bool recording_lets_in(int64_t time_ns)
+{
+    /* Ranges and clock reads from before the first CUDA call were kept in case. */
+    return (recording_openings || !plan_has_window()) && goes_on_at(time_ns);
+}
+
+void recording_note_hold(bool begins, int64_t time_ns)
+{
+    if (!goes_on_at(time_ns) || has_stopped)
+        return;
+    holds += begins ? 1 : -1;
+    if (holds != (begins ? 1 : 0))
+        return;
+    uint64_t id = write_edge(begins ? "window_open" : "window_close", time_ns);
+    if (plan.trigger.kind == TRIGGER_SIGNAL)
+        announce(begins ? "recording" : "recording paused");
+    else if (!recording_openings && plan.duration_ns)
+        stop_ns = time_ns + plan.duration_ns;
+    if (begins) {
+        recording_openings++;
+        recording_opening_id = id;
+    }
+}
+
+void recording_finish(void)
+{
+    if (plan_has_window() && !recording_openings)
+        message("nothing was recorded, because the window%s%s never opened: %s",
+                *plan.window ? " " : "", plan.window, window_why_never_open());
+}

@@ -1,0 +1,27 @@
+/* The window as of the moment being replayed: writes when it opened and closed, and ends the
+ * recording when its duration is over or the file is nearly at its cap. Writer only. */
+#ifndef SYNCPROF_RECORDING_H
+#define SYNCPROF_RECORDING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How many times a window has opened, and the id of the row that last said so. Both stay 0 if the
+ * whole run is recorded. Work from before that row may be on the GPU unseen. */
+extern unsigned recording_openings;
+extern uint64_t recording_opening_id;
+
+/* Calls and ranges that have been let in, and whose final rows the cap must leave room for. */
+extern unsigned recording_rows_owed;
+
+void recording_note_hold(bool begins, int64_t time_ns);
+/* Whether something that began at this time gets a row. */
+bool recording_lets_in(int64_t time_ns);
+/* For a time that the replay has not reached: whether it may. This changes nothing. */
+bool recording_has_room_at(int64_t time_ns);
+void recording_advance(int64_t time_ns);
+
+/* Says so on stderr if the window never opened. */
+void recording_finish(void);
+
+#endif
