@@ -11,7 +11,7 @@ add_library(analysis STATIC
   model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
   model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
-  model/examine.c model/warnings.c
+  model/examine.c model/warnings.c model/windows.c
   job/folders.c job/job.c job/meetings.c job/roll.c job/runs.c job/straggler.c
   findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
   findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c

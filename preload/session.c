@@ -153,7 +153,8 @@ static void finish_at_exit(int status, void *unused)
     (void)status, (void)unused;
     if (session_is_ours())
         finish();
-    else if (state == NOT_STARTED && getpid() == loading_pid) /* a fork may hold the loader's lock */
+    else if (state == NOT_STARTED &&
+             getpid() == loading_pid) /* a fork may hold the loader's lock */
         bypass_check();
 }
 

@@ -48,19 +48,30 @@ static inline int64_t value_in_units(const char *text, const struct value_unit *
 
 static inline int64_t value_of_time_ns(const char *text)
 {
-    static const struct value_unit units[] = {
-        {"ns", 1},        {"us", 1000}, {"ms", 1000000}, {"s", 1000000000}, {"min", 60000000000},
-        {"h", 3600000000000}, {0}};
+    static const struct value_unit units[] = {{"ns", 1},
+                                              {"us", 1000},
+                                              {"ms", 1000000},
+                                              {"s", 1000000000},
+                                              {"min", 60000000000},
+                                              {"h", 3600000000000},
+                                              {0}};
     return value_in_units(text, units);
 }
 
 /* As coreutils has them: K and KiB are 1024, and KB is 1000. A size of 0 is no cap. */
 static inline int64_t value_of_size(const char *text)
 {
-    static const struct value_unit units[] = {
-        {"", 1},          {"K", 1 << 10},   {"M", 1 << 20},   {"G", 1 << 30},
-        {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}, {"KB", 1000},
-        {"MB", 1000000},  {"GB", 1000000000}, {0}};
+    static const struct value_unit units[] = {{"", 1},
+                                              {"K", 1 << 10},
+                                              {"M", 1 << 20},
+                                              {"G", 1 << 30},
+                                              {"KiB", 1 << 10},
+                                              {"MiB", 1 << 20},
+                                              {"GiB", 1 << 30},
+                                              {"KB", 1000},
+                                              {"MB", 1000000},
+                                              {"GB", 1000000000},
+                                              {0}};
     int64_t bytes = value_in_units(text, units);
     return bytes && bytes < SMALLEST_MAX_SIZE ? BAD_VALUE : bytes;
 }

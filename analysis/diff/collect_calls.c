@@ -84,7 +84,7 @@ void collect_calls(const struct collector *collector)
 {
     const struct study *study = collector->study;
     struct catalog groups = {0};
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(collector->study);
     uint32_t *counts = count_labels(study->trace);
     EACH_CALL(study->trace, call) {
         struct gap gap = gap_before(&walk, call);

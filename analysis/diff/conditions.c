@@ -30,6 +30,11 @@ static char *sample_of(const struct process *process)
     return process->auto_sample ? copy_text(TRACE_AUTO_SAMPLE) : of_number(process->sample);
 }
 
+static char *window_of(const struct process *process)
+{
+    return windows_describe(&process->windows);
+}
+
 #define CONDITION(member, of)                                                                      \
     static char *member##_of(const struct process *process)                                        \
     {                                                                                              \
@@ -53,6 +58,7 @@ static const struct {
     {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SAMPLE", sample_of},
     {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SITES", sites_of},
     {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_CLOCKS", clocks_of},
+    {WARNING_DIFFERENT_SETTINGS, "the recording window", window_of},
     {WARNING_DIFFERENT_SETTINGS, "CUDA_DEVICE_MAX_CONNECTIONS", connections_of},
     {WARNING_DIFFERENT_SETTINGS, "CUDA_LAUNCH_BLOCKING", launch_blocking_of},
 };

@@ -95,8 +95,26 @@ static bool check_whole(const struct diff *diff)
     return false;
 }
 
+/* Two recordings of ten seconds each are as long as each other, however slow the program is. */
+static bool check_windows(const struct diff *diff, const struct side *side)
+{
+    for (const struct process *each = side->processes; each < side->processes + side->traces.count;
+         each++) {
+        if (diff->limit_count && !diff->per && is_compared(side, each) &&
+            windows_are_arbitrary(&each->windows)) {
+            message("cannot gate: a delay, duration, signal or size cap chose how much of its run "
+                    "%s has; compare the steps that it has with --per",
+                    input_name(each->path));
+            return false;
+        }
+    }
+    return true;
+}
+
 bool apply_limits(struct diff *diff)
 {
+    if (!check_windows(diff, &diff->sides[OLD]) || !check_windows(diff, &diff->sides[NEW]))
+        return false;
     struct gate *last = NULL;
     for (const struct limit *each = diff->limits; each < diff->limits + diff->limit_count; each++) {
         if (!(each->kernel ? find_kernels : find_total)(diff, each))

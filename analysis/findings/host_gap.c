@@ -98,7 +98,7 @@ void find_host_gap(struct findings *findings, const struct study *study)
     struct suspect *suspects = suspects_new(study);
     const struct trace *trace = study->trace;
     uint32_t *gap_ends = allocate_array(trace->call_count, sizeof *gap_ends);
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(study);
     const struct call *first = NULL; /* after the last landmark */
     int64_t idle_ns = 0;
     EACH_CALL(trace, call) {

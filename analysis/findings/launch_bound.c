@@ -21,7 +21,7 @@ static bool is_launched(const struct trace *trace, const struct call *call)
 static void find_starving(const struct study *study, struct suspect *suspects)
 {
     const struct trace *trace = study->trace;
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(study);
     int64_t preparing_ns = 0;
     EACH_CALL(trace, call) {
         struct gap gap = gap_before(&walk, call);

@@ -91,7 +91,7 @@ static void report_recurring(struct findings *findings, const struct study *stud
 void find_recurring_warmup(struct findings *findings, const struct study *study)
 {
     struct suspect *suspects = suspects_new(study);
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(study);
     uint32_t warming = NONE;
     EACH_CALL(study->trace, call) {
         struct gap gap = gap_before(&walk, call);

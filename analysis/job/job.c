@@ -62,7 +62,7 @@ static void study_member(struct job *job, struct member *member, const struct st
                           allocate_array(trace->places.count, sizeof(int64_t)),
                           allocate_array(trace->labels.count, sizeof(uint32_t)),
                           allocate_array(trace->places.count, sizeof(struct call *))};
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(study);
     EACH_CALL(trace, call) {
         struct gap gap = gap_before(&walk, call);
         spent.host_ns[call->place] += steady_host_ns(study, &gap, call);

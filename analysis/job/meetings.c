@@ -75,7 +75,7 @@ void meetings_add(struct map *pauses, const struct process *process, const struc
     if (process->origin_ns == UNMEASURED)
         return;
     struct catalog seen = {0};
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(study);
     EACH_CALL(study->trace, call) {
         struct gap gap = gap_before(&walk, call);
         uint32_t known = seen.count;

@@ -7,7 +7,7 @@
 struct pending {
     int64_t of;
     char *call;
-    bool returned;
+    bool returned, is_whole; /* the second: it had no GPU work to wait for */
 };
 
 /* Names a call for the user, as in `to cuLaunchKernel (scale)`. The caller frees it. */
@@ -38,6 +38,7 @@ static bool add_pending(struct audit *audit, const struct row *row, struct probl
     }
     char *state = row_detail(row, "state");
     pending->returned |= strcmp(state, "gpu") == 0;
+    pending->is_whole |= strcmp(state, "returned") == 0;
     free(state);
     return true;
 }
@@ -85,20 +86,30 @@ static bool was_superseded(const struct audit *audit, const struct pending *pend
     return audit->process->complete && pending->of == UNMEASURED;
 }
 
+/* The caller frees it. */
+static char *why_cut_short(const struct process *process)
+{
+    const struct windows *windows = &process->windows;
+    /* A sort moves `end` up, so a cut can spare it. */
+    if (process->complete)
+        return copy_text("the file was cut short, and its last rows may be missing");
+    if (process->write_error)
+        return format_text("the trace was cut short, because its file could not be written: %.100s",
+                           process->write_error);
+    if (windows->closings.count && windows->closings.count == windows->openings.count)
+        return copy_text("the trace was cut short after its last window had closed: its process "
+                         "was killed or is still running");
+    return copy_text("the trace was cut short, or has lost its end row: its process was killed or "
+                     "is still running, or the file was cut or filtered, so calls may be missing");
+}
+
 static void warn_of_cut(struct audit *audit, int64_t cut_line)
 {
-    /* A sort moves `end` up, so a cut can spare it. */
-    const char *cut_short =
-        audit->process->complete
-            ? "the file was cut short, and its last rows may be missing"
-            : "the trace was cut short, or has lost its end row: its process was killed or is "
-              "still running, or the file was cut or filtered, so calls may be missing";
-    const char *path = audit->process->path;
+    char *text = why_cut_short(audit->process);
     if (cut_line)
-        warnings_add(audit->warnings, WARNING_CUT_SHORT, path, 1,
-                     "%s; line %" PRId64 " is incomplete and was left out", cut_short, cut_line);
-    else
-        warnings_add(audit->warnings, WARNING_CUT_SHORT, path, 1, "%s", cut_short);
+        append_text(&text, "; line %" PRId64 " is incomplete and was left out", cut_line);
+    warnings_add(audit->warnings, WARNING_CUT_SHORT, audit->process->path, 1, "%s", text);
+    free(text);
 }
 
 static void warn_of_busy_streams(struct audit *audit)
@@ -144,19 +155,24 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
     census_warn(&audit->census, process, trace, &ending, audit->warnings);
     if (process->dropped_rows > 0)
         warnings_add(audit->warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,
-                     "got no row because the profiler's buffers were full, so counts and totals "
-                     "are too low");
+                     "got no row because %s, so counts and totals are too low",
+                     process->write_error ? "the file could not be written"
+                                          : "the profiler's buffers were full");
     if (process->dropped_timings > 0)
         warnings_add(audit->warnings, WARNING_DROPPED_TIMINGS, process->path,
                      process->dropped_timings,
                      "could not be timed on the GPU, so queue and execution totals are too low");
     warn_of_busy_streams(audit);
+    windows_warn(&process->windows, process->path, process->wall_ns, audit->warnings);
 
     for (struct pending *each = map_first(&audit->pending); each; each = map_next(each))
         if (!was_superseded(audit, each))
             warnings_add(audit->warnings, WARNING_PENDING, process->path, 1,
                          "%s had not %s when the trace ended; the tables leave this out",
-                         each->call, each->returned ? "finished on the GPU" : "returned");
+                         each->call,
+                         each->is_whole   ? "been written"
+                         : each->returned ? "finished on the GPU"
+                                          : "returned");
 }
 
 static void release_pending(void *record)

@@ -53,7 +53,8 @@ static void audit_pair(struct auditor *auditor, const struct call *call)
         return;
     const struct record *start = &auditor->records[call->since];
     const struct record *stop = &auditor->records[call->record];
-    if (stop->all.last == start->all.last)
+    if (stop->all.last == start->all.last ||
+        !is_recorded_between(study, start->call->start_ns, call->start_ns))
         return;
     struct readings reading = {.count = 1, .read_ns = call->read_ns};
     /* Loading a kernel shows in the reading if the GPU had reached the start by then. */

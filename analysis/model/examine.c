@@ -35,6 +35,7 @@ static void study_trace(struct examiner *examiner, const struct process *process
     struct study study = {.trace = trace,
                           .path = process->path,
                           .gpu = gpu ? gpu->name : "",
+                          .windows = &process->windows,
                           .selection = examiner->selection};
     study_begin(&study, process->wall_ns, is_beyond_belief(examiner, process));
     examiner->take(examiner->context, process, &study);

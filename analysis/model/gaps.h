@@ -11,11 +11,17 @@ struct gap {
     const struct call *previous;
 };
 
-/* Zero it, then give it every call in order. */
+/* Give it every call in order. */
 struct gap_walk {
+    const struct spans *recorded; /* NULL if the whole run was */
     int64_t frontier_ns, owed_ns;
     const struct call *last;
 };
+
+static inline struct gap_walk gap_walk_in(const struct study *study)
+{
+    return (struct gap_walk){.recorded = has_windows(study->windows) ? &study->recorded : NULL};
+}
 
 /* A row does not say how much of self_ns came before the call, so the first gap with room has it.
  */
@@ -24,6 +30,8 @@ static inline struct gap gap_before(struct gap_walk *walk, const struct call *ca
     struct gap gap = {.from_ns = walk->frontier_ns,
                       .to_ns = most(walk->frontier_ns, call->start_ns),
                       .previous = walk->last};
+    if (walk->recorded)
+        gap.from_ns = most(gap.from_ns, spans_start_at(walk->recorded, call->start_ns));
     int64_t self_ns = or_zero(call->self_ns);
     gap.profiler_ns = least(gap.to_ns - gap.from_ns, walk->owed_ns + self_ns);
     gap.host_ns = gap.to_ns - gap.from_ns - gap.profiler_ns;

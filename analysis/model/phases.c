@@ -76,6 +76,22 @@ static int64_t steady_from_ns(const struct trace *trace, int64_t first_work_ns)
     return from_ns;
 }
 
+/* A window that opens or closes on a program in full swing has no start-up at that end. */
+static void extend_to_windows(const struct study *study, struct phases *phases)
+{
+    int64_t from_ns = spans_start_at(&study->recorded, phases->steady_from_ns);
+    int64_t to_ns = spans_end_at(&study->recorded, phases->steady_to_ns);
+    bool starts_up = !from_ns, shuts_down = to_ns >= phases->end_ns;
+    EACH_CALL(study->trace, call) {
+        starts_up |= is_real_setup(call) && call->start_ns <= phases->steady_from_ns;
+        shuts_down |= is_real_setup(call) && call->start_ns >= phases->steady_to_ns;
+    }
+    if (!starts_up)
+        phases->steady_from_ns = from_ns;
+    if (!shuts_down)
+        phases->steady_to_ns = to_ns;
+}
+
 void find_phases(struct study *study)
 {
     const struct trace *trace = study->trace;
@@ -93,6 +109,8 @@ void find_phases(struct study *study)
     }
     phases->steady_from_ns = least(steady_from_ns(trace, first_work_ns), phases->end_ns);
     phases->steady_to_ns = most(least(last_use_ns, phases->end_ns), phases->steady_from_ns);
+    if (has_windows(study->windows) && first_work_ns < phases->end_ns)
+        extend_to_windows(study, phases);
 
     study->steady_places = allocate_array(trace->places.count, sizeof(bool));
     EACH_CALL(trace, call)

@@ -47,14 +47,13 @@ static void add_gpu(struct process *process, const struct row *row)
 }
 
 /* There is a row for each time that it rose, and rows may be in any order. */
-static bool add_busy_streams(struct process *process, const struct row *row,
-                             struct problem *problem)
+static bool add_rising(int64_t *largest, const char *key, const struct row *row,
+                       struct problem *problem)
 {
     int64_t count = UNMEASURED;
-    if (!number_read(row->detail, &count, "busy_streams", row->line, problem))
+    if (!number_read(row->detail, &count, key, row->line, problem))
         return false;
-    if (count > process->busy_streams)
-        process->busy_streams = count;
+    *largest = most(*largest, count);
     return true;
 }
 
@@ -109,8 +108,8 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {"version", .text = &process->version},
         {"rank", .text = &process->rank},
         {"driver", .text = &process->driver},
+        {"write_error", .text = &process->write_error},
         {"sample", .number = &process->sample},
-        {"dropped_rows", .number = &process->dropped_rows},
         {"dropped_timings", .number = &process->dropped_timings},
         {"self_ns", .number = &process->self_ns},
         {"writer_cpu_ns", .number = &process->writer_cpu_ns},
@@ -124,7 +123,9 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
     if (row_is_meta(row, "gpu"))
         add_gpu(process, row);
     if (row_is_meta(row, "busy_streams"))
-        return add_busy_streams(process, row, problem);
+        return add_rising(&process->busy_streams, "busy_streams", row, problem);
+    if (row_is_meta(row, "dropped_rows"))
+        return add_rising(&process->dropped_rows, "dropped_rows", row, problem);
     if (row_is_meta(row, "sample") && is_auto(row->detail))
         return process->auto_sample = true;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -154,7 +155,7 @@ bool process_add(struct process *process, const struct row *row, struct problem 
     if (process->pid == UNMEASURED)
         process->pid = row->pid;
     if (row->kind == KIND_META)
-        return add_meta(process, row, problem);
+        return add_meta(process, row, problem) && windows_add(&process->windows, row, problem);
 
     process->works |= is_launch_kind(row->kind) || is_copy_kind(row->kind);
     /* A pending row's cost appears again in its final row. */
@@ -178,6 +179,7 @@ void process_finish(struct process *process)
         process->wall_ns = process->latest_ns;
     if (process->self_ns == UNMEASURED && process->calls_self_ns.measured)
         process->self_ns = process->calls_self_ns.sum;
+    windows_finish(&process->windows, process->wall_ns);
     map_sort(&process->gpus, by_device);
 }
 
@@ -197,5 +199,7 @@ void process_release(struct process *process)
     free(process->rank);
     free(process->version);
     free(process->driver);
+    free(process->write_error);
+    windows_release(&process->windows);
     map_clear(&process->gpus, release_gpu);
 }

@@ -3,6 +3,7 @@
 #define SYNCPROF_MODEL_PROCESS_H
 
 #include "analysis/model/amount.h"
+#include "analysis/model/windows.h"
 #include "analysis/reader/row.h"
 #include "analysis/support/map.h"
 
@@ -15,6 +16,8 @@ struct gpu {
 struct process {
     char *path;
     char *command, *host, *job, *launch, *rank, *driver, *version;
+    char *write_error; /* why the file could not be written to its end */
+    struct windows windows;
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;
     int64_t connections, busy_streams, sites, clocks, launch_blocking;

@@ -194,7 +194,7 @@ struct saving replay_saving(const struct study *study, const struct change *chan
         .devices = allocate_array(trace->devices.count, sizeof(struct moment)),
         .records = allocate_array(trace->record_count, sizeof(struct moment)),
     };
-    struct gap_walk walk = {0};
+    struct gap_walk walk = gap_walk_in(study);
     /* Nothing depends on a mere look, and a watchdog's would tie the program to its pace. */
     EACH_CALL(trace, call)
         if (call->kind != KIND_SYNC || is_synchronize(call))

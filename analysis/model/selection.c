@@ -166,5 +166,6 @@ void select_calls(struct study *study)
     else
         spans_add(&whole, 0, study->phases.end_ns);
     study->window = spans_clipped(&whole, from_ns, least(to_ns, study->phases.end_ns));
+    spans_keep(&study->window, &study->recorded);
     spans_clear(&whole);
 }

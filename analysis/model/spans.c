@@ -54,6 +54,12 @@ int64_t spans_end_at(const struct spans *spans, int64_t time_ns)
                                                                      : time_ns;
 }
 
+int64_t spans_start_at(const struct spans *spans, int64_t time_ns)
+{
+    size_t index = index_at(spans, time_ns);
+    return index < spans->count ? least(start_of(spans, index), time_ns) : time_ns;
+}
+
 int64_t spans_start_after(const struct spans *spans, int64_t time_ns)
 {
     size_t index = index_at(spans, time_ns);
@@ -81,6 +87,34 @@ struct spans spans_clipped(const struct spans *spans, int64_t from_ns, int64_t t
     for (size_t i = 0; i < spans->count; i++)
         spans_add(&clipped, most(start_of(spans, i), from_ns), least(spans->list[i].to_ns, to_ns));
     return clipped;
+}
+
+void spans_keep(struct spans *spans, const struct spans *other)
+{
+    struct spans both = {0};
+    for (size_t i = 0, j = 0; i < spans->count && j < other->count;) {
+        spans_add(&both, most(start_of(spans, i), start_of(other, j)),
+                  least(spans->list[i].to_ns, other->list[j].to_ns));
+        ++*(spans->list[i].to_ns < other->list[j].to_ns ? &i : &j);
+    }
+    spans_clear(spans);
+    *spans = both;
+}
+
+void spans_merge(struct spans *spans, const struct spans *other)
+{
+    if (!other->count)
+        return;
+    struct spans either = {0};
+    for (size_t i = 0, j = 0; i < spans->count || j < other->count;) {
+        bool is_own =
+            j == other->count || (i < spans->count && start_of(spans, i) < start_of(other, j));
+        const struct spans *source = is_own ? spans : other;
+        size_t index = is_own ? i++ : j++;
+        spans_add(&either, start_of(source, index), source->list[index].to_ns);
+    }
+    spans_clear(spans);
+    *spans = either;
 }
 
 void spans_clear(struct spans *spans)

@@ -59,7 +59,7 @@ static enum part part_of(const struct study *study, const struct call *call)
 static void paint_run(struct painter *painter)
 {
     struct study *study = painter->study;
-    struct gap_walk walk = {0};
+    struct gap_walk walk = {0}; /* through the pauses too, which `paint` leaves out */
     EACH_CALL(study->trace, call) {
         paint_calls(painter, call->start_ns);
         struct gap gap = gap_before(&walk, call);
@@ -106,6 +106,7 @@ void split_wall_time(struct study *study)
         if (!is_transfer(study->trace, call))
             spans_add(&computing, call->gpu_start_ns, gpu_end_ns(call));
     }
+    spans_merge(&computing, &study->inherited_work);
     measure_gpu(study, &computing, &study->window, &wall->whole);
     measure_gpu(study, &computing, &painter.steady_window, &wall->steady);
     spans_clear(&computing);

@@ -36,7 +36,8 @@ static void stop_watch(struct pairing *pairing, struct watch *watch, const struc
     watch->overran = NULL;
     const struct label *clock = label_at(trace, watch->read->label);
     if (!(last->marks & SELECTED) || !is_stopwatch(pairing, watch->read, read) ||
-        !is_in_window(pairing->study, watch->read->start_ns))
+        !is_in_window(pairing->study, watch->read->start_ns) ||
+        !is_recorded_between(pairing->study, watch->read->start_ns, read->start_ns))
         return;
 
     watch->interval.stop_ns = read->start_ns;

@@ -27,6 +27,10 @@ void study_begin(struct study *study, int64_t end_ns, bool timeless)
     study->phases.end_ns = timeless ? 0 : or_zero(end_ns);
     estimate_untimed(study);
     order_gpu_work(study);
+    study->recorded = windows_spans(study->windows, trace, study->phases.end_ns);
+    if (has_windows(study->windows))
+        study->inherited_work = windows_inherited_work(&study->recorded, trace);
+    spans_merge(&study->gpu_busy, &study->inherited_work);
     find_phases(study);
     select_calls(study);
     split_wall_time(study);
@@ -37,7 +41,9 @@ void study_release(struct study *study)
     free(study->steady_places);
     free(study->selected_ranges);
     free(study->gpu_order);
+    spans_clear(&study->recorded);
     spans_clear(&study->window);
+    spans_clear(&study->inherited_work);
     spans_clear(&study->gpu_busy);
     spans_clear(&study->blocked);
     spans_clear(&study->startup);

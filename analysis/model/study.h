@@ -6,6 +6,7 @@
 #include "analysis/model/spans.h"
 #include "analysis/model/split.h"
 #include "analysis/model/thresholds.h"
+#include "analysis/model/windows.h"
 #include "analysis/support/order.h"
 #include "analysis/trace/trace.h"
 
@@ -18,6 +19,7 @@ struct study {
     struct trace *trace;
     const char *path, *gpu; /* the model of its first GPU, or "" */
     const struct selection *selection;
+    const struct windows *windows;
     struct phases phases;
     bool *steady_places; /* those that still make calls after warm-up */
     bool *selected_ranges;
@@ -28,7 +30,9 @@ struct study {
 
     struct keyed *gpu_order; /* the timed work, by its start on the GPU */
     size_t gpu_order_count;
-    struct spans window; /* what the filters leave of the run */
+    struct spans recorded;       /* the whole run, unless it had windows */
+    struct spans window;         /* what the filters leave of that */
+    struct spans inherited_work; /* see windows_inherited_work; it is part of `gpu_busy` */
     struct spans gpu_busy, blocked, startup;
     struct wall wall;
 };
@@ -56,6 +60,12 @@ static inline bool is_real_setup(const struct call *call)
 static inline bool is_in_window(const struct study *study, int64_t time_ns)
 {
     return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);
+}
+
+/* False if the recording paused between the two moments. */
+static inline bool is_recorded_between(const struct study *study, int64_t from_ns, int64_t to_ns)
+{
+    return !has_windows(study->windows) || spans_end_at(&study->recorded, from_ns) >= to_ns;
 }
 
 static inline bool is_in_steady_state(const struct study *study, int64_t time_ns)

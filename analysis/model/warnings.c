@@ -9,7 +9,9 @@ static const struct {
     const char *name;
     const char *one, *many; /* what it counts, if anything */
 } kinds[WARNING_KIND_COUNT] = {
+    [WARNING_NEVER_OPENED] = {"window_never_opened", NULL, NULL},
     [WARNING_CUT_SHORT] = {"cut_short", NULL, NULL},
+    [WARNING_MAX_SIZE] = {"max_size", NULL, NULL},
     [WARNING_DROPPED_ROWS] = {"dropped_rows", "call", "calls"},
     [WARNING_DROPPED_TIMINGS] = {"dropped_timings", "operation", "operations"},
     [WARNING_LOST_ROWS] = {"lost_rows", NULL, NULL},
@@ -31,6 +33,7 @@ static const struct {
     [WARNING_MIXED_RUNS] = {"mixed_runs", NULL, NULL},
     [WARNING_UNCONFIRMED] = {"unconfirmed", NULL, NULL},
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
+    [WARNING_WINDOW] = {"window", NULL, NULL},
     [WARNING_BUSY_STREAMS] = {"busy_streams", "stream", "streams"},
     [WARNING_NO_SOURCE] = {"no_source", NULL, NULL},
 };

@@ -8,7 +8,9 @@
 
 /* The gravest first, which is the order of a report. */
 enum warning_kind {
+    WARNING_NEVER_OPENED,
     WARNING_CUT_SHORT,
+    WARNING_MAX_SIZE,
     WARNING_DROPPED_ROWS,
     WARNING_DROPPED_TIMINGS,
     WARNING_LOST_ROWS,
@@ -31,6 +33,7 @@ enum warning_kind {
     WARNING_UNCONFIRMED,
     /* Those from here on leave the answer standing. */
     WARNING_SERIALIZED,
+    WARNING_WINDOW,
     WARNING_BUSY_STREAMS,
     WARNING_NO_SOURCE,
     WARNING_KIND_COUNT

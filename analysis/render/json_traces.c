@@ -27,6 +27,7 @@ static void write_process(struct json *json, const struct process *process)
     json_number(json, "busy_streams", process->busy_streams);
     json_flag(json, "complete", process->complete);
     json_number(json, "wall_ns", process->wall_ns);
+    json_number(json, "recorded_ns", process->windows.recorded_ns);
     json_number(json, "dropped_rows", process->dropped_rows);
     json_number(json, "dropped_timings", process->dropped_timings);
     json_close(json, '}');

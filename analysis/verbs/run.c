@@ -9,6 +9,7 @@
 #include "analysis/render/formats.h"
 #include "analysis/support/output.h"
 #include "preload/format.h"
+#include "preload/values.h"
 
 #include <signal.h>
 
@@ -29,6 +30,11 @@ static const char help[] =
     "  --no-sites         do not tie calls to source lines (SYNCPROF_SITES=0)\n"
     "  --clocks           audit the program's own stopwatches, which is the default here\n"
     "  --no-clocks        do not (SYNCPROF_CLOCKS=0)\n"
+    "  --window WHAT      record only while: profiler (between cudaProfilerStart and Stop),\n"
+    "                     range:NAME is open, or signal:USR1 has toggled it on (SYNCPROF_WINDOW)\n"
+    "  --delay TIME       record nothing for this long, such as 30s (SYNCPROF_DELAY)\n"
+    "  --duration TIME    stop this long after recording begins (SYNCPROF_DURATION)\n"
+    "  --max-size SIZE    stop before a trace outgrows this, such as 500M (SYNCPROF_MAX_SIZE)\n"
     "  -q, --quiet        silence the library's summary at exit (SYNCPROF_QUIET=1)\n"
     "  -h, --help         show this help\n"
     "\n"
@@ -150,14 +156,41 @@ static bool prepare_environment(void)
     return preload_install();
 }
 
+/* Gives OPTIONS_READ, or as verb_misuse does. */
+static int read_window_option(int option)
+{
+    const struct {
+        int option;
+        const char *flag, *variable, *spelling;
+        bool is_valid;
+    } options[] = {
+        {'w', "--window", "SYNCPROF_WINDOW", TRIGGER_SPELLING,
+         value_of_trigger(optarg).kind != TRIGGER_NONE},
+        {'d', "--delay", "SYNCPROF_DELAY", TIME_SPELLING, value_of_time_ns(optarg) != BAD_VALUE},
+        {'D', "--duration", "SYNCPROF_DURATION", TIME_SPELLING,
+         value_of_time_ns(optarg) != BAD_VALUE},
+        {'m', "--max-size", "SYNCPROF_MAX_SIZE", SIZE_SPELLING, value_of_size(optarg) != BAD_VALUE},
+    };
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(options) && options[i].option != option)
+        i++;
+    if (!options[i].is_valid)
+        return verb_misuse(&run_verb, "%s takes %s, not '%s'", options[i].flag, options[i].spelling,
+                           optarg);
+    environment_set(options[i].variable, optarg);
+    return OPTIONS_READ;
+}
+
 static int run_main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"sample", required_argument, NULL, 's'},
-        {"no-sites", no_argument, NULL, 'S'},     {"clocks", no_argument, NULL, 'c'},
-        {"no-clocks", no_argument, NULL, 'C'},    {"quiet", no_argument, NULL, 'q'},
-        {"repeat", required_argument, NULL, 'r'}, {"append", no_argument, NULL, 'a'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+        {"output", required_argument, NULL, 'o'},   {"sample", required_argument, NULL, 's'},
+        {"no-sites", no_argument, NULL, 'S'},       {"clocks", no_argument, NULL, 'c'},
+        {"no-clocks", no_argument, NULL, 'C'},      {"quiet", no_argument, NULL, 'q'},
+        {"repeat", required_argument, NULL, 'r'},   {"append", no_argument, NULL, 'a'},
+        {"window", required_argument, NULL, 'w'},   {"delay", required_argument, NULL, 'd'},
+        {"duration", required_argument, NULL, 'D'}, {"max-size", required_argument, NULL, 'm'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     const char *output = NULL;
     unsigned long repeats = 0;
     bool append = false;
@@ -192,6 +225,13 @@ static int run_main(int argc, char **argv)
         case 'c':
         case 'C':
             environment_set("SYNCPROF_CLOCKS", option == 'c' ? "1" : "0");
+            break;
+        case 'w':
+        case 'd':
+        case 'D':
+        case 'm':
+            if (read_window_option(option) != OPTIONS_READ)
+                return run_verb.failure_status;
             break;
         case 'q':
             environment_set("SYNCPROF_QUIET", "1");

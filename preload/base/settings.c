@@ -73,7 +73,8 @@ static void read_launcher(void)
         settings.ranks = whole_number(settings_variable(launchers[i].ranks), INT_MAX);
         uint64_t hash = hash_word(i, (uint64_t)settings.ranks);
         for (size_t j = 0; j < sizeof launchers->marks / sizeof *launchers->marks; j++) {
-            const char *mark = launchers[i].marks[j] ? settings_variable(launchers[i].marks[j]) : NULL;
+            const char *mark =
+                launchers[i].marks[j] ? settings_variable(launchers[i].marks[j]) : NULL;
             hash = hash_text(hash_word(hash, j), mark ? mark : "");
         }
         /* The letter keeps a spreadsheet from taking it for a number. */
@@ -123,5 +124,6 @@ void settings_read(void)
     read_number("SYNCPROF_CLOCKS", 1, "", 0); /* it took effect at load; this only warns */
     settings.connections = read_connections();
     read_launcher();
-    settings.launch_blocking = whole_number(settings_variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
+    settings.launch_blocking =
+        whole_number(settings_variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
 }

@@ -124,7 +124,7 @@ static void dispatch(const struct hook *hook, struct real_call *real)
         unrecorded_note(hook, real->arguments);
         watch_call(hook, real);
     } else if ((hook->class->flags & NO_ROW) ||
-        (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
+               (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
         watch_call(hook, real);
     } else if (runtime_call_has_row()) {
         watch_call(hook, real);

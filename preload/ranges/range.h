@@ -23,7 +23,7 @@ struct range {
     bool thread_exited;        /* which is what closed it */
 
     /* The writer's. */
-    uint64_t id, parent_id; /* `id` is 0 if it gets no row */
+    uint64_t id, parent_id;                /* `id` is 0 if it gets no row */
     struct range *open_prev, *open_next;   /* among its thread's open ranges */
     struct range *young_prev, *young_next; /* among ranges that have no pending row yet */
 

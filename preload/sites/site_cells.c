@@ -1,7 +1,7 @@
 #include "preload/sites/site_cells.h"
 
-#include "preload/base/settings.h"
 #include "preload/base/cache_line.h"
+#include "preload/base/settings.h"
 #include "preload/base/tables.h"
 #include "preload/sites/modules.h"
 #include "preload/sites/paths.h"

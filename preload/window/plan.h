@@ -6,7 +6,7 @@
 
 struct plan {
     struct trigger trigger;
-    int64_t delay_ns, duration_ns, max_bytes; /* 0 if not set */
+    int64_t delay_ns, duration_ns, max_bytes;             /* 0 if not set */
     char window[LONGEST_RANGE_PATTERN + sizeof "range:"]; /* the trigger as it was given */
 };
 

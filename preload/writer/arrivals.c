@@ -64,7 +64,8 @@ void arrivals_skip(void)
 void arrivals_write_pending(int64_t began_before_ns)
 {
     call_buffer_survey();
-    for (struct call *call; (call = call_buffer_peek()) && call->request.enter_ns < began_before_ns;) {
+    for (struct call *call;
+         (call = call_buffer_peek()) && call->request.enter_ns < began_before_ns;) {
         struct row *row = recording_has_room_at(call->request.enter_ns) ? row_for(call) : NULL;
         if (!row)
             return;

@@ -14,8 +14,8 @@
 #include "preload/writer/keeper.h"
 #include "preload/writer/lanes.h"
 #include "preload/writer/losses.h"
-#include "preload/writer/trace_file.h"
 #include "preload/writer/summary.h"
+#include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

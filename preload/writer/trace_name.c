@@ -84,8 +84,8 @@ static bool vary(char path[PATH_MAX], const char *wanted, int attempt)
 /* O_NONBLOCK refuses a pipe with no reader. */
 #define OPEN_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-/* Some network file systems have no locks. Two processes that both emptied the file would both write
- * it, whereas only one can make it anew. */
+/* Some network file systems have no locks. Two processes that both emptied the file would both
+ * write it, whereas only one can make it anew. */
 static int replace_without_lock(const char *path)
 {
     static char target[PATH_MAX];

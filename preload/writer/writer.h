@@ -3,8 +3,8 @@
 #ifndef SYNCPROF_WRITER_H
 #define SYNCPROF_WRITER_H
 
-#include <stdint.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct context;
 

@@ -3,7 +3,7 @@ add_python_tests()
 
 # Another process on the GPU would be charged to the kernels that these measure.
 foreach(name test_execution_time test_queue_time test_blocked_time test_teardown test_hidden_wait
-             test_own_effects test_five_questions test_torchrun)
+             test_own_effects test_five_questions test_torchrun test_hangs test_windows)
   set_tests_properties(gpu.${name} PROPERTIES RUN_SERIAL ON)
 endforeach()
 
@@ -31,6 +31,8 @@ endfunction()
 
 add_workload(spin_scenarios spin_scenarios.cu)
 add_workload(overlapping overlapping.cu)
+add_workload(hazards hazards.cu)
+add_workload(hazards_library hazards.cu -shared -Xcompiler=-fPIC)
 add_workload(runtime_static runtime_api.cu)
 add_workload(runtime_static_per_thread runtime_api.cu --default-stream per-thread)
 

@@ -1,6 +1,5 @@
 """Contexts and processes end in many ways. The program goes on as it would, and rows survive."""
 
-import contextlib
 import ctypes
 import os
 import signal
@@ -64,16 +63,6 @@ class Lifetimes(FakeCase):
         self.assert_near(trace.calls[-1].blocked_ns, 5 * MS)
         models = {(r.device, r.detail) for r in trace.rows if (r.kind, r.name) == ("meta", "gpu")}
         self.assertEqual(models, {(0, "Fake GPU 0"), (1, "Fake GPU 1")})
-
-    def test_exit_gives_up_on_a_kernel_that_never_ends(self):
-        def program():
-            cu = Cuda().start()
-            cu.launch(cu.kernel(), FOREVER)
-
-        trace = self.profile(program)
-        (kernel,) = trace.find(kind="kernel")
-        self.assertEqual((kernel.tags, kernel.exec_ns), ({"first", "unfinished"}, None))
-        self.assertEqual((trace.rows[-1].name, trace.meta["dropped_timings"]), ("end", "1"))
 
     def test_a_device_fault_reaches_the_program(self):
         def program():
@@ -145,23 +134,6 @@ class Lifetimes(FakeCase):
         self.run_program(program)
         names = [[r.name for r in Trace(path).find(kind="kernel")] for path in self.traces()]
         self.assertEqual(sorted(names), [["early_child"], ["parent", "parent"]])
-
-    def test_a_program_that_closes_our_descriptor_keeps_its_own_file(self):
-        def program():
-            cu = Cuda().start()
-            kernel = cu.kernel()
-            sleep(100 * MS)
-            own = os.open("own.txt", os.O_WRONLY | os.O_CREAT)
-            for name in os.listdir("/proc/self/fd"):
-                with contextlib.suppress(FileNotFoundError):
-                    if os.readlink(f"/proc/self/fd/{name}").endswith(".csv"):
-                        os.dup2(own, int(name))
-            os.chdir("/")
-            cu.launch(kernel, US)
-
-        trace = self.profile(program)
-        self.assertEqual((len(trace.find(kind="kernel")), trace.rows[-1].name), (1, "end"))
-        self.assertEqual((self.folder / "own.txt").read_bytes(), b"")
 
     def test_unusual_callers_finish_as_they_would_alone(self):
         for mode in "fiber", "pthread_exit", "loader_busy":

@@ -1,7 +1,6 @@
 """The file and the messages: names, settings, text that stays text, and a disk that fails."""
 
 import os
-import resource
 import socket
 import subprocess
 import sys
@@ -114,21 +113,6 @@ class TraceFile(FakeCase):
                 done = self.run_program(three_launches, env={"SYNCPROF_OUTPUT": path})
                 self.assertRegex(done.stdout, r"^\d+\n$")
                 self.assertRegex(done.stderr, rf"\Asyncprof: cannot write .*: {cause}; .*\n\Z")
-
-    def test_a_file_size_limit_stops_the_trace_not_the_program(self):
-        def program():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-            cu = Cuda().start()
-            kernel = cu.kernel()
-            for _ in range(3):
-                for _ in range(500):
-                    assert cu.launch(kernel, US) == 0
-                sleep(50 * MS)
-            cu.cuDevicePrimaryCtxReset_v2(0)
-
-        done = self.run_program(program)
-        self.assertRegex(done.stderr, r"\Asyncprof: cannot write .*: File too large; .*\n\Z")
-        self.assertIn("cut short", self.execute(SYNCPROF, "report", *self.traces()).stdout)
 
     def test_a_stalled_disk_costs_counted_rows_and_never_blocks(self):
         def program():

@@ -1,0 +1,177 @@
+"""Children, descriptors and threads are the program's own business."""
+
+import contextlib
+import ctypes
+import multiprocessing
+import os
+import select
+import struct
+import sys
+import threading
+from pathlib import Path
+
+from fake_case import PROGRAMS, FakeCase
+from fake_cuda import Cuda, sleep
+from harness import LIBRARY, MS, US, Trace, main
+
+
+def launch(count, name="work"):
+    cu = Cuda().start()
+    kernel = cu.kernel(name)
+    for _ in range(count):
+        cu.launch(kernel, US)
+    return cu, kernel
+
+
+def refuse_close_range():
+    """As before Linux 5.9: a seccomp filter that fails system call 436 with ENOSYS."""
+    steps = (0x20, 0, 0, 0), (0x15, 0, 1, 436), (6, 0, 0, 0x50000 | 38), (6, 0, 0, 0x7FFF0000)
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    prctl = ctypes.CDLL(None).prctl
+    assert prctl(38, ctypes.c_ulong(1), *[ctypes.c_ulong(0)] * 3) == 0
+    assert prctl(22, ctypes.c_ulong(2), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+
+
+def has_close_range():
+    return ctypes.CDLL(None).syscall(436, 100_000, 100_000, 0) == 0
+
+
+class Processes(FakeCase):
+    def launches(self):
+        traces = list(map(Trace, self.traces()))
+        self.assertEqual([trace.rows[-1].name for trace in traces], ["end"] * len(traces))
+        return sorted(len(trace.find(kind="kernel")) for trace in traces)
+
+    def test_pythons_three_ways_to_start_a_worker(self):
+        script = self.folder / "workers.py"
+        script.write_text(
+            f"import sys\nsys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+            "from test_processes import *\n"
+            "if __name__ == '__main__':\n"
+            "    for count, mode in enumerate(['fork', 'spawn', 'forkserver'], 1):\n"
+            "        context = multiprocessing.get_context(mode)\n"
+            "        worker = context.Process(target=launch, args=(count,))\n"
+            "        worker.start(), worker.join(), print(worker.exitcode)\n"
+            "    launch(4)\n"
+        )
+        done = self.execute(sys.executable, script, env=self.environment())
+        self.assertEqual((done.stdout, self.launches()), ("0\n0\n0\n", [1, 2, 3, 4]))
+
+    def test_workers_forked_again_and_again_while_other_threads_launch(self):
+        def program():
+            def keep_launching():
+                cu.cuCtxSetCurrent(cu.context)
+                for _ in range(2000):
+                    cu.launch(kernel, US)
+
+            cu, kernel = launch(0)
+            threads = [threading.Thread(target=keep_launching) for _ in range(4)]
+            for thread in threads:
+                thread.start()
+            for _ in range(5):
+                with multiprocessing.get_context("fork").Pool(4) as pool:
+                    assert pool.map(abs, [-1] * 8) == [1] * 8
+            for thread in threads:
+                thread.join()
+
+        self.run_program(program, env={"SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"})
+        self.assertEqual((self.launches(), self.done.stderr), ([8000], ""))
+
+    def test_a_child_that_can_use_cuda_but_cannot_be_recorded_says_so(self):
+        def program():
+            Cuda().cuCtxSynchronize()
+            if not (pid := os.fork()):
+                launch(3)
+                os._exit(0)
+            assert os.waitpid(pid, 0)[1] == 0
+
+        self.run_program(program, env={"SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"})
+        self.assertRegex(self.done.stderr, r"\Asyncprof: process \d+ is not recorded: .*\n\Z")
+
+    def test_a_program_that_keeps_closing_every_descriptor_never_gets_our_rows(self):
+        def program():
+            cu, kernel = launch(0)
+            os.chdir("/")
+            for _ in range(300):
+                os.closerange(3, 1000)
+                own = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+                assert own == 3
+                for number in 4, 5, *range(700, 710):
+                    os.dup2(own, number)
+                for _ in range(20):
+                    cu.launch(kernel, US)
+                sleep(MS)
+
+        if not has_close_range():
+            self.skipTest("it needs close_range, from Linux 5.9")
+        self.run_program(program, self.folder / "own.txt")
+        self.assertEqual((self.launches(), (self.folder / "own.txt").read_bytes()), ([6000], b""))
+
+    def test_the_program_has_no_descriptor_of_ours_and_we_have_none_of_its(self):
+        def program():
+            reader, writer = os.pipe()
+            os.dup2(writer, 0)
+            before = os.listdir("/proc/self/fd")
+            launch(1)
+            assert os.listdir("/proc/self/fd") == before
+            os.close(writer)
+            os.close(0)
+            assert select.select([reader], [], [], 30)[0] and not os.read(reader, 1)
+
+        if not has_close_range():
+            self.skipTest("it needs close_range, from Linux 5.9")
+        self.run_program(program)
+        self.assertEqual(self.launches(), [1])
+
+    def test_on_an_old_kernel_a_descriptor_that_is_taken_over_is_opened_again(self):
+        def program():
+            refuse_close_range()
+            cu, kernel = launch(0)
+            sleep(100 * MS)
+            own = os.open("own.txt", os.O_WRONLY | os.O_CREAT)
+            for name in os.listdir("/proc/self/fd"):
+                with contextlib.suppress(FileNotFoundError):
+                    if os.readlink(f"/proc/self/fd/{name}").endswith(".csv"):
+                        os.dup2(own, int(name))
+                        print("taken")
+            os.chdir("/")
+            cu.launch(kernel, US)
+
+        self.run_program(program)
+        self.assertEqual((self.done.stdout, self.launches()), ("taken\n", [1]))
+        self.assertEqual((self.folder / "own.txt").read_bytes(), b"")
+
+    def test_with_no_locks_two_live_processes_still_never_share_a_file(self):
+        def program():
+            cu, kernel = launch(1)
+            if len(sys.argv) == 1:
+                import subprocess
+
+                while "format" not in Path("t.csv").read_text():
+                    sleep(MS)
+                subprocess.run([sys.executable, sys.argv[0], "second"], check=True)
+                cu.launch(kernel, US)
+
+        preload = f"{self.environment()['LD_PRELOAD']} {PROGRAMS / 'libno_locks.so'}"
+        (self.folder / "t.csv").write_text("an older file\n")
+        self.run_program(program, env={"LD_PRELOAD": preload, "SYNCPROF_OUTPUT": "t.csv"})
+        self.assertEqual(self.launches(), [1, 2])
+
+    def test_no_variable_but_the_documented_ones_reaches_the_trace(self):
+        def program():
+            launch(1)
+
+        secrets = "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "TORCHELASTIC_RUN_ID", "SYNCPROF_TOKEN"
+        env = dict.fromkeys(secrets, "hunter2") | {"RANK": 0, "WORLD_SIZE": 1}
+        trace = self.profile(program, "--password=sesame", env=env)
+        self.assertNotIn("hunter2", trace.path.read_text())
+        self.assertIn("--password=sesame", trace.meta["command"])
+
+    def test_our_waits_do_not_cancel_a_thread(self):
+        env = self.environment({"LD_PRELOAD": LIBRARY, "SYNCPROF_SAMPLE": "bad"})
+        done = self.execute(PROGRAMS / "cancelled_caller", env=env)
+        self.assertEqual((done.stdout, self.only_trace().rows[-1].name), ("survived\n", "end"))
+
+
+if __name__ == "__main__":
+    main()
