@@ -9,6 +9,7 @@ struct gap {
     int64_t profiler_ns; /* the part that was ours */
     int64_t host_ns;     /* the rest */
     const struct call *previous;
+    bool follows_pause; /* in the recording; it then begins where the window opened */
 };
 
 /* Give it every call in order. */
@@ -32,6 +33,7 @@ static inline struct gap gap_before(struct gap_walk *walk, const struct call *ca
                       .previous = walk->last};
     if (walk->recorded)
         gap.from_ns = most(gap.from_ns, spans_start_at(walk->recorded, call->start_ns));
+    gap.follows_pause = gap.from_ns > walk->frontier_ns;
     int64_t self_ns = or_zero(call->self_ns);
     gap.profiler_ns = least(gap.to_ns - gap.from_ns, walk->owed_ns + self_ns);
     gap.host_ns = gap.to_ns - gap.from_ns - gap.profiler_ns;

@@ -160,11 +160,23 @@ static void run_event(struct replay *replay, const struct call *call, struct mom
         *lane = later(*lane, replay->records[call->record]);
 }
 
+/* When the host and every device are done. */
+static struct moment all_done(const struct replay *replay)
+{
+    struct moment end = replay->frontier;
+    for (uint32_t i = 0; i < replay->study->trace->devices.count; i++)
+        end = later(end, replay->devices[i]);
+    return end;
+}
+
 static void run_call(struct replay *replay, const struct call *call, struct gap gap)
 {
     const struct change *change = replay->change;
     enum edit edit = call->marks & SELECTED ? change->edit_for(change, call) : KEEP;
     bool kept = edit == KEEP || edit == SKIP_GAP;
+    /* What was not recorded may have needed the work, so none is taken to overlap with it. */
+    if (gap.follows_pause)
+        replay->frontier.now_ns = replay->frontier.was_ns - lead_of(all_done(replay));
     struct moment begin = begin_call(replay, call, edit, gap);
     struct moment end = {return_ns(call), begin.now_ns + edited_call_ns(call, edit)};
     /* A full queue keeps the host as far ahead of its stream as it was. */
@@ -200,9 +212,7 @@ struct saving replay_saving(const struct study *study, const struct change *chan
         if (call->kind != KIND_SYNC || is_synchronize(call))
             run_call(&replay, call, gap_before(&walk, call));
 
-    struct moment end = replay.frontier;
-    for (uint32_t i = 0; i < trace->devices.count; i++)
-        end = later(end, replay.devices[i]);
+    struct moment end = all_done(&replay);
     free(replay.threads);
     free(replay.lanes);
     free(replay.devices);

@@ -1,5 +1,6 @@
 #include "preload/base/handle_table.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -13,7 +14,9 @@ static struct handle_entry *find(struct handle_entry *entry, const void *handle)
 SELDOM static struct handle_entry *add(struct handle_entry *_Atomic *bucket, const void *handle,
                                        size_t size)
 {
+    int saved_errno = errno;
     struct handle_entry *entry = allocate_lines(size);
+    errno = saved_errno;
     if (!entry)
         return NULL;
     entry->handle = handle;

@@ -3,8 +3,9 @@
 #include "preload/base/loader.h"
 #include "preload/base/message.h"
 
-#include <cuda.h>
+#include <dirent.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool is_driver(const struct loaded_module *module, void *unused)
 {
@@ -12,15 +13,26 @@ static bool is_driver(const struct loaded_module *module, void *unused)
     return strncmp(basename(module->path), "libcuda.so", strlen("libcuda.so")) == 0;
 }
 
-/* Many programs load the driver and never start it. Asking for the context does not start it. */
+/* Many programs load the driver and never start it. By now it answers "deinitialized" either way,
+ * but only cuInit opens this device. */
+static bool driver_was_started(void)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+    if (!descriptors)
+        return false;
+    bool started = false;
+    for (const struct dirent *entry; !started && (entry = readdir(descriptors));) {
+        char target[256] = "";
+        started = readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0 &&
+                  strcmp(basename(target), "nvidia-uvm") == 0;
+    }
+    closedir(descriptors);
+    return started;
+}
+
 void bypass_check(void)
 {
-    void *library = loader_find_module(is_driver, NULL) ? loader_hold(DRIVER_LIBRARY) : NULL;
-    CUresult (*get_context)(CUcontext *) =
-        library ? (CUresult(*)(CUcontext *))loader_find(library, "cuCtxGetCurrent", NULL) : NULL;
-    CUcontext context = NULL;
-    CUresult result = get_context ? get_context(&context) : CUDA_ERROR_NOT_INITIALIZED;
-    if ((result == CUDA_SUCCESS && context) || result == CUDA_ERROR_DEINITIALIZED)
+    if (loader_find_module(is_driver, NULL) && driver_was_started())
         message("the program used CUDA, but no call was seen, so there is no trace: its libraries "
                 "go past LD_PRELOAD, as when they are opened with RTLD_DEEPBIND");
 }

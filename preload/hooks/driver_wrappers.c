@@ -4,6 +4,7 @@
 #include "preload/base/message.h"
 #include "preload/hooks/intercept.h"
 #include "preload/hooks/next_definition.h"
+#include "preload/hooks/unrecorded.h"
 
 #include <stdatomic.h>
 
@@ -18,25 +19,31 @@ static const char *const symbols[HOOK_COUNT] = {
 #include "preload/hooks/each_driver_hook.h"
 };
 
-static int call_export(int id, const void *caller, const word *arguments)
-{
-    static const struct symbol_set driver = {NULL, symbols, HOOK_COUNT};
-    cuda_function *real = next_definition(caller, &driver, id);
-    return real ? intercept(&hooks[id], real, arguments) : ERROR_NO_SUCH_FUNCTION;
-}
+static const struct symbol_set driver_symbols = {NULL, symbols, HOOK_COUNT};
+
+/* With the window shut, even gathering the arguments would cost too much. */
+#define CALL(symbol, words, real)                                                                  \
+    const struct hook *hook = &hooks[HOOK_##symbol];                                               \
+    if (!is_unrecorded() || is_always_watched(hook->class) || inside_hook)                         \
+        return intercept(hook, real, WORD_ARRAY(words));                                           \
+    unrecorded_note(hook, a, WORD_ARRAY(words)[1]);                                                \
+    return PASS_ON(real, words);
 
 #define LOOKUP_WRAPPER(symbol, words, slot)                                                        \
     static int symbol##_slot##slot(WORD_PARAMETERS(words))                                         \
     {                                                                                              \
-        return intercept(&hooks[HOOK_##symbol], (cuda_function *)looked_up[HOOK_##symbol][slot],   \
-                         WORD_ARRAY(words));                                                       \
+        CALL(symbol, words, (cuda_function *)looked_up[HOOK_##symbol][slot])                       \
     }
 
 #define WRAPPERS(symbol, words)                                                                    \
     EXPORTED int symbol(WORD_PARAMETERS(words));                                                   \
     int symbol(WORD_PARAMETERS(words))                                                             \
     {                                                                                              \
-        return call_export(HOOK_##symbol, __builtin_return_address(0), WORD_ARRAY(words));         \
+        cuda_function *real =                                                                      \
+            next_definition(__builtin_return_address(0), &driver_symbols, HOOK_##symbol);          \
+        if (!real)                                                                                 \
+            return ERROR_NO_SUCH_FUNCTION;                                                         \
+        CALL(symbol, words, real)                                                                  \
     }                                                                                              \
     LOOKUP_WRAPPER(symbol, words, 0)                                                               \
     LOOKUP_WRAPPER(symbol, words, 1) LOOKUP_WRAPPER(symbol, words, 2)

@@ -33,6 +33,9 @@ typedef uint64_t word;
 #define WORDS_13(type) WORDS_12(type), type m
 #define WORD_PARAMETERS(count) PASTE(WORDS_, count)(word)
 #define WORD_ARRAY(count) ((const word[WORD_COUNT]){PASTE(WORDS_, count)()})
+/* Calls a function with the words that a wrapper took. As its last act, that is a jump. */
+#define PASS_ON(function, count) \
+    ((int (*)(WORD_PARAMETERS(count)))(void (*)(void))(function))(PASTE(WORDS_, count)())
 
 #define PASTE(a, b) PASTE_EXPANDED(a, b)
 #define PASTE_EXPANDED(a, b) a##b

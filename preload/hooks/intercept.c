@@ -12,7 +12,6 @@
 #include "preload/hooks/unrecorded.h"
 #include "preload/session.h"
 #include "preload/sites/site.h"
-#include "preload/window/window.h"
 
 _Thread_local bool inside_hook;
 
@@ -112,16 +111,10 @@ static void watch_call(const struct hook *hook, struct real_call *real)
         hook->class->after_success(real->arguments);
 }
 
-/* A runtime call that began inside the window is recorded whole. */
-static bool is_outside_window(void)
-{
-    return !window_is_open() && !runtime_call_is_recorded();
-}
-
 static void dispatch(const struct hook *hook, struct real_call *real)
 {
-    if (is_outside_window()) {
-        unrecorded_note(hook, real->arguments);
+    if (is_unrecorded()) {
+        unrecorded_note(hook, real->arguments[0], real->arguments[1]);
         watch_call(hook, real);
     } else if ((hook->class->flags & NO_ROW) ||
                (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
@@ -136,9 +129,13 @@ static void dispatch(const struct hook *hook, struct real_call *real)
     }
 }
 
-__attribute__((noinline)) static int take_in(const struct hook *hook, cuda_function *function,
-                                             const word *arguments)
+int intercept(const struct hook *hook, cuda_function *function, const word *arguments)
 {
+    if (hook->class->flags & IS_RESOLVER)
+        return resolve_and_wrap(function, arguments);
+    if (inside_hook)
+        return forward(function, arguments);
+
     struct real_call real = {.function = function, .arguments = arguments, .error_number = errno};
     inside_hook = true;
     bool tracing = driver_is_usable() && session_is_recording();
@@ -147,18 +144,4 @@ __attribute__((noinline)) static int take_in(const struct hook *hook, cuda_funct
     inside_hook = false;
     errno = real.error_number;
     return tracing ? real.result : forward(function, arguments);
-}
-
-int intercept(const struct hook *hook, cuda_function *function, const word *arguments)
-{
-    const struct hook_class *class = hook->class;
-    if (class->flags & IS_RESOLVER)
-        return resolve_and_wrap(function, arguments);
-    if (inside_hook)
-        return forward(function, arguments);
-    /* Contexts, captures and handles come and go whether or not the window is open. */
-    if (!is_outside_window() || class->before || class->after_success)
-        return take_in(hook, function, arguments);
-    unrecorded_note(hook, arguments);
-    return forward(function, arguments);
 }

@@ -97,7 +97,7 @@ static void finish_row(int result)
 int runtime_intercept(const struct runtime_hook *hook, cuda_function *function,
                       const word *arguments)
 {
-    if (!window_is_open() || inside_hook || current.hook)
+    if (inside_hook || current.hook)
         return forward(function, arguments);
     struct real_call real = {.function = function, .arguments = arguments, .error_number = errno};
     bool tracing = session_is_recording() && window_is_open();

@@ -5,6 +5,7 @@
  * names from dlsym. */
 #include "preload/hooks/next_definition.h"
 #include "preload/hooks/runtime_call.h"
+#include "preload/window/window.h"
 
 #define HOOK(function, twin, kind, words) ALIAS(function, function, twin, kind, words)
 #define ALIAS(symbol, function, twin, kind, words)                                                 \
@@ -38,7 +39,10 @@ static const struct symbol_set cudart_13 = {"libcudart.so.13", symbols, SYMBOL_C
         static const struct runtime_hook hook = {__VA_ARGS__};                                     \
         cuda_function *real =                                                                      \
             next_definition(__builtin_return_address(0), &cudart_##major, INDEX_##symbol);         \
-        return real ? runtime_intercept(&hook, real, WORD_ARRAY(words)) : ERROR_NO_SUCH_FUNCTION;  \
+        if (!real)                                                                                 \
+            return ERROR_NO_SUCH_FUNCTION;                                                         \
+        return window_is_open() ? runtime_intercept(&hook, real, WORD_ARRAY(words))                \
+                                : PASS_ON(real, words);                                            \
     }                                                                                              \
     __asm__(".symver runtime_" #major "_" #symbol ", " #symbol "@libcudart.so." #major);
 

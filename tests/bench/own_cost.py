@@ -39,7 +39,9 @@ CLOCK_SETTINGS = {
     "Without syncprof": {"LD_PRELOAD": ""},
     "Clocks off": {"SYNCPROF_CLOCKS": 0},
     "Clocks on": {"SYNCPROF_CLOCKS": 1},
+    "Clocks on, window shut": {"SYNCPROF_CLOCKS": 1, "SYNCPROF_WINDOW": "range:absent"},
 }
+WINDOW_SHUT = {"SYNCPROF_WINDOW": "profiler"}
 NO_SITES = {"SYNCPROF_SITES": 0}
 UNAVAILABLE = 77
 
@@ -76,14 +78,16 @@ def run(_options, folder):
             [
                 title,
                 *(
-                    cell(sample, ["instant_launches", route, *n], folder, NO_SITES)
+                    cell(sample, ["instant_launches", route, *n], folder, settings)
                     for n in THREADS.values()
                 ),
             ]
-            for title, sample, route in [
-                ("`cuLaunchKernel`", 1, "driver"),
-                ("`cudaLaunchKernel`, shared cudart", 1, "runtime"),
-                ("The same, `SYNCPROF_SAMPLE=17`", 17, "runtime"),
+            for title, sample, route, settings in [
+                ("`cuLaunchKernel`", 1, "driver", NO_SITES),
+                ("`cudaLaunchKernel`, shared cudart", 1, "runtime", NO_SITES),
+                ("The same, `SYNCPROF_SAMPLE=17`", 17, "runtime", NO_SITES),
+                ("`cuLaunchKernel`, window shut", 1, "driver", WINDOW_SHUT),
+                ("`cudaLaunchKernel`, window shut", 1, "runtime", WINDOW_SHUT),
             ]
         ],
     )

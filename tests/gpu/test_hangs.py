@@ -11,7 +11,6 @@ STUCK_IN = {
     "copy": "cuMemcpyDtoH",
     "free": "cuMemFree",
     "queue": "cuLaunchKernel",
-    "load": "cu(Launch|Kernel|Library|Module).*",
 }
 
 

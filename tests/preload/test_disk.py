@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
@@ -76,7 +77,7 @@ class Disk(FakeCase):
         def program():
             resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
             signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-            cu, _ = launch_in_bursts()
+            launch_in_bursts()
 
         trace = self.profile(program)
         self.assert_one_line("File too large")
@@ -155,8 +156,6 @@ class Disk(FakeCase):
     def test_a_disk_that_never_answers_holds_up_no_call_and_exit_only_for_a_while(self):
         def program():
             cu, _ = launch_in_bursts()
-            import time
-
             began_ns = time.monotonic_ns()
             cu.cuDevicePrimaryCtxReset_v2(0)
             assert time.monotonic_ns() - began_ns < MS

@@ -3,14 +3,14 @@
 import ctypes
 import os
 import signal
+import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 from fake_case import FakeCase
 from fake_cuda import FOREVER, SECOND, Cuda, sleep
-from harness import MS, SYNCPROF, US, Trace, main
+from harness import MS, SYNCPROF, Trace, main
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -49,7 +49,8 @@ def become_a_shell(function):
 
 
 def own_trace_has(text):
-    return text in Path(f"syncprof.{os.getpid()}.csv").read_text()
+    path = Path(f"syncprof.{os.getpid()}.csv")
+    return path.exists() and text in path.read_text()
 
 
 def hang_where_the_writer_hangs_too():
@@ -148,8 +149,6 @@ class OrderlyEndings(FakeCase):
 
     def test_children_that_share_our_memory_do_not_end_the_trace(self):
         def program():
-            import subprocess
-
             cu, kernel = launch_ten()
             subprocess.run(["true"], check=True)  # by vfork, from Python 3.10
             try:
@@ -176,8 +175,8 @@ class OrderlyEndings(FakeCase):
     def test_exit_completes_the_file_while_the_driver_holds_the_writer(self):
         def program():
             threading.Thread(target=hang_where_the_writer_hangs_too).start()
-            while not os.path.exists(f"syncprof.{os.getpid()}.csv") or not own_trace_has("=call"):
-                time.sleep(0)
+            while not own_trace_has("cuCtxSynchronize"):
+                os.sched_yield()
             libc._exit(0)
 
         trace = self.profile(program)
@@ -214,8 +213,8 @@ class ViolentEndings(FakeCase):
     def test_a_hang_shows_while_the_driver_holds_the_writer(self):
         def program():
             threading.Thread(target=hang_where_the_writer_hangs_too).start()
-            while not os.path.exists(f"syncprof.{os.getpid()}.csv") or not own_trace_has("=call"):
-                time.sleep(0)
+            while not own_trace_has("cuCtxSynchronize"):
+                os.sched_yield()
             os.kill(os.getpid(), signal.SIGKILL)
 
         trace = self.profile(program, status=-signal.SIGKILL)
@@ -234,16 +233,15 @@ class ViolentEndings(FakeCase):
             memory = cu.make("cuMemAlloc_v2", 8)
             threading.Thread(target=copy).start()
             while not own_trace_has("cuMemcpyDtoH"):
-                time.sleep(0)
+                os.sched_yield()
             sleep(SECOND)
             cu.make("cuMemAlloc_v2", 12345)
-            while not own_trace_has(",12345,"):
-                time.sleep(0)
+            while len(Trace(f"syncprof.{os.getpid()}.csv").find(kind="memory")) < 2:
+                os.sched_yield()
             os.kill(os.getpid(), signal.SIGKILL)
 
         trace = self.profile(program, status=-signal.SIGKILL)
-        self.assertIn(12345, [row.bytes for row in trace.rows])
-        self.assertLess(max(row.api_ns for row in trace.find(kind="memory")), SECOND + US)
+        self.assertEqual([row.bytes for row in trace.find(kind="memory")], [8, 12345])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import select
 import struct
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -74,7 +75,9 @@ class Processes(FakeCase):
             for thread in threads:
                 thread.join()
 
-        self.run_program(program, env={"SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"})
+        # In real time, by which Python shares its lock among threads.
+        env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"}
+        self.run_program(program, env=env)
         self.assertEqual((self.launches(), self.done.stderr), ([8000], ""))
 
     def test_a_child_that_can_use_cuda_but_cannot_be_recorded_says_so(self):
@@ -87,6 +90,15 @@ class Processes(FakeCase):
 
         self.run_program(program, env={"SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"})
         self.assertRegex(self.done.stderr, r"\Asyncprof: process \d+ is not recorded: .*\n\Z")
+
+    def test_a_program_that_goes_past_every_hook_is_told_so(self):
+        def program():
+            Cuda()
+            if sys.argv[1] == "started":  # as the real cuInit leaves it
+                os.open("nvidia-uvm", os.O_CREAT)
+
+        self.assertEqual(self.run_program(program, "loaded").stderr, "")
+        self.assertRegex(self.run_program(program, "started").stderr, r"\A.*RTLD_DEEPBIND\n\Z")
 
     def test_a_program_that_keeps_closing_every_descriptor_never_gets_our_rows(self):
         def program():
@@ -145,8 +157,6 @@ class Processes(FakeCase):
         def program():
             cu, kernel = launch(1)
             if len(sys.argv) == 1:
-                import subprocess
-
                 while "format" not in Path("t.csv").read_text():
                     sleep(MS)
                 subprocess.run([sys.executable, sys.argv[0], "second"], check=True)

@@ -230,7 +230,8 @@ class Outside(WindowCase):
 
         self.record(program, window="profiler", clocks=1)
         self.assertEqual(self.done.stdout, "0\n")
-        self.assertEqual([row.api for row in self.trace.calls], ["cudaDeviceSynchronize"])
+        apis = [row.api for row in self.trace.calls if row.api != "clock_gettime"]  # the fake's
+        self.assertEqual(apis, ["cudaDeviceSynchronize"])
 
     def test_first_launches_captures_and_resets_are_still_followed(self):
         def program():

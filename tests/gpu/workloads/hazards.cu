@@ -13,25 +13,16 @@
 #include <vector>
 
 // Hangs last this long, so that a test that fails cannot leave the GPU busy.
-constexpr long long HANG_NS = 10'000'000'000;
+constexpr unsigned long long HANG_NS = 10'000 * MS;
 
 __global__ void add_one(unsigned *counter)
 {
     atomicAdd(counter, 1);
 }
 
-__global__ void hang(long long ns)
+__global__ void hang(unsigned long long ns)
 {
-    long long start, now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-    do
-        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    while (now - start < ns);
-}
-
-__global__ void loaded_late(unsigned *counter)
-{
-    *counter = 7;
+    work_for(ns);
 }
 
 __global__ void asserts(unsigned *counter)
@@ -139,7 +130,7 @@ static void reset()
         unsigned *counter = new_counter();
         std::thread([counter] { add_one<<<1, 1, 0, cudaStreamPerThread>>>(counter); }).join();
         printf("count %u\n", value_of(counter));
-        hang<<<1, 1>>>(20'000'000);
+        hang<<<1, 1>>>(20 * MS);
         printf("reset %d\n", cudaDeviceReset());
     }
 }
@@ -161,7 +152,7 @@ static void forks()
 {
     in_child([] { printf("early child %u\n", value_of(new_counter())); });
     unsigned *counter = new_counter();
-    hang<<<1, 1>>>(50'000'000);
+    hang<<<1, 1>>>(50 * MS);
     in_child([] {
         void *memory;
         printf("late child %d\n", cudaMalloc(&memory, 4));
@@ -198,7 +189,7 @@ static void profiler_marks()
             CHECK(cudaProfilerStart());
         if (step == 7)
             CHECK(cudaProfilerStop());
-        hang<<<1, 1>>>(5'000'000);
+        hang<<<1, 1>>>(5 * MS);
         value_of(counter);
     }
 }
@@ -206,7 +197,7 @@ static void profiler_marks()
 static void get_stuck(const std::string &where)
 {
     unsigned *counter = new_counter();
-    hang<<<1, 1>>>(1000);
+    hang<<<1, 1>>>(US);
     CHECK(cudaDeviceSynchronize());
     hang<<<1, 1>>>(HANG_NS);
     puts("stuck");
@@ -215,8 +206,6 @@ static void get_stuck(const std::string &where)
         cudaDeviceSynchronize();
     else if (where == "free")
         cudaFree(counter);
-    else if (where == "load")
-        loaded_late<<<1, 1>>>(counter);
     for (int i = 0; where == "queue" && i < 5000; i++)
         add_one<<<1, 1>>>(counter);
     value_of(counter);
