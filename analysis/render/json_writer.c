@@ -44,27 +44,40 @@ void json_close(struct json *json, char bracket)
         fputc('\n', json->out);
 }
 
-void json_text(struct json *json, const char *key, const char *text)
+static bool is_plain(char byte)
 {
-    begin_member(json, key);
-    if (!text || !*text) {
-        fputs("null", json->out);
-        return;
-    }
-    fputc('"', json->out);
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+void json_quote(FILE *out, const char *text)
+{
+    fputc_unlocked('"', out);
     while (*text) {
+        if (is_plain(*text)) {
+            fputc_unlocked(*text++, out);
+            continue;
+        }
         const char *start = text;
         uint32_t character = utf8_next(&text);
         if (character == UTF8_INVALID)
-            fputs("\\ufffd", json->out);
+            fputs("\\ufffd", out);
         else if (utf8_is_control(character))
-            fprintf(json->out, "\\u%04" PRIx32, character);
+            fprintf(out, "\\u%04" PRIx32, character);
         else if (character == '"' || character == '\\')
-            fprintf(json->out, "\\%c", *start);
+            fprintf(out, "\\%c", *start);
         else
-            fwrite(start, 1, (size_t)(text - start), json->out);
+            fwrite(start, 1, (size_t)(text - start), out);
     }
-    fputc('"', json->out);
+    fputc_unlocked('"', out);
+}
+
+void json_text(struct json *json, const char *key, const char *text)
+{
+    begin_member(json, key);
+    if (text && *text)
+        json_quote(json->out, text);
+    else
+        fputs("null", json->out);
 }
 
 void json_number(struct json *json, const char *key, int64_t number)

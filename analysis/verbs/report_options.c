@@ -1,7 +1,5 @@
 #include "analysis/verbs/report_options.h"
 
-#include "analysis/verbs/verb.h"
-
 #define DIGITS "0123456789"
 #define MISUSE(...) verb_misuse(&report_verb, __VA_ARGS__)
 
@@ -26,7 +24,8 @@ static int read_table(struct view *view, const char *name)
 }
 
 /* The unit is required, since the trace has nanoseconds and people think in seconds. */
-static int read_time(int64_t *time_ns, const char *option, const char *text)
+static int read_time(const struct verb *verb, int64_t *time_ns, const char *option,
+                     const char *text)
 {
     static const struct {
         const char *name;
@@ -43,7 +42,35 @@ static int read_time(int64_t *time_ns, const char *option, const char *text)
             return OPTIONS_READ;
         }
     }
-    return MISUSE("%s takes a time with its unit, such as 1.5s or 200ms, not '%s'", option, text);
+    return verb_misuse(verb, "%s takes a time with its unit, such as 1.5s or 200ms, not '%s'",
+                       option, text);
+}
+
+int filters_read_option(struct filters *filters, int option, char **argv)
+{
+    struct selection *selection = filters->selection;
+    switch (option) {
+    case 'F':
+        return read_time(filters->verb, &selection->from_ns, "--from", optarg);
+    case 'T':
+        filters->has_end = true;
+        return read_time(filters->verb, &selection->to_ns, "--to", optarg);
+    case 'r':
+        selection->range = optarg;
+        return OPTIONS_READ;
+    case 'w':
+        selection->skip_warmup = true;
+        return OPTIONS_READ;
+    default:
+        return verb_bad_option(filters->verb, option, argv);
+    }
+}
+
+int filters_check(const struct filters *filters)
+{
+    if (filters->has_end && filters->selection->to_ns <= filters->selection->from_ns)
+        return verb_misuse(filters->verb, "--to must be later than --from, and than the start");
+    return OPTIONS_READ;
 }
 
 static int check_sort(const struct report_options *options)
@@ -62,9 +89,9 @@ static int check_sort(const struct report_options *options)
     return status;
 }
 
-static int read_option(struct report_options *options, int option, char **argv, bool *has_end)
+static int read_option(struct report_options *options, int option, char **argv,
+                       struct filters *filters)
 {
-    struct selection *selection = &options->selection;
     switch (option) {
     case 'f':
         return read_format(options, optarg);
@@ -72,30 +99,19 @@ static int read_option(struct report_options *options, int option, char **argv, 
         return read_table(&options->view, optarg);
     case 'l':
         return verb_read_limit(&report_verb, optarg, &options->view.limit);
-    case 'F':
-        return read_time(&selection->from_ns, "--from", optarg);
-    case 'T':
-        *has_end = true;
-        return read_time(&selection->to_ns, "--to", optarg);
     case 'o':
         options->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
         break;
     case 's':
         options->sort = optarg;
         break;
-    case 'r':
-        selection->range = optarg;
-        break;
     case 'n':
-        selection->name = optarg;
-        break;
-    case 'w':
-        selection->skip_warmup = true;
+        options->selection.name = optarg;
         break;
     case 'h':
         return verb_help(&report_verb);
     default:
-        return verb_bad_option(&report_verb, option, argv);
+        return filters_read_option(filters, option, argv);
     }
     return OPTIONS_READ;
 }
@@ -103,27 +119,19 @@ static int read_option(struct report_options *options, int option, char **argv, 
 int report_options_read(struct report_options *options, int argc, char **argv)
 {
     /* --f is spelled out, since it would otherwise be ambiguous as a short form of --format. */
-    static const struct option known[] = {{"format", required_argument, NULL, 'f'},
-                                          {"f", required_argument, NULL, 'f'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          {"table", required_argument, NULL, 't'},
-                                          {"sort", required_argument, NULL, 's'},
-                                          {"limit", required_argument, NULL, 'l'},
-                                          {"from", required_argument, NULL, 'F'},
-                                          {"to", required_argument, NULL, 'T'},
-                                          {"range", required_argument, NULL, 'r'},
-                                          {"name", required_argument, NULL, 'n'},
-                                          {"skip-warmup", no_argument, NULL, 'w'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"format", required_argument, NULL, 'f'}, {"f", required_argument, NULL, 'f'},
+        {"output", required_argument, NULL, 'o'}, {"table", required_argument, NULL, 't'},
+        {"sort", required_argument, NULL, 's'},   {"limit", required_argument, NULL, 'l'},
+        {"name", required_argument, NULL, 'n'},   FILTER_OPTIONS,
+        {"help", no_argument, NULL, 'h'},         {0}};
     *options = (struct report_options){.render = render_text};
-    bool has_end = false;
+    struct filters filters = {.verb = &report_verb, .selection = &options->selection};
     for (int option; (option = getopt_long(argc, argv, ":o:h", known, NULL)) != -1;) {
-        int status = read_option(options, option, argv, &has_end);
+        int status = read_option(options, option, argv, &filters);
         if (status != OPTIONS_READ)
             return status;
     }
-    if (has_end && options->selection.to_ns <= options->selection.from_ns)
-        return MISUSE("--to must be later than --from, and than the start");
-    return options->sort ? check_sort(options) : OPTIONS_READ;
+    int status = filters_check(&filters);
+    return status == OPTIONS_READ && options->sort ? check_sort(options) : status;
 }

@@ -1,0 +1,204 @@
+/* Calls and clock reads on their threads, and the calls' work on its streams. */
+#include "analysis/timeline/drawing.h"
+
+#include "analysis/model/samples.h"
+
+/* The work that a stream never finished. Only the first of it can have been running. */
+struct backlog {
+    const struct call *first;
+    int64_t from_ns; /* the earliest that the first can have started */
+    int64_t behind;
+    unsigned tags;
+    bool is_selected, has_arrow;
+};
+
+struct walk {
+    struct drawing *drawing;
+    struct awaited awaited;
+    struct backlog *backlogs; /* by lane */
+};
+
+static struct track_key thread_track(const struct drawing *drawing, uint32_t thread)
+{
+    return (struct track_key){.role = TRACK_THREAD_CALLS, .owner = drawing->extras->tids[thread]};
+}
+
+static struct track_key stream_track(const struct drawing *drawing, enum track_role role,
+                                     uint32_t lane)
+{
+    return (struct track_key){role, drawing->extras->devices[lane],
+                              lane_at(drawing->trace, lane)->stream};
+}
+
+static void print_call(const struct drawing *drawing, const struct call *call,
+                       struct slice_event slice)
+{
+    const struct trace *trace = drawing->trace;
+    const struct fact facts[] = {
+        {"id", .number = call->id},
+        {"name", .text = label_at(trace, call->label)->name},
+        {"site", .text = site_of(trace, call->place)},
+        {"function", .text = function_of(trace, call->place)},
+        {"range", .text = range_name(trace, call->range)},
+        {"bytes", .number = bytes_sample(call).value},
+        {"blocked_ns", .number = measured_blocked_ns(call)},
+    };
+    print_slice(drawing, slice, facts, COUNT_OF(facts));
+}
+
+static void print_work(const struct drawing *drawing, const struct call *call,
+                       struct slice_event slice, int64_t queued_behind)
+{
+    const struct trace *trace = drawing->trace;
+    const struct fact facts[] = {
+        {"id", .number = call->id},
+        {"site", .text = site_of(trace, call->place)},
+        {"range", .text = range_name(trace, call->range)},
+        {"bytes", .number = call->bytes},
+        {"queue_ns", .number = call->queue_ns},
+        {"weight", .number = call->weight > 1 ? call->weight : UNMEASURED},
+        {"queued_behind", .number = queued_behind},
+    };
+    slice.name = label_title(label_at(trace, call->label));
+    print_slice(drawing, slice, facts, COUNT_OF(facts));
+}
+
+static void draw_work(struct drawing *drawing, const struct call *call, bool has_arrow)
+{
+    bool is_selected = call->marks & SELECTED, is_guess = call->marks & GUESSED_GPU;
+    enum track_role role = is_guess ? TRACK_STREAM_ESTIMATED : TRACK_STREAM_WORK;
+    const char *category = is_guess ? "estimated" : kind_names[call->kind];
+    struct slice_event slice = {.category = is_selected ? category : "unselected",
+                                .start_ns = call->gpu_start_ns,
+                                .end_ns = gpu_end_ns(call),
+                                .tags = call->tags | (is_guess ? TAG_ESTIMATED : 0U),
+                                .chain = chain_of_call(drawing->trace, call),
+                                .ends_arrow = has_arrow,
+                                .begins_arrow = true}; /* in case a later call waits for it */
+    place_slice(drawing,
+                stream_track(drawing, is_selected ? role : TRACK_STREAM_UNSELECTED, call->lane),
+                &slice);
+    print_work(drawing, call, slice, UNMEASURED);
+}
+
+static bool left_work_unfinished(const struct call *call, unsigned tags)
+{
+    bool holds_stream = is_work(call) || (call->kind == KIND_OTHER && did_run(call));
+    return holds_stream && (tags & (TAG_UNFINISHED | TAG_PENDING)) && call->api_ns != UNMEASURED &&
+           (!is_on_gpu(call) || (call->marks & GUESSED_GPU));
+}
+
+/* Gives whether the call's arrow leads to its stream's backlog. */
+static bool note_backlog(struct backlog *backlog, const struct call *call, unsigned tags,
+                         bool is_selected)
+{
+    if (!left_work_unfinished(call, tags)) {
+        if (!backlog->first && is_on_gpu(call) && !(call->marks & GUESSED_GPU))
+            backlog->from_ns = most(backlog->from_ns, gpu_end_ns(call));
+        return false;
+    }
+    backlog->is_selected |= is_selected;
+    if (backlog->first) {
+        backlog->behind++;
+        return false;
+    }
+    backlog->first = call;
+    backlog->tags = tags;
+    backlog->from_ns = most(backlog->from_ns, return_ns(call));
+    return backlog->has_arrow = is_selected && backlog->from_ns > call->start_ns;
+}
+
+static void draw_backlog(struct drawing *drawing, const struct backlog *backlog, uint32_t lane)
+{
+    struct slice_event slice = {.category = "unfinished",
+                                .start_ns = backlog->from_ns,
+                                .end_ns = most(drawing->extras->end_ns, backlog->from_ns),
+                                .tags = backlog->tags,
+                                .chain = chain_of_lane(drawing->trace, lane),
+                                .ends_arrow = backlog->has_arrow};
+    place_slice(drawing, stream_track(drawing, TRACK_STREAM_UNFINISHED, lane), &slice);
+    print_work(drawing, backlog->first, slice, backlog->behind);
+}
+
+static void draw_call(struct walk *walk, const struct call *call, bool is_pending)
+{
+    struct drawing *drawing = walk->drawing;
+    const struct trace *trace = drawing->trace;
+    bool is_selected = is_selected_at(drawing, call->start_ns, call->range);
+    struct slice_event slice = {.name = label_function(label_at(trace, call->label)),
+                                .category = "call",
+                                .start_ns = call->start_ns,
+                                .end_ns = return_ns(call),
+                                .tags = call->tags | (is_pending ? TAG_PENDING : 0U)};
+    if (call->api_ns == UNMEASURED && (slice.tags & (TAG_UNFINISHED | TAG_PENDING)))
+        slice.end_ns = most(drawing->extras->end_ns, slice.start_ns);
+
+    bool has_work = has_gpu_slice(drawing, call);
+    if (note_backlog(&walk->backlogs[call->lane], call, slice.tags, is_selected)) {
+        slice.chain = chain_of_lane(trace, call->lane);
+        slice.begins_arrow = true;
+    } else if (has_work && is_selected) {
+        slice.chain = chain_of_call(trace, call);
+        slice.begins_arrow = can_point(&slice, call->gpu_start_ns, gpu_end_ns(call));
+    }
+    if (is_selected) {
+        drawing->any_selected = true;
+        place_slice(drawing, thread_track(drawing, call->thread), &slice);
+        print_call(drawing, call, slice);
+    }
+    if (has_work)
+        draw_work(drawing, call, slice.begins_arrow);
+    if (is_selected && drawing->json && waited_ns(call))
+        draw_wait(drawing, &walk->awaited, call, slice.track);
+}
+
+static void draw_clock_read(struct drawing *drawing, const struct clock_read *read)
+{
+    if (!is_selected_at(drawing, read->start_ns, read->range))
+        return;
+    const struct label *label = label_at(drawing->trace, read->label);
+    struct slice_event slice = {.name = label_function(label),
+                                .category = "clock",
+                                .start_ns = read->start_ns,
+                                .end_ns = read->start_ns};
+    const struct fact facts[] = {{"id", .number = read->id},
+                                 {"name", .text = label->name},
+                                 {"site", .text = site_of(drawing->trace, read->place)}};
+    place_slice(drawing, thread_track(drawing, read->thread), &slice);
+    print_slice(drawing, slice, facts, COUNT_OF(facts));
+}
+
+/* Merges three lists, each in the order of its starts. */
+static void draw_in_order(struct walk *walk)
+{
+    const struct trace *trace = walk->drawing->trace;
+    const struct call *pending = map_first(&walk->drawing->extras->pending);
+    for (uint32_t call = trace->first_started, read = 0;;) {
+        int64_t call_ns = call < trace->call_count ? trace->calls[call].start_ns : INT64_MAX;
+        int64_t pending_ns = pending ? pending->start_ns : INT64_MAX;
+        if (read < trace->read_count && trace->reads[read].start_ns <= least(call_ns, pending_ns)) {
+            draw_clock_read(walk->drawing, &trace->reads[read++]);
+        } else if (pending && pending_ns < call_ns) {
+            draw_call(walk, pending, true);
+            pending = map_next(pending);
+        } else if (call < trace->call_count) {
+            draw_call(walk, &trace->calls[call++], false);
+        } else {
+            return;
+        }
+    }
+}
+
+void draw_calls(struct drawing *drawing)
+{
+    uint32_t lane_count = drawing->trace->lanes.count;
+    struct walk walk = {.drawing = drawing,
+                        .backlogs = allocate_array(lane_count, sizeof(struct backlog))};
+    awaited_start(&walk.awaited, drawing->trace);
+    draw_in_order(&walk);
+    for (uint32_t lane = 0; lane < lane_count; lane++)
+        if (walk.backlogs[lane].is_selected)
+            draw_backlog(drawing, &walk.backlogs[lane], lane);
+    awaited_release(&walk.awaited);
+    free(walk.backlogs);
+}

@@ -1,0 +1,87 @@
+#include "analysis/timeline/drawing.h"
+
+void place_slice(struct drawing *drawing, struct track_key key, struct slice_event *slice)
+{
+    slice->track = tracks_place(&drawing->tracks, key, slice->start_ns, slice->end_ns);
+}
+
+void print_slice(const struct drawing *drawing, struct slice_event slice, const struct fact *facts,
+                 size_t fact_count)
+{
+    slice.facts = facts;
+    slice.fact_count = fact_count;
+    if (drawing->json)
+        chrome_json_slice(drawing->json, &slice);
+}
+
+bool is_selected_at(const struct drawing *drawing, int64_t start_ns, uint32_t range)
+{
+    const struct study *study = drawing->study;
+    return start_ns >= drawing->from_ns && start_ns < drawing->to_ns &&
+           (!study->selection->range || (range != NONE && study->selected_ranges[range]));
+}
+
+bool has_gpu_slice(const struct drawing *drawing, const struct call *call)
+{
+    /* Its siblings say nothing of work that hung. */
+    if (!is_on_gpu(call) || ((call->marks & GUESSED_GPU) && (call->tags & TAG_UNFINISHED)))
+        return false;
+    return (call->marks & SELECTED) ||
+           spans_within(&drawing->study->window, call->gpu_start_ns, gpu_end_ns(call)) > 0;
+}
+
+static void draw_phases(struct drawing *drawing)
+{
+    static const char *const names[] = {"before CUDA", "warm-up", "steady state", "after the GPU"};
+    const struct phases *phases = &drawing->study->phases;
+    const int64_t edges_ns[] = {0, phases->first_call_ns, phases->steady_from_ns,
+                                phases->steady_to_ns, phases->end_ns};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct slice_event slice = {.name = names[i],
+                                    .category = "phase",
+                                    .start_ns = most(edges_ns[i], drawing->from_ns),
+                                    .end_ns = least(edges_ns[i + 1], drawing->to_ns)};
+        if (slice.end_ns <= slice.start_ns)
+            continue;
+        if (slice.end_ns - slice.start_ns < edges_ns[i + 1] - edges_ns[i])
+            slice.tags = TAG_CLIPPED;
+        place_slice(drawing, (struct track_key){.role = TRACK_PHASES}, &slice);
+        print_slice(drawing, slice, NULL, 0);
+    }
+}
+
+static void draw_all(struct drawing *drawing)
+{
+    /* They would stretch the picture of a range over the whole run. */
+    if (!drawing->study->selection->range)
+        draw_phases(drawing);
+    draw_ranges(drawing);
+    draw_calls(drawing);
+}
+
+static int64_t add_level(void *json, const char *name)
+{
+    return chrome_json_track(json, name);
+}
+
+bool draw_trace(struct chrome_json *json, const struct study *study, const struct extras *extras)
+{
+    const struct selection *selection = study->selection;
+    struct drawing drawing = {.study = study,
+                              .trace = study->trace,
+                              .extras = extras,
+                              .from_ns = selection->from_ns,
+                              .to_ns = selection->to_ns ? selection->to_ns : INT64_MAX};
+    if (selection->skip_warmup) {
+        drawing.from_ns = most(drawing.from_ns, study->phases.steady_from_ns);
+        drawing.to_ns = least(drawing.to_ns, study->phases.steady_to_ns);
+    }
+    /* Viewers order tracks by their numbers, which depend on how many levels each needs. Drawing
+     * twice finds that out with no slice kept in memory. */
+    draw_all(&drawing);
+    tracks_number(&drawing.tracks, add_level, json);
+    drawing.json = json;
+    draw_all(&drawing);
+    tracks_release(&drawing.tracks);
+    return drawing.any_selected;
+}

@@ -1,0 +1,87 @@
+#include "analysis/timeline/examine_rows.h"
+
+#include "analysis/model/audit.h"
+#include "analysis/model/warnings.h"
+#include "analysis/reader/reader.h"
+
+static bool read_rows(struct process *process, struct audit *audit, struct loader *loader,
+                      struct reader *reader, row_watcher *see_row, void *context,
+                      struct problem *problem)
+{
+    struct row row;
+    enum read_result result;
+    while ((result = reader_next(reader, &row, problem)) == READ_OK) {
+        if (!audit_add(audit, &row, problem))
+            return false;
+        if (row.kind != KIND_UNKNOWN &&
+            (!process_add(process, &row, problem) || !loader_add(loader, &row, problem) ||
+             !see_row(context, &row, loader, problem)))
+            return false;
+    }
+    return result == READ_END;
+}
+
+/* No real run comes near this. Within it, the analysis need not check its arithmetic. */
+static bool is_beyond_belief(const struct examiner *examiner, const struct process *process)
+{
+    const struct load_sums *sums = &examiner->sums;
+    int64_t largest_ns = most(most(sums->api_ns, sums->exec_ns), process->calls_self_ns.sum);
+    return most(most(largest_ns, process->latest_ns), examiner->totals->wall_ns.sum) >
+           LONGEST_STUDIED_NS;
+}
+
+static void study_trace(struct examiner *examiner, const struct process *process,
+                        struct trace *trace)
+{
+    const struct gpu *gpu = map_first(&process->gpus);
+    struct study study = {.trace = trace,
+                          .path = process->path,
+                          .gpu = gpu ? gpu->name : "",
+                          .selection = examiner->selection};
+    study_begin(&study, process->wall_ns, is_beyond_belief(examiner, process));
+    examiner->take(examiner->context, process, &study);
+    study_release(&study);
+    if (trace->sources_problem)
+        warnings_add(examiner->warnings, WARNING_NO_SOURCE, process->path, 1, "%s",
+                     trace->sources_problem);
+}
+
+static bool examine_file(struct examiner *examiner, struct process *process, row_watcher *see_row,
+                         struct problem *problem)
+{
+    struct reader *reader = reader_open(process->path, problem);
+    if (!reader)
+        return false;
+    struct audit audit = {.process = process, .warnings = examiner->warnings};
+    struct trace trace;
+    struct loader loader;
+    loader_start(&loader, &trace, &examiner->sums);
+
+    bool read = read_rows(process, &audit, &loader, reader, see_row, examiner->context, problem);
+    if (read)
+        process_finish(process);
+    else
+        reader_blame(reader, problem);
+    read = read &&
+           (totals_add_process(examiner->totals, process) ||
+            FAIL(problem, 0, "the times or sizes are too large to add up")) &&
+           loader_finish(&loader, process->wall_ns, problem);
+    if (read)
+        audit_finish(&audit, &trace, reader_ending(reader));
+    audit_release(&audit);
+    reader_close(reader);
+    loader_release(&loader);
+    if (read)
+        study_trace(examiner, process, &trace);
+    trace_release(&trace);
+    return read;
+}
+
+bool examine_rows(struct examiner *examiner, struct process *process, row_watcher *see_row)
+{
+    struct problem problem;
+    if (examine_file(examiner, process, see_row, &problem))
+        return true;
+    problem_print(&problem, process->path);
+    return false;
+}

@@ -1,0 +1,178 @@
+#include "analysis/timeline/timeline.h"
+
+#include "analysis/job/roll.h"
+#include "analysis/job/runs.h"
+#include "analysis/model/warnings.h"
+#include "analysis/timeline/draft.h"
+#include "analysis/timeline/drawing.h"
+#include "analysis/timeline/examine_rows.h"
+#include "analysis/timeline/lineup.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+struct timeline {
+    char *const *paths;
+    size_t count;
+    const char *output;
+    struct process *processes;
+    bool *surveyed; /* so it is read in full only once the output has begun */
+    struct seat *seats;
+    struct examiner examiner;
+    struct totals totals;
+    struct map warnings;
+    struct draft draft;
+    struct chrome_json json;
+    bool any_selected, failed;
+};
+
+/* One trace on its way through the examiner. */
+struct reading {
+    struct timeline *timeline;
+    size_t index;
+    struct extras extras;
+};
+
+static void read_from(struct timeline *timeline, size_t first);
+
+static bool see_row(void *context, const struct row *row, struct loader *loader,
+                    struct problem *problem)
+{
+    return extras_add(&((struct reading *)context)->extras, row, loader, problem);
+}
+
+static void warn_of_undrawn(struct timeline *timeline, const struct process *process,
+                            const struct trace *trace)
+{
+    if (!is_drawable(process))
+        warnings_add(&timeline->warnings, WARNING_LOST_ROWS, process->path, 1,
+                     "the times are too large to draw");
+    else if (trace->first_started)
+        warnings_add(&timeline->warnings, WARNING_LOST_ROWS, process->path, 1,
+                     "%" PRIu32 " of the calls had no start_ns that could be drawn",
+                     trace->first_started);
+}
+
+static void take_trace(void *context, const struct process *process, struct study *study)
+{
+    struct reading *reading = context;
+    struct timeline *timeline = reading->timeline;
+    if (!timeline->surveyed[reading->index])
+        read_from(timeline, reading->index + 1);
+    if (timeline->failed)
+        return;
+    warn_of_undrawn(timeline, process, study->trace);
+    if (!is_drawable(process))
+        return;
+    extras_finish(&reading->extras, process, study->trace);
+    chrome_json_enter(&timeline->json, &timeline->seats[reading->index]);
+    timeline->any_selected |= draw_trace(&timeline->json, study, &reading->extras);
+}
+
+static void read_trace(struct timeline *timeline, size_t index)
+{
+    struct reading reading = {.timeline = timeline, .index = index};
+    struct process *process = &timeline->processes[index];
+    int64_t run = process->run;
+    process_release(process);
+    process_init(process, timeline->paths[index]);
+    process->run = run;
+    timeline->examiner.context = &reading;
+    if (!examine_rows(&timeline->examiner, process, see_row))
+        timeline->failed = true;
+    extras_release(&reading.extras);
+}
+
+static void begin_output(struct timeline *timeline)
+{
+    timeline->seats = lineup_make(timeline->processes, timeline->count);
+    timeline->failed = !draft_open(&timeline->draft, timeline->output, timeline->count > 1);
+    if (!timeline->failed)
+        chrome_json_begin(&timeline->json, timeline->draft.out, timeline->seats, timeline->count);
+}
+
+/* Nothing can be drawn until every process's origin is known. A pipe cannot be surveyed and read
+ * again, so each is read in full first, and take_trace holds it while it calls this for the rest.
+ */
+static void read_from(struct timeline *timeline, size_t first)
+{
+    for (size_t i = first; i < timeline->count; i++) {
+        if (!timeline->surveyed[i]) {
+            read_trace(timeline, i);
+            return;
+        }
+    }
+    begin_output(timeline);
+    for (size_t i = 0; i < timeline->count && !timeline->failed; i++)
+        if (timeline->surveyed[i] && !ferror(timeline->draft.out))
+            read_trace(timeline, i);
+}
+
+static bool can_be_read_twice(const char *path)
+{
+    struct stat status;
+    return !is_standard_input(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void warn_of_job(struct timeline *timeline)
+{
+    const struct process *processes = timeline->processes;
+    roll_call(processes, timeline->count, &timeline->warnings);
+    lineup_warn(processes, timeline->count, &timeline->warnings);
+    const struct process **originals = roll_find_copies(processes, timeline->count);
+    for (size_t i = 0; i < timeline->count; i++)
+        if (originals[i])
+            warnings_add(&timeline->warnings, WARNING_COPIED_TRACE, processes[i].path, 1,
+                         "this is the same process as %s, so it is drawn twice",
+                         originals[i]->path);
+    free(originals);
+    if (!timeline->any_selected && !selects_all(timeline->examiner.selection))
+        warnings_add(&timeline->warnings, WARNING_NOTHING_SELECTED, processes->path, 1,
+                     "the filters leave no call; a report without them shows the names and times "
+                     "that there are");
+}
+
+static bool finish(struct timeline *timeline)
+{
+    if (timeline->failed) {
+        draft_discard(&timeline->draft);
+        return false;
+    }
+    chrome_json_end(&timeline->json);
+    if (!draft_publish(&timeline->draft))
+        return false;
+    warn_of_job(timeline);
+    warnings_finish(&timeline->warnings);
+    warnings_print(&timeline->warnings);
+    return true;
+}
+
+bool timeline_write(char *const *paths, size_t count, const struct selection *selection,
+                    const char *output)
+{
+    struct timeline timeline = {.paths = paths,
+                                .count = count,
+                                .output = output,
+                                .processes = allocate_array(count, sizeof(struct process)),
+                                .surveyed = allocate_array(count, sizeof(bool))};
+    timeline.examiner = (struct examiner){.selection = selection,
+                                          .warnings = &timeline.warnings,
+                                          .totals = &timeline.totals,
+                                          .take = take_trace};
+    for (size_t i = 0; i < count && !timeline.failed; i++) {
+        process_init(&timeline.processes[i], paths[i]);
+        timeline.surveyed[i] = count > 1 && can_be_read_twice(paths[i]);
+        timeline.failed = timeline.surveyed[i] && !runs_survey(&timeline.processes[i]);
+    }
+    if (!timeline.failed)
+        read_from(&timeline, 0);
+    bool written = finish(&timeline);
+
+    warnings_release(&timeline.warnings);
+    lineup_free(timeline.seats, count);
+    for (size_t i = 0; i < count; i++)
+        process_release(&timeline.processes[i]);
+    free(timeline.processes);
+    free(timeline.surveyed);
+    return written;
+}
