@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define INDENT_COLUMNS 2
 
@@ -49,15 +50,16 @@ static bool is_plain(char byte)
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
-void json_quote(FILE *out, const char *text)
+void json_escape(FILE *out, const char *text, size_t bytes)
 {
-    fputc_unlocked('"', out);
-    while (*text) {
-        if (is_plain(*text)) {
-            fputc_unlocked(*text++, out);
+    for (const char *end = text + bytes; text < end;) {
+        const char *start = text;
+        while (text < end && is_plain(*text))
+            text++;
+        if (text > start) {
+            fwrite_unlocked(start, 1, (size_t)(text - start), out);
             continue;
         }
-        const char *start = text;
         uint32_t character = utf8_next(&text);
         if (character == UTF8_INVALID)
             fputs("\\ufffd", out);
@@ -68,16 +70,18 @@ void json_quote(FILE *out, const char *text)
         else
             fwrite(start, 1, (size_t)(text - start), out);
     }
-    fputc_unlocked('"', out);
 }
 
 void json_text(struct json *json, const char *key, const char *text)
 {
     begin_member(json, key);
-    if (text && *text)
-        json_quote(json->out, text);
-    else
+    if (!text || !*text) {
         fputs("null", json->out);
+        return;
+    }
+    fputc('"', json->out);
+    json_escape(json->out, text, strlen(text));
+    fputc('"', json->out);
 }
 
 void json_number(struct json *json, const char *key, int64_t number)

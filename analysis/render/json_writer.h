@@ -22,8 +22,8 @@ void json_close(struct json *json, char bracket);
 /* NULL and "" become null. Bytes that are not UTF-8 become U+FFFD. */
 void json_text(struct json *json, const char *key, const char *text);
 
-/* Only the string, for a writer with a layout of its own. "" stays "". */
-void json_quote(FILE *out, const char *text);
+/* The first `bytes` of a text as they go between quotes, for a writer with a layout of its own. */
+void json_escape(FILE *out, const char *text, size_t bytes);
 
 /* UNMEASURED becomes null. */
 void json_number(struct json *json, const char *key, int64_t number);

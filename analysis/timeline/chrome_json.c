@@ -10,6 +10,16 @@ static void put_text(FILE *out, const char *text)
         fputc_unlocked(*text++, out);
 }
 
+/* Perfetto 52 takes any quote after a backslash as escaped, and then refuses the whole file. */
+static void put_string(FILE *out, const char *text)
+{
+    size_t bytes = strlen(text);
+    bool ends_in_backslash = bytes && text[bytes - 1] == '\\';
+    fputc_unlocked('"', out);
+    json_escape(out, text, bytes - ends_in_backslash);
+    put_text(out, ends_in_backslash ? "\\u005c\"" : "\"");
+}
+
 /* Of a number that is not negative. */
 static void put_digits(FILE *out, int64_t number, int at_least)
 {
@@ -41,7 +51,7 @@ static void begin_event(struct chrome_json *json, const char *phase, const char 
     json->has_events = true;
     put_text(json->out, phase);
     put_text(json->out, "\",\"name\":");
-    json_quote(json->out, name);
+    put_string(json->out, name);
     put_number(json->out, ",\"pid\":", json->seat->number);
 }
 
@@ -77,7 +87,7 @@ static void end_event(FILE *out, const struct fact *facts, size_t count, unsigne
             continue;
         put_key(out, fact->key, &is_first);
         if (fact->text)
-            json_quote(out, fact->text);
+            put_string(out, fact->text);
         else
             put_digits(out, fact->number, 1);
     }
@@ -148,7 +158,7 @@ void chrome_json_slice(struct chrome_json *json, const struct slice_event *slice
     begin_event(json, "X", slice->name);
     put_number(out, ",\"tid\":", slice->track);
     put_text(out, ",\"cat\":");
-    json_quote(out, slice->category);
+    put_string(out, slice->category);
     put_time(out, ",\"ts\":", json->seat->offset_ns + slice->start_ns);
     put_time(out, ",\"dur\":", slice->end_ns - slice->start_ns);
     if (slice->ends_arrow || slice->begins_arrow)

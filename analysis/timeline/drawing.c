@@ -36,6 +36,8 @@ static void draw_phases(struct drawing *drawing)
     const struct phases *phases = &drawing->study->phases;
     const int64_t edges_ns[] = {0, phases->first_call_ns, phases->steady_from_ns,
                                 phases->steady_to_ns, phases->end_ns};
+    /* Perfetto shows nothing of a process but its name, and --from needs this. */
+    const struct fact offset = {"offset_ns", .number = drawing->offset_ns};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct slice_event slice = {.name = names[i],
                                     .category = "phase",
@@ -46,7 +48,7 @@ static void draw_phases(struct drawing *drawing)
         if (slice.end_ns - slice.start_ns < edges_ns[i + 1] - edges_ns[i])
             slice.tags = TAG_CLIPPED;
         place_slice(drawing, (struct track_key){.role = TRACK_PHASES}, &slice);
-        print_slice(drawing, slice, NULL, 0);
+        print_slice(drawing, slice, &offset, 1);
     }
 }
 
@@ -70,6 +72,7 @@ bool draw_trace(struct chrome_json *json, const struct study *study, const struc
     struct drawing drawing = {.study = study,
                               .trace = study->trace,
                               .extras = extras,
+                              .offset_ns = json->seat->offset_ns,
                               .from_ns = selection->from_ns,
                               .to_ns = selection->to_ns ? selection->to_ns : INT64_MAX};
     if (selection->skip_warmup) {

@@ -23,6 +23,7 @@ struct drawing {
     const struct study *study;
     const struct trace *trace;
     const struct extras *extras;
+    int64_t offset_ns;
     int64_t from_ns, to_ns; /* what the filters of time leave */
     struct tracks tracks;
     struct chrome_json *json; /* NULL in the first pass, which only finds the tracks */
