@@ -14,9 +14,10 @@ AVAILABLE = bool(ENGINE and NODE)
 
 # The fields and methods of trace_processor.proto.
 MESSAGE, METHOD, TRACE_DATA, QUERY_ARGS, SQL = 1, 2, 101, 103, 1
-APPEND_RESULT, QUERY_RESULT, ERROR, BATCH, STRING_CELLS = 201, 203, 2, 3, 5
+FATAL_ERROR, APPEND_RESULT, QUERY_RESULT, ERROR, BATCH, STRING_CELLS = 5, 201, 203, 2, 3, 5
 APPEND, FINALIZE, QUERY = 1, 2, 3
 VARINT, FIXED64, BYTES = 0, 1, 2
+CHUNK_BYTES = 2**24  # it refuses very long messages
 
 
 def varint(number):
@@ -52,7 +53,9 @@ def find(data, *numbers):
 
 def query(timeline, *queries):
     """Loads the bytes of a timeline. Each query selects one column of JSON, which is parsed."""
-    requests = [field(METHOD, APPEND) + field(TRACE_DATA, timeline), field(METHOD, FINALIZE)]
+    chunks = (timeline[at : at + CHUNK_BYTES] for at in range(0, len(timeline), CHUNK_BYTES))
+    requests = [field(METHOD, APPEND) + field(TRACE_DATA, chunk) for chunk in chunks]
+    requests.append(field(METHOD, FINALIZE))
     for index, sql in enumerate(queries):
         tagged = f"with q(v) as ({sql}) select '[{index},' || v || ']' from q"
         requests.append(field(METHOD, QUERY) + field(QUERY_ARGS, field(SQL, tagged.encode())))
@@ -63,8 +66,8 @@ def query(timeline, *queries):
     )
     assert done.returncode == 0, done.stderr[-2000:]
     replies = done.stdout
-    for result in APPEND_RESULT, QUERY_RESULT:
-        for error in find(replies, MESSAGE, result, ERROR):
+    for path in [FATAL_ERROR], [APPEND_RESULT, ERROR], [QUERY_RESULT, ERROR]:
+        for error in find(replies, MESSAGE, *path):
             raise ValueError(error.decode())
     answers = [[] for _ in queries]
     for cells in find(replies, MESSAGE, QUERY_RESULT, BATCH, STRING_CELLS):
