@@ -1,6 +1,8 @@
 # What the tests and the benchmark need beyond the product. To be sourced.
 # shellcheck shell=bash source=samples/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../samples/setup.sh"
+# shellcheck source=tests/analysis/perfetto.sh
+source "$root/tests/analysis/perfetto.sh"
 
 have_python() {
     python3 -c 'import ctypes, sys, unittest; sys.exit(sys.version_info < (3, 9))' 2>/dev/null

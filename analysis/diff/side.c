@@ -136,7 +136,11 @@ static bool read_run(struct reading *reading, const struct selection *selection,
 {
     struct side *side = reading->side;
     struct totals unused = {0};
-    struct examiner examiner = {selection, warnings, &unused, take_trace, reading, {0}};
+    struct examiner examiner = {.selection = selection,
+                                .warnings = warnings,
+                                .totals = &unused,
+                                .take = take_trace,
+                                .context = reading};
     size_t members = 0;
     for (size_t i = 0; i < side->traces.count; i++)
         members += is_read(&side->processes[i], reading);

@@ -4,16 +4,19 @@
 #include "analysis/model/warnings.h"
 #include "analysis/reader/reader.h"
 
-static bool read_rows(struct process *process, struct audit *audit, struct loader *loader,
-                      struct reader *reader, struct problem *problem)
+static bool read_rows(const struct examiner *examiner, struct process *process, struct audit *audit,
+                      struct loader *loader, struct reader *reader, struct problem *problem)
 {
     struct row row;
     enum read_result result;
     while ((result = reader_next(reader, &row, problem)) == READ_OK) {
         if (!audit_add(audit, &row, problem))
             return false;
-        if (row.kind != KIND_UNKNOWN &&
-            (!process_add(process, &row, problem) || !loader_add(loader, &row, problem)))
+        if (row.kind == KIND_UNKNOWN)
+            continue;
+        if (!process_add(process, &row, problem) || !loader_add(loader, &row, problem))
+            return false;
+        if (examiner->see_row && !examiner->see_row(examiner->context, &row, loader, problem))
             return false;
     }
     return result == READ_END;
@@ -56,7 +59,7 @@ static bool examine_file(struct examiner *examiner, struct process *process,
     struct loader loader;
     loader_start(&loader, &trace, &examiner->sums);
 
-    bool read = read_rows(process, &audit, &loader, reader, problem);
+    bool read = read_rows(examiner, process, &audit, &loader, reader, problem);
     if (read)
         process_finish(process);
     else

@@ -14,6 +14,9 @@ struct examiner {
     struct map *warnings;
     struct totals *totals; /* gets each process's own */
     void (*take)(void *context, const struct process *process, struct study *study);
+    /* Unless NULL, gets each row of a known kind just after the loader has. */
+    bool (*see_row)(void *context, const struct row *row, struct loader *loader,
+                    struct problem *problem);
     void *context;
     struct load_sums sums;
 };

@@ -30,25 +30,38 @@ bool has_gpu_slice(const struct drawing *drawing, const struct call *call)
            spans_within(&drawing->study->window, call->gpu_start_ns, gpu_end_ns(call)) > 0;
 }
 
+static void draw_phase(struct drawing *drawing, const char *name, int64_t from_ns, int64_t to_ns)
+{
+    /* Perfetto shows nothing of a process but its name, and --from needs this. */
+    const struct fact offset = {"offset_ns", .number = drawing->offset_ns};
+    struct slice_event slice = {.name = name,
+                                .category = "phase",
+                                .start_ns = most(from_ns, drawing->from_ns),
+                                .end_ns = least(to_ns, drawing->to_ns)};
+    if (slice.end_ns <= slice.start_ns)
+        return;
+    if (slice.end_ns - slice.start_ns < to_ns - from_ns)
+        slice.tags = TAG_CLIPPED;
+    place_slice(drawing, (struct track_key){.role = TRACK_PHASES}, &slice);
+    print_slice(drawing, slice, &offset, 1);
+}
+
 static void draw_phases(struct drawing *drawing)
 {
     static const char *const names[] = {"before CUDA", "warm-up", "steady state", "after the GPU"};
+    const struct spans *recorded = &drawing->study->recorded;
     const struct phases *phases = &drawing->study->phases;
-    const int64_t edges_ns[] = {0, phases->first_call_ns, phases->steady_from_ns,
-                                phases->steady_to_ns, phases->end_ns};
-    /* Perfetto shows nothing of a process but its name, and --from needs this. */
-    const struct fact offset = {"offset_ns", .number = drawing->offset_ns};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct slice_event slice = {.name = names[i],
-                                    .category = "phase",
-                                    .start_ns = most(edges_ns[i], drawing->from_ns),
-                                    .end_ns = least(edges_ns[i + 1], drawing->to_ns)};
-        if (slice.end_ns <= slice.start_ns)
-            continue;
-        if (slice.end_ns - slice.start_ns < edges_ns[i + 1] - edges_ns[i])
-            slice.tags = TAG_CLIPPED;
-        place_slice(drawing, (struct track_key){.role = TRACK_PHASES}, &slice);
-        print_slice(drawing, slice, &offset, 1);
+    const int64_t ends_ns[] = {least(phases->first_call_ns, phases->steady_from_ns),
+                               phases->steady_from_ns, phases->steady_to_ns, phases->end_ns};
+    size_t phase = 0;
+    for (int64_t from_ns = 0, to_ns; from_ns < phases->end_ns; from_ns = to_ns) {
+        while (ends_ns[phase] <= from_ns)
+            phase++;
+        to_ns = least(spans_end_at(recorded, from_ns), ends_ns[phase]);
+        bool is_recorded = to_ns > from_ns;
+        if (!is_recorded)
+            to_ns = least(spans_start_after(recorded, from_ns), phases->end_ns);
+        draw_phase(drawing, is_recorded ? names[phase] : "not recorded", from_ns, to_ns);
     }
 }
 

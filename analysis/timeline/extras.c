@@ -31,7 +31,8 @@ static struct row as_final(const struct row *pending)
     struct row row = *pending;
     row.kind = (enum trace_kind)find_word(kind, strlen(kind), kind_names, KIND_OTHER);
     row.id = row_detail_number(pending, "of");
-    row.api_ns = strcmp(state, "gpu") == 0 ? or_zero(row.api_ns) : UNMEASURED;
+    bool has_returned = strcmp(state, "gpu") == 0 || strcmp(state, "returned") == 0;
+    row.api_ns = has_returned ? or_zero(row.api_ns) : UNMEASURED;
     row.blocked_ns = row.queue_ns = row.exec_ns = row.gpu_start_ns = UNMEASURED;
     free(kind);
     free(state);

@@ -2,10 +2,10 @@
 
 #include "analysis/job/roll.h"
 #include "analysis/job/runs.h"
+#include "analysis/model/examine.h"
 #include "analysis/model/warnings.h"
 #include "analysis/timeline/draft.h"
 #include "analysis/timeline/drawing.h"
-#include "analysis/timeline/examine_rows.h"
 #include "analysis/timeline/lineup.h"
 
 #include <inttypes.h>
@@ -78,7 +78,7 @@ static void read_trace(struct timeline *timeline, size_t index)
     process_init(process, timeline->paths[index]);
     process->run = run;
     timeline->examiner.context = &reading;
-    if (!examine_rows(&timeline->examiner, process, see_row))
+    if (!examine(&timeline->examiner, process))
         timeline->failed = true;
     extras_release(&reading.extras);
 }
@@ -158,7 +158,8 @@ bool timeline_write(char *const *paths, size_t count, const struct selection *se
     timeline.examiner = (struct examiner){.selection = selection,
                                           .warnings = &timeline.warnings,
                                           .totals = &timeline.totals,
-                                          .take = take_trace};
+                                          .take = take_trace,
+                                          .see_row = see_row};
     for (size_t i = 0; i < count && !timeline.failed; i++) {
         process_init(&timeline.processes[i], paths[i]);
         timeline.surveyed[i] = count > 1 && can_be_read_twice(paths[i]);

@@ -112,6 +112,19 @@ class Recorded(TimelineCase):
         self.assertEqual(sum(each.length_ns for each in phases), int(Trace(path).meta["end"]))
         self.assertEqual(self.draw(path, "--skip-warmup").one("phase").span, phases[2].span)
 
+    def test_time_outside_the_windows_is_a_phase_of_its_own(self):
+        launch = {"tid": 1, "stream": 1, "api_ns": 5 * US, "exec_ns": MS}
+        rows = [
+            kernel("k", start_ns=t * MS, gpu_start_ns=t * MS + 6 * US, **launch) for t in (2, 6)
+        ]
+        for opened in 1, 5:
+            rows += [meta("window_open", opened * MS), meta("window_close", (opened + 3) * MS)]
+        phases = self.picture([*rows, meta("end", 10 * MS)]).find("phase")
+        self.assertEqual(
+            [(each.name, each.length_ns // MS) for each in phases],
+            [("not recorded", 1), ("steady state", 3)] * 2 + [("not recorded", 2)],
+        )
+
 
 class Waits(TimelineCase):
     def two_streams(self):

@@ -17,6 +17,7 @@ import overhead
 import own_cost
 import report_speed
 import savings
+import timeline_speed
 import workers
 
 PARTS = {
@@ -28,6 +29,7 @@ PARTS = {
     "savings": savings,
     "diffs": diffs,
     "report_speed": report_speed,
+    "timeline_speed": timeline_speed,
     "many_ranks": many_ranks,
 }
 
@@ -70,7 +72,7 @@ def succeeds(*command):
 
 def what_is_missing(part, options):
     """Asked in processes of their own, so that this one never holds the GPU."""
-    if part in ("own_cost", "many_ranks"):
+    if part in ("own_cost", "many_ranks", "timeline_speed"):
         return None
     if part == "report_speed":
         return None if succeeds("python3", "-c", "import pandas") else "pandas in python3"
