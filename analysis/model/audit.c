@@ -20,6 +20,15 @@ static char *describe(const struct row *row)
     return format_text("(%s)", *row->name ? row->name : row->kind_text);
 }
 
+static void note_stuck_work(struct audit *audit, int64_t id, const char *call)
+{
+    if (id == UNMEASURED || (audit->stuck_count++ && id > audit->oldest_stuck_id))
+        return;
+    free(audit->oldest_stuck_call);
+    audit->oldest_stuck_call = copy_text(call);
+    audit->oldest_stuck_id = id;
+}
+
 static bool add_pending(struct audit *audit, const struct row *row, struct problem *problem)
 {
     int64_t of = UNMEASURED;
@@ -67,6 +76,8 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
         char *call = describe(row);
         warnings_add(audit->warnings, WARNING_UNFINISHED, path, 1,
                      "%s had not finished when the process or its context ended", call);
+        if (row->api_ns != UNMEASURED)
+            note_stuck_work(audit, row->id, call);
         free(call);
     }
     if (row->tags & TAG_SERIALIZED)
@@ -146,6 +157,28 @@ static void warn_of_lost_columns(const struct audit *audit, unsigned absent)
     free(names);
 }
 
+static void warn_of_pending(struct audit *audit)
+{
+    const char *path = audit->process->path;
+    for (struct pending *each = map_first(&audit->pending); each; each = map_next(each)) {
+        if (was_superseded(audit, each))
+            continue;
+        const char *state = each->returned ? "finished on the GPU" : "returned";
+        warnings_add(audit->warnings, WARNING_PENDING, path, 1,
+                     "%s had not %s when the trace ended; the tables leave this out", each->call,
+                     each->is_whole ? "been written" : state);
+        if (each->returned)
+            note_stuck_work(audit, each->of, each->call);
+    }
+    /* Behind a hung kernel there can be a full queue of others, with more warnings than are shown.
+     */
+    if (audit->stuck_count > 1)
+        warnings_add(audit->warnings, WARNING_OLDEST_UNFINISHED, path, 1,
+                     "of %" PRId64 " operations that never finished, the oldest is the call %s, "
+                     "with id %" PRId64 "; if the program hung, look there first",
+                     audit->stuck_count, audit->oldest_stuck_call, audit->oldest_stuck_id);
+}
+
 void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending)
 {
     const struct process *process = audit->process;
@@ -165,14 +198,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
     warn_of_busy_streams(audit);
     windows_warn(&process->windows, process->path, process->wall_ns, audit->warnings);
 
-    for (struct pending *each = map_first(&audit->pending); each; each = map_next(each))
-        if (!was_superseded(audit, each))
-            warnings_add(audit->warnings, WARNING_PENDING, process->path, 1,
-                         "%s had not %s when the trace ended; the tables leave this out",
-                         each->call,
-                         each->is_whole   ? "been written"
-                         : each->returned ? "finished on the GPU"
-                                          : "returned");
+    warn_of_pending(audit);
 }
 
 static void release_pending(void *record)
@@ -185,5 +211,6 @@ void audit_release(struct audit *audit)
 {
     census_release(&audit->census);
     id_set_clear(&audit->final_ids);
+    free(audit->oldest_stuck_call);
     map_clear(&audit->pending, release_pending);
 }

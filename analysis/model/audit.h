@@ -13,6 +13,9 @@ struct audit {
     struct map pending;
     struct census census;
     bool has_version;
+    /* Work that was issued and never finished. */
+    int64_t stuck_count, oldest_stuck_id;
+    char *oldest_stuck_call;
 };
 
 /* Takes every row. */

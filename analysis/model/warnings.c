@@ -17,6 +17,7 @@ static const struct {
     [WARNING_LOST_ROWS] = {"lost_rows", NULL, NULL},
     [WARNING_LOST_COLUMNS] = {"lost_columns", "column", "columns"},
     [WARNING_UNKNOWN_KIND] = {"unknown_kind", "row", "rows"},
+    [WARNING_OLDEST_UNFINISHED] = {"oldest_unfinished", NULL, NULL},
     [WARNING_PENDING] = {"pending", "call", "calls"},
     [WARNING_UNFINISHED] = {"unfinished", "call", "calls"},
     [WARNING_NOTHING_SELECTED] = {"nothing_selected", NULL, NULL},

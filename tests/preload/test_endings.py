@@ -210,6 +210,25 @@ class ViolentEndings(FakeCase):
                 self.assertIn("1 call to cuLaunchKernel (work) had not finished on the GPU", report)
                 trace.path.unlink()
 
+    def test_the_report_names_the_kernel_that_the_others_are_behind(self):
+        def program():
+            cu = Cuda().start()
+            hung, *others = [cu.kernel(f"k{i}") for i in range(20, 0, -1)]
+            cu.launch(hung, FOREVER)
+            for kernel in others * 2:
+                cu.launch(kernel, US)
+            while sys.argv[1] == "killed":
+                sleep(300 * MS)
+                if own_trace_has("state=gpu"):
+                    sleep(300 * MS)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+        for ending, status in ("killed", -signal.SIGKILL), ("returns", 0):
+            trace = self.profile(program, ending, status=status)
+            report = " ".join(self.execute(SYNCPROF, "report", trace.path).stdout.split())
+            self.assertIn("the oldest is the call to cuLaunchKernel (k20)", report)
+            trace.path.unlink()
+
     def test_a_hang_shows_while_the_driver_holds_the_writer(self):
         def program():
             threading.Thread(target=hang_where_the_writer_hangs_too).start()
