@@ -100,7 +100,8 @@ void summary_print(void)
         return;
     print_totals();
     if (dropped_timings)
-        message("%" PRIu64 " operations could not be timed on the GPU", (uint64_t)dropped_timings);
+        message("%" PRIu64 " operation%s could not be timed on the GPU", (uint64_t)dropped_timings,
+                dropped_timings == 1 ? "" : "s");
     if (ranges_dropped())
         message("%" PRIu64 " NVTX ranges have no row: too many were open or unwritten at once",
                 ranges_dropped());

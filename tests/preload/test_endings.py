@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fake_case import FakeCase
 from fake_cuda import FOREVER, SECOND, Cuda, sleep
-from harness import MS, SYNCPROF, Trace, main
+from harness import MS, SYNCPROF, US, Trace, main
 
 libc = ctypes.CDLL(None, use_errno=True)
 
