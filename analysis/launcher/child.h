@@ -14,10 +14,15 @@ struct outcome {
     int status;
     int signal;       /* that killed it, or 0 */
     bool interrupted; /* we were asked to stop, whatever the program made of that */
+    bool timed_out;   /* and so we killed it */
 };
 
 /* Waits for the program, passing on the signals that were meant for it. */
 struct outcome child_run(char *const *command);
+
+/* The same, for a child that works for us: it is killed after `timeout_s`, or once we are
+ * asked to stop. One descriptor stands for its input, and another for both its outputs. */
+struct outcome child_run_confined(char *const *command, int input, int output, int timeout_s);
 
 /* Dies of the program's signal, if it had one; otherwise gives the status to exit with. */
 int child_reproduce(struct outcome outcome);

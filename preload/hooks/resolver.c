@@ -2,12 +2,11 @@
 
 #include "preload/base/message.h"
 #include "preload/hooks/driver_wrappers.h"
+#include "preload/hooks/known_version.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 
-/* The newest CUDA whose functions driver_hooks.def has been checked against. */
-#define KNOWN_VERSION 13000
 #define PER_THREAD_DEFAULT_STREAM 2
 
 enum {
@@ -23,7 +22,7 @@ static bool is_known_code(cuda_function *resolver, const word *arguments, const 
     void *known = NULL;
     word question[WORD_COUNT] = {[NAME] = arguments[NAME],
                                  [RESULT] = (word)&known,
-                                 [VERSION] = KNOWN_VERSION,
+                                 [VERSION] = KNOWN_CUDA_VERSION,
                                  [FLAGS] = arguments[FLAGS]};
     return forward(resolver, question) == 0 && known == code;
 }
@@ -32,8 +31,8 @@ static void warn_of_new_version(const char *name, int version)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&warned))
-        message("CUDA %d.%d has a new version of %s, which will not be traced", version / 1000,
-                version % 1000 / 10, name);
+        message("CUDA %d.%d has a new version of %s, which will not be traced", CUDA_MAJOR(version),
+                CUDA_MINOR(version), name);
 }
 
 int resolve_and_wrap(cuda_function *resolver, const word *arguments)
@@ -49,7 +48,7 @@ int resolve_and_wrap(cuda_function *resolver, const word *arguments)
     if (!hook)
         return result;
     int saved_errno = errno;
-    if (version <= KNOWN_VERSION || is_known_code(resolver, arguments, *code))
+    if (version <= KNOWN_CUDA_VERSION || is_known_code(resolver, arguments, *code))
         *code = wrapper_for(hook, *code);
     else
         warn_of_new_version(name, version);

@@ -1,0 +1,11 @@
+/* Says why a program left no trace. */
+#ifndef SYNCPROF_DOCTOR_MISSING_TRACE_H
+#define SYNCPROF_DOCTOR_MISSING_TRACE_H
+
+#include "analysis/launcher/child.h"
+
+/* Prints the cause and its remedy on stderr. The environment must still be the one that `command`
+ * was given. It may load the driver in a child, but does not start it. */
+void diagnose_missing_trace(char *const *command, const struct outcome *outcome);
+
+#endif
