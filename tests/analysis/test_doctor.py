@@ -1,0 +1,382 @@
+"""`syncprof doctor`, and what `syncprof run` says when it finds no trace."""
+
+import contextlib
+import ctypes
+import os
+import re
+import shutil
+import signal
+import struct
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+import harness
+from harness import BUILD, LIBRARY, ROOT, SYNCPROF
+
+CLOCK = BUILD / "tests" / "fake" / "libvirtual_clock.so"
+DRIVER = BUILD / "tests" / "loader" / "troubled_driver"
+CUDA_PROGRAM = BUILD / "tests" / "loader" / "three_routes"
+FAKE_LEAKS = ROOT / "tests" / "loader" / "fake_leaks.supp"
+CHECKS = [
+    "library",
+    "driver",
+    "hook table",
+    "cuInit",
+    "GPUs",
+    "NVTX",
+    "preloads",
+    "output",
+    "addr2line",
+    "self-test",
+]
+NOBODY = 65534
+TRUE = Path(shutil.which("true"))
+
+needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can give files away")
+needs_plain_build = unittest.skipIf(
+    any(mark in LIBRARY.read_bytes() for mark in (b"__asan_init", b"__tsan_func_entry")),
+    "the library is built with a sanitizer",
+)
+
+
+class DoctorCase(harness.Case):
+    syncprof = SYNCPROF
+
+    def environment(self, env=None):
+        return {
+            "LD_LIBRARY_PATH": DRIVER,
+            "LD_PRELOAD": CLOCK,
+            "TMPDIR": self.folder,
+            "NVTX_INJECTION64_PATH": "",
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "LSAN_OPTIONS": f"suppressions={FAKE_LEAKS}:print_suppressions=0",
+        } | (env or {})
+
+    def doctor(self, *words, env=None, status=0, **options):
+        """Gives {check: "grade: text"}, and sets `verdict`."""
+        before = sorted(self.folder.iterdir())
+        env = self.environment(env)
+        self.done = self.execute(self.syncprof, "doctor", *words, env=env, status=status, **options)
+        self.assertEqual([p for p in sorted(self.folder.iterdir()) if p.name != "hung"], before)
+        *lines, _, self.verdict = self.done.stdout.splitlines()
+        self.assertEqual(self.verdict.startswith("Profiling can work"), status == 0)
+        return {line[9:20].strip(): f"{line[:8].strip()}: {line[21:]}" for line in lines}
+
+    def assert_found(self, checks, **wanted):
+        """Every other check is ok or skipped."""
+        wanted = {name.replace("_", "[ -]"): pattern for name, pattern in wanted.items()}
+        for name, line in checks.items():
+            key = next((key for key in wanted if re.fullmatch(key, name)), None)
+            self.assertRegex(line, "^" + wanted.pop(key, "(ok|skipped):"), name)
+        self.assertEqual(wanted, {})
+
+    def write(self, name, content, mode=0o755):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path.chmod(mode)
+        return path
+
+    def compile(self, name, *flags):
+        source = "#include <stdlib.h>\nint main(void) { return 0; }"
+        self.execute("cc", "-x", "c", "-", "-o", name, *flags, input=source)
+        return f"./{name}"
+
+    def broken_driver(self):
+        return {"LD_LIBRARY_PATH": self.write("driver/libcuda.so.1", "no library").parent}
+
+    def copy_command(self, folder="."):
+        (self.folder / folder).mkdir(exist_ok=True)
+        self.syncprof = shutil.copy(SYNCPROF, self.folder / folder)
+
+
+class Machine(DoctorCase):
+    def test_all_is_well(self):
+        checks = self.doctor()
+        self.assertEqual(list(checks), CHECKS)
+        self.assertEqual({line.split(":")[0] for line in checks.values()}, {"ok"})
+        self.assertEqual(checks["library"], f"ok: {LIBRARY} preloads")
+        self.assertIn(f"{DRIVER}/libcuda.so.1, for CUDA 1", checks["driver"])
+        self.assertEqual(checks["GPUs"], "ok: 2 visible; the first is Fake GPU 0")
+        self.assertIn("3 kernels were traced; one of 2.00 ms read as 2.00 ms", checks["self-test"])
+        self.assertEqual((self.verdict, self.done.stderr), ("Profiling can work.", ""))
+
+    def test_the_users_settings_and_preload_do_not_reach_the_tests(self):
+        env = {
+            "SYNCPROF_SAMPLE": 0,
+            "SYNCPROF_OUTPUT": "mine.csv",
+            "LD_PRELOAD": f"{LIBRARY} {CLOCK}",
+        }
+        self.assert_found(self.doctor(env=env), self_test="ok", output="ok: .*/mine.csv can be")
+
+    def test_a_library_that_is_missing_or_damaged(self):
+        self.copy_command()
+        self.assert_found(
+            self.doctor(status=2),
+            library="FAILED: cannot find libsyncprof.so",
+            self_test="skipped: needs the library",
+        )
+        self.assertEqual(self.done.stderr, "")
+        self.write("libsyncprof.so", "no library")
+        self.assert_found(self.doctor(status=2), library="FAILED: .* does not preload: .*too short")
+
+    def test_a_library_under_an_awkward_path(self):
+        self.copy_command("my tools")
+        shutil.copy(LIBRARY, self.folder / "my tools")
+        self.assert_found(self.doctor(), self_test="ok", preloads=f"ok: {re.escape(str(CLOCK))}$")
+
+    def test_a_driver_that_does_not_load(self):
+        self.assert_found(
+            self.doctor(env=self.broken_driver(), status=2),
+            driver="FAILED: the NVIDIA driver cannot be loaded .*too short.*--gpus",
+            cuInit="skipped",
+            self_test="skipped",
+        )
+        self.assertEqual(self.verdict, "Profiling cannot work: 1 check failed.")
+
+    def test_no_driver(self):
+        with contextlib.suppress(OSError):
+            ctypes.CDLL("libcuda.so.1")
+            self.skipTest("this machine has a driver")
+        checks = self.doctor(env={"LD_LIBRARY_PATH": ""}, status=2)
+        self.assert_found(checks, driver="FAILED: .*libcuda.so.1: cannot open")
+
+    def test_the_toolkits_own_stub(self):
+        toolkit = Path(os.environ.get("CUDA_INCLUDE_DIR", "/absent")).parent
+        stub = next(toolkit.glob("lib*/stubs/libcuda.so"), None)
+        if not stub:
+            self.skipTest("the toolkit has no stub")
+        (self.folder / "libcuda.so.1").symlink_to(stub)
+        checks = self.doctor(env={"LD_LIBRARY_PATH": self.folder}, status=2)
+        self.assert_found(checks, driver="FAILED: .*libcuda.so.1 is the toolkit's stub")
+
+    def test_each_fault_of_the_driver_is_named_once(self):
+        for trouble, name, text in (
+            ("cuDriverGetVersion 34", "driver", "is the toolkit's stub"),
+            ("load crash", "driver", "loading libcuda.so.1 killed .* signal 11"),
+            ("cuInit 803", "cuInit", "error 803, as the driver puts it.*reboot"),
+            ("cuInit 802", "cuInit", "fabricmanager"),
+            ("cuInit 999", "cuInit", "error 999.*nvidia-smi"),
+            ("cuInit crash", "cuInit", "cuInit killed the test process with signal 11"),
+            ("cuInit exit", "cuInit", "with status 0: the driver gives up"),
+            ("cuInit 100", "GPUs", "none is visible"),
+            ("cuDeviceGetCount 3", "GPUs", "cuDeviceGetCount failed with error 3"),
+            ("cuDevicePrimaryCtxRetain 46", "self_test", "even when not profiled.*holds the GPU"),
+            ("cuEventCreate 2", "self_test", "none was timed"),
+        ):
+            with self.subTest(trouble):
+                checks = self.doctor(env={"TROUBLE": trouble}, status=2)
+                self.assert_found(checks, **{name: f"FAILED: .*{text}"})
+
+    def test_a_fault_that_only_the_preload_brings_out(self):
+        env = {"TROUBLE": "cuStreamSynchronize crash", "TROUBLE_IF_PROFILED": 1}
+        checks = self.doctor(env=env, status=2)
+        self.assert_found(
+            checks, self_test="FAILED: cuStreamSynchronize killed .*only when profiled"
+        )
+
+    def test_gpus_that_are_hidden(self):
+        checks = self.doctor(env={"DEVICES": 0, "CUDA_VISIBLE_DEVICES": "7\n\033[0m"}, status=2)
+        self.assert_found(checks, GPUs=r"FAILED: .*CUDA_VISIBLE_DEVICES='7\\n\\x1b\[0m'")
+
+    def assert_hung_child_is_gone(self):
+        self.assertFalse(Path("/proc", (self.folder / "hung").read_text().strip()).exists())
+
+    def test_a_driver_that_hangs(self):
+        checks = self.doctor("--timeout", 3, env={"TROUBLE": "cuInit hang"}, status=2)
+        self.assert_found(checks, cuInit="FAILED: cuInit did not finish in 3 s")
+        self.assert_hung_child_is_gone()
+
+    def test_an_interruption_leaves_nothing_behind(self):
+        env = harness.full_environment(self.environment({"TROUBLE": "cuStreamSynchronize hang"}))
+        hung = self.folder / "hung"
+        with subprocess.Popen(
+            [SYNCPROF, "doctor"], cwd=self.folder, env=env, stdout=subprocess.PIPE, text=True
+        ) as doctor:
+            while doctor.poll() is None and not (hung.exists() and hung.read_text()):
+                time.sleep(0.01)
+            doctor.terminate()
+            self.assertNotIn("self-test", doctor.communicate()[0])
+        self.assertEqual(
+            (doctor.returncode, list(self.folder.iterdir())), (-signal.SIGTERM, [hung])
+        )
+        self.assert_hung_child_is_gone()
+
+    def test_warnings_leave_the_status_at_0(self):
+        interposer = BUILD / "tests" / "loader" / "libchained_interposer.so"
+        for env, name, text in (
+            ({"DRIVER_VERSION": 99010}, "hook_table", r"the driver is newer \(99.1\)"),
+            ({"NVTX_INJECTION64_PATH": "/tools/other.so"}, "NVTX", "taken by /tools/other.so"),
+            ({"LD_PRELOAD": f"{CLOCK}:/absent.so"}, "preloads", r"/absent.so \(does not load"),
+            ({"LD_PRELOAD": f"{CLOCK} {interposer}"}, "preloads", r"interposer.so \(can intercept"),
+            ({"PATH": self.folder}, "addr2line", "Install binutils"),
+            ({"TROUBLE": "cuModuleLoadData 221"}, "self_test", "cannot compile"),
+            ({"TMPDIR": "/absent"}, "self_test", "not run, .* /absent: No such file"),
+        ):
+            if harness.is_sanitized() and "interposer" in text:
+                continue  # it is not written to be called while a sanitizer starts
+            with self.subTest(env):
+                self.assert_found(self.doctor(env=env), **{name: f"warning: .*{text}"})
+                self.assertEqual(self.verdict, "Profiling can work, with 1 warning.")
+
+    def test_an_output_that_cannot_be_written(self):
+        for words, env in (["-o", "absent/t.csv"], {}), ([], {"SYNCPROF_OUTPUT": "absent/%p"}):
+            checks = self.doctor(*words, env=env, status=2)
+            self.assert_found(checks, output="FAILED: cannot write a trace to .*absent/: No such")
+
+    def test_with_the_standard_streams_closed(self):
+        script = '"$0" doctor <&- 2>&-'
+        done = self.execute(
+            "sh", "-c", script, SYNCPROF, env=self.environment({"LD_PRELOAD": CLOCK})
+        )
+        self.assertIn("Profiling can work.", done.stdout)
+
+    def test_misuse(self):
+        self.assertIn("Usage: syncprof doctor", self.execute(SYNCPROF, "doctor", "-h").stdout)
+        for words in "--timeout=0", "--timeout=1s", "--timeout", "--output=", "--probe", "-x":
+            done = self.execute(SYNCPROF, "doctor", words, status=2, input="")
+            self.assertEqual(done.stdout, "")
+            self.assertIn("see 'syncprof doctor --help'", done.stderr)
+
+
+class Programs(DoctorCase):
+    def check(self, command, pattern, **options):
+        with self.subTest(command):
+            status = 2 if pattern.startswith("FAILED") else 0
+            self.assert_found(self.doctor(*command, status=status, **options), program=pattern)
+
+    def test_the_program_is_not_run(self):
+        self.check(["touch", "made"], "ok: /.*touch is dynamically linked against glibc")
+
+    def test_files_that_cannot_be_preloaded(self):
+        elf = TRUE.read_bytes()
+        musl = self.compile("musl", "-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1")
+        for program, text in (
+            (self.compile("static", "-static"), "is statically linked"),
+            (self.compile("static_pie", "-static-pie"), "is statically linked"),
+            (musl, "uses another C library .*ld-musl"),
+            (self.write("i386", elf[:4] + b"\1" + elf[5:18] + b"\3\0" + elf[20:]), "32-bit x86"),
+            (self.write("power", elf[:18] + b"\x15\0" + elf[20:]), "is built for POWER"),
+            (self.write("cut", elf[:70]), "is damaged"),
+            (self.write("wild", elf[:32] + b"\xff" * 8 + elf[40:]), "is damaged"),
+            (self.write("windows", b"MZ\0\0"), "is not a Linux program"),
+            (self.write("data", elf, 0o644), "is not an executable file"),
+            (self.folder, "is not an executable file"),
+            ("absent", "was not found"),
+        ):
+            self.check([program], f"FAILED: .*{text}")
+
+    def test_a_script_is_judged_by_its_interpreter(self):
+        static = self.folder / self.compile("static", "-static")
+        for name, line, pattern in (
+            ("a", "#!/bin/sh", "ok: .*a is a script, and /bin/sh is dynamically"),
+            ("b", "echo no interpreter", "ok: .*and /bin/sh is"),
+            ("c", f"#! {static} -x", "FAILED: .*c is a script, and .*static is statically"),
+            ("d", f"#!{self.folder}/c", "FAILED: .*d is a script, and .*c is a script, and"),
+            ("e", f"#!/usr/bin/env {static}", "FAILED: .*static is statically"),
+            ("f", "#!/usr/bin/env -S -i sh", "FAILED: .*clears the environment"),
+            ("g", "#!/bin/sh\r", r"FAILED: .*/bin/sh\\x0d was not found"),
+            ("h", f"#!{self.folder}/h", "FAILED: the interpreters of .* never end"),
+        ):
+            self.check([self.write(name, line + "\n")], pattern)
+
+    def test_launchers_are_followed(self):
+        static = self.compile("static", "-static")
+        self.write("sudo", "#!/bin/sh\n")
+        for command, pattern in (
+            ("env -i true", "FAILED: env -i clears"),
+            ("env - true", "FAILED: env -i clears"),
+            ("nice -n 5 env -vi true", "FAILED: env -i clears"),
+            ("env --ignore-environment A=1 true", "FAILED: env -i clears"),
+            ("env -u LD_PRELOAD true", "FAILED: env -u takes"),
+            ("env -uLD_PRELOAD true", "FAILED: env -u takes"),
+            ("env --unset=LD_PRELOAD true", "FAILED: env -u takes"),
+            ("env LD_PRELOAD= true", "FAILED: env gives LD_PRELOAD another"),
+            (f"env -i LD_PRELOAD={LIBRARY} true", "ok: .*true is"),
+            ("env -u HOME --ignore-signal=INT -- A=1 true -i", "ok: .*true is"),
+            ("env -C / ./elsewhere", "warning: .*not checked"),
+            ("env -u", "ok: .*env is"),
+            (f"timeout -s KILL 5 {static}", "FAILED: ./static is statically"),
+            ("./sudo true", "FAILED: sudo does not pass LD_PRELOAD on. Put 'syncprof run' after"),
+        ):
+            self.check(command.split(), pattern)
+
+    @needs_root
+    @needs_plain_build
+    def test_privileges_count_exactly_when_the_loader_drops_the_preload(self):
+        self.folder.chmod(0o777)
+        self.copy_command()
+        library = shutil.copy(LIBRARY, self.folder)
+        cat = Path(shutil.which("cat")).read_bytes()
+        self.write("setuid", cat, 0o4755)
+        self.write("setgid", cat, 0o2755)
+        self.write("script", "#!/bin/cat\n", 0o4755)
+        # Version 2, effective, and permitting only CAP_NET_BIND_SERVICE.
+        granted = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0)
+        programs = {"setuid": "is setuid", "setgid": "is setgid", "script": None}
+        with contextlib.suppress(OSError):
+            os.setxattr(self.write("capable", cat), "security.capability", granted)
+            programs["capable"] = "has file capabilities"
+        for user in 0, NOBODY:
+            who = {"user": user, "group": user}
+            for name, cause in programs.items():
+                with self.subTest(name, user=user):
+                    env = {"LD_PRELOAD": library}
+                    maps = self.execute(f"./{name}", "/proc/self/maps", env=env, **who).stdout
+                    env = {"LD_PRELOAD": ""} | self.broken_driver()
+                    line = self.doctor(f"./{name}", env=env, status=2, **who)["program"]
+                    self.assertRegex(line, "^ok" if library in maps else f"^FAILED: .*{cause}")
+
+
+@needs_plain_build
+class MissingTrace(DoctorCase):
+    def explanation(self, *command, env=None, status=0, flags=()):
+        env = self.environment(env)
+        done = self.execute(self.syncprof, "run", *flags, "--", *command, env=env, status=status)
+        return done.stderr[done.stderr.index("syncprof: no trace was found: ") :]
+
+    def test_no_cuda_call(self):
+        self.assertRegex(
+            self.explanation("true"), "found: true made no CUDA call\n.*doctor PROGRAM\n$"
+        )
+        self.assertIn("call before it exited with status 1\n", self.explanation("false", status=1))
+
+    def test_the_driver_is_not_started_for_it(self):
+        self.assertIn("made no CUDA call", self.explanation("true", env={"TROUBLE": "cuInit hang"}))
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_a_driver_that_is_unusable_or_old(self):
+        for env, text in (
+            (self.broken_driver(), "found: the NVIDIA driver cannot be loaded"),
+            ({"TROUBLE": "cuDriverGetVersion 34"}, "is the toolkit's stub"),
+            ({"DRIVER_VERSION": 12020}, "for CUDA 12.2, and a program built for CUDA 13 refuses"),
+        ):
+            self.assertIn(text, self.explanation("true", env=env))
+
+    def test_a_program_that_the_preload_does_not_reach(self):
+        for command, text in (
+            ([self.compile("static", "-static")], "./static is statically linked"),
+            (["env", "-u", "LD_PRELOAD", "true"], "env -u takes LD_PRELOAD away"),
+            (["env", "-i", f"LD_PRELOAD={CLOCK}", CUDA_PROGRAM], "env gives LD_PRELOAD another"),
+            (["env", "-i", TRUE], "env -i clears the environment"),
+        ):
+            self.assertRegex(self.explanation(*command), f"^[^\n]*found: {text}[^\n]*\n$")
+
+    def test_a_library_that_does_not_load(self):
+        self.copy_command()
+        self.write("libsyncprof.so", "no library")
+        self.assertIn("libsyncprof.so does not preload", self.explanation(CUDA_PROGRAM))
+
+    def test_a_signal_before_cuda(self):
+        said = self.explanation("sh", "-c", "kill -KILL $$", status=-signal.SIGKILL)
+        self.assertRegex(said, r"^.*sh was killed by signal 9 \(Killed\) before a CUDA call.*\n$")
+
+    def test_a_trace_that_went_to_no_file(self):
+        said = self.explanation(CUDA_PROGRAM, flags=["-o", "/dev/null"])
+        self.assertIn("/dev/null is not a regular file", said)
+
+
+if __name__ == "__main__":
+    harness.main()
