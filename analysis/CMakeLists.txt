@@ -6,7 +6,7 @@ add_library(analysis STATIC
   support/output.c support/units.c support/utf8.c
   trace/label.c trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c
   trace/trace.c
-  model/lost_rows.c
+  model/blind_spots.c model/lost_rows.c
   model/amount.c model/audit.c model/awaited.c model/calls.c model/estimate.c model/event_pairs.c
   model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c

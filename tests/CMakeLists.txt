@@ -32,6 +32,7 @@ function(add_python_tests)
 endfunction()
 
 add_subdirectory(fake)
+add_subdirectory(loader)
 add_subdirectory(analysis)
 add_subdirectory(preload)
 add_subdirectory(sites)

@@ -7,5 +7,6 @@ source "$(dirname "$0")/setup.sh"
 build_with_tests
 get_data_tools || say "could not get them, so the examples that use them are not tested"
 get_perfetto || say "could not get it, so Perfetto does not check the timelines"
+get_loader_test_needs || say "jemalloc or the headers of other CUDA releases are missing; their tests skip"
 cd "$build"
 ctest --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"

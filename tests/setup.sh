@@ -3,6 +3,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../samples/setup.sh"
 # shellcheck source=tests/analysis/perfetto.sh
 source "$root/tests/analysis/perfetto.sh"
+# shellcheck source=tests/loader/setup.sh
+source "$root/tests/loader/setup.sh"
 
 have_python() {
     python3 -c 'import ctypes, sys, unittest; sys.exit(sys.version_info < (3, 9))' 2>/dev/null

@@ -6,7 +6,7 @@
 #include "analysis/doctor/tuning.h"
 #include "analysis/support/memory.h"
 #include "analysis/support/message.h"
-#include "preload/hooks/known_version.h"
+#include "preload/known_version.h"
 
 #include <stdlib.h>
 #include <string.h>

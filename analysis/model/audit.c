@@ -62,6 +62,7 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
                      "of the unknown kind \"%.40s\" had to be left out", row->kind_text);
         return true;
     }
+    blind_spots_add(&audit->blind_spots, row);
     audit->has_version |= row_is_meta(row, "version");
     if (row->kind == KIND_META)
         return true;
@@ -196,6 +197,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
                      process->dropped_timings,
                      "could not be timed on the GPU, so queue and execution totals are too low");
     warn_of_busy_streams(audit);
+    blind_spots_warn(&audit->blind_spots, process, audit->warnings);
     windows_warn(&process->windows, process->path, process->wall_ns, audit->warnings);
 
     warn_of_pending(audit);
@@ -209,6 +211,7 @@ static void release_pending(void *record)
 
 void audit_release(struct audit *audit)
 {
+    blind_spots_release(&audit->blind_spots);
     census_release(&audit->census);
     id_set_clear(&audit->final_ids);
     free(audit->oldest_stuck_call);

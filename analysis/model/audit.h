@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_MODEL_AUDIT_H
 #define SYNCPROF_MODEL_AUDIT_H
 
+#include "analysis/model/blind_spots.h"
 #include "analysis/model/id_set.h"
 #include "analysis/model/lost_rows.h"
 
@@ -12,6 +13,7 @@ struct audit {
     struct id_set final_ids;
     struct map pending;
     struct census census;
+    struct blind_spots blind_spots;
     bool has_version;
     /* Work that was issued and never finished. */
     int64_t stuck_count, oldest_stuck_id;

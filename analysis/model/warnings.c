@@ -10,6 +10,7 @@ static const struct {
     const char *one, *many; /* what it counts, if anything */
 } kinds[WARNING_KIND_COUNT] = {
     [WARNING_NEVER_OPENED] = {"window_never_opened", NULL, NULL},
+    [WARNING_CUDA_FAILED] = {"cuda_failed", NULL, NULL},
     [WARNING_CUT_SHORT] = {"cut_short", NULL, NULL},
     [WARNING_MAX_SIZE] = {"max_size", NULL, NULL},
     [WARNING_DROPPED_ROWS] = {"dropped_rows", "call", "calls"},
@@ -35,6 +36,8 @@ static const struct {
     [WARNING_UNCONFIRMED] = {"unconfirmed", NULL, NULL},
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
     [WARNING_WINDOW] = {"window", NULL, NULL},
+    [WARNING_NVTX_TAKEN] = {"nvtx_taken", NULL, NULL},
+    [WARNING_NEW_DRIVER] = {"new_driver", NULL, NULL},
     [WARNING_BUSY_STREAMS] = {"busy_streams", "stream", "streams"},
     [WARNING_NO_SOURCE] = {"no_source", NULL, NULL},
 };

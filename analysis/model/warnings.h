@@ -9,6 +9,7 @@
 /* The gravest first, which is the order of a report. */
 enum warning_kind {
     WARNING_NEVER_OPENED,
+    WARNING_CUDA_FAILED,
     WARNING_CUT_SHORT,
     WARNING_MAX_SIZE,
     WARNING_DROPPED_ROWS,
@@ -35,6 +36,8 @@ enum warning_kind {
     /* Those from here on leave the answer standing. */
     WARNING_SERIALIZED,
     WARNING_WINDOW,
+    WARNING_NVTX_TAKEN,
+    WARNING_NEW_DRIVER,
     WARNING_BUSY_STREAMS,
     WARNING_NO_SOURCE,
     WARNING_KIND_COUNT

@@ -1,6 +1,7 @@
 /* syncprof run: runs a program under the preload, then reports on the traces that it left. */
 #include "analysis/verbs/verb.h"
 
+#include "analysis/doctor/missing_trace.h"
 #include "analysis/launcher/child.h"
 #include "analysis/launcher/environment.h"
 #include "analysis/launcher/preload.h"
@@ -80,9 +81,7 @@ static struct recording record(char *const *command, const char *output)
         for (unsigned i = 0; i < utarray_len(recording.paths); i++)
             sources_store(((char **)utarray_front(recording.paths))[i]);
         if (!utarray_len(recording.paths))
-            message("no trace was found: %s made no CUDA call, or could not be preloaded (it is "
-                    "statically linked or setuid, or clears its environment)",
-                    command[0]);
+            diagnose_missing_trace(command, &recording.outcome);
     }
     free(job);
     free(pattern);

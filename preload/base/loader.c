@@ -20,11 +20,18 @@ RUNS_BEFORE_INIT dlsym_function *libc_dlsym(void)
     return found;
 }
 
+/* A lookup that succeeds does that. dlerror would too, but it takes the locale's lock to translate
+ * its text, and a preloaded ASan can leave that lock so that taking it hangs the program's exit. */
+static void forget_error(void)
+{
+    libc_dlsym()(RTLD_DEFAULT, "dlerror");
+}
+
 void *loader_find(void *handle, const char *name, const char *version)
 {
     void *address = version ? dlvsym(handle, name, version) : libc_dlsym()(handle, name);
     if (!address)
-        dlerror();
+        forget_error();
     return address;
 }
 
@@ -32,7 +39,7 @@ void *loader_hold(const char *library)
 {
     void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle)
-        dlerror();
+        forget_error();
     return handle;
 }
 

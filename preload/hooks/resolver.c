@@ -2,7 +2,7 @@
 
 #include "preload/base/message.h"
 #include "preload/hooks/driver_wrappers.h"
-#include "preload/hooks/known_version.h"
+#include "preload/known_version.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -4,6 +4,7 @@
 #include "preload/base/settings.h"
 #include "preload/base/tables.h"
 #include "preload/sites/modules.h"
+#include "preload/sites/pages.h"
 #include "preload/sites/paths.h"
 #include "preload/sites/site_table.h"
 #include "preload/writer/csv.h"
@@ -136,7 +137,8 @@ SELDOM static void introduce(struct site *site)
     if (!(site->path ? name_line(cell, site) : name_stack(cell, site)))
         return;
     csv_prepare(prepared, cell);
-    site->cell = strdup(prepared);
+    /* LeakSanitizer does not look in the site's pages, so it would take heap memory for lost. */
+    site->cell = pages_keep_text(prepared);
     if (!site->cell)
         return;
     for (int i = 0; i < site->frame_count; i++) {

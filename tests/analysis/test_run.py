@@ -124,7 +124,7 @@ class Traces(RunCase):
 
     def test_no_trace_is_explained(self):
         done = self.script("exit 3", status=3)
-        self.assertIn("made no CUDA call, or could not be preloaded", done.stderr)
+        self.assertIn("no trace was found: ", done.stderr)
         self.assertEqual(done.stdout, "")
 
     def test_an_unusable_output_stops_the_program_from_starting(self):

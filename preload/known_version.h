@@ -3,7 +3,7 @@
 #ifndef SYNCPROF_KNOWN_VERSION_H
 #define SYNCPROF_KNOWN_VERSION_H
 
-#define KNOWN_CUDA_VERSION 13000
+#define KNOWN_CUDA_VERSION 13050
 
 #define CUDA_MAJOR(version) ((version) / 1000)
 #define CUDA_MINOR(version) ((version) % 1000 / 10)
