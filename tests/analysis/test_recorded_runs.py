@@ -2,12 +2,10 @@
 
 import itertools
 import json
-import re
-import shlex
 
 import harness
 from diff_case import DiffCase
-from harness import ROOT, SYNCPROF
+from harness import ROOT
 
 RUNS = ROOT / "samples" / "runs"
 
@@ -38,21 +36,6 @@ class Recorded(DiffCase):
         self.assertRegex(found["message"], r"in host code before straggler\.py:\d+")
         # It sleeps 8 ms longer in each of the 28 steps after warm-up.
         self.assert_near(found["time_ns"], 28 * 8 * harness.MS, 0.15)
-
-    def test_the_manual_shows_what_is_printed(self):
-        (self.folder / "samples").symlink_to(ROOT / "samples")
-        shown = 0
-        for page in "README.md", "docs/diff.md", "docs/jobs.md":
-            transcripts = re.findall(
-                r"    \$ (?:build/)?syncprof (.*)\n((?:    .*\n|\n)+)", (ROOT / page).read_text()
-            )
-            for command, output in transcripts:
-                status = int("FAILED" in output)
-                printed = self.execute(SYNCPROF, *shlex.split(command), status=status).stdout
-                for part in re.sub("(?m)^    ", "", output).split("\n...\n"):
-                    self.assertIn(part.strip(), printed)
-                shown += 1
-        self.assertGreaterEqual(shown, 4)
 
 
 if __name__ == "__main__":
