@@ -10,7 +10,15 @@ from harness import LIBRARY, MS, main
 from hook_table import driver_hooks
 
 ECHO_ERROR = 777
-NO_ROW = {"RESOLVER", "KERNEL_BY_NAME", "STREAM_DESTROY", "EVENT_DESTROY", "GRAPH_DESTROY"}
+NO_ROW = {
+    "PROFILER_START",
+    "PROFILER_STOP",
+    "RESOLVER",
+    "KERNEL_BY_NAME",
+    "STREAM_DESTROY",
+    "EVENT_DESTROY",
+    "GRAPH_DESTROY",
+}
 # These would end the context that the other calls need; test_lifetimes.py has them.
 ENDS_CONTEXT = {"CONTEXT_DESTROY", "PRIMARY_RELEASE", "PRIMARY_RESET"}
 
