@@ -67,12 +67,16 @@ int64_t collect_times(const struct collector *collector)
     const struct study *study = collector->study;
     const struct phases *phases = &study->phases;
     const struct split *steady = &study->wall.steady;
-    int64_t backlog = backlog_ns(study), span_ns = phases->steady_to_ns - phases->steady_from_ns;
+    const struct spans *recorded = &study->recorded;
+    int64_t backlog = backlog_ns(study);
+    int64_t span_ns = spans_within(recorded, phases->steady_from_ns, phases->steady_to_ns);
     int64_t steady_ns = working_ns(&study->wall) - backlog;
     const int64_t times_ns[TOTAL_COUNT] = {
-        [TOTAL_WARMUP] = phases->end_ns - span_ns + steady->parts_ns[PART_STARTUP],
-        [TOTAL_BEFORE_CUDA] = phases->first_call_ns,
-        [TOTAL_AFTER_GPU] = phases->end_ns - phases->steady_to_ns,
+        [TOTAL_WARMUP] =
+            spans_within(recorded, 0, phases->end_ns) - span_ns + steady->parts_ns[PART_STARTUP],
+        [TOTAL_BEFORE_CUDA] =
+            spans_within(recorded, 0, least(phases->first_call_ns, phases->steady_from_ns)),
+        [TOTAL_AFTER_GPU] = spans_within(recorded, phases->steady_to_ns, phases->end_ns),
         [TOTAL_HOST] = steady->parts_ns[PART_HOST],
         [TOTAL_LAUNCH] = steady->parts_ns[PART_LAUNCH],
         [TOTAL_WAITING] = steady->parts_ns[PART_WAITING] - backlog,

@@ -76,7 +76,8 @@ static void study_member(struct job *job, struct member *member, const struct st
     free(spent.host_ns);
     free(spent.label_places);
     free(spent.place_calls);
-    meetings_add(&job->pauses, member->process, study, member->gaps);
+    if (!windows_are_arbitrary(&member->process->windows))
+        meetings_add(&job->pauses, member->process, study, member->gaps);
 }
 
 const struct member *job_add(struct job *job, const struct process *process,

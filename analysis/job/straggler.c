@@ -22,10 +22,11 @@ static int64_t peers_ns(const struct member *member)
 
 typedef int64_t member_time(const struct member *member);
 
-/* A trace that is cut short would make its rank look quick, and so every other one slow. */
+/* A trace that is cut short would make its rank look quick, and so every other one slow. One
+ * that a clock or a cap limited has other steps than the rest. */
 static bool is_comparable(const struct member *member, const struct member *slowest)
 {
-    return member->is_peer &&
+    return member->is_peer && !windows_are_arbitrary(&member->process->windows) &&
            (member->process->complete || !slowest ||
             reaches(member->steady_ns, NEARLY_WHOLE_PERCENT, slowest->steady_ns));
 }

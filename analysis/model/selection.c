@@ -47,11 +47,13 @@ static bool is_any(const struct study *study, const struct range *range)
     return true;
 }
 
-/* One that a trace was cut short in lasts to the end. */
+/* One that a trace was cut short in lasts to the end, and one that outlasts its window lacks
+ * calls. */
 static bool is_whole(const struct study *study, const struct range *range)
 {
-    return is_in_steady_state(study, range->start_ns) &&
-           range->start_ns + range->host_ns < study->phases.end_ns;
+    int64_t end_ns = range->start_ns + range->host_ns;
+    return is_in_steady_state(study, range->start_ns) && end_ns < study->phases.end_ns &&
+           end_ns <= spans_end_at(&study->windows->open, range->start_ns);
 }
 
 static bool reaches_steady_state(const struct study *study, const struct range *range)
@@ -166,6 +168,8 @@ void select_calls(struct study *study)
     else
         spans_add(&whole, 0, study->phases.end_ns);
     study->window = spans_clipped(&whole, from_ns, least(to_ns, study->phases.end_ns));
-    spans_keep(&study->window, &study->recorded);
+    struct spans covered = windows_spans(study->windows, study->trace, study->phases.end_ns, true);
+    spans_keep(&study->window, &covered);
+    spans_clear(&covered);
     spans_clear(&whole);
 }

@@ -2,7 +2,7 @@
 
 struct painter {
     struct study *study;
-    struct spans steady_window;
+    struct spans window, steady_window; /* as far as the host was recorded */
     int64_t now_ns;
     int64_t until_ns[PART_PROFILER]; /* how long the calls so far keep each part going */
 };
@@ -13,14 +13,14 @@ static void paint(struct painter *painter, enum part part, int64_t to_ns)
     if (to_ns <= from_ns)
         return;
     struct study *study = painter->study;
-    study->wall.whole.parts_ns[part] += spans_within(&study->window, from_ns, to_ns);
+    study->wall.whole.parts_ns[part] += spans_within(&painter->window, from_ns, to_ns);
     study->wall.steady.parts_ns[part] += spans_within(&painter->steady_window, from_ns, to_ns);
     /* What the profiler does in warm-up, it does once: a stopwatch is spoiled by that too. */
     if (part == PART_STARTUP || (part == PART_PROFILER && to_ns <= study->phases.steady_from_ns))
         spans_add(&study->startup, from_ns, least(to_ns, study->phases.steady_to_ns));
     if (part == PART_STARTUP)
         study->wall.after_gpu_ns +=
-            spans_within(&study->window, most(from_ns, study->phases.steady_to_ns), to_ns);
+            spans_within(&painter->window, most(from_ns, study->phases.steady_to_ns), to_ns);
     painter->now_ns = to_ns;
 }
 
@@ -75,12 +75,19 @@ static void paint_run(struct painter *painter)
         until_ns[PART_WAITING] = most(until_ns[PART_WAITING], return_ns(call));
         if (is_one_time(call))
             study->wall.setup_ns += spans_within(
-                &study->window, most(call->start_ns, gap.to_ns),
+                &painter->window, most(call->start_ns, gap.to_ns),
                 least(call->start_ns + unblocked_ns(call), study->phases.steady_to_ns));
     }
     paint_calls(painter, study->phases.end_ns);
     paint(painter, PART_PROFILER, painter->now_ns + walk.owed_ns);
     paint_host(painter, study->phases.end_ns, false, true);
+}
+
+/* Work can outlast its recording window. Whatever the host did then, that result was not yet in. */
+static void add_tails(struct split *split, const struct spans *all, const struct spans *recorded)
+{
+    split->parts_ns[PART_WAITING] +=
+        spans_within(all, 0, INT64_MAX) - spans_within(recorded, 0, INT64_MAX);
 }
 
 static void measure_gpu(const struct study *study, const struct spans *computing,
@@ -95,10 +102,16 @@ void split_wall_time(struct study *study)
 {
     const struct phases *phases = &study->phases;
     struct wall *wall = &study->wall;
+    struct spans steady_window =
+        spans_clipped(&study->window, phases->steady_from_ns, phases->steady_to_ns);
     struct painter painter = {.study = study,
-                              .steady_window = spans_clipped(&study->window, phases->steady_from_ns,
-                                                             phases->steady_to_ns)};
+                              .window = spans_clipped(&study->window, 0, INT64_MAX)};
+    spans_keep(&painter.window, &study->recorded);
+    painter.steady_window =
+        spans_clipped(&painter.window, phases->steady_from_ns, phases->steady_to_ns);
     paint_run(&painter);
+    add_tails(&wall->whole, &study->window, &painter.window);
+    add_tails(&wall->steady, &steady_window, &painter.steady_window);
 
     struct spans computing = {0};
     for (size_t i = 0; i < study->gpu_order_count; i++) {
@@ -108,8 +121,10 @@ void split_wall_time(struct study *study)
     }
     spans_merge(&computing, &study->inherited_work);
     measure_gpu(study, &computing, &study->window, &wall->whole);
-    measure_gpu(study, &computing, &painter.steady_window, &wall->steady);
+    measure_gpu(study, &computing, &steady_window, &wall->steady);
     spans_clear(&computing);
+    spans_clear(&steady_window);
+    spans_clear(&painter.window);
     spans_clear(&painter.steady_window);
 
     wall->before_cuda_ns = least(spans_within(&study->window, 0, phases->first_call_ns),

@@ -27,9 +27,10 @@ void study_begin(struct study *study, int64_t end_ns, bool timeless)
     study->phases.end_ns = timeless ? 0 : or_zero(end_ns);
     estimate_untimed(study);
     order_gpu_work(study);
-    study->recorded = windows_spans(study->windows, trace, study->phases.end_ns);
+    study->recorded = windows_spans(study->windows, trace, study->phases.end_ns, false);
     if (has_windows(study->windows))
-        study->inherited_work = windows_inherited_work(&study->recorded, trace);
+        study->inherited_work = windows_inherited_work(&study->recorded, trace,
+                                                       study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
     find_phases(study);
     select_calls(study);

@@ -31,7 +31,7 @@ struct study {
     struct keyed *gpu_order; /* the timed work, by its start on the GPU */
     size_t gpu_order_count;
     struct spans recorded;       /* the whole run, unless it had windows */
-    struct spans window;         /* what the filters leave of that */
+    struct spans window;         /* what the filters leave of that, and of its GPU work */
     struct spans inherited_work; /* see windows_inherited_work; it is part of `gpu_busy` */
     struct spans gpu_busy, blocked, startup;
     struct wall wall;

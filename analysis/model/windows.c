@@ -60,13 +60,14 @@ void windows_finish(struct windows *windows, int64_t end_ns)
 {
     sort_array(windows->openings.times_ns, windows->openings.count, sizeof(int64_t), by_time);
     sort_array(windows->closings.times_ns, windows->closings.count, sizeof(int64_t), by_time);
-    struct spans spans = windows_spans(windows, &(struct trace){0}, or_zero(end_ns));
-    windows->recorded_ns = has_windows(windows) ? spans_within(&spans, 0, INT64_MAX) : end_ns;
-    spans_clear(&spans);
+    windows->open = windows_spans(windows, &(struct trace){0}, or_zero(end_ns), false);
+    windows->recorded_ns =
+        has_windows(windows) ? spans_within(&windows->open, 0, INT64_MAX) : end_ns;
 }
 
 void windows_release(struct windows *windows)
 {
+    spans_clear(&windows->open);
     free(windows->trigger);
     free(windows->openings.times_ns);
     free(windows->closings.times_ns);
@@ -91,7 +92,8 @@ char *windows_describe(const struct windows *windows)
     return text;
 }
 
-struct spans windows_spans(const struct windows *windows, const struct trace *trace, int64_t end_ns)
+struct spans windows_spans(const struct windows *windows, const struct trace *trace, int64_t end_ns,
+                           bool with_work)
 {
     struct spans spans = {0};
     if (!has_windows(windows))
@@ -101,20 +103,27 @@ struct spans windows_spans(const struct windows *windows, const struct trace *tr
     for (size_t i = 0, closing = 0; i < openings->count; i++) {
         int64_t to_ns = closing_ns(windows, i, &closing, end_ns);
         int64_t next_ns = i + 1 < openings->count ? openings->times_ns[i + 1] : INT64_MAX;
-        for (; call < trace->call_count && trace->calls[call].start_ns < next_ns; call++)
-            to_ns = most(to_ns, least(return_ns(&trace->calls[call]), end_ns));
+        for (; call < trace->call_count && trace->calls[call].start_ns < next_ns; call++) {
+            const struct call *each = &trace->calls[call];
+            int64_t work_end_ns = with_work && is_on_gpu(each) ? gpu_end_ns(each) : 0;
+            to_ns = most(to_ns, least(most(return_ns(each), work_end_ns), end_ns));
+        }
         spans_add(&spans, openings->times_ns[i], to_ns);
     }
     return spans;
 }
 
 /* Until a window's first work starts, only such work can make a call wait or that work queue. */
-struct spans windows_inherited_work(const struct spans *recorded, const struct trace *trace)
+struct spans windows_inherited_work(const struct spans *recorded, const struct trace *trace,
+                                    bool all_is_timed)
 {
-    struct spans busy = {0};
+    struct spans busy = {0}, unexplained = {0};
     int64_t settled_until_ns = 0;
     EACH_CALL(trace, call) {
         int64_t opened_ns = spans_start_at(recorded, call->start_ns);
+        /* On another stream, it shows only as a wait that the preload could not explain. */
+        if (all_is_timed && (call->marks & GUESSED_WAIT) && call->kind == KIND_SYNC)
+            spans_add(&unexplained, call->start_ns, call->start_ns + waited_ns(call));
         if (call->start_ns < settled_until_ns || !opened_ns)
             continue;
         if (waited_ns(call) > UNEXPLAINED_DELAY_NS)
@@ -124,6 +133,8 @@ struct spans windows_inherited_work(const struct spans *recorded, const struct t
         if (is_work(call))
             settled_until_ns = spans_end_at(recorded, call->start_ns);
     }
+    spans_merge(&busy, &unexplained);
+    spans_clear(&unexplained);
     return busy;
 }
 
@@ -136,8 +147,9 @@ void windows_warn(const struct windows *windows, const char *path, int64_t wall_
     int64_t count = (int64_t)windows->openings.count;
     if (!count)
         warnings_add(warnings, WARNING_NEVER_OPENED, path, 1,
-                     "nothing was recorded, because the window (%s) never opened in the run's %s",
-                     settings, units_time(wall_ns).text);
+                     "nothing was recorded, because the window (%s) never opened%s%s", settings,
+                     wall_ns == UNMEASURED ? "" : " in the run's ",
+                     wall_ns == UNMEASURED ? "" : units_time(wall_ns).text);
     else if (windows->reached_cap)
         warnings_add(warnings, WARNING_MAX_SIZE, path, 1,
                      "recording stopped when the trace reached SYNCPROF_MAX_SIZE, so the figures "
@@ -145,8 +157,9 @@ void windows_warn(const struct windows *windows, const char *path, int64_t wall_
                      units_time(windows->recorded_ns).text, units_time(wall_ns).text);
     else
         warnings_add(warnings, WARNING_WINDOW, path, 1,
-                     "the window (%s) opened %s, so the figures cover %s of the run's %s", settings,
-                     units_times(count).text, units_time(windows->recorded_ns).text,
+                     "the window (%s) opened %s, for %s of the run's %s; the figures cover "
+                     "that, and the GPU work issued in it",
+                     settings, units_times(count).text, units_time(windows->recorded_ns).text,
                      units_time(wall_ns).text);
     free(settings);
 }

@@ -17,7 +17,9 @@ struct windows {
         int64_t *times_ns;
         size_t count;
     } openings, closings;
-    int64_t recorded_ns; /* from windows_finish */
+    /* From windows_finish. */
+    struct spans open;
+    int64_t recorded_ns;
 };
 
 /* Takes any meta row. */
@@ -36,11 +38,13 @@ bool windows_are_arbitrary(const struct windows *windows);
 /* The settings, as in `range:step, delay 30.0 s`. The caller frees it. */
 char *windows_describe(const struct windows *windows);
 
-/* Each window lasts until the calls that began in it have returned. */
-struct spans windows_spans(const struct windows *windows, const struct trace *trace,
-                           int64_t end_ns);
+/* Each window lasts until the calls that began in it have returned; `with_work`, also until the
+ * work that they issued has ended. */
+struct spans windows_spans(const struct windows *windows, const struct trace *trace, int64_t end_ns,
+                           bool with_work);
 /* When work from before a window can be seen to have held the GPU after it opened. */
-struct spans windows_inherited_work(const struct spans *recorded, const struct trace *trace);
+struct spans windows_inherited_work(const struct spans *recorded, const struct trace *trace,
+                                    bool all_is_timed);
 
 void windows_warn(const struct windows *windows, const char *path, int64_t wall_ns,
                   struct map *warnings);

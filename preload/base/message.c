@@ -3,11 +3,14 @@
 #include "preload/base/file_identity.h"
 #include "preload/base/no_cancel.h"
 #include "preload/base/origin.h"
+#include "preload/base/tuning.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,6 +39,14 @@ static bool is_programs_own_file(void)
            !is_open_as(STDERR_FILENO, &origin.standard_error);
 }
 
+/* A pipe that no one reads must hold up neither the trace nor an exit. */
+static bool has_room(void)
+{
+    static atomic_bool was_full;
+    struct pollfd wanted = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return !(was_full = poll(&wanted, 1, was_full ? 0 : (int)(MESSAGE_DEADLINE_NS / MS)) == 0);
+}
+
 void message(const char *format, ...)
 {
     int saved_errno = errno;
@@ -52,7 +63,7 @@ void message(const char *format, ...)
     line[length++] = '\n';
     origin_note();
     int cancelling = no_cancel_begin();
-    if (!is_programs_own_file())
+    if (!is_programs_own_file() && has_room())
         write_without_sigpipe(line, length);
     no_cancel_end(cancelling);
     errno = saved_errno;

@@ -99,6 +99,22 @@ static long read_connections(void)
     return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
 }
 
+/* It is the 20th field after the command's name, which may itself hold anything. */
+static void read_process_start(void)
+{
+    char line[1024] = "";
+    FILE *file = fopen("/proc/self/stat", "re");
+    if (!file)
+        return;
+    const char *field = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    for (int i = 0; field && i < 20; i++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        snprintf(settings.process_start, sizeof settings.process_start, "%.*s",
+                 (int)strspn(field + 1, "0123456789"), field + 1);
+}
+
 bool settings_ask_for_sites(void)
 {
     return whole_number(settings_variable("SYNCPROF_SITES"), 1) != 0;
@@ -117,6 +133,7 @@ void settings_read(void)
     snprintf(settings.job, sizeof settings.job, "%" PRIx64 "-%d", read_clock_ns(CLOCK_REALTIME),
              settings.pid);
     read_job();
+    read_process_start();
     read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
     read_sample();
     settings.quiet = read_number("SYNCPROF_QUIET", 1, "", 0);

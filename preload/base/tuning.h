@@ -58,6 +58,8 @@
 #define FINISH_DEADLINE_NS (3 * SECOND)
 /* After half of that, calls that are still to be written are counted instead. */
 #define BACKLOG_DEADLINE_NS (FINISH_DEADLINE_NS / 2)
+/* A message is left out if stderr has no room for it within this. */
+#define MESSAGE_DEADLINE_NS (100 * MS)
 /* The longest that the first CUDA call is held up for the file to open. */
 #define OPEN_DEADLINE_NS (100 * MS)
 /* A write that takes this long is on a disk that no context's end should wait for. */
@@ -133,6 +135,8 @@
 
 /* An unhindered call takes under 10 us. Only one that took longer than this may have waited. */
 #define SLOW_CALL_NS (20 * US)
+/* A synchronize returns sooner than this after its work has ended, even if its thread slept. */
+#define LATE_WAKE_NS (200 * US)
 /* A call that is not known to wait is believed to only at this many times its kind's usual time. */
 #define UNUSUAL_CALL_FACTOR 4
 /* Until that is known, assume the time of a slow allocation. */

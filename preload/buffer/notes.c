@@ -97,6 +97,11 @@ bool note_reclaim(struct note *note, uint64_t ticket)
     return ticket && atomic_compare_exchange_strong(&note->held_as, &ticket, 0);
 }
 
+bool note_is_orphan(const struct note *note)
+{
+    return note->held_as && note->tid == NO_THREAD;
+}
+
 void notes_start(void)
 {
     notes_phase = NOTES_LIVE;

@@ -56,6 +56,8 @@ void note_post(struct note *note);
 uint64_t note_hold(struct note *note);
 /* False if the writer has it, or has had it. */
 bool note_reclaim(struct note *note, uint64_t ticket);
+/* Held by a thread that a fork has left behind. */
+bool note_is_orphan(const struct note *note);
 
 /* The session: before the writer starts, and when it is to stop. */
 void notes_start(void);

@@ -6,6 +6,13 @@
 
 _Atomic uint64_t dropped_timings;
 
+READ_MOSTLY static atomic_uint unrecorded_gates;
+
+void bracket_note_unrecorded_gate(void)
+{
+    unrecorded_gates++;
+}
+
 static bool is_captured(struct bracket *bracket, struct call_request *request)
 {
     if (!bracket->asked_about_capture && stream_is_capturing(bracket->handle)) {
@@ -78,6 +85,12 @@ void bracket_plan(struct bracket *bracket, struct call *call)
     struct thread_context *mine = this_thread_in(context);
     if (call_is_dropped(call) || !is_sampled(request, mine) || is_captured(bracket, request))
         return;
+    /* Any stream may be behind it, so the next operation on each stands in for it. */
+    unsigned gates = unrecorded_gates;
+    if (gates != bracket->stream->unrecorded_gates_seen) {
+        bracket->stream->unrecorded_gates_seen = gates;
+        request->traits |= IS_GATE;
+    }
     bool needs_start = needs_start_event(request, tail);
     bool needs_end = request->effect != EFFECT_MARKER;
     if (!mine || !has_room_for_events(request) ||

@@ -22,6 +22,9 @@ void bracket_plan(struct bracket *bracket, struct call *call);
 void bracket_open(struct bracket *bracket, struct call *call);
 void bracket_close(struct bracket *bracket, struct call *call, bool succeeded);
 
+/* A gate went on some stream outside the recording window. Any thread. */
+void bracket_note_unrecorded_gate(void);
+
 /* Operations that should have been timed, and were not. Any thread. */
 extern _Atomic uint64_t dropped_timings;
 

@@ -16,6 +16,7 @@ struct context_history {
     int last_kernel_stream, last_ended_stream;
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
     unsigned settled_in_opening; /* see lanes_may_hold_unseen_work */
+    unsigned drained_in_opening; /* the same, but of all its streams and not just one */
     unsigned untimed_lanes, busy_lanes;
     struct event_stash read_events;
 };

@@ -17,7 +17,7 @@ struct stream {
     int number;
     bool orders_with_legacy;
     atomic_int tail;
-    atomic_uint holds_seen;
+    atomic_uint holds_seen, unrecorded_gates_seen;
 };
 
 /* The legacy stream waits for every blocking stream of its context, and they wait for it. */

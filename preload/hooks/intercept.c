@@ -53,6 +53,7 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
 {
     const struct hook_class *class = hook->class;
     int64_t entered_ns = now_ns();
+    window_note_call(entered_ns);
     polling_end();
     struct call *call = call_reserve();
     struct call_request *request = &call->request;

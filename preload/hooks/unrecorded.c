@@ -1,5 +1,6 @@
 #include "preload/hooks/unrecorded.h"
 
+#include "preload/gpu/bracket.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
 #include "preload/hooks/roles.h"
@@ -22,5 +23,7 @@ void unrecorded_note(const struct hook *hook, word first, word second)
             kernel_note_unrecorded_launch((void *)(hook->roles[0] == FUNCTION ? first : second));
     } else if (hook->class->kind == KIND_GRAPH) {
         note_graph_launch((void *)first);
+    } else if (hook->class->traits & IS_GATE) {
+        bracket_note_unrecorded_gate();
     }
 }

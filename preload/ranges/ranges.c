@@ -116,10 +116,25 @@ static void close_at_thread_exit(void *unused)
     stacks = NULL;
 }
 
+/* In a child forked before the first CUDA call, the other threads' ranges will never close. */
+static void let_go_of_orphans(void)
+{
+    struct range *range = NULL;
+    for (uint32_t i = 0; notes_phase == NOTES_EARLY && (range = note_at(NOTE_RANGE_OPENED, i));
+         i++) {
+        if (range->holds_window && note_is_orphan(&range->opened)) {
+            range->holds_window = false;
+            window_let_go();
+        }
+    }
+}
+
 static void prepare(void)
 {
     plan_read();
     notes_make_pool(NOTE_RANGE_OPENED, sizeof(struct range), MAX_RANGES);
+    if (plan.trigger.kind == TRIGGER_RANGE)
+        pthread_atfork(NULL, NULL, let_go_of_orphans);
     has_stacks_key = pthread_key_create(&stacks_key, close_at_thread_exit) == 0;
 }
 

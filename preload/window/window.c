@@ -16,6 +16,9 @@ READ_MOSTLY _Atomic int64_t window_holds = 1;
 
 READ_MOSTLY static atomic_bool counts_missed_calls;
 static _Atomic uint64_t missed_calls;
+static atomic_bool came_too_soon;
+/* No sooner than the writer's own, which is exact but may be far behind. */
+READ_MOSTLY static _Atomic int64_t deadline_ns = INT64_MAX;
 
 /* Not NULL while the switch is on. Taken ahead, so that what could be opened can be closed. */
 static struct window_note *_Atomic closing_note;
@@ -32,12 +35,33 @@ static bool is_over(void)
     return window_is_barred() && !counts_missed_calls;
 }
 
+static bool heeds_trigger(int64_t time_ns)
+{
+    if (!is_delay_over(time_ns))
+        came_too_soon = true;
+    return is_delay_over(time_ns) && !is_over();
+}
+
+static void start_duration(void)
+{
+    if (plan.duration_ns && plan.trigger.kind != TRIGGER_SIGNAL && notes_phase == NOTES_LIVE &&
+        deadline_ns == INT64_MAX)
+        deadline_ns = now_ns() + plan.duration_ns;
+}
+
 void window_hold(void)
 {
     /* Work that we did not see may be on any stream. */
     if (!window_is_open())
         streams_hold_all();
+    start_duration();
     window_holds++;
+}
+
+void window_note_call(int64_t time_ns)
+{
+    if (time_ns > atomic_load_explicit(&deadline_ns, memory_order_relaxed))
+        window_bar(false);
 }
 
 void window_let_go(void)
@@ -62,7 +86,7 @@ static void post(struct window_note *note, bool opens, int64_t time_ns)
 static void switch_on(void)
 {
     int64_t time_ns = now_ns();
-    if (closing_note || is_over() || !is_delay_over(time_ns))
+    if (closing_note || !heeds_trigger(time_ns))
         return;
     struct window_note *opening = note_take(NOTE_WINDOW);
     struct window_note *closing = note_take(NOTE_WINDOW);
@@ -96,19 +120,21 @@ static void toggle(int signal_number)
     errno = saved_errno;
 }
 
+/* Ignoring it counts: its children inherit that, but not a handler. */
 static bool program_handles_signal(void)
 {
     struct sigaction action;
     return sigaction(plan.trigger.signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-           action.sa_handler != SIG_IGN && action.sa_handler != toggle;
+           action.sa_handler != toggle;
 }
 
 static void await_signal(void)
 {
     if (program_handles_signal()) {
-        message("the program handles %s itself, so nothing will be recorded; give SYNCPROF_WINDOW "
-                "another signal",
-                plan.trigger.name);
+        message(
+            "the program handles or ignores %s, so nothing will be recorded; give SYNCPROF_WINDOW "
+            "another signal",
+            plan.trigger.name);
         return;
     }
     sigaction(plan.trigger.signal,
@@ -125,6 +151,8 @@ void window_start(void)
         return;
     notes_make_pool(NOTE_WINDOW, sizeof(struct window_note), MAX_WINDOW_NOTES);
     window_let_go();
+    if (window_is_open())
+        start_duration();
     if (plan.trigger.kind == TRIGGER_SIGNAL)
         await_signal();
     window_keep_time(now_ns());
@@ -132,8 +160,8 @@ void window_start(void)
 
 bool window_wants_range(const char *name)
 {
-    return plan.trigger.kind == TRIGGER_RANGE && !is_over() &&
-           wildcards_match(plan.trigger.name, name) && is_delay_over(now_ns());
+    return plan.trigger.kind == TRIGGER_RANGE && wildcards_match(plan.trigger.name, name) &&
+           heeds_trigger(now_ns());
 }
 
 void window_profiler_started(void)
@@ -159,8 +187,9 @@ void window_keep_time(int64_t time_ns)
 
 void window_bar(bool counting)
 {
+    static atomic_flag barred = ATOMIC_FLAG_INIT;
     counts_missed_calls = counting;
-    if (!window_is_barred())
+    if (!atomic_flag_test_and_set(&barred))
         window_holds -= WINDOW_BAR;
 }
 
@@ -179,10 +208,12 @@ const char *window_why_never_open(void)
 {
     if (!is_delay_over(now_ns()) || plan.trigger.kind == TRIGGER_NONE)
         return "the program ended within the delay";
+    if (came_too_soon)
+        return "it would have, but only within the delay";
     if (plan.trigger.kind == TRIGGER_PROFILER)
         return "cudaProfilerStart was not called";
     if (plan.trigger.kind == TRIGGER_SIGNAL)
-        return program_handles_signal() ? "the program handles that signal itself"
+        return program_handles_signal() ? "the program handles or ignores that signal"
                                         : "the signal did not come";
     return injection_is_taken() ? "another tool receives the NVTX ranges"
                                 : "no NVTX range had that name";

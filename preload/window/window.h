@@ -39,6 +39,9 @@ bool window_wants_range(const char *name);
 void window_hold(void);
 void window_let_go(void);
 
+/* A recorded call began now. That shuts the window if its duration is over. */
+void window_note_call(int64_t time_ns);
+
 void window_profiler_started(void);
 void window_profiler_stopped(void);
 

@@ -2,6 +2,7 @@
 
 #include "preload/base/file_identity.h"
 #include "preload/base/message.h"
+#include "preload/base/origin.h"
 #include "preload/writer/trace_name.h"
 
 #include <errno.h>
@@ -124,6 +125,12 @@ bool descriptor_rewrite_end(int64_t offset, const char *bytes, size_t length)
     bool written = !length || pwrite(descriptor, bytes, length, offset) == (ssize_t)length;
     fcntl(descriptor, F_SETFL, O_APPEND);
     return written;
+}
+
+bool descriptor_shares_disk_with_stderr(void)
+{
+    const struct stat *log = &origin.standard_error;
+    return S_ISREG(log->st_mode) && (descriptor < 0 || log->st_dev == identity.st_dev);
 }
 
 const char *descriptor_path(void)

@@ -1,4 +1,4 @@
-/* The open trace file. The keeper's thread, but for the last two.
+/* The open trace file. The keeper's thread, but for the last three.
  *
  * Where the kernel allows, that thread has a table of descriptors to itself, so the program can
  * neither see ours nor close it. Elsewhere each write first checks that it is still ours. */
@@ -22,6 +22,8 @@ bool descriptor_can_rewrite(void);
 
 /* In the child of a fork. */
 void descriptor_abandon(void);
+/* Any thread. True if stderr is a file that is, or may be, on the same disk. */
+bool descriptor_shares_disk_with_stderr(void);
 /* Any thread, once it has been opened. */
 const char *descriptor_path(void);
 

@@ -90,7 +90,8 @@ bool lanes_may_hold_unseen_work(const struct context *context, const struct lane
 void lanes_clear_untimed(struct context *context, uint64_t id)
 {
     if (id > recording_opening_id)
-        context->history.settled_in_opening = recording_openings;
+        context->history.settled_in_opening = context->history.drained_in_opening =
+            recording_openings;
     for (struct lane *lane = lanes; lane && context->history.untimed_lanes; lane = lane->hh.next) {
         if (lane->key.context == context)
             lane_clear_untimed(lane, id);

@@ -100,6 +100,7 @@ void meta_write_opening(void)
     }
     if (settings.ranks > 0)
         meta_write_number("ranks", settings.ranks);
+    write_text("process_start", settings.process_start);
     write_text("version", SYNCPROF_VERSION);
     write_command();
     write_text("host", settings.host);

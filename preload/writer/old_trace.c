@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The `job`, `launch` and `rank` rows come first, and `ending` and `end` last. */
+/* The rows that tell whose it is come first, and `end` last. */
 #define END_BYTES 1024
 
 struct ends {
@@ -53,11 +53,11 @@ static bool is_this_ranks(const struct ends *ends)
 bool old_trace_is_of_this_run(const char *path)
 {
     struct ends ends = read_ends(path);
-    char ending_of_this_pid[32];
-    snprintf(ending_of_this_pid, sizeof ending_of_this_pid, "ending,,%d", settings.pid);
+    char start_of_this_pid[32];
+    snprintf(start_of_this_pid, sizeof start_of_this_pid, "process_start,,%d", settings.pid);
     /* Another rank may have ended before this one began. */
     return has_meta(ends.head, "job", settings.job) ||
-           has_meta(ends.tail, ending_of_this_pid, "exec") ||
+           has_meta(ends.head, start_of_this_pid, settings.process_start) ||
            (settings.rank >= 0 && !is_this_ranks(&ends) &&
             has_meta(ends.head, "launch", settings.launch));
 }

@@ -59,8 +59,18 @@ bool waiting_proves_end(const struct row *row)
     return row->request->kind == KIND_SYNC && !row->outcome->error && !row->outcome->still_waiting;
 }
 
+/* Work from before the window may be on a stream that the window has not used. */
+static bool outlasted_what_we_saw(const struct row *row)
+{
+    const struct context *context = row->request->context;
+    return row->request->kind == KIND_SYNC && !row->lane && !waits_for_event(row) && context &&
+           context->history.drained_in_opening != recording_openings &&
+           row->outcome->real_end_ns - max_ns(row->awaited_end_ns, row->start_ns) > LATE_WAKE_NS;
+}
+
 void waiting_end(struct row *row)
 {
+    row->awaited_unknown |= outlasted_what_we_saw(row);
     for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next)
         row->awaited_remains |= lane->operations->outcome && waiting_covers(row, lane->operations);
     if (!waiting_proves_end(row) || waits_for_event(row) || !row->request->context)

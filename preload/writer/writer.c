@@ -7,6 +7,7 @@
 #include "preload/hooks/forward.h"
 #include "preload/window/window.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/descriptor.h"
 #include "preload/writer/keeper.h"
 #include "preload/writer/losses.h"
 #include "preload/writer/meta_rows.h"
@@ -61,6 +62,12 @@ static void say_farewell(void)
         summary_print();
 }
 
+static void confirm_pause(void)
+{
+    enum pause wanted = PAUSE_WANTED;
+    atomic_compare_exchange_strong(&pause_state, &wanted, PAUSED);
+}
+
 /* Nothing is given up, so whatever is under way gets only a pending row. */
 static void complete_file_for_now(void)
 {
@@ -69,8 +76,8 @@ static void complete_file_for_now(void)
     meta_write_busy_streams(true);
     if (trace_file_begin_draft() || trace_file_error())
         write_ending(end_ns, true);
-    enum pause wanted = PAUSE_WANTED;
-    atomic_compare_exchange_strong(&pause_state, &wanted, PAUSED);
+    recording_finish();
+    confirm_pause();
     while (pause_state == PAUSED && !exiting)
         sleep_ns(WAITER_SLEEP_NS);
     trace_file_withdraw_draft();
@@ -104,8 +111,11 @@ static bool write_until_exit(void)
 static bool stand_in(void)
 {
     if (!exiting) {
-        replay_write_pending_ahead(now_ns() - PENDING_AFTER_NS);
+        bool is_exec = pause_state == PAUSE_WANTED;
+        replay_write_pending_ahead(now_ns() - (is_exec ? 0 : PENDING_AFTER_NS));
         trace_file_flush();
+        if (is_exec)
+            confirm_pause();
         return true;
     }
     for (struct context *context = all_contexts(); context; context = context->next)
@@ -197,7 +207,8 @@ static void wait_for_file(bool (*is_written)(void))
         if (now_ns() - began_ns > BACKLOG_DEADLINE_NS)
             replay_drop_backlog(true);
     }
-    if (running && !is_written())
+    bool log_may_hang = trace_file_is_stalled() && descriptor_shares_disk_with_stderr();
+    if (running && !is_written() && !log_may_hang)
         message("gave up waiting for %s to be written; it is cut short", trace_file_name());
 }
 

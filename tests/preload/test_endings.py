@@ -1,6 +1,7 @@
 """However a process ends, it ends as it would have, and its trace keeps all that it can."""
 
 import ctypes
+import fcntl
 import os
 import signal
 import subprocess
@@ -146,6 +147,32 @@ class OrderlyEndings(FakeCase):
             self.assertEqual(set(traces), {"before", "after"})
             for trace in traces.values():
                 self.assert_whole(trace)
+
+    def test_nor_one_that_could_not_be_completed(self):
+        def program():
+            if sys.argv[-1] == "after":
+                return launch_ten("after")
+            threading.Thread(target=hang_where_the_writer_hangs_too).start()
+            while (
+                not os.path.exists("t.csv") or "cuCtxSynchronize" not in Path("t.csv").read_text()
+            ):
+                os.sched_yield()
+            os.execv(sys.executable, [sys.executable, *sys.argv, "after"])
+
+        done = self.run_program(program, env={"SYNCPROF_OUTPUT": "t.csv"})
+        self.assertEqual(len(self.traces()), 2)
+        self.assertIn("cuCtxSynchronize", (self.folder / "t.csv").read_text())
+        self.assertNotIn("gave up", done.stderr)
+
+    def test_a_full_stderr_holds_up_neither_the_trace_nor_the_exit(self):
+        def program():
+            launch_ten()
+            _, writer = os.pipe()
+            os.dup2(writer, 2)
+            os.write(2, b"x" * fcntl.fcntl(2, 1032))  # F_GETPIPE_SZ
+            os._exit(7)
+
+        self.assert_whole(self.profile(program, status=7))
 
     def test_children_that_share_our_memory_do_not_end_the_trace(self):
         def program():

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 
-from fake_case import FakeCase
+from fake_case import PROGRAMS, FakeCase
 from fake_cuda import SECOND, Cuda, compute, runtime, sleep, writer_in_step
 from fake_nvtx import Nvtx
 from harness import MS, SYNCPROF, US, main
@@ -165,9 +165,16 @@ class Triggers(WindowCase):
             os.kill(os.getpid(), signal.SIGUSR1)
             loop.steps(1)
 
+        def ignoring():
+            signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+            Loop().steps(1)
+            os.system("kill -USR1 $$; echo its child too")
+
+        self.record(ignoring, window="signal:USR1")
+        self.assertEqual(self.done.stdout, "its child too\n")
         self.assertEqual(self.record(program, window="signal:USR1"), [])
         self.assertEqual(self.done.stdout, "mine\n")
-        self.assertIn("the program handles USR1 itself", self.done.stderr)
+        self.assertIn("the program handles or ignores USR1", self.done.stderr)
 
     def test_a_window_that_never_opened_says_so(self):
         for settings, cause in [
@@ -181,6 +188,43 @@ class Triggers(WindowCase):
                 self.assertEqual(self.trace.calls, [])
                 self.assertRegex(self.done.stderr, rf"\Asyncprof: .* never opened: {cause}\n\Z")
                 self.assertEqual(list(self.warnings), ["window_never_opened"])
+
+    def test_so_does_one_whose_only_chance_came_within_the_delay_even_at_an_exec(self):
+        def program():
+            loop = Loop()
+            loop.cu.cuProfilerStart()
+            loop.steps(200)
+            os.execlp("true", "true")
+
+        self.record(program, window="profiler", delay="1s")
+        self.assertIn("never opened: it would have, but only within the delay", self.done.stderr)
+
+    def test_a_range_that_a_fork_left_behind_does_not_hold_it_open(self):
+        def program():
+            nvtx, pushed = Nvtx(), threading.Event()
+            holder = lambda: (nvtx.push(b"step"), pushed.set(), threading.Event().wait())  # noqa: E731
+            threading.Thread(target=holder, daemon=True).start()
+            pushed.wait()
+            if not os.fork():
+                loop = Loop()
+                loop.steps(2), nvtx.push(b"step"), loop.steps(1), nvtx.pop(), loop.steps(3)
+                os._exit(0)
+            os.wait()
+
+        self.assertEqual(self.record(program, window="range:step"), [3])
+
+    def test_the_duration_ends_even_if_the_writer_has_stopped(self):
+        def program():
+            loop = Loop()
+            loop.steps(100)
+            print(loop.cu.variable("events_recorded").value)
+            loop.steps(100)
+            print(loop.cu.variable("events_recorded").value)
+
+        preload = f"{self.environment()['LD_PRELOAD']} {PROGRAMS / 'libfaulty_disk.so'}"
+        env = {"LD_PRELOAD": preload, "DISK_WRITE_MS": 2500, "SYNCPROF_DURATION": "500ms"}
+        before, after = self.run_program(program, env=env).stdout.split()
+        self.assertEqual(before, after)
 
     def test_a_bad_value_gets_one_line_and_is_ignored(self):
         def program():
@@ -272,8 +316,103 @@ class Outside(WindowCase):
         self.assertIsNone(wait.blocked_ns)
         self.assertEqual(self.report["verdict"]["kind"], "gpu-bound")
 
+    def test_nor_is_that_on_a_stream_which_the_window_never_uses(self):
+        def program():
+            loop = Loop()
+            cu, streams = loop.cu, (loop.cu.stream(), loop.cu.stream())
+            loop.steps(1)
+            for earlier_ns in 100 * MS, 0:
+                cu.launch(loop.kernel, earlier_ns, streams[0])
+                cu.cuProfilerStart()
+                cu.launch(loop.kernel, MS, streams[1])
+                cu.cuCtxSynchronize()
+                cu.cuProfilerStop()
+
+        self.record(program, window="profiler")
+        unexplained, explained = self.trace.find(kind="sync")
+        self.assertIsNone(unexplained.blocked_ns)
+        self.assert_near(explained.blocked_ns, MS)
+        self.assertEqual(self.report["verdict"]["kind"], "gpu-bound")
+
+    def test_our_events_leave_room_behind_a_gate_from_before_the_window(self):
+        def program():
+            loop = Loop()
+            stream = loop.cu.stream()
+            loop.cu.cuStreamWaitValue32_v2(stream, 0, 500 * MS, 0)
+            loop.cu.cuProfilerStart()
+            for _ in range(200):
+                loop.cu.launch(loop.kernel, US, stream)
+
+        self.record(program, window="profiler")
+        self.assertEqual(sum(row.exec_ns is not None for row in self.trace.calls), 1 + 16)
+
 
 class Reports(WindowCase):
+    def changes(self, program, old, new, *options, status=0, **settings):
+        """Each gate's change, in whole percent."""
+        for name, argument in ("old", old), ("new", new):
+            self.run_program(
+                program,
+                argument,
+                env={f"SYNCPROF_{key.upper()}": value for key, value in settings.items()}
+                | {"SYNCPROF_OUTPUT": name},
+            )
+        done = self.execute(
+            SYNCPROF, "diff", "old", "new", "--format=json", *options, status=status
+        )
+        return [round(100 * (g["new"] / g["old"] - 1)) for g in json.loads(done.stdout)["gates"]]
+
+    def test_work_that_outlasts_its_window_counts(self):
+        def program():
+            nvtx, loop = Nvtx(), Loop()
+            loop.steps(1)
+            for _ in range(20):
+                nvtx.push(b"step")
+                loop.cu.launch(loop.kernel, int(sys.argv[1]))
+                nvtx.pop()
+                loop.cu.cuCtxSynchronize()
+
+        gates = "--fail-above=5", "--fail-above=gpu_busy=5"
+        for per in [], ["--per=step"]:
+            changes = self.changes(
+                program, 10 * MS, 20 * MS, *gates, *per, status=1, window="range:step"
+            )
+            self.assertEqual(changes, [100, 100])
+
+    def test_a_step_that_the_window_cut_is_left_out_of_a_diff(self):
+        def program():
+            nvtx, loop = Nvtx(), Loop()
+            loop.steps(1)
+            for _ in range(12):
+                nvtx.push(b"step"), loop.steps(10, int(sys.argv[1])), nvtx.pop()
+
+        options = "--per=step", "--fail-above=5"
+        settings = {"window": "range:step", "duration": "560ms"}
+        self.assertEqual(
+            self.changes(program, 10 * MS, 11 * MS, *options, status=1, **settings), [10]
+        )
+
+    def test_unrecorded_time_is_not_warm_up(self):
+        def program():
+            cu = Cuda()
+            cu.cuProfilerStart()
+            loop = Loop()
+            loop.steps(10), cu.cuProfilerStop(), loop.steps(int(sys.argv[1]))
+
+        self.assertEqual(
+            self.changes(program, 100, 200, "--fail-above=warmup=5", window="profiler"), [0]
+        )
+
+    def test_ranks_that_a_clock_cut_differently_have_no_straggler(self):
+        def program():
+            compute(300 * MS * int(os.environ["RANK"]))
+            a_second_of_steps()
+
+        for rank in 0, 1:
+            env = {"RANK": rank, "WORLD_SIZE": 2, "SYNCPROF_JOB": "j", "SYNCPROF_DELAY": "600ms"}
+            self.run_program(program, env=env)
+        self.assertNotIn("straggler", self.execute(SYNCPROF, "report", *self.traces()).stdout)
+
     def test_time_outside_the_window_is_no_part_of_the_answer(self):
         def program():
             nvtx, loop = Nvtx(), Loop()
