@@ -13,7 +13,7 @@
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
 
-static char *find_library(void)
+char *preload_find_library(void)
 {
     static const char *const folders[] = {".", "../lib"};
     char *self = realpath("/proc/self/exe", NULL);
@@ -100,7 +100,7 @@ static void allow_linked_asan(void)
 
 bool preload_install(void)
 {
-    char *library = find_library();
+    char *library = preload_find_library();
     char *path = library ? loadable_path(library) : NULL;
     free(library);
     if (!path)

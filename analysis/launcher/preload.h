@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* The real path of this command's own library, for the caller to free. On failure, prints why. */
+char *preload_find_library(void);
+
 /* Changes this process's environment, which children inherit. On failure, prints why. */
 bool preload_install(void);
 
