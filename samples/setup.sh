@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Sourced by samples/demo.sh and tests/setup.sh: gets what a build needs, and builds.
+# Sourced by samples/demo.sh, tests/setup.sh and packaging/: gets what a build needs, and builds.
 # Nothing is installed on the system, so none of it needs root: packages are unpacked in .deps/.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${SYNCPROF_BUILD:-$root/build}
-deps=$root/.deps
+deps=${SYNCPROF_DEPS:-$root/.deps}
 prefix=$deps/root/usr
 export PATH=$PATH:$prefix/bin
 

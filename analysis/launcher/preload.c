@@ -12,10 +12,20 @@
 #define LIBRARY_NAME "libsyncprof.so"
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
+#ifdef __aarch64__
+#define MULTIARCH "aarch64-linux-gnu"
+#else
+#define MULTIARCH "x86_64-linux-gnu"
+#endif
+
+/* From the command's folder: a build, where this build installs it, then where a tree that was
+ * repacked may have it. In that order, so that another version in a likelier folder is not taken. */
+static const char *const library_folders[] = {
+    ".", SYNCPROF_LIBRARY_FOLDER, "../lib", "../lib64", "../lib/" MULTIARCH,
+};
 
 char *preload_find_library(void)
 {
-    static const char *const folders[] = {".", "../lib"};
     char *self = realpath("/proc/self/exe", NULL);
     if (!self) {
         message("cannot find my own executable through /proc/self/exe: %s", strerror(errno));
@@ -24,14 +34,16 @@ char *preload_find_library(void)
     *strrchr(self, '/') = '\0';
 
     char *library = NULL;
-    for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
-        char *candidate = format_text("%s/%s/" LIBRARY_NAME, self, folders[i]);
+    for (size_t i = 0; !library && i < COUNT_OF(library_folders); i++) {
+        char *candidate = format_text("%s/%s/" LIBRARY_NAME, self, library_folders[i]);
         if (access(candidate, R_OK) == 0)
             library = realpath(candidate, NULL);
         free(candidate);
     }
     if (!library)
-        message("cannot find " LIBRARY_NAME " in %s or %s/../lib", self, self);
+        message("cannot find " LIBRARY_NAME " in %s or %s/" SYNCPROF_LIBRARY_FOLDER
+                "; if the command was copied from elsewhere, link to it instead",
+                self, self);
     free(self);
     return library;
 }
