@@ -26,9 +26,8 @@ enum purpose {
 
 struct unwinding {
     enum purpose purpose;
-    uintptr_t base;          /* frames below this are gone when the stack is next met */
-    uintptr_t frame_pointer; /* of the frame before, and its lowest address */
-    uintptr_t frame_start;
+    uintptr_t base;        /* frames below this are gone when the stack is next met */
+    uintptr_t frame_start; /* the lowest address of the frame before */
     int count;
     const struct module *reader; /* for a clock: the first module past ours and the language's */
     const struct module *interpreter;
@@ -44,9 +43,13 @@ static const uintptr_t *find_slot(struct unwinding *unwinding, struct _Unwind_Co
     uintptr_t slot = frame_start - sizeof slot;
     uintptr_t address_bits = UINTPTR_MAX;
 #else
-    uintptr_t slot = unwinding->frame_pointer + sizeof slot;
+    /* It can be anywhere in a frame, and code may keep no frame pointer to show where. libgcc has
+     * no function that tells, but its context begins with the place where each register is saved. */
+    enum {
+        LINK_REGISTER = 30
+    };
+    uintptr_t slot = ((const uintptr_t *)context)[LINK_REGISTER];
     uintptr_t address_bits = (UINT64_C(1) << 48) - 1; /* the rest may be a signature */
-    unwinding->frame_pointer = _Unwind_GetGR(context, 29);
 #endif
     bool is_inside = unwinding->frame_start && slot >= unwinding->frame_start && slot < frame_start;
     unwinding->frame_start = frame_start;
