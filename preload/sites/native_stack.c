@@ -41,17 +41,19 @@ static const uintptr_t *find_slot(struct unwinding *unwinding, struct _Unwind_Co
     uintptr_t frame_start = _Unwind_GetCFA(context);
 #if defined(__x86_64__)
     uintptr_t slot = frame_start - sizeof slot;
+    uintptr_t slots_end = frame_start;
     uintptr_t address_bits = UINTPTR_MAX;
 #else
-    /* It can be anywhere in a frame, and code may keep no frame pointer to show where. libgcc has
-     * no function that tells, but its context begins with the place where each register is saved. */
+    /* It can be anywhere in a frame, and code may keep no frame pointer to show where. No function
+     * of libgcc tells, but its context begins with the place where each register is saved. */
     enum {
         LINK_REGISTER = 30
     };
     uintptr_t slot = ((const uintptr_t *)context)[LINK_REGISTER];
-    uintptr_t address_bits = (UINT64_C(1) << 48) - 1; /* the rest may be a signature */
+    uintptr_t slots_end = frame_start + 2 * sizeof slot; /* libffi's is in its caller's frame */
+    uintptr_t address_bits = (UINT64_C(1) << 48) - 1;    /* the rest may be a signature */
 #endif
-    bool is_inside = unwinding->frame_start && slot >= unwinding->frame_start && slot < frame_start;
+    bool is_inside = unwinding->frame_start && slot >= unwinding->frame_start && slot < slots_end;
     unwinding->frame_start = frame_start;
     return is_inside && !((word_at(OWN, slot) ^ _Unwind_GetIP(context)) & address_bits)
                ? (const uintptr_t *)slot
