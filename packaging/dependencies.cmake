@@ -52,3 +52,4 @@ if(too_old)
   message(FATAL_ERROR "${CUDA_INCLUDE_DIR}/cuda.h is older than CUDA 12. Pass a newer one with "
                       "-DCUDA_INCLUDE_DIR=FOLDER.")
 endif()
+message(STATUS "Found cuda.h: ${CUDA_INCLUDE_DIR}")

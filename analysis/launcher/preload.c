@@ -19,7 +19,8 @@
 #endif
 
 /* From the command's folder: a build, where this build installs it, then where a tree that was
- * repacked may have it. In that order, so that another version in a likelier folder is not taken. */
+ * repacked may have it. In that order, so that another version in a likelier folder is not taken.
+ */
 static const char *const library_folders[] = {
     ".", SYNCPROF_LIBRARY_FOLDER, "../lib", "../lib64", "../lib/" MULTIARCH,
 };
