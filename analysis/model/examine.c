@@ -4,16 +4,19 @@
 #include "analysis/model/warnings.h"
 #include "analysis/reader/reader.h"
 
-static bool read_rows(struct process *process, struct audit *audit, struct loader *loader,
-                      struct reader *reader, struct problem *problem)
+static bool read_rows(const struct examiner *examiner, struct process *process, struct audit *audit,
+                      struct loader *loader, struct reader *reader, struct problem *problem)
 {
     struct row row;
     enum read_result result;
     while ((result = reader_next(reader, &row, problem)) == READ_OK) {
         if (!audit_add(audit, &row, problem))
             return false;
-        if (row.kind != KIND_UNKNOWN &&
-            (!process_add(process, &row, problem) || !loader_add(loader, &row, problem)))
+        if (row.kind == KIND_UNKNOWN)
+            continue;
+        if (!process_add(process, &row, problem) || !loader_add(loader, &row, problem))
+            return false;
+        if (examiner->see_row && !examiner->see_row(examiner->context, &row, loader, problem))
             return false;
     }
     return result == READ_END;
@@ -35,6 +38,7 @@ static void study_trace(struct examiner *examiner, const struct process *process
     struct study study = {.trace = trace,
                           .path = process->path,
                           .gpu = gpu ? gpu->name : "",
+                          .windows = &process->windows,
                           .selection = examiner->selection};
     study_begin(&study, process->wall_ns, is_beyond_belief(examiner, process));
     examiner->take(examiner->context, process, &study);
@@ -55,7 +59,7 @@ static bool examine_file(struct examiner *examiner, struct process *process,
     struct loader loader;
     loader_start(&loader, &trace, &examiner->sums);
 
-    bool read = read_rows(process, &audit, &loader, reader, problem);
+    bool read = read_rows(examiner, process, &audit, &loader, reader, problem);
     if (read)
         process_finish(process);
     else

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define INDENT_COLUMNS 2
 
@@ -44,6 +45,33 @@ void json_close(struct json *json, char bracket)
         fputc('\n', json->out);
 }
 
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+void json_escape(FILE *out, const char *text, size_t bytes)
+{
+    for (const char *end = text + bytes; text < end;) {
+        const char *start = text;
+        while (text < end && is_plain(*text))
+            text++;
+        if (text > start) {
+            fwrite_unlocked(start, 1, (size_t)(text - start), out);
+            continue;
+        }
+        uint32_t character = utf8_next(&text);
+        if (character == UTF8_INVALID)
+            fputs("\\ufffd", out);
+        else if (utf8_is_control(character))
+            fprintf(out, "\\u%04" PRIx32, character);
+        else if (character == '"' || character == '\\')
+            fprintf(out, "\\%c", *start);
+        else
+            fwrite(start, 1, (size_t)(text - start), out);
+    }
+}
+
 void json_text(struct json *json, const char *key, const char *text)
 {
     begin_member(json, key);
@@ -52,18 +80,7 @@ void json_text(struct json *json, const char *key, const char *text)
         return;
     }
     fputc('"', json->out);
-    while (*text) {
-        const char *start = text;
-        uint32_t character = utf8_next(&text);
-        if (character == UTF8_INVALID)
-            fputs("\\ufffd", json->out);
-        else if (utf8_is_control(character))
-            fprintf(json->out, "\\u%04" PRIx32, character);
-        else if (character == '"' || character == '\\')
-            fprintf(json->out, "\\%c", *start);
-        else
-            fwrite(start, 1, (size_t)(text - start), json->out);
-    }
+    json_escape(json->out, text, strlen(text));
     fputc('"', json->out);
 }
 

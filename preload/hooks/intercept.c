@@ -9,6 +9,7 @@
 #include "preload/hooks/real_call.h"
 #include "preload/hooks/resolver.h"
 #include "preload/hooks/runtime_call.h"
+#include "preload/hooks/unrecorded.h"
 #include "preload/session.h"
 #include "preload/sites/site.h"
 
@@ -17,8 +18,7 @@ _Thread_local bool inside_hook;
 static bool is_first_launch(const struct call_request *request, const struct call_handles *handles)
 {
     if (handles->kernel)
-        return request->context &&
-               !context_set_has(&handles->kernel->launched_in, request->context);
+        return request->context && !kernel_was_launched_in(handles->kernel, request->context);
     return handles->graph && !handles->graph->launched;
 }
 
@@ -39,6 +39,13 @@ static int64_t load_ahead_of_bracket(const struct call_request *request,
     int64_t began_ns = now_ns();
     kernel_load((void *)kernel->entry.handle);
     return now_ns() - began_ns;
+}
+
+/* Loading code waits for the GPU too. */
+static bool may_wait_under_lock(const struct call_request *request)
+{
+    return (request->traits & MAY_WAIT) || (request->tags & TAG_FIRST) ||
+           request->kind == KIND_SETUP;
 }
 
 /* Flattened, since a real program leaves this code cold in the cache, and one piece is less. */
@@ -67,9 +74,11 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
                                              : load_ahead_of_bracket(request, handles.kernel);
 
     bracket_open(&bracket, call);
-    struct context *waits_in = request->traits & MAY_WAIT ? request->context : NULL;
-    if (waits_in)
+    struct context *waits_in = may_wait_under_lock(request) ? request->context : NULL;
+    if (waits_in) {
+        atomic_store_explicit(&waits_in->last_wait_began_ns, entered_ns, memory_order_relaxed);
         waits_in->waiting_calls++;
+    }
     bool succeeded = real_call_make(real);
     bracket_close(&bracket, call, succeeded);
 
@@ -93,16 +102,22 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
 
 static void watch_call(const struct hook *hook, struct real_call *real)
 {
+    struct call_request request = {0};
+    if (hook->class->before && !(hook->class->flags & NO_ROW))
+        read_arguments(hook, real->arguments, &request);
     if (hook->class->before)
-        hook->class->before(real->arguments, NULL);
+        hook->class->before(real->arguments, request.context);
     if (real_call_make(real) && hook->class->after_success)
         hook->class->after_success(real->arguments);
 }
 
 static void dispatch(const struct hook *hook, struct real_call *real)
 {
-    if ((hook->class->flags & NO_ROW) ||
-        (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
+    if (is_unrecorded()) {
+        unrecorded_note(hook, real->arguments[0], real->arguments[1]);
+        watch_call(hook, real);
+    } else if ((hook->class->flags & NO_ROW) ||
+               (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
         watch_call(hook, real);
     } else if (runtime_call_has_row()) {
         watch_call(hook, real);

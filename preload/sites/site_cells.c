@@ -1,12 +1,13 @@
 #include "preload/sites/site_cells.h"
 
 #include "preload/base/cache_line.h"
+#include "preload/base/settings.h"
 #include "preload/base/tables.h"
 #include "preload/sites/modules.h"
+#include "preload/sites/pages.h"
 #include "preload/sites/paths.h"
 #include "preload/sites/site_table.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -100,7 +101,7 @@ static void begin_meta(const char *key)
 {
     csv_begin_row(csv_new_id(), KIND_META);
     csv_text(COLUMN_NAME, key);
-    csv_number(COLUMN_PID, trace_file_pid());
+    csv_number(COLUMN_PID, settings.pid);
 }
 
 static void introduce_module(struct module *module)
@@ -136,7 +137,8 @@ SELDOM static void introduce(struct site *site)
     if (!(site->path ? name_line(cell, site) : name_stack(cell, site)))
         return;
     csv_prepare(prepared, cell);
-    site->cell = strdup(prepared);
+    /* LeakSanitizer does not look in the site's pages, so it would take heap memory for lost. */
+    site->cell = pages_keep_text(prepared);
     if (!site->cell)
         return;
     for (int i = 0; i < site->frame_count; i++) {
