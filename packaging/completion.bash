@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# bash completion for syncprof. Commands, flags and values are read from --help, so they are always
-# those of the syncprof that would run.
+# bash completion for syncprof. Commands, flags and lists of values are read from --help, so they
+# are always those of the syncprof that would run.
 
 # Fills the caller's `placeholders` and `descriptions`, by flag, from a text of --help.
 _syncprof_read_flags() {
@@ -39,9 +39,13 @@ _syncprof_values() {
     fi
     IFS=',|' read -ra items <<<"$list"
     for item in "${items[@]}"; do
-        [[ $item =~ ^\ *([a-z_]+:?)[A-Z]*\ *$ ]] && echo "${BASH_REMATCH[1]}"
+        [[ $item =~ ^\ *[a-z_]+\ *$ ]] && echo "$item"
     done
-    [[ $1 == --sample ]] && echo auto
+    # The help has these only in its prose.
+    case $1 in
+    --sample) echo auto ;;
+    --window) echo profiler range: signal:USR1 ;;
+    esac
 }
 
 _syncprof_offer() {

@@ -1,4 +1,4 @@
-# What the tests of the release packages need, about 2 GB in all. To be sourced.
+# What the tests of the release packages need. To be sourced.
 # shellcheck shell=bash source=packaging/toolchain.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../packaging/toolchain.sh"
 

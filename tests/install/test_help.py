@@ -86,7 +86,12 @@ class Completion(HelpCase):
                 for value in offered:
                     self.execute(SYNCPROF, *command, flag, value)
         self.assertEqual(self.complete("report --format=j"), {"--format=json"})
-        self.assertEqual(self.complete("run --sample "), {"auto"})
+        for flag, some in ("--sample", "auto"), ("--window", "profiler"):
+            offered = self.complete(f"run {flag} ")
+            self.assertIn(some, offered)
+            for value in offered:
+                name = "step" if value.endswith(":") else ""
+                self.execute(SYNCPROF, "run", flag, value + name, "true")
 
     def test_files_are_offered_only_where_one_belongs(self):
         (self.folder / "trace.csv").touch()
