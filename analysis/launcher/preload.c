@@ -13,16 +13,16 @@
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
 #ifdef __aarch64__
-#define MULTIARCH "aarch64-linux-gnu"
+#define MULTIARCH_FOLDER "../lib/aarch64-linux-gnu"
 #else
-#define MULTIARCH "x86_64-linux-gnu"
+#define MULTIARCH_FOLDER "../lib/x86_64-linux-gnu"
 #endif
 
 /* From the command's folder: a build, where this build installs it, then where a tree that was
  * repacked may have it. In that order, so that another version in a likelier folder is not taken.
  */
 static const char *const library_folders[] = {
-    ".", SYNCPROF_LIBRARY_FOLDER, "../lib", "../lib64", "../lib/" MULTIARCH,
+    ".", SYNCPROF_LIBRARY_FOLDER, "../lib", "../lib64", MULTIARCH_FOLDER,
 };
 
 char *preload_find_library(void)
