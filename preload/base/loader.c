@@ -99,10 +99,23 @@ struct address_search {
     struct loaded_module *found;
 };
 
+/* The kernel leaves a gap between the loader's own segments, of 2 MiB in an older glibc, and other
+ * libraries come to lie in it. */
+static bool is_in_a_segment(const struct loaded_module *module, uintptr_t address)
+{
+    for (int i = 0; i < module->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        if (segment->p_type == PT_LOAD &&
+            address - (module->bias + segment->p_vaddr) < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 static bool holds_address(const struct loaded_module *module, void *data)
 {
     struct address_search *search = data;
-    if (search->address < module->start || search->address >= module->end)
+    if (!is_in_a_segment(module, search->address))
         return false;
     *search->found = *module;
     return true;
