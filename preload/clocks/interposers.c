@@ -30,7 +30,13 @@ RUNS_BEFORE_INIT EXPORTED int clock_gettime(clockid_t clock, struct timespec *ti
     return real_clock_gettime(clock, time);
 }
 
-RUNS_BEFORE_INIT EXPORTED int gettimeofday(struct timeval *restrict time, void *restrict zone)
+#if __GLIBC_PREREQ(2, 31)
+typedef void time_zone;
+#else
+typedef struct timezone time_zone;
+#endif
+
+RUNS_BEFORE_INIT EXPORTED int gettimeofday(struct timeval *restrict time, time_zone *restrict zone)
 {
     if (__builtin_expect(clocks_are_watched, false))
         return watch_gettimeofday(time, zone, __builtin_return_address(0));
