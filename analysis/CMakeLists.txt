@@ -30,6 +30,7 @@ add_library(analysis STATIC
   launcher/child.c launcher/environment.c launcher/preload.c launcher/repeats.c
   launcher/traces.c)
 include(doctor/doctor.cmake)
+include(html/html.cmake)
 include(reader/reader.cmake)
 include(sources/sources.cmake)
 include(timeline/timeline.cmake)

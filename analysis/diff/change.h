@@ -97,4 +97,22 @@ static inline enum measure measure_per_call(enum per_call each)
     return each == EACH_EXEC ? MEASURE_EXEC : MEASURE_OVERHEAD;
 }
 
+/* NAN if it was not measured. */
+static inline double value_on(const struct comparison *comparison, enum side_id side)
+{
+    if (!comparison->measured)
+        return NAN;
+    return side == OLD ? comparison->estimate.old : comparison->estimate.new;
+}
+
+/* On one side, even if the other has no such call. NAN if this one has none. */
+static inline double mean_per_call(const struct change *change, enum per_call each,
+                                   enum side_id side)
+{
+    if (change->each[each].measured)
+        return value_on(&change->each[each], side);
+    double count = value_on(&change->of[MEASURE_COUNT], side);
+    return count > 0 ? value_on(&change->of[measure_per_call(each)], side) / count : NAN;
+}
+
 #endif

@@ -38,7 +38,11 @@ void collect_calls(const struct collector *collector);
 void collect_waits(const struct collector *collector);
 void collect_ranges(const struct collector *collector);
 
-/* For those. */
+/* What the ledger calls a wait, and any other call. */
+const char *wait_name(const struct trace *trace, const struct call *call);
+const char *call_name(const struct label *label);
+
+/* For those that collect. */
 void sums_add_call(struct sums *sums, const struct call *call);
 void collect_sums(const struct collector *collector, struct entry *entry, const struct sums *sums);
 /* Notes the count in the entry of the other stage, too. */

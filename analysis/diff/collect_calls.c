@@ -16,6 +16,14 @@ static void add_gap(struct sums *sums, const struct study *study, const struct g
     sums->of[MEASURE_DISPATCH] += is_dispatch(study->trace, host_ns, call) ? (double)host_ns : 0;
 }
 
+const char *call_name(const struct label *label)
+{
+    if (label->kind == KIND_MEMSET)
+        return kind_names[KIND_MEMSET];
+    return is_launch_kind(label->kind) || is_copy_kind(label->kind) ? label_title(label)
+                                                                    : label_function(label);
+}
+
 /* NULL for a synchronize, which is only a wait. */
 static struct entry *entry_for(const struct collector *collector, const struct label *label,
                                bool warmup)
@@ -23,9 +31,7 @@ static struct entry *entry_for(const struct collector *collector, const struct l
     if (label->kind == KIND_SYNC)
         return NULL;
     bool launches = is_launch_kind(label->kind), copies = is_copy_kind(label->kind);
-    const char *name = label->kind == KIND_MEMSET ? kind_names[KIND_MEMSET]
-                       : launches || copies       ? label_title(label)
-                                                  : label_function(label);
+    const char *name = call_name(label);
     enum subject subject = launches ? SUBJECT_KERNEL : copies ? SUBJECT_COPY : SUBJECT_CALL;
     struct entry *entry = ledger_entry(collector->ledger, subject, warmup,
                                        *label->symbol ? label->symbol : name, NULL);

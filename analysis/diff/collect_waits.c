@@ -21,7 +21,7 @@ static bool is_bound_to_wait(const struct trace *trace, const struct call *call)
            ((call->tags & TAG_PAGEABLE) && has_trait(trace, call, DOWNLOADS));
 }
 
-static const char *name_of(const struct trace *trace, const struct call *call)
+const char *wait_name(const struct trace *trace, const struct call *call)
 {
     if (call->tags & TAG_QUEUE_FULL)
         return "full launch queue";
@@ -33,9 +33,9 @@ static const char *name_of(const struct trace *trace, const struct call *call)
 static void enter_group(const struct collector *collector, struct group *group)
 {
     const struct call *call = group->first;
-    struct entry *entry =
-        ledger_entry(collector->ledger, SUBJECT_WAIT, group->warmup,
-                     name_of(collector->study->trace, call), collect_spot(collector, call->place));
+    struct entry *entry = ledger_entry(collector->ledger, SUBJECT_WAIT, group->warmup,
+                                       wait_name(collector->study->trace, call),
+                                       collect_spot(collector, call->place));
     entry->totals = 1U << TOTAL_WAITS;
     group->sums.untimed = !collector->study->gpu_timed;
     collect_sums(collector, entry, &group->sums);

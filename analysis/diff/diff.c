@@ -18,6 +18,9 @@ static int in_order(const void *left, const void *right)
 
 bool diff_make(struct diff *diff)
 {
+    for (enum side_id id = 0; diff->for_timelines && id < SIDES; id++)
+        diff->sides[id].shelf = &diff->shelf;
+    diff->sides[NEW].is_read_last = true;
     /* The same files would give the same warnings, whose counts would add up. */
     struct map repeated = {0};
     bool same_files = strcmp(diff->sides[OLD].path, diff->sides[NEW].path) == 0;
@@ -75,6 +78,8 @@ void diff_release(struct diff *diff)
     map_clear(&diff->changes, release_change);
     warnings_release(&diff->warnings);
     free(diff->verdict);
+    album_release(&diff->album);
+    shelf_release(&diff->shelf);
     side_release(&diff->sides[OLD]);
     side_release(&diff->sides[NEW]);
 }

@@ -6,12 +6,14 @@
  *     causes.c, moves.c, replacements.c    what moved in each, and its rank
  *     minor.c, words.c, verdict.c          which are worth the screen, and in what words
  *     conditions.c                         what else may be behind it
+ *     timelines.c                          which run of each side to draw, and where
  */
 #ifndef SYNCPROF_DIFF_DIFF_H
 #define SYNCPROF_DIFF_DIFF_H
 
 #include "analysis/diff/change.h"
 #include "analysis/diff/thresholds.h"
+#include "analysis/sketch/sketch.h"
 
 /* One --fail-above. */
 struct limit {
@@ -34,12 +36,13 @@ struct gate {
     char *message;
 };
 
-/* Set each side's `path` and `traces`, and the next three, and zero the rest. */
+/* Set each side's `path` and `traces`, and the next four, and zero the rest. */
 struct diff {
     struct side sides[SIDES];
     const char *per; /* a range's name; or NULL */
     const struct limit *limits;
     size_t limit_count;
+    bool for_timelines;
 
     bool confirmed;     /* each side has two runs or more */
     struct map changes; /* of struct change: by section, then largest first */
@@ -49,10 +52,16 @@ struct diff {
     struct map warnings;
     const char *verdict_kind;
     char *verdict;
+    struct shelf shelf;
+    struct album album; /* the old side's timeline, then the new one's */
 };
 
 /* On failure, prints why and gives false. */
 bool diff_make(struct diff *diff);
+/* Fills `album`, with the moments of these causes, if the diff was made `for_timelines`. Fails in
+ * the same way. */
+bool diff_draw_timelines(struct diff *diff, const struct change *const *causes, size_t count,
+                         const struct room *room);
 bool diff_has_failed(const struct diff *diff);
 void diff_release(struct diff *diff);
 

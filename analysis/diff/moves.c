@@ -5,7 +5,7 @@
 #include "analysis/model/tally.h"
 #include "analysis/support/containers.h"
 
-static double waited_ns(const struct entry *entry, const char *work)
+static double waited_for_ns(const struct entry *entry, const char *work)
 {
     const struct share *share = entry ? map_find(&entry->waited_for, work, strlen(work)) : NULL;
     return share ? (double)share->time_ns : 0;
@@ -13,7 +13,7 @@ static double waited_ns(const struct entry *entry, const char *work)
 
 static double gained_ns(const struct change *change, const char *work)
 {
-    return waited_ns(change->entries[NEW], work) - waited_ns(change->entries[OLD], work);
+    return waited_for_ns(change->entries[NEW], work) - waited_for_ns(change->entries[OLD], work);
 }
 
 static double moved_ns(const struct change *from, const struct change *to)

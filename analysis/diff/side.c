@@ -76,6 +76,8 @@ static void take_trace(void *context, const struct process *process, struct stud
     collect_calls(&collector);
     collect_waits(&collector);
     collect_ranges(&collector);
+    if (side->shelf)
+        shelf_offer(side->shelf, process, study, side->is_read_last && side->traces.count == 1);
 }
 
 /* The runs in which each member was the straggler, with what the last of them said. */
@@ -93,11 +95,14 @@ static void finish_run(struct reading *reading, struct map *laggings, struct map
                          (double)side->ledger.runs;
     job_finish(&reading->job, !roll_has_restarts(side->processes, side->traces.count,
                                                  (int64_t)reading->run, warnings));
-    for (struct member *each = map_first(&reading->job.members); each; each = map_next(each))
-        entry_values(&side->ledger, rank_entry(&side->ledger, each->process),
-                     MEASURE_OWN)[reading->run] +=
+    for (struct member *each = map_first(&reading->job.members); each; each = map_next(each)) {
+        ptrdiff_t index = each->process - side->processes;
+        side->own_times_ns[index] =
             (double)(each->own_ns == UNMEASURED ? each->steady_ns : each->own_ns) *
-            reading->step_weights[each->process - side->processes];
+            reading->step_weights[index];
+        entry_values(&side->ledger, rank_entry(&side->ledger, each->process),
+                     MEASURE_OWN)[reading->run] += side->own_times_ns[index];
+    }
     for (struct entry *each = map_first(&side->ledger.entries); each; each = map_next(each))
         each->meets |= each->subject == SUBJECT_SITE &&
                        meetings_are_at(&reading->job.pauses, each->spot->label);
@@ -189,6 +194,7 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
     side->ledger.runs = find_runs(side, warnings);
     const struct selection selection = {.range = per, .whole_occurrences = per};
     double *step_weights = allocate_array(count, sizeof *step_weights);
+    side->own_times_ns = allocate_array(count, sizeof *side->own_times_ns);
     struct map laggings = {0};
     bool read = side->ledger.runs > 0;
     for (size_t run = 0; read && run < side->ledger.runs; run++) {
@@ -220,6 +226,7 @@ void side_release(struct side *side)
     for (size_t i = 0; side->processes && i < side->traces.count; i++)
         process_release(&side->processes[i]);
     free(side->processes);
+    free(side->own_times_ns);
     free(side->straggler);
     ledger_release(&side->ledger);
     trace_list_release(&side->traces);

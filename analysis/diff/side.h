@@ -4,7 +4,7 @@
 
 #include "analysis/diff/ledger.h"
 #include "analysis/job/folders.h"
-#include "analysis/model/process.h"
+#include "analysis/sketch/shelf.h"
 
 enum side_id {
     OLD,
@@ -17,6 +17,9 @@ struct side {
     const char *path;
     struct trace_list traces;
     struct process *processes; /* one for each trace */
+    double *own_times_ns;      /* likewise: its steady state, less any waiting for other ranks */
+    struct shelf *shelf;       /* for timelines; or NULL */
+    bool is_read_last;
     struct ledger ledger;
     size_t ranks;       /* the most in any run */
     double occurrences; /* of the selected range in a process, on average */

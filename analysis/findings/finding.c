@@ -20,6 +20,7 @@ struct finding *finding_add(struct findings *findings, const char *site, const c
         .remedy = copy_text(""),
         .saving_ns = UNMEASURED,
         .start_ns = UNMEASURED,
+        .length_ns = UNMEASURED,
         .count = 1,
         .processes = 1,
     };

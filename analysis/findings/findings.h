@@ -17,7 +17,8 @@ struct finding {
     int64_t time_ns;
     int64_t saving_ns; /* UNMEASURED if the remedy is not about speed */
     int64_t count, processes;
-    int64_t start_ns; /* of its worst moment */
+    int64_t start_ns;  /* of its worst moment */
+    int64_t length_ns; /* of that; UNMEASURED if it is the call that begins then */
     struct evidence {
         const char *key; /* NULL after the last */
         int64_t value;

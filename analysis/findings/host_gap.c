@@ -68,6 +68,7 @@ static void report(struct findings *findings, const struct study *study,
     struct finding *finding = finding_at(findings, study, suspect->worst);
     const struct call *before = last_use_before(study->trace, suspect->worst);
     finding->start_ns = return_ns(before);
+    finding->length_ns = or_zero(suspect->worst->start_ns - finding->start_ns);
     free(finding->range);
     finding->range =
         copy_text(range_around(study->trace, finding->start_ns, suspect->worst->start_ns));

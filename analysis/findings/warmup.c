@@ -15,6 +15,7 @@ static void report_timer(struct findings *findings, const struct timer *timer)
     finding->time_ns = spoiled->startup_ns;
     finding->count = spoiled->count;
     finding->start_ns = timer->first_ns;
+    finding->length_ns = spoiled->read_ns / spoiled->count;
     SAY(finding, "The %s %s%s read %s ", timer->uses_events ? "events" : "stopwatch",
         *timer->start_site ? "at " : "", timer->label, TIME(spoiled->read_ns));
     if (spoiled->count > 1)

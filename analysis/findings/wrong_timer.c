@@ -23,6 +23,7 @@ static struct readings describe(struct finding *finding, const struct readings *
                             .running_ns = sum->running_ns / count,
                             .own_ns = sum->own_ns / count};
     finding->time_ns = sum->error_ns;
+    finding->length_ns = mean.read_ns + mean.running_ns;
     finding_note(finding, "read_ns", mean.read_ns);
     finding_note(finding, "earlier_ns", mean.earlier_ns);
     finding_note(finding, "running_ns", mean.running_ns);

@@ -19,7 +19,7 @@ void text_split(struct report *report);
 void text_findings(struct report *report);
 
 /* text_run.c: what was profiled, and how far to trust it. */
-void text_head(const struct report *report);
+void text_head(struct report *report);
 void text_warnings(const struct page *page, const struct map *warnings, bool with_paths,
                    enum warning_kind from, enum warning_kind to);
 void text_totals(struct report *report);

@@ -1,5 +1,7 @@
 #include "analysis/render/text.h"
 
+#include "analysis/render/report_rows.h"
+
 /* More would push the first of them off the screen. */
 #define TOP_FINDINGS 5
 
@@ -15,6 +17,11 @@ static void print_slice(const struct report *report, const struct slice *slice, 
             guessed ? marks[MARK_ESTIMATED].sign : ' ', units_time(slice->time_ns).text,
             units_per_mille(slice->per_mille).text, units_time(slice->steady_ns).text,
             units_per_mille(slice->steady_per_mille).text);
+}
+
+static void print_note(void *out, const char *lead, const char *text)
+{
+    fprintf(out, "  %s%s\n", lead, text);
 }
 
 /* The host's lines, with the GPU's beside the first of them. */
@@ -39,18 +46,8 @@ void text_split(struct report *report)
         }
         fputc('\n', out);
     }
-    size_t count = report->profile->process_count, workers = report->profile->model.workers;
-    if (workers && workers < count)
-        fprintf(out, "  Summed over the %zu of %zu processes that gave the GPU work.\n", workers,
-                count);
-    else if (count > 1)
-        fprintf(out, "  Summed over %zu processes.\n", count);
     report->marks_used |= (unsigned)wall->gpu_estimated << MARK_ESTIMATED;
-    if (reaches(wall->before_cuda_ns + wall->after_gpu_ns, NOTABLE_PERCENT, wall->whole.wall_ns))
-        fprintf(out,
-                "  Start-up includes %s before the first CUDA call and %s after the last GPU "
-                "work.\n",
-                units_time(wall->before_cuda_ns).text, units_time(wall->after_gpu_ns).text);
+    list_split_notes(report->profile, print_note, out);
 }
 
 static void print_finding(const struct report *report, const struct finding *finding, size_t rank)
@@ -61,16 +58,9 @@ static void print_finding(const struct report *report, const struct finding *fin
     char *title = format_text("%s, %s", finding->kind, units_time(finding->time_ns).text);
     if (finding->saving_ns == 0)
         append_text(&title, " (nothing to save)");
-    if (*finding->site)
-        append_text(&title, ", at %s", finding->site);
-    if (*finding->function && *finding->function != '<' &&
-        !strstr(finding->site, finding->function))
-        append_text(&title, " in %.*s", (int)most((int64_t)strcspn(finding->function, "("), 1),
-                    finding->function);
-    if (*finding->range)
-        append_text(&title, ", in range `%s`", finding->range);
-    if (finding->processes > 1)
-        append_text(&title, ", the worst of %s processes", units_count(finding->processes).text);
+    char *where = finding_whereabouts(finding);
+    append_text(&title, "%s", where);
+    free(where);
     page_paragraph(&report->page, STYLE_NAME, lead, title);
     free(title);
     page_paragraph(&report->page, STYLE_PLAIN, indent, finding->message);

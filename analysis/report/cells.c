@@ -62,7 +62,7 @@ static int by_column(const void *left, const void *right, const void *context)
 /* The split's order is its meaning, and findings are always ranked by time unless by saving. */
 void sheets_sort(struct profile *profile, const char *key)
 {
-    profile->sorted = true;
+    profile->sorted = key;
     for (const struct sheet *sheet = &sheets[SHEET_FINDINGS]; sheet < sheets + SHEET_COUNT;
          sheet++) {
         const struct column *column = sheet_column(sheet, key);

@@ -3,6 +3,7 @@
 #include "analysis/job/roll.h"
 #include "analysis/job/runs.h"
 #include "analysis/model/examine.h"
+#include "analysis/report/timelines.h"
 
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
@@ -10,6 +11,8 @@ static void take_trace(void *context, const struct process *process, struct stud
     model_add(&profile->model, study, process->works);
     job_add(&profile->job, process, study);
     findings_add_trace(&profile->findings, study);
+    if (profile->for_timelines)
+        timelines_note(profile, process, study);
 }
 
 static void finish_job(struct profile *profile)
@@ -36,11 +39,13 @@ static void finish_job(struct profile *profile)
                runs == 1 && !roll_has_restarts(processes, count, 0, &profile->warnings));
 }
 
-struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection)
+static struct profile *load(char *const *paths, size_t count, const struct selection *selection,
+                            bool for_timelines)
 {
     struct profile *profile = allocate_zeroed(sizeof *profile);
     profile->processes = allocate_array(count, sizeof *profile->processes);
     profile->selection = *selection;
+    profile->for_timelines = for_timelines;
     profile->job.alone = count == 1;
     struct examiner examiner = {.selection = &profile->selection,
                                 .warnings = &profile->warnings,
@@ -77,8 +82,22 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     return profile;
 }
 
+struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection)
+{
+    return load(paths, count, selection, false);
+}
+
+struct profile *profile_load_for_timelines(char *const *paths, size_t count,
+                                           const struct selection *selection)
+{
+    return load(paths, count, selection, true);
+}
+
 void profile_free(struct profile *profile)
 {
+    album_release(&profile->album);
+    shelf_release(&profile->shelf);
+    map_clear(&profile->first_readings, NULL);
     model_release(&profile->model);
     job_release(&profile->job);
     findings_release(&profile->findings);

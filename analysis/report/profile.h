@@ -4,6 +4,7 @@
 
 #include "analysis/findings/verdict.h"
 #include "analysis/model/warnings.h"
+#include "analysis/sketch/sketch.h"
 
 /* One line of the split of wall time, or of the GPU's time beside it. */
 struct slice {
@@ -18,17 +19,26 @@ struct profile {
     struct process *processes; /* one for each trace, in the order given */
     size_t process_count;
     struct selection selection;
-    bool sorted; /* by a column, and not each table in its own order */
+    const char *sorted; /* by this column's key; NULL if each table is in its own order */
     struct model model;
     struct job job;
     struct findings findings;
     struct verdict verdict;
     struct map slices;   /* of struct slice */
     struct map warnings; /* of struct warning */
+
+    /* See timelines.h. */
+    bool for_timelines;
+    struct shelf shelf;
+    struct map first_readings; /* from a time to the process in which a reading began then */
+    struct album album;
 };
 
 /* Sums the traces. If one cannot be read, prints why and gives NULL. */
 struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection);
+/* The same, but it keeps what timelines_draw needs. */
+struct profile *profile_load_for_timelines(char *const *paths, size_t count,
+                                           const struct selection *selection);
 void profile_free(struct profile *profile);
 
 /* A step of profile_load. */

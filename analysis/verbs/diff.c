@@ -1,6 +1,7 @@
 /* syncprof diff: says what changed between two sets of runs, and fails if too much did. */
 #include "analysis/verbs/verb.h"
 
+#include "analysis/html/html.h"
 #include "analysis/model/warnings.h"
 #include "analysis/render/diff_formats.h"
 #include "analysis/support/output.h"
@@ -20,7 +21,8 @@ static const char help[] =
     "                     be given several times\n"
     "  --per RANGE        compare the steady state per occurrence of this NVTX range, so that\n"
     "                     the runs may differ in length; * and ? are wildcards\n"
-    "  --format FORMAT    text (the default), json, csv or markdown\n"
+    "  --format FORMAT    text (the default), json, csv, markdown, or html: one page with a\n"
+    "                     plot and timelines, which works offline\n"
     "  -o, --output FILE  write the diff to FILE instead of standard output\n"
     "  --limit N|all      changes in each section (default: a screenful as text)\n"
     "  -h, --help         show this help\n"
@@ -84,8 +86,8 @@ static int read_option(struct diff_options *options, int option, char **argv)
     static diff_renderer *const renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_diff_text,
                                                            [FORMAT_JSON] = render_diff_json,
                                                            [FORMAT_CSV] = render_diff_csv,
-                                                           [FORMAT_MARKDOWN] =
-                                                               render_diff_markdown};
+                                                           [FORMAT_MARKDOWN] = render_diff_markdown,
+                                                           [FORMAT_HTML] = render_diff_html};
     enum format format = FORMAT_TEXT;
     int status = OPTIONS_READ;
     switch (option) {
@@ -160,10 +162,12 @@ static int compare(char *const *paths, const struct diff_options *options)
     struct diff diff = {.sides = {{.path = paths[OLD]}, {.path = paths[NEW]}},
                         .per = options->per,
                         .limits = options->limits,
-                        .limit_count = options->limit_count};
+                        .limit_count = options->limit_count,
+                        .for_timelines = options->render == render_diff_html};
     bool made = trace_list_fill(&diff.sides[OLD].traces, &paths[OLD], 1, options->output) &&
                 trace_list_fill(&diff.sides[NEW].traces, &paths[NEW], 1, options->output) &&
-                diff_make(&diff);
+                diff_make(&diff) &&
+                (!diff.for_timelines || html_draw_diff_timelines(&diff, options->rows));
     int status = made ? write_diff(&diff, options) : EXIT_BAD_INPUT;
     diff_release(&diff);
     return status;

@@ -1,6 +1,7 @@
 /* syncprof report: reads traces and prints what they say. */
 #include "analysis/verbs/verb.h"
 
+#include "analysis/html/html.h"
 #include "analysis/job/folders.h"
 #include "analysis/render/formats.h"
 #include "analysis/support/output.h"
@@ -13,13 +14,15 @@ static const char help[] =
     "A TRACE is a file, a folder of them, or - for standard input. Several are summed, and the\n"
     "ranks of a job are also compared.\n"
     "\n"
-    "  --format FORMAT    text (the default), json, csv or markdown\n"
+    "  --format FORMAT    text (the default), json, csv, markdown, or html: one page with a\n"
+    "                     plot and a timeline, which works offline\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
     "                     calls, other_calls or ranks\n"
     "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
     "                     launch_overhead, blocked, name or any other column of --format csv\n"
-    "  --limit N|all      rows of each table (default: 10 as text, otherwise all)\n"
+    "  --limit N|all      rows of each table (default: 10 as text, what fits as html,\n"
+    "                     otherwise all)\n"
     "\n"
     "Filters:\n"
     "  --from TIME, --to TIME  calls in this part of the run, such as 1.5s, 200ms or 2min\n"
@@ -54,16 +57,21 @@ static int report_main(int argc, char **argv)
     size_t count = (size_t)(argc - optind);
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
+    if (!options.render)
+        options.render = render_html;
+    bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
     struct trace_list traces = {0};
     struct profile *profile = trace_list_fill(&traces, paths, count, options.output)
-                                  ? profile_load(traces.paths, traces.count, &options.selection)
+                                  ? (draws ? profile_load_for_timelines : profile_load)(
+                                        traces.paths, traces.count, &options.selection)
                                   : NULL;
     trace_list_release(&traces);
     if (!profile)
         return EXIT_BAD_INPUT;
     if (options.sort)
         sheets_sort(profile, options.sort);
-    bool written = write_report(profile, &options);
+    bool written =
+        (!draws || html_draw_timelines(profile, &options.view)) && write_report(profile, &options);
     profile_free(profile);
     return written ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

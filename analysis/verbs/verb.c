@@ -37,7 +37,7 @@ int verb_bad_option(const struct verb *verb, int option, char *const *argv)
 
 int verb_read_format(const struct verb *verb, const char *name, enum format *format)
 {
-    static const char *const names[FORMAT_COUNT] = {"text", "json", "csv", "markdown"};
+    static const char *const names[FORMAT_COUNT] = {"text", "json", "csv", "markdown", "html"};
     for (enum format each = 0; each < FORMAT_COUNT; each++) {
         if (strcmp(name, names[each]) == 0) {
             *format = each;

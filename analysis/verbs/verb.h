@@ -14,6 +14,7 @@ enum format {
     FORMAT_JSON,
     FORMAT_CSV,
     FORMAT_MARKDOWN,
+    FORMAT_HTML,
     FORMAT_COUNT
 };
 

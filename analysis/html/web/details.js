@@ -1,0 +1,96 @@
+// Puts an item of a timeline into words.
+/** @import { Bar, Block, Item, Sketch } from "./sketch.js" */
+import { factList, html, prose } from "./dom.js";
+import { bytesText, countText, instantText, timeText } from "./units.js";
+
+/** @type {Record<string, string>} In the order of the legend. */
+export const INK_WORDS = {
+  startup: "Start-up",
+  launch_overhead: "Launch",
+  transfers: "Transfer",
+  allocation: "Allocation",
+  waiting: "Waiting",
+  kernel: "Kernel",
+  copy: "Copy or memset",
+  other: "Other stream work",
+  range: "Range",
+  clock: "Clock read",
+};
+
+const BLOCK_NOUNS = {
+  thread: "call",
+  stream: "operation",
+  ranges: "range",
+  gpu_ranges: "range",
+  clocks: "read",
+};
+
+/** @param {Item} item What is written on it. */
+export function titleOf(item) {
+  if (!item.look) {
+    const noun = BLOCK_NOUNS[item.track.kind];
+    return `${countText(item.count)} ${noun}${item.count === 1 ? "" : "s"}, summed`;
+  }
+  const { ink, name, api } = item.look;
+  const isCopyCall = item.track.kind === "thread" && ink === "transfers";
+  return isCopyCall && api && api !== name ? `${api} ${name}` : name;
+}
+
+/** @param {Item} item */
+function lengthText({ fromNs, toNs, look, track }) {
+  return (look?.estimated && track.kind !== "thread" ? "about " : "") + timeText(toNs - fromNs);
+}
+
+/** @param {Item} item */
+function startText({ fromNs, toNs }) {
+  return instantText(fromNs, Math.min(Math.max(toNs - fromNs, 1000) / 10, fromNs / 1000));
+}
+
+/** @param {Block} block */
+function blockFacts(block) {
+  /** @type {[string, string | false][]} */
+  const parts = block.track.inks.map((ink, i) => [
+    INK_WORDS[ink].toLowerCase(),
+    block.inksNs[i] > 0 && timeText(block.inksNs[i]),
+  ]);
+  return factList([["from", startText(block)], ["over", lengthText(block)], ...parts]);
+}
+
+/**
+ * @param {Sketch} sketch
+ * @param {Bar} bar
+ */
+function barFacts(sketch, bar) {
+  const { look, track } = bar, partner = sketch.partnerOf(bar);
+  const onGpu = track.kind === "stream" || track.kind === "gpu_ranges";
+  const [host, gpu] = onGpu ? [partner, bar] : [bar, partner];
+  const isRange = look.ink === "range";
+  const blockedNs = host?.blockedNs ?? 0;
+  return factList([
+    ["call", !isRange && !titleOf(bar).includes(look.api) && look.api],
+    ["site", look.site],
+    ["in range", sketch.bar("ranges", bar.range)?.look.name],
+    ["start", startText(bar)],
+    [isRange ? "host time" : "call time", track.kind !== "clocks" && host && lengthText(host)],
+    ["blocked", blockedNs > 0 && (host?.look.estimated ? "about " : "") + timeText(blockedNs)],
+    [
+      "queue",
+      !isRange && host && gpu && gpu.fromNs > host.toNs && timeText(gpu.fromNs - host.toNs),
+    ],
+    [isRange ? "GPU span" : "execution", gpu && lengthText(gpu)],
+    ["bytes", bar.bytes >= 0 && bytesText(bar.bytes)],
+    ["tags", look.tags.join(", ")],
+  ]);
+}
+
+/**
+ * @param {Sketch} sketch
+ * @param {Item} item
+ */
+export function describeItem(sketch, item) {
+  const title = html("b", {}, titleOf(item));
+  if (!item.look) return [title, blockFacts(item)];
+  const wait = sketch.waitOf(item);
+  const cause = wait ? [html("p", {}, "Waited for ", ...prose(wait.names))] : [];
+  return [title, ...cause, barFacts(sketch, item)];
+}

@@ -1,0 +1,195 @@
+// One process's timeline on the page: its tracks, its overview, and what is picked in it.
+/** @import { Band } from "./paint.js" */
+/** @import { Item, Sketch, Track } from "./sketch.js" */
+/** @import { Stretch } from "./types.js" */
+/** @import { View } from "./view.js" */
+import { describeItem } from "./details.js";
+import { html, prose } from "./dom.js";
+import { Painter } from "./paint.js";
+import { countText, instantText, timeText } from "./units.js";
+
+const AXIS_HEIGHT = 24, TRACK_GAP = 3, KIND_GAP = 9;
+const TRACK_HEIGHTS = { ranges: 18, clocks: 14, thread: 26, stream: 26, gpu_ranges: 18 };
+/** How far from a thin bar the pointer may be. */
+const POINTER_SLACK = 4;
+/** An outline around each of more would hide their colour. */
+const MOST_OUTLINES = 40;
+
+export class Panel {
+  /**
+   * @param {Sketch} sketch
+   * @param {View} view
+   * @param {string} side "Old" or "New" in a diff; or "".
+   */
+  constructor(sketch, view, side) {
+    this.sketch = sketch;
+    this.view = view;
+    this.originNs = 0;
+    /** @type {Stretch | null} */
+    this.mark = null;
+    /** @type {Item | null} */
+    this.hovered = null;
+    /** @type {Item | null} */
+    this.picked = null;
+    this.pickLights = false;
+    /** @type {Map<Track, Band>} */
+    this.bands = new Map();
+    this.canvas = html("canvas", {
+      class: "tracks",
+      tabindex: 0,
+      role: "application",
+      "aria-label": `${side} Timeline`.trim(),
+      "aria-describedby": "timeline-keys",
+    });
+    this.overview = html("canvas");
+    this.lens = html("div", { class: "lens" });
+    this.map = html("div", { class: "overview", "aria-hidden": "true" }, this.overview, this.lens);
+    this.position = html("span", { class: "position" });
+    this.details = html("div", { class: "details", "aria-live": "polite" });
+    this.summary = html("p", { class: "note summary" });
+    const title = html("span", {}, side && html("b", {}, side), " ", sketch.packed.title);
+    this.root = html(
+      "div",
+      { class: "panel" },
+      html("p", { class: "caption" }, title, this.position),
+      html(
+        "div",
+        { class: "grid" },
+        this.layOut(),
+        this.canvas,
+        html("span", {}, "Overview"),
+        this.map,
+      ),
+      this.details,
+      this.summary,
+    );
+  }
+
+  /** Gives each track its band, and returns the column of their names. */
+  layOut() {
+    const names = html("div", { class: "names" });
+    let top = AXIS_HEIGHT;
+    for (const [i, track] of this.sketch.tracks.entries()) {
+      const before = this.sketch.tracks[i - 1], height = TRACK_HEIGHTS[track.kind];
+      top += before && before.kind !== track.kind ? KIND_GAP : TRACK_GAP;
+      this.bands.set(track, { top, height });
+      if (before?.name !== track.name) {
+        const name = html("span", { title: track.name }, track.name);
+        Object.assign(name.style, { top: `${top}px`, lineHeight: `${height}px` });
+        names.append(name);
+      }
+      top += height;
+    }
+    this.canvas.style.height = `${top + KIND_GAP}px`;
+    return names;
+  }
+
+  get fromNs() {
+    return this.originNs + this.view.offsetNs;
+  }
+
+  /** @param {Item} item */
+  bandOf(item) {
+    return /** @type {Band} */ (this.bands.get(item.track));
+  }
+
+  /**
+   * @param {number} x On the canvas, like the next.
+   * @param {number} y
+   */
+  itemAt(x, y) {
+    const nsPerPixel = this.view.spanNs / this.canvas.clientWidth;
+    for (const [track, { top, height }] of this.bands) {
+      if (y >= top - 1 && y <= top + height + 1) {
+        return track.nearest(this.fromNs + x * nsPerPixel, POINTER_SLACK * nsPerPixel);
+      }
+    }
+    return null;
+  }
+
+  /**
+   * @param {Item | null} item
+   * @param {boolean} lights Whether it dims the rest. A finding's surroundings must stay readable.
+   */
+  pick(item, lights = true) {
+    this.pickLights = lights;
+    this.picked = item;
+    this.details.replaceChildren(...(item ? describeItem(this.sketch, item) : []));
+    this.view.changed();
+  }
+
+  /** @param {Item} item */
+  zoomTo({ fromNs, toNs }) {
+    const marginNs = Math.max((toNs - fromNs) / 4, 500);
+    this.view.set(fromNs - marginNs - this.originNs, toNs - fromNs + 2 * marginNs);
+  }
+
+  /**
+   * @param {Painter} painter
+   * @param {Item} item
+   * @param {Item[]} related
+   */
+  paintRelations(painter, item, related) {
+    painter.outline(item, this.bandOf(item), 2);
+    if (!item.look) return;
+    const partner = this.sketch.partnerOf(item);
+    if (partner) {
+      const [host, gpu] = [item, partner].sort((a, b) => this.bandOf(a).top - this.bandOf(b).top);
+      const { top, height } = this.bandOf(host), leavesNs = Math.min(host.toNs, gpu.fromNs);
+      painter.outline(partner, this.bandOf(partner), 1);
+      if (item.look.ink !== "range") {
+        painter.link(leavesNs, top + height, gpu.fromNs, this.bandOf(gpu).top);
+      }
+    }
+    if (item.look.ink === "range" || related.length > MOST_OUTLINES) return;
+    for (const each of related) painter.outline(each, this.bandOf(each), 1);
+  }
+
+  paint() {
+    const painter = new Painter(this.canvas, this.fromNs, this.view.spanNs);
+    const all = { top: AXIS_HEIGHT, height: painter.height };
+    if (this.mark) {
+      painter.shade(...this.mark, all, "accent", 0.09);
+      painter.shade(...this.mark, { top: AXIS_HEIGHT - 3, height: 3 }, "accent", 1);
+    }
+    painter.axis(AXIS_HEIGHT - 3);
+
+    const item = this.hovered ?? this.picked, related = item ? this.sketch.litBy(item) : [];
+    const dims = item?.look && related.length && (this.hovered || this.pickLights);
+    const lit = dims ? new Set([item, this.sketch.partnerOf(item) ?? item, ...related]) : null;
+    for (const [track, band] of this.bands) painter.track(track, band, lit);
+    if (item) this.paintRelations(painter, item, related);
+    this.sayWhere(painter.showsBlocks);
+  }
+
+  /** @param {boolean} showsBlocks */
+  sayWhere(showsBlocks) {
+    const { extent: [startNs, endNs], calls, summed_calls: summed } = this.sketch.packed;
+    const { spanNs } = this.view, fromNs = Math.max(this.fromNs, 0), toNs = this.fromNs + spanNs;
+    const [from, to] = [fromNs, toNs].map((ns) => instantText(ns, spanNs / 1000, toNs));
+    this.position.textContent = `${from} to ${to} (${timeText(spanNs)})`;
+    this.lens.style.left = `${(100 * (this.fromNs - startNs)) / (endNs - startNs)}%`;
+    this.lens.style.width = `${(100 * spanNs) / (endNs - startNs)}%`;
+
+    let text = summed
+      ? `Summarised to fit: ${countText(summed)} of ${countText(calls)} calls are summed into ` +
+        "blocks. Long ones, and those around each finding, are exact."
+      : "";
+    if (showsBlocks) {
+      const flags = `--from ${from.replace(" ", "")} --to ${to.replace(" ", "")}`;
+      text += ` For each call here, report on this trace with \`${flags}\`.`;
+    }
+    this.summary.replaceChildren(...prose(text));
+  }
+
+  /** The host above the GPU. It only changes with the window's size and colours. */
+  paintOverview() {
+    const [fromNs, toNs] = this.sketch.packed.extent;
+    const painter = new Painter(this.overview, fromNs, toNs - fromNs);
+    const height = painter.height / 2 - 3;
+    for (const track of this.sketch.tracks) {
+      if (track.kind === "thread") painter.track(track, { top: 2, height }, null);
+      if (track.kind === "stream") painter.track(track, { top: height + 4, height }, null);
+    }
+  }
+}

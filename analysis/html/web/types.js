@@ -1,0 +1,88 @@
+// The JSON that the C in the folder above writes into the page. Empty text arrives as null.
+
+/** @typedef {[text: string | null, value: number | null]} Figure As it is read, and as it sorts. */
+/** @typedef {[fromNs: number, toNs: number]} Stretch */
+/** @typedef {{kind: string | null, message: string}} Notice */
+/** @typedef {{lead: string | null, text: string | null}} Fact */
+/** @template T @typedef {{items: T[], left_out: number}} Listing */
+
+/** @typedef {{key: string, words: string, time: Figure, share?: string}} Part */
+/** @typedef {{title: string, strips: {label: string, parts: Part[]}[]}} Split */
+
+/**
+ * @typedef {object} Moment
+ * @property {number} timeline
+ * @property {boolean} found If not, the mark is only somewhere to look.
+ * @property {Stretch} mark
+ * @property {Stretch} view
+ * @property {number | null} call
+ * @property {boolean} on_gpu
+ */
+/**
+ * @typedef {object} Finding Or a cause, in a diff.
+ * @property {string} title
+ * @property {string | null} [where]
+ * @property {string} message
+ * @property {string | null} [remedy]
+ * @property {Moment[]} moments
+ */
+
+/** @typedef {{overhead: Figure, exec: Figure, launches: Figure}} Point */
+/**
+ * @typedef {object} Dot A kernel. In a report it has only `new`.
+ * @property {string | null} name
+ * @property {Point} [old]
+ * @property {Point} [new]
+ * @property {boolean} [changed]
+ * @property {boolean} [only_first]
+ */
+
+/** @typedef {{key: string, heading: string | null, numeric: boolean, sorted: boolean}} Column */
+/** @typedef {{label: string | null, outline?: string, cells: (Figure | string | null)[]}} Row */
+/** @typedef {{key: string, title: string, columns: Column[], rows: Listing<Row>}} Table */
+
+/** @typedef {"ranges" | "clocks" | "thread" | "stream" | "gpu_ranges"} TrackKind */
+/**
+ * @typedef {object} PackedTrack
+ * @property {TrackKind} kind
+ * @property {string} name
+ * @property {number[]} bars
+ * @property {number[]} blocks
+ * @property {string[]} inks Those for which each block has a time.
+ */
+/**
+ * @typedef {object} PackedSketch
+ * @property {string} title
+ * @property {Stretch} extent
+ * @property {Stretch} steady
+ * @property {number} calls
+ * @property {number} summed_calls
+ * @property {PackedTrack[]} tracks
+ * @property {(string | null)[]} texts
+ * @property {[string, number, number, number, number, number, ...string[]][]} looks
+ * @property {[call: number, text: number, ...tracks: number[]][]} waits
+ */
+
+/**
+ * @typedef {object} Page What is optional is absent from one kind of page, or under --table.
+ * @property {"report" | "diff"} kind
+ * @property {string} version
+ * @property {string | null} subject
+ * @property {string} [filters]
+ * @property {Notice} [verdict]
+ * @property {Listing<Notice>} [gates]
+ * @property {Fact[]} [stragglers]
+ * @property {Listing<Notice>} warnings
+ * @property {Split[]} [splits]
+ * @property {Fact[]} [split_notes]
+ * @property {Listing<Finding>} [findings]
+ * @property {string} [no_findings]
+ * @property {PackedSketch[]} [timelines]
+ * @property {number} [processes] That gave the GPU work.
+ * @property {Listing<Dot>} [dots]
+ * @property {Table[]} tables
+ * @property {string[]} legend
+ * @property {Fact[]} facts
+ */
+
+export {};

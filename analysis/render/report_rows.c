@@ -1,0 +1,127 @@
+#include "analysis/render/report_rows.h"
+
+#include "analysis/support/units.h"
+#include "analysis/support/utf8.h"
+
+#define TOP_HEAD_VALUES 3
+/* A command can be a whole script, and the head must stay short. */
+#define HEAD_VALUE_COLUMNS 240
+
+static void give(fact_taker *take, void *context, const char *lead, char *text)
+{
+    take(context, lead, text);
+    free(text);
+}
+
+/* Each distinct value is listed once, so these are maps from a text to a copy of it. */
+static void add_distinct(struct map *values, const char *text)
+{
+    if (text && !map_find(values, text, strlen(text)))
+        memcpy(map_add(values, text, strlen(text), strlen(text) + 1), text, strlen(text) + 1);
+}
+
+static void list_distinct(const char *lead, struct map *values, fact_taker *take, void *context)
+{
+    const char *value = map_first(values);
+    for (size_t i = 0; value && i < TOP_HEAD_VALUES; i++, value = map_next(value)) {
+        size_t length = utf8_fit(value, HEAD_VALUE_COLUMNS);
+        give(take, context, i == 0 ? lead : "",
+             format_text("%.*s%s", (int)length, value, value[length] ? "..." : ""));
+    }
+    if (value)
+        give(take, context, "",
+             format_text("... and %zu more", map_count(values) - TOP_HEAD_VALUES));
+    map_clear(values, NULL);
+}
+
+static void list_sampling(const struct totals *totals, fact_taker *take, void *context)
+{
+    const struct amount *kernels = &totals->kernel_exec_ns, *copies = &totals->copy_exec_ns;
+    int64_t timed = kernels->measured + copies->measured;
+    int64_t untimed = kernels->unmeasured + copies->unmeasured;
+    if (totals->sampled && untimed)
+        give(take, context, "Sampled",
+             format_text("GPU times are estimates from %s of %s operations",
+                         units_count(timed).text, units_count(timed + untimed).text));
+}
+
+void list_facts(const struct profile *profile, fact_taker *take, void *context)
+{
+    struct map paths = {0}, commands = {0}, gpus = {0};
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct process *process = &profile->processes[i];
+        add_distinct(&paths, process->path);
+        add_distinct(&commands, process->command);
+        for (const struct gpu *gpu = map_first(&process->gpus); gpu; gpu = map_next(gpu))
+            add_distinct(&gpus, gpu->name);
+    }
+    list_distinct("Command", &commands, take, context);
+    list_distinct("GPU", &gpus, take, context);
+    list_distinct("Trace", &paths, take, context);
+
+    const struct totals *totals = &profile->model.totals;
+    int64_t wall_ns = amount_total(&totals->wall_ns);
+    bool at_least = totals->cut_short && wall_ns != UNMEASURED;
+    char *wall = format_text("%s%s", at_least ? "at least " : "", units_time(wall_ns).text);
+    if (profile->process_count > 1)
+        append_text(&wall, ", summed over %zu processes like the tables", profile->process_count);
+    give(take, context, "Wall time", wall);
+    list_sampling(totals, take, context);
+}
+
+void list_split_notes(const struct profile *profile, fact_taker *take, void *context)
+{
+    const struct wall *wall = &profile->model.wall;
+    size_t count = profile->process_count, workers = profile->model.workers;
+    if (workers && workers < count)
+        give(take, context, "",
+             format_text("Summed over the %zu of %zu processes that gave the GPU work.", workers,
+                         count));
+    else if (count > 1)
+        give(take, context, "", format_text("Summed over %zu processes.", count));
+    if (reaches(wall->before_cuda_ns + wall->after_gpu_ns, NOTABLE_PERCENT, wall->whole.wall_ns))
+        give(take, context, "",
+             format_text(
+                 "Start-up includes %s before the first CUDA call and %s after the last GPU work.",
+                 units_time(wall->before_cuda_ns).text, units_time(wall->after_gpu_ns).text));
+}
+
+size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOTAL_LINES])
+{
+    const struct total_line all[MOST_TOTAL_LINES] = {
+        {"Launch overhead (host), first launches apart", totals->steady_launches,
+         &totals->launch_overhead_ns},
+        {"Execution of kernels and graphs (GPU)", totals->steady_launches + totals->first_launches,
+         &totals->kernel_exec_ns},
+        {"Execution of copies and memsets (GPU)", totals->copies, &totals->copy_exec_ns},
+        {"Waiting for the GPU (host)", totals->waits, &totals->waiting_ns},
+        {"Start-up: setup calls and first launches (host)", UNMEASURED, &totals->startup_ns},
+        {"The profiler's own cost (host)", UNMEASURED, &totals->profiler_ns},
+        {"The profiler's events between queued work (GPU)", UNMEASURED, &totals->profiler_gpu_ns},
+        {"The profiler's own thread (CPU)", UNMEASURED, &totals->writer_cpu_ns},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < MOST_TOTAL_LINES; i++) {
+        const struct amount *time_ns = all[i].time_ns;
+        bool is_optional = time_ns == &totals->profiler_gpu_ns || time_ns == &totals->writer_cpu_ns;
+        if (time_ns->measured || !is_optional)
+            lines[count++] = all[i];
+    }
+    return count;
+}
+
+char *finding_whereabouts(const struct finding *finding)
+{
+    char *text = copy_text("");
+    if (*finding->site)
+        append_text(&text, ", at %s", finding->site);
+    if (*finding->function && *finding->function != '<' &&
+        !strstr(finding->site, finding->function))
+        append_text(&text, " in %.*s", (int)most((int64_t)strcspn(finding->function, "("), 1),
+                    finding->function);
+    if (*finding->range)
+        append_text(&text, ", in range `%s`", finding->range);
+    if (finding->processes > 1)
+        append_text(&text, ", the worst of %s processes", units_count(finding->processes).text);
+    return text;
+}

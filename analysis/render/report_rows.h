@@ -1,0 +1,28 @@
+/* The lines of a report that the formats for people share. */
+#ifndef SYNCPROF_RENDER_REPORT_ROWS_H
+#define SYNCPROF_RENDER_REPORT_ROWS_H
+
+#include "analysis/report/profile.h"
+
+/* Gives each line about what was profiled to `take`. A line that goes on a list has the lead "". */
+typedef void fact_taker(void *context, const char *lead, const char *text);
+void list_facts(const struct profile *profile, fact_taker *take, void *context);
+/* Likewise what must be said below the split, with no leads. */
+void list_split_notes(const struct profile *profile, fact_taker *take, void *context);
+
+#define TOTALS_TITLE "Totals, summed over threads and streams"
+#define MOST_TOTAL_LINES 8
+
+struct total_line {
+    const char *label;
+    int64_t count; /* UNMEASURED if it does not apply */
+    const struct amount *time_ns;
+};
+
+/* Gives how many there are. */
+size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOTAL_LINES]);
+
+/* ", at train.py:42 in step", and so on; or "". The caller frees it. */
+char *finding_whereabouts(const struct finding *finding);
+
+#endif

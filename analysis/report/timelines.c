@@ -1,0 +1,76 @@
+#include "analysis/report/timelines.h"
+
+#include "analysis/sketch/tuning.h"
+
+static void note_start(struct profile *profile, const struct process *process, int64_t start_ns)
+{
+    const struct process **owner =
+        map_obtain(&profile->first_readings, &start_ns, sizeof start_ns, sizeof(struct process *));
+    *owner = *owner ? *owner : process;
+}
+
+void timelines_note(struct profile *profile, const struct process *process, struct study *study)
+{
+    /* The model keeps when each stopwatch and range first began, but not in which trace. */
+    const struct model *model = &profile->model;
+    for (const struct timer *each = map_first(&model->timers); each; each = map_next(each))
+        note_start(profile, process, each->first_ns);
+    for (const struct range_total *each = map_first(&model->ranges); each; each = map_next(each))
+        note_start(profile, process, each->first_ns);
+    shelf_offer(&profile->shelf, process, study, profile->job.alone);
+}
+
+static const struct member *member_for(const struct profile *profile, const struct finding *finding)
+{
+    const struct process *const *owner =
+        map_find(&profile->first_readings, &finding->start_ns, sizeof finding->start_ns);
+    const struct member *first = map_first(&profile->job.members);
+    for (const struct member *each = first; each; each = map_next(each))
+        if (finding->path ? each->process->path == finding->path
+            : owner       ? each->process == *owner
+                          : each->process->works)
+            return each;
+    return first;
+}
+
+static struct cue cue_for(const struct finding *finding)
+{
+    bool is_warmup = strcmp(finding->kind, "warmup") == 0;
+    struct cue cue = {
+        .start_ns = finding->start_ns, .length_ns = finding->length_ns, .about = finding};
+    if (finding->start_ns == UNMEASURED)
+        cue.kind = is_warmup ? CUE_WARMUP : CUE_STEADY;
+    else if (finding->length_ns == UNMEASURED)
+        cue.kind = CUE_CALL;
+    else
+        cue.kind = finding->path || is_warmup ? CUE_STRETCH : CUE_READING;
+    return cue;
+}
+
+/* NULL if it has none, and the album has `most` already. */
+static struct sketch *sketch_for(struct profile *profile, const struct member *member, size_t most)
+{
+    struct album *album = &profile->album;
+    for (size_t i = 0; i < album->count; i++)
+        if (album->sketches[i].process == member->process)
+            return &album->sketches[i];
+    if (album->count >= most)
+        return NULL;
+    return album_add(album, member->process,
+                     format_text("%s: %s", member->label, input_name(member->path)));
+}
+
+bool timelines_draw(struct profile *profile, size_t findings, const struct room *room)
+{
+    const struct finding *finding = map_first(&profile->findings.list);
+    for (size_t i = 0; finding && i < findings && i < MOST_MOMENTS;
+         i++, finding = map_next(finding)) {
+        struct sketch *sketch = sketch_for(profile, member_for(profile, finding), MOST_SKETCHES);
+        if (sketch)
+            sketch_cue(sketch, cue_for(finding));
+    }
+    for (const struct member *each = map_first(&profile->job.members); each; each = map_next(each))
+        if (each->process->works || !profile->job.workers)
+            sketch_for(profile, each, USUAL_SKETCHES);
+    return album_draw(&profile->album, &profile->shelf, &profile->selection, room);
+}

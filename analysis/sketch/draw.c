@@ -1,0 +1,248 @@
+#include "analysis/sketch/draw.h"
+
+#include "analysis/model/awaited.h"
+#include "analysis/model/tally.h"
+#include "analysis/sketch/pen.h"
+#include "analysis/sketch/tracks.h"
+
+#define WORK_NAMED 3
+
+struct drawing {
+    struct sketch *sketch;
+    const struct study *study;
+    const struct trace *trace;
+    struct layout layout;
+    struct pen pen;
+    struct awaited awaited;
+};
+
+static uint32_t text_number(struct sketch *sketch, const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    uint32_t number = catalog_number(&sketch->texts, text, bytes, bytes);
+    memcpy(catalog_at(&sketch->texts, number), text, bytes);
+    return number;
+}
+
+/* Completes `look` with the texts of a label and a place. */
+static uint32_t look_number(struct drawing *drawing, uint32_t label, uint32_t place,
+                            struct look look)
+{
+    struct sketch *sketch = drawing->sketch;
+    look.filtered_out &= !selects_all(drawing->study->selection);
+    const uint32_t key[] = {label, place, look.ink, look.tags, look.estimated, look.filtered_out};
+    uint32_t known = sketch->looks.count;
+    uint32_t number = catalog_number(&sketch->looks, key, sizeof key, sizeof look);
+    if (number == known) {
+        const struct label *named = label_at(drawing->trace, label);
+        look.name = text_number(sketch, label_title(named));
+        look.api = text_number(sketch, named->api);
+        look.site = text_number(sketch, site_of(drawing->trace, place));
+        *(struct look *)catalog_at(&sketch->looks, number) = look;
+    }
+    return number;
+}
+
+/* As in the split of wall time. */
+static enum ink host_ink(const struct study *study, const struct call *call)
+{
+    if (is_one_time(call))
+        return INK_STARTUP;
+    if (call->kind == KIND_SYNC)
+        return INK_WAITING;
+    if (call->kind == KIND_MEMORY)
+        return call->start_ns < study->phases.steady_from_ns ? INK_STARTUP : INK_ALLOCATION;
+    return is_transfer(study->trace, call) ? INK_TRANSFERS : INK_LAUNCH;
+}
+
+static void describe_call(struct drawing *drawing, struct bar *bar, const struct call *call,
+                          enum ink ink, enum call_mark guessed)
+{
+    bar->look = look_number(drawing, call->label, call->place,
+                            (struct look){.ink = ink,
+                                          .tags = call->tags,
+                                          .estimated = call->marks & guessed,
+                                          .filtered_out = !(call->marks & LISTED)});
+    bar->source = (uint32_t)(call - drawing->trace->calls);
+    bar->range = call->range;
+    if (!names_events(call))
+        bar->bytes = call->bytes;
+}
+
+/* How much of the wait the work on one busy lane would explain, were it the only one. */
+static int64_t explained_by_ns(const struct awaited *awaited, uint32_t lane,
+                               const struct call *waiter)
+{
+    struct awaited alone = *awaited;
+    struct map tally = {0};
+    alone.busy_lanes = &lane;
+    alone.busy_count = 1;
+    awaited_tally(&alone, waiter, &tally);
+    int64_t time_ns = 0;
+    for (const struct share *each = map_first(&tally); each; each = map_next(each))
+        time_ns += each->time_ns;
+    map_clear(&tally, NULL);
+    return time_ns;
+}
+
+static uint64_t awaited_tracks(const struct drawing *drawing, const struct call *waiter)
+{
+    const struct awaited *awaited = &drawing->awaited;
+    bool for_event = waiter->kind == KIND_SYNC && waiter->record != NONE;
+    uint32_t own = for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
+    uint64_t tracks = 0;
+    for (uint32_t i = 0; i < awaited->busy_count; i++) {
+        uint32_t lane = awaited->busy_lanes[i];
+        uint64_t track = UINT64_C(1) << drawing->layout.of_lane[lane];
+        if (lane == own && lane_at(drawing->trace, own)->stream != UNMEASURED &&
+            reaches(explained_by_ns(awaited, own, waiter), BOUND_PERCENT, waited_ns(waiter)))
+            return track;
+        if (lane_at(drawing->trace, lane)->device == lane_at(drawing->trace, own)->device)
+            tracks |= track;
+    }
+    return tracks;
+}
+
+static void note_wait(struct drawing *drawing, const struct call *call)
+{
+    struct sketch *sketch = drawing->sketch;
+    struct map tally = {0};
+    awaited_tally(&drawing->awaited, call, &tally);
+    if (!map_count(&tally))
+        return;
+    tally_sort(&tally);
+    char *names = tally_text(&tally, WORK_NAMED);
+    sketch->waits = make_room(sketch->waits, sketch->wait_count, sizeof *sketch->waits);
+    sketch->waits[sketch->wait_count++] =
+        (struct wait){(uint32_t)(call - drawing->trace->calls), text_number(sketch, names),
+                      awaited_tracks(drawing, call)};
+    free(names);
+    map_clear(&tally, NULL);
+}
+
+static struct bar *put(struct drawing *drawing, size_t track, struct stretch stretch, enum ink ink,
+                       int64_t blocked_ns)
+{
+    return pen_put(&drawing->pen, &drawing->sketch->tracks[track], stretch, ink, blocked_ns);
+}
+
+static void draw_call(struct drawing *drawing, const struct call *call)
+{
+    enum ink ink = host_ink(drawing->study, call);
+    struct bar *bar = put(drawing, drawing->layout.of_thread[call->thread],
+                          (struct stretch){call->start_ns, return_ns(call)}, ink, waited_ns(call));
+    if (bar) {
+        describe_call(drawing, bar, call, ink, GUESSED_WAIT);
+        bar->blocked_ns = waited_ns(call);
+        note_wait(drawing, call);
+    }
+    if (!is_on_gpu(call))
+        return;
+    ink = is_launch(call) ? INK_KERNEL : is_copy(call) ? INK_COPY : INK_OTHER;
+    bar = put(drawing, drawing->layout.of_lane[call->lane],
+              (struct stretch){call->gpu_start_ns, gpu_end_ns(call)}, ink, 0);
+    if (bar)
+        describe_call(drawing, bar, call, ink, GUESSED_GPU);
+}
+
+static void widen(struct stretch *stretch, struct stretch more)
+{
+    if (more.to_ns)
+        *stretch =
+            (struct stretch){stretch->to_ns ? least(stretch->from_ns, more.from_ns) : more.from_ns,
+                             most(stretch->to_ns, more.to_ns)};
+}
+
+/* For each range, from its first work to its last; zeroed if it has none. The caller frees it. */
+static struct stretch *ranges_on_gpu(const struct trace *trace)
+{
+    struct stretch *stretches = allocate_array(trace->range_count, sizeof *stretches);
+    EACH_CALL(trace, call)
+        if (call->range != NONE && is_timed_work(call))
+            widen(&stretches[call->range], (struct stretch){call->gpu_start_ns, gpu_end_ns(call)});
+    for (uint32_t i = trace->range_count; i-- > 0;)
+        if (trace->ranges[i].parent != NONE)
+            widen(&stretches[trace->ranges[i].parent], stretches[i]);
+    return stretches;
+}
+
+static void draw_range(struct drawing *drawing, uint32_t index, struct stretch stretch, bool on_gpu)
+{
+    const struct study *study = drawing->study;
+    const struct range *range = &drawing->trace->ranges[index];
+    size_t track = drawing->layout.of_range[index];
+    struct bar *bar = put(drawing, on_gpu ? track + drawing->layout.first_gpu_range : track,
+                          stretch, INK_RANGE, 0);
+    if (!bar)
+        return;
+    struct look look = {.ink = INK_RANGE,
+                        .estimated = on_gpu && study->gpu_estimated,
+                        .filtered_out = study->selection->range && !study->selected_ranges[index]};
+    bar->look = look_number(drawing, range->label, range->place, look);
+    bar->source = index;
+    bar->range = range->parent;
+}
+
+static void draw_ranges(struct drawing *drawing)
+{
+    const struct trace *trace = drawing->trace;
+    struct stretch *on_gpu = ranges_on_gpu(trace);
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        if (range->start_ns != UNMEASURED)
+            draw_range(drawing, i,
+                       (struct stretch){range->start_ns, range->start_ns + range->host_ns}, false);
+        if (on_gpu[i].to_ns)
+            draw_range(drawing, i, on_gpu[i], true);
+    }
+    free(on_gpu);
+}
+
+static void draw_clock_reads(struct drawing *drawing)
+{
+    for (uint32_t i = 0; i < drawing->trace->read_count; i++) {
+        const struct clock_read *read = &drawing->trace->reads[i];
+        struct bar *bar = put(drawing, drawing->layout.clocks,
+                              (struct stretch){read->start_ns, read->start_ns}, INK_CLOCK, 0);
+        if (!bar)
+            continue;
+        bar->look = look_number(drawing, read->label, read->place, (struct look){.ink = INK_CLOCK});
+        bar->source = i;
+        bar->range = read->range;
+    }
+}
+
+void sketch_draw(struct sketch *sketch, const struct study *study, size_t bars)
+{
+    const struct trace *trace = study->trace;
+    struct drawing drawing = {sketch, study, trace, .layout = layout_make(sketch, trace)};
+    drawing.pen = pen_start(sketch, trace, bars);
+    awaited_start(&drawing.awaited, trace);
+    EACH_CALL(trace, call)
+        draw_call(&drawing, call);
+    draw_ranges(&drawing);
+    draw_clock_reads(&drawing);
+    awaited_release(&drawing.awaited);
+    pen_finish(&drawing.pen);
+    layout_release(&drawing.layout);
+}
+
+void sketch_erase(struct sketch *sketch)
+{
+    for (size_t i = 0; i < sketch->track_count; i++) {
+        free(sketch->tracks[i].name);
+        free(sketch->tracks[i].bars);
+        free(sketch->tracks[i].blocks);
+    }
+    free(sketch->tracks);
+    free(sketch->waits);
+    catalog_clear(&sketch->looks, NULL);
+    catalog_clear(&sketch->texts, NULL);
+    *sketch = (struct sketch){.title = sketch->title,
+                              .process = sketch->process,
+                              .extent = sketch->extent,
+                              .steady = sketch->steady,
+                              .cues = sketch->cues,
+                              .moments = sketch->moments,
+                              .cue_count = sketch->cue_count};
+}

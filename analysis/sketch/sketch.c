@@ -1,0 +1,125 @@
+#include "analysis/sketch/sketch.h"
+
+#include "analysis/sketch/draw.h"
+#include "analysis/sketch/pen.h"
+#include "analysis/sketch/tuning.h"
+
+/* Each try aims this far below the room, since size is not quite in proportion to detail. */
+#define AIM_PERCENT 90
+
+struct sketch *album_add(struct album *album, const struct process *process, char *title)
+{
+    album->sketches = make_room(album->sketches, album->count, sizeof *album->sketches);
+    struct sketch *sketch = &album->sketches[album->count++];
+    *sketch = (struct sketch){.title = title, .process = process};
+    /* Whatever the findings, there are exact calls where the steady state begins and ends. */
+    sketch_cue(sketch, (struct cue){.kind = CUE_STEADY});
+    return sketch;
+}
+
+void sketch_cue(struct sketch *sketch, struct cue cue)
+{
+    sketch->cues = make_room(sketch->cues, sketch->cue_count, sizeof cue);
+    sketch->cues[sketch->cue_count++] = cue;
+}
+
+const struct moment *sketch_moment(const struct sketch *sketch, const void *about)
+{
+    for (size_t i = 0; i < sketch->cue_count; i++)
+        if (sketch->moments[i].about == about)
+            return stretches_touch(sketch->moments[i].mark, sketch->extent) ? &sketch->moments[i]
+                                                                            : NULL;
+    return NULL;
+}
+
+/* What the filters leave, from its first instant to its last. */
+static struct stretch extent_of(const struct study *study)
+{
+    const struct spans *window = &study->window;
+    if (!selects_by_time(study->selection) && !study->selection->range)
+        return (struct stretch){0, study->phases.end_ns};
+    if (!window->count)
+        return (struct stretch){0, 0};
+    return (struct stretch){spans_start_after(window, 0), window->list[window->count - 1].to_ns};
+}
+
+static size_t count_bars(const struct trace *trace, struct stretch extent)
+{
+    size_t count = 0;
+    EACH_CALL(trace, call) {
+        count += stretches_touch((struct stretch){call->start_ns, return_ns(call)}, extent);
+        count += is_on_gpu(call) &&
+                 stretches_touch((struct stretch){call->gpu_start_ns, gpu_end_ns(call)}, extent);
+    }
+    for (const struct range *each = trace->ranges; each < trace->ranges + trace->range_count;
+         each++)
+        count += stretches_touch((struct stretch){each->start_ns, each->start_ns + each->host_ns},
+                                 extent);
+    for (const struct clock_read *each = trace->reads; each < trace->reads + trace->read_count;
+         each++)
+        count += stretches_touch((struct stretch){each->start_ns, each->start_ns}, extent);
+    return count;
+}
+
+struct order {
+    struct sketch *sketch;
+    struct room room;
+};
+
+static void draw_to_fit(void *context, const struct process *process, struct study *study)
+{
+    (void)process;
+    const struct order *order = context;
+    struct sketch *sketch = order->sketch;
+    sketch->extent = extent_of(study);
+    sketch->steady = (struct stretch){study->phases.steady_from_ns, study->phases.steady_to_ns};
+    sketch->moments = allocate_array(sketch->cue_count, sizeof *sketch->moments);
+    for (size_t i = 0; i < sketch->cue_count; i++)
+        sketch->moments[i] = moment_find(study, &sketch->cues[i]);
+    if (sketch->extent.to_ns <= sketch->extent.from_ns)
+        return;
+
+    size_t all = count_bars(study->trace, sketch->extent);
+    int64_t room_bytes = (int64_t)order->room.bytes;
+    for (int64_t bars = least(room_bytes / USUAL_BAR_BYTES, (int64_t)all);;) {
+        sketch_draw(sketch, study, (size_t)bars == all ? SIZE_MAX : (size_t)bars);
+        int64_t bytes = (int64_t)order->room.bytes_of(sketch);
+        if (bytes <= room_bytes || !bars)
+            return;
+        sketch_erase(sketch);
+        bars = scale(bars, room_bytes * AIM_PERCENT / 100, bytes);
+    }
+}
+
+bool album_draw(struct album *album, struct shelf *shelf, const struct selection *selection,
+                const struct room *room)
+{
+    size_t cues = 0;
+    for (size_t i = 0; i < album->count; i++)
+        cues += album->sketches[i].cue_count;
+    /* Those on the shelf go first, so that they leave memory before another is read. */
+    for (int from_shelf = 1; from_shelf >= 0; from_shelf--) {
+        for (struct sketch *each = album->sketches; each < album->sketches + album->count; each++) {
+            if (each->moments || (from_shelf && !shelf_holds(shelf, each->process)))
+                continue;
+            struct order order = {each, *room};
+            order.room.bytes =
+                (size_t)scale((int64_t)room->bytes, (int64_t)each->cue_count, (int64_t)cues);
+            if (!shelf_lend(shelf, each->process, selection, draw_to_fit, &order))
+                return false;
+        }
+        shelf_release(shelf);
+    }
+    return true;
+}
+
+void album_release(struct album *album)
+{
+    for (size_t i = 0; i < album->count; i++) {
+        sketch_erase(&album->sketches[i]);
+        free(album->sketches[i].title);
+        free(album->sketches[i].cues);
+        free(album->sketches[i].moments);
+    }
+    free(album->sketches);
+}

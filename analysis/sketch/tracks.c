@@ -1,0 +1,121 @@
+#include "analysis/sketch/tracks.h"
+
+#include "analysis/sketch/tuning.h"
+#include "analysis/support/units.h"
+
+_Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
+               "a wait has a bit for each track");
+
+static uint8_t add_track(struct sketch *sketch, enum track_kind kind, char *name)
+{
+    sketch->tracks = make_room(sketch->tracks, sketch->track_count, sizeof *sketch->tracks);
+    sketch->tracks[sketch->track_count] = (struct track){.kind = kind, .name = name};
+    return (uint8_t)sketch->track_count++;
+}
+
+/* Each goes below its parent, on the first row that is free by then. */
+static uint8_t place_ranges(uint8_t *rows, const struct trace *trace)
+{
+    int64_t free_from_ns[MOST_RANGE_TRACKS] = {0};
+    int64_t used = 0;
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        int64_t row =
+            range->parent == NONE ? 0 : least(rows[range->parent] + 1, MOST_RANGE_TRACKS - 1);
+        while (row < MOST_RANGE_TRACKS - 1 && free_from_ns[row] > range->start_ns)
+            row++;
+        free_from_ns[row] = range->start_ns + range->host_ns;
+        rows[i] = (uint8_t)row;
+        used = most(used, row + 1);
+    }
+    return (uint8_t)used;
+}
+
+static char *name_thread(const struct trace *trace, uint32_t thread)
+{
+    return trace->threads.count > 1 ? format_text("Host thread %u", thread + 1) : copy_text("Host");
+}
+
+static char *name_stream(const struct trace *trace, uint32_t index)
+{
+    const struct lane *lane = lane_at(trace, index);
+    char *name = copy_text("GPU");
+    if (trace->devices.count > 1)
+        append_text(&name, " #%u", lane->device + 1);
+    if (lane->stream != UNMEASURED)
+        append_text(&name, " stream %s", units_count(lane->stream).text);
+    return name;
+}
+
+struct family {
+    enum track_kind kind;
+    size_t most_tracks;
+    const char *plural;
+    char *(*name)(const struct trace *trace, uint32_t index);
+};
+
+/* The busiest get a track each, in their own order, and the rest share one. */
+static uint8_t *place_family(struct sketch *sketch, const struct trace *trace,
+                             const struct family *family, const int64_t *busy_ns, uint32_t count)
+{
+    struct keyed *order = allocate_array(count, sizeof *order);
+    size_t used = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (busy_ns[i])
+            order[used++] = (struct keyed){.key = INT64_MAX - busy_ns[i], .index = i};
+    order_sort(order, used);
+    size_t alone = used > family->most_tracks ? family->most_tracks - 1 : used;
+    uint8_t *tracks = allocate_array(count, sizeof *tracks);
+    for (size_t i = 0; i < alone; i++)
+        tracks[order[i].index] = true;
+    for (uint32_t i = 0; i < count; i++)
+        if (tracks[i])
+            tracks[i] = add_track(sketch, family->kind, family->name(trace, i));
+    if (alone < used) {
+        uint8_t shared = add_track(
+            sketch, family->kind,
+            format_text("%s other %s", units_count((int64_t)(used - alone)).text, family->plural));
+        for (size_t i = alone; i < used; i++)
+            tracks[order[i].index] = shared;
+    }
+    free(order);
+    return tracks;
+}
+
+static void place_calls(struct layout *layout, struct sketch *sketch, const struct trace *trace)
+{
+    static const struct family threads = {TRACK_THREAD, MOST_THREAD_TRACKS, "threads", name_thread},
+                               streams = {TRACK_STREAM, MOST_STREAM_TRACKS, "streams", name_stream};
+    int64_t *threads_ns = allocate_array(trace->threads.count, sizeof *threads_ns);
+    int64_t *lanes_ns = allocate_array(trace->lanes.count, sizeof *lanes_ns);
+    EACH_CALL(trace, call) {
+        add_capped(&threads_ns[call->thread], most(call->api_ns, 1));
+        if (is_on_gpu(call))
+            add_capped(&lanes_ns[call->lane], most(call->exec_ns, 1));
+    }
+    layout->of_thread = place_family(sketch, trace, &threads, threads_ns, trace->threads.count);
+    layout->of_lane = place_family(sketch, trace, &streams, lanes_ns, trace->lanes.count);
+    free(threads_ns);
+    free(lanes_ns);
+}
+
+struct layout layout_make(struct sketch *sketch, const struct trace *trace)
+{
+    struct layout layout = {.of_range = allocate_array(trace->range_count, sizeof(uint8_t))};
+    uint8_t range_rows = place_ranges(layout.of_range, trace);
+    for (uint8_t row = 0; row < range_rows; row++)
+        add_track(sketch, TRACK_RANGES, copy_text("Ranges"));
+    layout.clocks = add_track(sketch, TRACK_CLOCKS, copy_text("Clock reads"));
+    place_calls(&layout, sketch, trace);
+    layout.first_gpu_range = (uint8_t)sketch->track_count;
+    for (uint8_t row = 0; row < range_rows; row++)
+        add_track(sketch, TRACK_GPU_RANGES, copy_text("Ranges on GPU"));
+    return layout;
+}
+
+void layout_release(struct layout *layout)
+{
+    free(layout->of_thread);
+    free(layout->of_lane);
+    free(layout->of_range);
+}
