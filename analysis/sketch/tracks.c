@@ -3,6 +3,8 @@
 #include "analysis/sketch/tuning.h"
 #include "analysis/support/units.h"
 
+#define MOST_DEVICES 1024
+
 _Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
                "a wait has a bit for each track");
 
@@ -36,12 +38,25 @@ static char *name_thread(const struct trace *trace, uint32_t thread)
     return trace->threads.count > 1 ? format_text("Host thread %u", thread + 1) : copy_text("Host");
 }
 
+/* The trace numbers its devices in the order in which it met them, under their CUDA ordinals. */
+static int64_t device_ordinal(const struct trace *trace, uint32_t device)
+{
+    const void *entry = map_first(&trace->devices.map);
+    while (device--)
+        entry = map_next(entry);
+    for (int64_t ordinal = 0; ordinal < MOST_DEVICES; ordinal++)
+        if (map_has_key(entry, &ordinal, sizeof ordinal))
+            return ordinal;
+    return UNMEASURED;
+}
+
 static char *name_stream(const struct trace *trace, uint32_t index)
 {
     const struct lane *lane = lane_at(trace, index);
+    int64_t ordinal = device_ordinal(trace, lane->device);
     char *name = copy_text("GPU");
-    if (trace->devices.count > 1)
-        append_text(&name, " #%u", lane->device + 1);
+    if (trace->devices.count > 1 || ordinal != 0)
+        append_text(&name, " %s", units_count(ordinal).text);
     if (lane->stream != UNMEASURED)
         append_text(&name, " stream %s", units_count(lane->stream).text);
     return name;

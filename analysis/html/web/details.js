@@ -33,7 +33,8 @@ export function titleOf(item) {
   }
   const { ink, name, api } = item.look;
   const isCopyCall = item.track.kind === "thread" && ink === "transfers";
-  return isCopyCall && api && api !== name ? `${api} ${name}` : name;
+  if (!isCopyCall || !api) return name;
+  return api.includes(name) ? api : `${api} ${name}`;
 }
 
 /** @param {Item} item */

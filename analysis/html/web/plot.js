@@ -8,7 +8,7 @@ const PLOT_MARGIN = { left: 66, right: 24, top: 12, bottom: 44 };
 const NAMED_DOTS = 8;
 const DOT_NAME_LENGTH = 28;
 /** Of plot.css's type, to tell whether two names would collide. */
-const LETTER = { width: 6.6, height: 14 };
+const LETTER = { width: 7, height: 14 };
 
 /** @param {Point} point Its logarithms. A time of 0 is drawn as 1 ns. */
 function logsOf(point) {
@@ -26,10 +26,11 @@ function weightOf(point) {
   return Math.max(point.exec[1] ?? 0, point.overhead[1] ?? 0) * (point.launches[1] ?? 0);
 }
 
-/** @param {number[]} logs The whole decades that hold them, with some air. */
+/** @param {number[]} logs The whole decades that hold them with some air: two at least. */
 function decadesAround(logs) {
   const least = logs.reduce((a, b) => Math.min(a, b)), most = logs.reduce((a, b) => Math.max(a, b));
-  return [Math.max(Math.floor(least - 0.15), 0), Math.ceil(most + 0.15)];
+  const from = Math.max(Math.floor(least - 0.15), 0);
+  return [from, Math.max(Math.ceil(most + 0.15), from + 2)];
 }
 
 /** @param {Dot} dot */
@@ -59,7 +60,8 @@ class Plot {
     const logs = dots.flatMap(pointsOf).map(logsOf);
     this.yRange = decadesAround(logs.map(({ y }) => y));
     // The break-even line is always in view.
-    this.xRange = decadesAround(logs.flatMap(({ x, y }) => [x, y]));
+    const [from, to] = decadesAround(logs.map(({ x }) => x));
+    this.xRange = [Math.min(from, this.yRange[0]), Math.max(to, this.yRange[1])];
     this.width = this.height = 0;
     /** @type {SVGElement[]} */
     this.marks = [];
@@ -121,13 +123,13 @@ class Plot {
     const [from, to] = this.yRange, left = this.x(this.xRange[0]);
     const [x1, y1, x2, y2] = [this.x(from), this.y(from), this.x(to), this.y(to)];
     const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
-    const along = { transform: `translate(${x2} ${y2}) rotate(${degrees})`, x: -14, y: -6 };
+    const along = { transform: `translate(${x1} ${y1}) rotate(${degrees})`, x: 40, y: 14 };
     return svg(
       "g",
       { class: "break-even" },
       svg("polygon", { points: `${left},${y1} ${x1},${y1} ${x2},${y2} ${left},${y2}` }),
       svg("line", { x1, y1, x2, y2 }),
-      svg("text", { ...along, "text-anchor": "end" }, "break-even"),
+      svg("text", along, "break-even"),
     );
   }
 

@@ -3,7 +3,8 @@
 import { button, html, note, prose, section } from "./dom.js";
 import { countText } from "./units.js";
 
-const FIRST_ROWS = 10;
+/** A table shows this many at first, unless it has hardly more. */
+const FIRST_ROWS = 10, SHORT_TABLE_ROWS = 20;
 /** Thousands of rows at once would make the page stall. */
 const MORE_ROWS = 200;
 /** In place of a column's index. */
@@ -48,7 +49,7 @@ class SortableTable {
     const sorted = table.columns.findIndex((column) => column.sorted);
     /** @type {{index: number, descending: boolean} | null} Null for the order of the file. */
     this.sort = sorted < 0 ? null : { index: sorted, descending: table.columns[sorted].numeric };
-    this.shownRows = FIRST_ROWS;
+    this.shownRows = table.rows.items.length > SHORT_TABLE_ROWS ? FIRST_ROWS : SHORT_TABLE_ROWS;
     this.search = html("input", {
       type: "search",
       placeholder: "Search",
@@ -136,7 +137,7 @@ export function tablePart(table, advice) {
     "div",
     { class: "tools" },
     table.columns.some((c) => !c.heading) && html("label", {}, allColumns, " All columns"),
-    items.length > FIRST_ROWS && search,
+    items.length > SHORT_TABLE_ROWS && search,
   );
   const grid = html("table", { class: "sheet" }, html("thead", {}, head), body);
   const held = `${countText(items.length)} of ${countText(items.length + leftOut)}`;
