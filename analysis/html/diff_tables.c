@@ -120,7 +120,8 @@ static void write_dots(struct json *json, const void *context, size_t rows)
         const struct change *kernel = listing->list[i];
         json_open(json, NULL, '{');
         payload_text(json, "name", kernel->name);
-        json_flag(json, "changed", kernel->status != STATUS_SAME);
+        /* A longer queue is some other kernel's doing. */
+        json_flag(json, "changed", kernel->status != STATUS_SAME && kernel->lead != MEASURE_QUEUE);
         for (enum side_id side = 0; side < SIDES; side++) {
             double count = value_on(&kernel->of[MEASURE_COUNT], side);
             if (count > 0)

@@ -38,7 +38,8 @@ static struct cue cue_for(const struct finding *finding)
     bool is_warmup = strcmp(finding->kind, "warmup") == 0;
     struct cue cue = {
         .start_ns = finding->start_ns, .length_ns = finding->length_ns, .about = finding};
-    if (finding->start_ns == UNMEASURED)
+    /* Readings that start-up spoiled are too unlike each other for their mean to mark one. */
+    if (finding->start_ns == UNMEASURED || (is_warmup && !finding->path && finding->count > 1))
         cue.kind = is_warmup ? CUE_WARMUP : CUE_STEADY;
     else if (finding->length_ns == UNMEASURED)
         cue.kind = CUE_CALL;

@@ -58,7 +58,8 @@ static uint32_t find_match(const struct trace *trace, const struct cue *cue, int
 /* One helper's clock reads can serve many stopwatches, which the work after them tells apart. */
 static uint32_t place_of_work_from(const struct trace *trace, int64_t time_ns)
 {
-    for (uint32_t i = first_call_from(trace, time_ns); i < trace->call_count; i++)
+    uint32_t first = first_call_from(trace, time_ns);
+    for (uint32_t i = first; i < trace->call_count && i - first < CALLS_BEFORE_WORK; i++)
         if (is_work(&trace->calls[i]))
             return trace->calls[i].place;
     return NONE;

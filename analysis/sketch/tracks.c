@@ -124,7 +124,7 @@ struct layout layout_make(struct sketch *sketch, const struct trace *trace)
     place_calls(&layout, sketch, trace);
     layout.first_gpu_range = (uint8_t)sketch->track_count;
     for (uint8_t row = 0; row < range_rows; row++)
-        add_track(sketch, TRACK_GPU_RANGES, copy_text("Ranges on GPU"));
+        add_track(sketch, TRACK_GPU_RANGES, copy_text("GPU ranges"));
     return layout;
 }
 

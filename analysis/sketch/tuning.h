@@ -23,6 +23,9 @@
 /* Around a long one, the margin is its length over this. */
 #define MARGINS_PER_LENGTH 3
 
+/* A stopwatch gets to its first launch within this many calls. Looking no further saves time. */
+#define CALLS_BEFORE_WORK 100
+
 /* Each process with a timeline is read a second time, and takes a share of the room. */
 #define USUAL_SKETCHES 8
 #define MOST_SKETCHES 24 /* if findings are about so many */

@@ -1,4 +1,4 @@
-"""Starts the headless Chromium that browser.sh gets, for the tests, the benchmark and the picture."""
+"""Starts the Chromium that browser.sh gets, for the tests, the benchmark and the picture."""
 
 import contextlib
 import importlib.util

@@ -1,5 +1,5 @@
 /* For libFuzzer: any bytes as a trace, from reading to printing. See docs/reading-traces.md. */
-#include "analysis/render/formats.h"
+#include "analysis/html/html.h"
 #include "analysis/sources/native.h"
 
 #include <stdlib.h>
@@ -19,7 +19,8 @@ void __wrap_native_resolve(struct sources *sources)
 
 static void render_all(const struct profile *profile)
 {
-    static renderer *const renderers[] = {render_text, render_json, render_csv, render_markdown};
+    static renderer *const renderers[] = {render_text, render_json, render_csv, render_markdown,
+                                          render_html};
     FILE *out = fopen("/dev/null", "we");
     if (!out)
         abort();
@@ -34,8 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (file < 0 || write(file, data, size) != (ssize_t)size)
         abort();
     char *path = format_text("/proc/self/fd/%d", file);
-    struct profile *profile = profile_load(&path, 1, &(struct selection){0});
+    struct profile *profile = profile_load_for_timelines(&path, 1, &(struct selection){0});
     if (profile) {
+        if (!html_draw_timelines(profile, &(struct view){0}))
+            abort();
         render_all(profile);
         profile_free(profile);
     }

@@ -39,7 +39,9 @@ class Report(HtmlCase):
                         {part["key"]: part["time"][1] for part in parts},
                         {part["part"]: part[key] for part in report["split"]},
                     )
-                launches = [k["steady" if k["steady"]["count"] else "first"] for k in report["kernels"]]
+                launches = [
+                    k["steady" if k["steady"]["count"] else "first"] for k in report["kernels"]
+                ]
                 self.assertEqual(
                     [(d["new"]["overhead"][1], d["new"]["exec"][1]) for d in data["dots"]["items"]],
                     [(k["launch_overhead"]["median_ns"], k["exec"]["median_ns"]) for k in launches],
@@ -60,14 +62,22 @@ class Report(HtmlCase):
         self.assertEqual((timeline["calls"], timeline["summed_calls"]), (len(calls), 0))
 
     def test_ranges_on_the_gpu_add_up_to_the_table(self):
-        steps = [b for b in bars_of(self.data("report", Q5)["timelines"][0], "gpu_ranges") if b.name == "step"]
+        steps = [
+            b
+            for b in bars_of(self.data("report", Q5)["timelines"][0], "gpu_ranges")
+            if b.name == "step"
+        ]
         ranges = json.loads(self.report(Q5, "--format=json").stdout)["ranges"]
         self.assertEqual(sum(bar.length_ns for bar in steps), ranges[0]["gpu_span"]["total_ns"])
 
     def test_a_hidden_wait_is_marked_with_the_synchronize_that_ends_its_copy(self):
         program = loop(3, doing(("launch", "slow", 30 * MS, 5), ("item", 6, 1 << 20)))
-        finding = next(f for f in self.data("report", program)["findings"]["items"] if "hidden" in f["title"])
-        copies = {row["start_ns"]: i for i, row in enumerate(program.calls) if row["kind"] == "memcpy"}
+        finding = next(
+            f for f in self.data("report", program)["findings"]["items"] if "hidden" in f["title"]
+        )
+        copies = {
+            row["start_ns"]: i for i, row in enumerate(program.calls) if row["kind"] == "memcpy"
+        }
         from_ns, to_ns = finding["moments"][0]["mark"]
         wait = program.calls[copies[from_ns] + 1]
         self.assertEqual(to_ns, wait["start_ns"] + wait["api_ns"])
@@ -79,7 +89,10 @@ class Report(HtmlCase):
         self.assert_near(length(finding["moments"][0]["mark"]), 20 * MS)
 
     def test_a_wrong_stopwatch_is_shown_after_warm_up_and_start_up_in_it(self):
-        for name, kind, is_steady in ("q2_wrong_timer", "wrong_timer", True), ("q1_warmup", "warmup", False):
+        for name, kind, is_steady in (
+            ("q2_wrong_timer", "wrong_timer", True),
+            ("q1_warmup", "warmup", False),
+        ):
             data = self.data("report", TRACES / f"{name}.csv")
             finding = next(f for f in data["findings"]["items"] if f["title"].startswith(kind))
             from_ns = finding["moments"][0]["mark"][0]
@@ -106,7 +119,9 @@ class Report(HtmlCase):
         self.assertIn(warning["message"], done.stderr)
 
     def test_the_same_trace_gives_the_same_bytes_on_stdout(self):
-        self.assertEqual(self.report(Q5, "--format=html").stdout, self.html("report", Q5).read_text())
+        self.assertEqual(
+            self.report(Q5, "--format=html").stdout, self.html("report", Q5).read_text()
+        )
 
     def test_a_write_error_is_reported(self):
         done = self.report(Q4, "--format=html", "-o", "/dev/full", status=2)
@@ -123,7 +138,9 @@ class Options(HtmlCase):
             ("other_calls", set(), ["other_calls"]),
         ):
             data = self.data("report", Q5, "--table", table)
-            self.assertEqual((parts & set(data), [t["key"] for t in data["tables"]]), (kept, tables))
+            self.assertEqual(
+                (parts & set(data), [t["key"] for t in data["tables"]]), (kept, tables)
+            )
 
     def test_sort_and_limit_choose_the_rows_and_dots(self):
         options = "--sort=launch_overhead_p95", "--limit=3"
@@ -132,7 +149,9 @@ class Options(HtmlCase):
         self.assertEqual(labels_of(data, "kernels"), [each["name"] for each in kernels])
         self.assertEqual([dot["name"] for dot in data["dots"]["items"]], labels_of(data, "kernels"))
         table = table_of(data, "kernels")
-        self.assertEqual([c["key"] for c in table["columns"] if c["sorted"]], ["launch_overhead_p95_ns"])
+        self.assertEqual(
+            [c["key"] for c in table["columns"] if c["sorted"]], ["launch_overhead_p95_ns"]
+        )
         whole = labels_of(self.data("report", Q5), "kernels")
         self.assertEqual(table["rows"]["left_out"], len(whole) - 3)
 
@@ -157,22 +176,34 @@ class Jobs(HtmlCase):
         write_job(self.folder / "job", 20, slow=13)
         data = self.data("report", "job")
         straggler = next(f for f in data["findings"]["items"] if "straggler" in f["title"])
-        self.assertRegex(data["timelines"][straggler["moments"][0]["timeline"]]["title"], "^rank 13 ")
+        self.assertRegex(
+            data["timelines"][straggler["moments"][0]["timeline"]]["title"], "^rank 13 "
+        )
         self.assertEqual((len(data["timelines"]), data["processes"]), (8, 20))
 
     def test_a_stopwatch_is_shown_in_the_trace_that_has_it(self):
         other = self.write(training(steps=400).rows())
         data = self.data("report", other, TRACES / "q2_wrong_timer.csv")
-        finding = next(f for f in data["findings"]["items"] if "wrong_timer" in f["title"] and "q2" in f["where"])
-        self.assertIn("q2_wrong_timer", data["timelines"][finding["moments"][0]["timeline"]]["title"])
+        finding = next(
+            f
+            for f in data["findings"]["items"]
+            if "wrong_timer" in f["title"] and "q2" in f["where"]
+        )
+        self.assertIn(
+            "q2_wrong_timer", data["timelines"][finding["moments"][0]["timeline"]]["title"]
+        )
 
     def test_pipes_are_read_once(self):
         os.mkfifo(self.folder / "pipe")
-        writer = threading.Thread(target=(self.folder / "pipe").write_text, args=[Q4.read_text()], daemon=True)
+        writer = threading.Thread(
+            target=(self.folder / "pipe").write_text, args=[Q4.read_text()], daemon=True
+        )
         writer.start()
         piped = self.data("report", "-", "pipe", input=Q5.read_text(), timeout=30)
         plain = self.data("report", Q5, Q4)
-        self.assertEqual([t["tracks"] for t in piped["timelines"]], [t["tracks"] for t in plain["timelines"]])
+        self.assertEqual(
+            [t["tracks"] for t in piped["timelines"]], [t["tracks"] for t in plain["timelines"]]
+        )
 
     def test_a_trace_that_vanishes_before_it_is_drawn_is_named(self):
         first = self.write(training().rows())
@@ -192,16 +223,21 @@ class Diff(HtmlCase):
         data, diff = self.data("diff", *options, status=1), self.compare(*options, status=1)
         self.assertEqual(data["verdict"], diff["verdict"])
         self.assertEqual(
-            data["gates"]["items"], [{"kind": g["result"], "message": g["message"]} for g in diff["gates"]]
+            data["gates"]["items"],
+            [{"kind": g["result"], "message": g["message"]} for g in diff["gates"]],
         )
         self.assertEqual(data["findings"]["items"][0]["message"], diff["causes"][0]["message"])
-        dot, mean = data["dots"]["items"][0], diff["causes"][0]["measures"]["mean_exec_ns"]
-        self.assertEqual((dot["old"]["exec"][1], dot["new"]["exec"][1]), (mean["old"], mean["new"]))
+        dot, measures = data["dots"]["items"][0], diff["causes"][0]["measures"]
+        for side in "old", "new":
+            mean_ns = measures["exec_ns"][side] / measures["count"][side]
+            self.assertAlmostEqual(dot[side]["exec"][1], mean_ns, delta=1)
 
     def test_each_side_shows_its_median_run(self):
         old, new = (self.side(*map(training, speeds)) for speeds in ((1, 3, 2), (5, 6, 4)))
         titles = [timeline["title"] for timeline in self.data("diff", old, new)["timelines"]]
-        self.assertEqual(titles, [f"{old}/2.csv, the median of 3 runs", f"{new}/0.csv, the median of 3 runs"])
+        self.assertEqual(
+            titles, [f"{old}/2.csv, the median of 3 runs", f"{new}/0.csv, the median of 3 runs"]
+        )
 
     def test_both_sides_show_the_rank_that_is_now_slowest(self):
         write_job(self.folder / "old", 4, slow=0)
@@ -210,19 +246,29 @@ class Diff(HtmlCase):
         self.assertEqual(titles, ["old/rank2.csv, rank 2", "new/rank2.csv, rank 2"])
 
     def test_a_slower_kernel_is_marked_on_both_sides(self):
-        moments = self.data("diff", training(), training(project_ns=2 * MS))["findings"]["items"][0]["moments"]
-        self.assertEqual([(length(m["mark"]), m["on_gpu"]) for m in moments], [(MS, True), (2 * MS, True)])
+        moments = self.data("diff", training(), training(project_ns=2 * MS))["findings"]["items"][
+            0
+        ]["moments"]
+        self.assertEqual(
+            [(length(m["mark"]), m["on_gpu"]) for m in moments], [(MS, True), (2 * MS, True)]
+        )
 
     def test_a_new_wait_is_marked_only_where_it_is(self):
         data = self.data("diff", training(), "-", input=as_csv(training(wait=True).rows()))
         old, new = data["findings"]["items"][0]["moments"]
-        marked = [b.name for b in bars_of(data["timelines"][1], "thread") if b.source == new["call"]]
-        self.assertEqual((old["found"], new["found"], marked), (False, True, ["cudaStreamSynchronize"]))
+        marked = [
+            b.name for b in bars_of(data["timelines"][1], "thread") if b.source == new["call"]
+        ]
+        self.assertEqual(
+            (old["found"], new["found"], marked), (False, True, ["cudaStreamSynchronize"])
+        )
 
     def test_a_kernel_on_one_side_has_one_point(self):
         old, new = (loop(9, doing(("launch", name, MS, 5))) for name in ("was", "is"))
         dots = self.data("diff", old, new)["dots"]["items"]
-        self.assertEqual({d["name"]: {"old", "new"} & set(d) for d in dots}, {"was": {"old"}, "is": {"new"}})
+        self.assertEqual(
+            {d["name"]: {"old", "new"} & set(d) for d in dots}, {"was": {"old"}, "is": {"new"}}
+        )
 
     def test_limit_cuts_each_section_but_the_totals(self):
         sides = training(), training(project_ns=2 * MS, chunks=40, wait=True)

@@ -44,7 +44,9 @@ class Timeline(BrowserCase):
         ):
             program, (first, beside, waiter, later) = two_streams(doing(wait))
             page, panel = self.whole(program)
-            works = [(f"GPU stream {r['stream']}", middle_ns(r, True)) for r in (first, beside, later)]
+            works = [
+                (f"GPU stream {r['stream']}", middle_ns(r, True)) for r in (first, beside, later)
+            ]
             panel.point_at("Host", middle_ns(waiter))
             self.assertEqual([panel.is_lit(*w) for w in works], [True, lights_other_stream, False])
             self.assertIn("Waited for work", page.locator("#tooltip").inner_text())
@@ -72,7 +74,10 @@ class Timeline(BrowserCase):
         for index, finding in reversed(list(enumerate(findings))):
             page.get_by_role("button", name="Whole run").click()
             page.locator(".finding p").nth(2 * index).click()
-            (from_ns, to_ns), (mark_from_ns, mark_to_ns) = panel.view_ns(), finding["moments"][0]["mark"]
+            (from_ns, to_ns), (mark_from_ns, mark_to_ns) = (
+                panel.view_ns(),
+                finding["moments"][0]["mark"],
+            )
             self.assertTrue(from_ns < mark_from_ns < mark_to_ns < to_ns)
             self.assertLess(to_ns - from_ns, 2 * (mark_to_ns - mark_from_ns))
             self.assertIn(finding["title"], page.locator("#showing").inner_text())
@@ -157,7 +162,9 @@ class Timeline(BrowserCase):
         panel.view_ns()
         flags = panel.root.locator(".summary code").inner_text().split()
         (timeline,) = self.data("report", side, *flags)["timelines"]
-        self.assertEqual((len(bars_of(timeline, "stream")) > 10, timeline["summed_calls"]), (True, 0))
+        self.assertEqual(
+            (len(bars_of(timeline, "stream")) > 10, timeline["summed_calls"]), (True, 0)
+        )
 
     def test_a_finding_opens_its_rank(self):
         write_job(self.folder / "job", 12, slow=5)
@@ -172,7 +179,10 @@ class Timeline(BrowserCase):
         path = self.html("diff", training(), training(project_ns=2 * MS))
         page = self.open(path)
         page.locator(".finding").first.click()
-        moments, panels = data_of(path)["findings"]["items"][0]["moments"], [Panel(page, 0), Panel(page, 1)]
+        moments, panels = (
+            data_of(path)["findings"]["items"][0]["moments"],
+            [Panel(page, 0), Panel(page, 1)],
+        )
         for key in "+", "a":
             page.keyboard.press(key)
             old, new = (p.spot("Host", m["mark"][0])[0] for p, m in zip(panels, moments))
@@ -183,7 +193,12 @@ class Timeline(BrowserCase):
 
 class PlotAndTables(BrowserCase):
     def test_a_dot_is_on_its_side_of_the_break_even_line(self):
-        turn = doing(*(("launch", name, ns, 5) for name, ns in (("tiny", 500), ("even", 5 * US), ("long", MS))))
+        turn = doing(
+            *(
+                ("launch", name, ns, 5)
+                for name, ns in (("tiny", 500), ("even", 5 * US), ("long", MS))
+            )
+        )
         page = self.visit("report", loop(5, turn))
         line = page.locator(".break-even line")
         x1, y1, x2, y2 = (float(line.get_attribute(key)) for key in ("x1", "y1", "x2", "y2"))
@@ -191,7 +206,9 @@ class PlotAndTables(BrowserCase):
         for dot in page.locator(".dot circle").all():
             dot.hover()
             x, y = (float(dot.get_attribute(key)) for key in ("cx", "cy"))
-            right_of_line[page.locator("#tooltip b").inner_text()] = x - x1 - (y - y1) * (x2 - x1) / (y2 - y1)
+            right_of_line[page.locator("#tooltip b").inner_text()] = (
+                x - x1 - (y - y1) * (x2 - x1) / (y2 - y1)
+            )
         decade = -right_of_line["tiny"]
         self.assertGreater(decade, 50)
         self.assertAlmostEqual(right_of_line["even"], 0, delta=0.5)
@@ -237,7 +254,11 @@ class PlotAndTables(BrowserCase):
 
 class Looks(BrowserCase):
     def test_a_narrow_window_needs_no_sideways_scrolling(self):
-        for command in ("report", Q5), ("report", RUNS / "torchrun"), ("diff", RUNS / "before", RUNS / "wait"):
+        for command in (
+            ("report", Q5),
+            ("report", RUNS / "torchrun"),
+            ("diff", RUNS / "before", RUNS / "wait"),
+        ):
             page = self.open(self.html(*command), width=360, has_touch=True)
             self.assertLessEqual(page.evaluate("document.documentElement.scrollWidth"), 360)
             page.locator(".finding").first.tap()
@@ -245,7 +266,9 @@ class Looks(BrowserCase):
 
     def test_it_follows_the_colour_scheme(self):
         page = self.visit("report", Q4)
-        colours = "[getComputedStyle(document.body).color, document.querySelector('canvas').toDataURL()]"
+        colours = (
+            "[getComputedStyle(document.body).color, document.querySelector('canvas').toDataURL()]"
+        )
         light = page.evaluate(colours)
         page.emulate_media(color_scheme="dark")
         Panel(page).view_ns()
@@ -254,7 +277,11 @@ class Looks(BrowserCase):
     def test_traces_with_little_in_them_open(self):
         untimed = [row | {"exec_ns": None, "gpu_start_ns": None} for row in training().rows()]
         huge = complete(kernel("k", 2**61, exec_ns=2**61, gpu_start_ns=2**61))
-        instant = [meta("format", 1), kernel("", 0, start_ns=0, exec_ns=0, gpu_start_ns=0), meta("end", 1)]
+        instant = [
+            meta("format", 1),
+            kernel("", 0, start_ns=0, exec_ns=0, gpu_start_ns=0),
+            meta("end", 1),
+        ]
         for rows in complete(), mixed_rows(), untimed, huge, instant:
             for command in ("report", rows), ("diff", rows, rows), ("diff", rows, training()):
                 page = self.visit(*command)

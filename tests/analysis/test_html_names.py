@@ -49,8 +49,11 @@ class Hostile(HtmlCase):
         # A file's name can have what a trace cannot: bytes that are not UTF-8.
         odd = "<!--<b>\x1b\u202e" + os.fsdecode(BAD_BYTES)
         self.old, self.new = (self.write(hostile(n * MS), f"{n}{odd}.csv") for n in (10, 20))
-        self.commands = ("report", self.old), ("report", self.old, self.new, "--table=ranks"), (
-            "diff", self.old, self.new, "--fail-above=kernel:=500")
+        self.commands = (
+            ("report", self.old),
+            ("report", self.old, self.new, "--table=ranks"),
+            ("diff", self.old, self.new, "--fail-above=kernel:=500"),
+        )
 
     def output(self, *arguments, status=0):
         """Both streams, which must be UTF-8 with nothing that a terminal would act on."""
@@ -83,7 +86,9 @@ class Formats(Hostile):
             markdown = self.whole(command, "markdown")
             unescaped = re.sub(r"\\[^\w\s]", "", markdown).replace("**", "")
             self.assertNotRegex(unescaped, r"[<>\[\]`*]|&lt|(?m:^# e)")
-            for is_table, lines in itertools.groupby(unescaped.splitlines(), lambda s: s[:1] == "|"):
+            for is_table, lines in itertools.groupby(
+                unescaped.splitlines(), lambda s: s[:1] == "|"
+            ):
                 self.assertLessEqual(len({line.count("|") for line in lines if is_table}), 1)
             self.assertIn(r"\</script\>", markdown)
 
@@ -138,7 +143,9 @@ class InTheBrowser(Hostile, BrowserCase):
     def test_the_policy_would_stop_markup_that_got_through(self):
         path = self.html("report", self.old)
         (self.folder / "extra.js").write_text("document.documentElement.id = 'ran'")
-        markup = "<script src=extra.js></script><script>document.documentElement.id = 'ran'</script>"
+        markup = (
+            "<script src=extra.js></script><script>document.documentElement.id = 'ran'</script>"
+        )
         path.write_text(path.read_text().replace("<body>", f"<body>{markup}<style>*{{}}</style>"))
         page = self.open(path)
         self.assertIsNone(page.locator("html").get_attribute("id"))

@@ -83,7 +83,9 @@ class Size(HtmlCase):
 
     def test_limit_all_gives_every_row(self):
         data = self.data("report", all_different(6000), "--limit=all")
-        self.assertEqual((len(labels_of(data, "kernels")), len(data["dots"]["items"])), (6000, 6000))
+        self.assertEqual(
+            (len(labels_of(data, "kernels")), len(data["dots"]["items"])), (6000, 6000)
+        )
 
     def test_names_of_a_megabyte(self):
         rows = (kernel(f"{n}" + "\x01" * 10**6, exec_ns=US, gpu_start_ns=MS) for n in range(12))

@@ -11,6 +11,7 @@ from pathlib import Path
 import accuracy
 import clock
 import diffs
+import html_page
 import many_ranks
 import memory
 import overhead
@@ -29,6 +30,7 @@ PARTS = {
     "diffs": diffs,
     "report_speed": report_speed,
     "many_ranks": many_ranks,
+    "html_page": html_page,
 }
 
 
@@ -50,7 +52,7 @@ def read_options():
     add("--rounds", type=at_least(1), default=31, help="turns of each overhead worker (31)")
     add("--workers", type=at_least(1), default=3, help="workers, or runs, of each tool (3)")
     add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")
-    add("--millions", type=at_least(2), default=10, help="rows of memory and report_speed (10)")
+    add("--millions", type=at_least(2), default=10, help="millions of rows in long traces (10)")
     add("--pairs", type=at_least(1), default=20, help="unchanged pairs of sides in diffs (20)")
     add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")
     options = parser.parse_args()
@@ -72,6 +74,8 @@ def what_is_missing(part, options):
     """Asked in processes of their own, so that this one never holds the GPU."""
     if part in ("own_cost", "many_ranks"):
         return None
+    if part == "html_page":
+        return html_page.browser.why_no_browser()
     if part == "report_speed":
         return None if succeeds("python3", "-c", "import pandas") else "pandas in python3"
     if not succeeds(sys.executable, "-c", "import gpu_case; exit(gpu_case.why_no_gpu())"):

@@ -4,10 +4,10 @@ import { titleOf } from "./details.js";
 import { clamp, instantText } from "./units.js";
 
 /** Anything narrower shares its column of pixels with its neighbours. */
-const LEAST_BAR_WIDTH = 1.5;
+const LEAST_BAR_WIDTH = 1.5, LEAST_BLOCK_WIDTH = 3;
 const LEAST_TITLED_WIDTH = 28, LEAST_TITLED_HEIGHT = 14;
 const TICK_SPACING = 110;
-const DIMMED_ALPHA = 0.22;
+const DIMMED_ALPHA = 0.28;
 
 /** @typedef {{top: number, height: number}} Band */
 
@@ -107,7 +107,7 @@ export class Painter {
    */
   bar(bar, band, alpha) {
     const left = this.x(bar.fromNs), width = this.x(bar.toNs) - left;
-    const shown = width > 4 ? width - 0.75 : Math.max(width, LEAST_BAR_WIDTH);
+    const shown = width > 4 ? width - 0.75 : width;
     const blocked = bar.blockedNs > 0
       ? Math.min(this.x(bar.fromNs + bar.blockedNs) - left, shown)
       : 0;
@@ -158,42 +158,43 @@ export class Painter {
   }
 
   /**
+   * Shares a narrow item's time out among the columns that it touches. An instant counts as 1 ns.
+   * @param {Item} item
+   * @param {Float64Array} timesNs
+   */
+  addToColumns(item, timesNs) {
+    const { inks } = item.track, left = this.x(item.fromNs), right = this.x(item.toNs);
+    const first = Math.floor(left), last = Math.floor(right);
+    for (let x = Math.max(first, 0); x <= Math.min(last, this.width); x++) {
+      const covered = Math.min(right, x + 1) - Math.max(left, x);
+      const share = first === last ? 1 : covered / (right - left), at = x * inks.length;
+      if (!item.look) {
+        item.inksNs.forEach((ns, i) => (timesNs[at + i] += share * ns));
+        timesNs[at] += item.inksNs.some(Boolean) ? 0 : share;
+        continue;
+      }
+      const blockedNs = Math.max(item.blockedNs, 0), ownNs = item.toNs - item.fromNs - blockedNs;
+      timesNs[at + inks.indexOf(item.look.ink)] += share * Math.max(ownNs, 1);
+      if (blockedNs) timesNs[at + inks.indexOf("waiting")] += share * blockedNs;
+    }
+  }
+
+  /**
    * @param {Track} track
    * @param {Band} band
    * @param {Set<Item> | null} lit If there is one, all else is dimmed.
    */
   track(track, band, lit) {
-    const { inks } = track, waiting = inks.indexOf("waiting");
-    const layers = [DIMMED_ALPHA, 1].map(() => new Float64Array((this.width + 1) * inks.length));
+    const [dim, bright] = [0, 1].map(() => new Float64Array((this.width + 1) * track.inks.length));
     for (const item of track.within(this.fromNs, this.fromNs + this.spanNs)) {
-      const bright = lit ? lit.has(item) : !item.look?.filteredOut;
-      const left = this.x(item.fromNs), right = this.x(item.toNs);
-      if (right - left >= LEAST_BAR_WIDTH * (item.look ? 1 : 2) || item.look?.ink === "clock") {
-        if (item.look) this.bar(item, band, bright ? 1 : DIMMED_ALPHA);
-        else this.block(item, band, bright ? 1 : DIMMED_ALPHA);
-        continue;
-      }
-      const timesNs = layers[Number(bright)], first = Math.floor(left), last = Math.floor(right);
-      for (let x = Math.max(first, 0); x <= Math.min(last, this.width); x++) {
-        const share = first === last
-          ? 1
-          : (Math.min(right, x + 1) - Math.max(left, x)) / (right - left);
-        const at = x * inks.length;
-        if (item.look) {
-          const blockedNs = Math.max(item.blockedNs, 0);
-          timesNs[at + inks.indexOf(item.look.ink)] += share *
-            (item.toNs - item.fromNs - blockedNs + 1);
-          if (blockedNs) timesNs[at + waiting] += share * blockedNs;
-        } else {
-          item.inksNs.forEach((
-            ns,
-            i,
-          ) => (timesNs[at + i] += share * (inks.length > 1 ? ns : ns + 1)));
-        }
-      }
+      const isBright = lit ? lit.has(item) : !item.look?.filteredOut;
+      const alpha = isBright ? 1 : DIMMED_ALPHA, width = this.x(item.toNs) - this.x(item.fromNs);
+      if (item.look && width >= LEAST_BAR_WIDTH) this.bar(item, band, alpha);
+      else if (!item.look && width >= LEAST_BLOCK_WIDTH) this.block(item, band, alpha);
+      else this.addToColumns(item, isBright ? bright : dim);
     }
-    this.columns(track, layers[0], band, DIMMED_ALPHA);
-    this.columns(track, layers[1], band, 1);
+    this.columns(track, dim, band, DIMMED_ALPHA);
+    this.columns(track, bright, band, 1);
   }
 
   /**

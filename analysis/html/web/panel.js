@@ -10,10 +10,12 @@ import { countText, instantText, timeText } from "./units.js";
 
 const AXIS_HEIGHT = 24, TRACK_GAP = 3, KIND_GAP = 9;
 const TRACK_HEIGHTS = { ranges: 18, clocks: 14, thread: 26, stream: 26, gpu_ranges: 18 };
+/** More tracks than these are made lower, so that they still fit a screen. */
+const ROOMY_TRACKS = 10, CROWDED_HEIGHT = 16;
 /** How far from a thin bar the pointer may be. */
 const POINTER_SLACK = 4;
-/** An outline around each of more would hide their colour. */
-const MOST_OUTLINES = 40;
+/** An outline around anything narrower would hide its colour. */
+const LEAST_OUTLINED_WIDTH = 6;
 
 export class Panel {
   /**
@@ -68,9 +70,11 @@ export class Panel {
   /** Gives each track its band, and returns the column of their names. */
   layOut() {
     const names = html("div", { class: "names" });
+    const tallest = this.sketch.tracks.length > ROOMY_TRACKS ? CROWDED_HEIGHT : Infinity;
     let top = AXIS_HEIGHT;
     for (const [i, track] of this.sketch.tracks.entries()) {
-      const before = this.sketch.tracks[i - 1], height = TRACK_HEIGHTS[track.kind];
+      const before = this.sketch.tracks[i - 1],
+        height = Math.min(TRACK_HEIGHTS[track.kind], tallest);
       top += before && before.kind !== track.kind ? KIND_GAP : TRACK_GAP;
       this.bands.set(track, { top, height });
       if (before?.name !== track.name) {
@@ -141,8 +145,11 @@ export class Panel {
         painter.link(leavesNs, top + height, gpu.fromNs, this.bandOf(gpu).top);
       }
     }
-    if (item.look.ink === "range" || related.length > MOST_OUTLINES) return;
-    for (const each of related) painter.outline(each, this.bandOf(each), 1);
+    if (item.look.ink === "range") return;
+    for (const each of related) {
+      const width = painter.x(each.toNs) - painter.x(each.fromNs);
+      if (width >= LEAST_OUTLINED_WIDTH) painter.outline(each, this.bandOf(each), 1);
+    }
   }
 
   paint() {

@@ -153,13 +153,11 @@ class Plot {
     return group;
   }
 
-  /** Beside the weightiest dots, wherever a name covers no other name or weighty dot. */
+  /** Beside the weightiest dots, wherever a name covers no other name or dot. */
   names() {
-    const circles = this.dots.slice(0, NAMED_DOTS).map((dot) =>
-      this.circleOf(dot.new ?? pointsOf(dot)[0])
-    );
+    const circles = this.dots.map((dot) => this.circleOf(dot.new ?? pointsOf(dot)[0]));
     const taken = circles.map(({ cx, cy, r }) => ({ x: cx - r, y: cy, width: 2 * r }));
-    return circles.map(({ cx, cy, r }, i) => {
+    return circles.slice(0, NAMED_DOTS).map(({ cx, cy, r }, i) => {
       const letters = [...(this.dots[i].name ?? "").replace(/^(\w+::)+/, "")];
       const name = letters.slice(0, DOT_NAME_LENGTH).join("") +
         (letters.length > DOT_NAME_LENGTH ? "…" : "");
