@@ -51,13 +51,14 @@ static size_t count_bars(const struct trace *trace, struct stretch extent)
         count += is_on_gpu(call) &&
                  stretches_touch((struct stretch){call->gpu_start_ns, gpu_end_ns(call)}, extent);
     }
-    for (const struct range *each = trace->ranges; each < trace->ranges + trace->range_count;
-         each++)
-        count += stretches_touch((struct stretch){each->start_ns, each->start_ns + each->host_ns},
-                                 extent);
-    for (const struct clock_read *each = trace->reads; each < trace->reads + trace->read_count;
-         each++)
-        count += stretches_touch((struct stretch){each->start_ns, each->start_ns}, extent);
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        count += stretches_touch(
+            (struct stretch){range->start_ns, range->start_ns + range->host_ns}, extent);
+    }
+    for (uint32_t i = 0; i < trace->read_count; i++)
+        count += stretches_touch(
+            (struct stretch){trace->reads[i].start_ns, trace->reads[i].start_ns}, extent);
     return count;
 }
 

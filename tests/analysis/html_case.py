@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 import re
-import unittest
 from types import SimpleNamespace
 
 import browser
@@ -111,15 +110,15 @@ class BrowserCase(HtmlCase):
 
     @classmethod
     def setUpClass(cls):
-        cls.stack = contextlib.ExitStack()
-        cls.addClassCleanup(cls.stack.close)
-        cls.browser = None
+        if not browser.why_no_browser():
+            stack = contextlib.ExitStack()
+            cls.addClassCleanup(stack.close)
+            cls.browser = stack.enter_context(browser.chromium())
 
     def setUp(self):
         super().setUp()
         if missing := browser.why_no_browser():
-            raise unittest.SkipTest(f"needs {missing}")
-        type(self).browser = self.browser or self.stack.enter_context(browser.chromium())
+            self.skipTest(f"there is no {missing}; tests/run.sh gets it")
         self.complaints = []
         self.addCleanup(lambda: self.assertEqual(self.complaints, []))
 

@@ -107,6 +107,17 @@ class Timeline(BrowserCase):
             page.get_by_role("button", name=f"Zoom {name}").click()
             self.assert_near(panel.span_ns(), span_ns)
 
+    def test_two_fingers_zoom(self):
+        page = self.open(self.html("report", training()), has_touch=True)
+        panel, session = Panel(page), page.context.new_cdp_session(page)
+        span_ns, (x, y) = panel.span_ns(), panel.point_at("Host", sum(panel.view_ns()) / 2)
+        for kind, offsets in ("Start", (-50, 50)), ("Move", (-100, 100)), ("End", ()):
+            points = [{"x": x + dx, "y": y, "id": i} for i, dx in enumerate(offsets)]
+            session.send(
+                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points}
+            )
+        self.assert_near(panel.span_ns(), span_ns / 2)
+
     def test_a_bare_wheel_scrolls_the_page(self):
         page, panel = self.whole(training())
         panel.point_at("Host", MS)

@@ -5,7 +5,7 @@ import { clamp, instantText } from "./units.js";
 
 /** Anything narrower shares its column of pixels with its neighbours. */
 const LEAST_BAR_WIDTH = 1.5, LEAST_BLOCK_WIDTH = 3;
-const LEAST_TITLED_WIDTH = 28, LEAST_TITLED_HEIGHT = 14;
+const LEAST_TITLED_WIDTH = 28;
 const TICK_SPACING = 110;
 const DIMMED_ALPHA = 0.28;
 
@@ -88,7 +88,7 @@ export class Painter {
    */
   title(item, { top, height }, key, alpha) {
     const left = Math.max(this.x(item.fromNs), 0), width = this.x(item.toNs) - left;
-    if (width < LEAST_TITLED_WIDTH || height < LEAST_TITLED_HEIGHT) return;
+    if (width < LEAST_TITLED_WIDTH) return;
     const text = titleOf(item), context = this.use(key, alpha);
     context.save();
     context.beginPath();
@@ -157,8 +157,13 @@ export class Painter {
     }
   }
 
+  /** @param {Track} track */
+  emptyColumns({ inks }) {
+    return new Float64Array((this.width + 1) * inks.length);
+  }
+
   /**
-   * Shares a narrow item's time out among the columns that it touches. An instant counts as 1 ns.
+   * Shares an item's time out among the columns that it touches. An instant counts as 1 ns.
    * @param {Item} item
    * @param {Float64Array} timesNs
    */
@@ -185,7 +190,7 @@ export class Painter {
    * @param {Set<Item> | null} lit If there is one, all else is dimmed.
    */
   track(track, band, lit) {
-    const [dim, bright] = [0, 1].map(() => new Float64Array((this.width + 1) * track.inks.length));
+    const dim = this.emptyColumns(track), bright = this.emptyColumns(track);
     for (const item of track.within(this.fromNs, this.fromNs + this.spanNs)) {
       const isBright = lit ? lit.has(item) : !item.look?.filteredOut;
       const alpha = isBright ? 1 : DIMMED_ALPHA, width = this.x(item.toNs) - this.x(item.fromNs);
@@ -195,6 +200,16 @@ export class Painter {
     }
     this.columns(track, dim, band, DIMMED_ALPHA);
     this.columns(track, bright, band, 1);
+  }
+
+  /**
+   * @param {Track[]} tracks Of one kind.
+   * @param {Band} band
+   */
+  together(tracks, band) {
+    const timesNs = this.emptyColumns(tracks[0]);
+    for (const item of tracks.flatMap(({ items }) => items)) this.addToColumns(item, timesNs);
+    this.columns(tracks[0], timesNs, band, 1);
   }
 
   /**

@@ -194,9 +194,9 @@ export class Panel {
     const [fromNs, toNs] = this.sketch.packed.extent;
     const painter = new Painter(this.overview, fromNs, toNs - fromNs);
     const height = painter.height / 2 - 3;
-    for (const track of this.sketch.tracks) {
-      if (track.kind === "thread") painter.track(track, { top: 2, height }, null);
-      if (track.kind === "stream") painter.track(track, { top: height + 4, height }, null);
+    for (const [i, kind] of ["thread", "stream"].entries()) {
+      const tracks = this.sketch.tracks.filter((track) => track.kind === kind);
+      if (tracks.length) painter.together(tracks, { top: 2 + i * (height + 2), height });
     }
   }
 }

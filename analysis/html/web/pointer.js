@@ -96,9 +96,8 @@ export function followPointer(panel) {
   followWheel(panel);
   followOverview(panel);
   panel.canvas.addEventListener("dblclick", (event) => {
-    const item = panel.itemAt(event.offsetX, event.offsetY);
     hover(panel, null);
-    if (item) panel.zoomTo(item);
+    if (panel.picked) panel.zoomTo(panel.picked);
     else panel.view.zoom(2, event.offsetX / panel.canvas.clientWidth);
   });
 }
