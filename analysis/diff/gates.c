@@ -98,7 +98,8 @@ static bool check_whole(const struct diff *diff)
 bool apply_limits(struct diff *diff)
 {
     struct gate *last = NULL;
-    for (const struct limit *each = diff->limits; each < diff->limits + diff->limit_count; each++) {
+    for (size_t i = 0; i < diff->limit_count; i++) {
+        const struct limit *each = &diff->limits[i];
         if (!(each->kernel ? find_kernels : find_total)(diff, each))
             return false;
         struct gate *first = last ? map_next(last) : map_first(&diff->gates);

@@ -1,5 +1,6 @@
 """The size of the web page, and how long it takes to make and to open, for very large traces."""
 
+import os
 import shutil
 import sys
 import time
@@ -59,8 +60,15 @@ def opening(chromium, path):
     return seconds, metrics["ProcessTime"]
 
 
+def children_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(title, command, path, repeats):
-    making = cost([SYNCPROF, *command, "--format=html", "-o", path], 1)
+    before = children_cpu_seconds()
+    _, mib = cost([SYNCPROF, *command, "--format=html", "-o", path], 1)
+    making = f"{children_cpu_seconds() - before:.0f}", mib
     with browser.chromium() as chromium:
         times = zip(*(opening(chromium, path) for _ in range(repeats)))
         seconds = [f"{median(each):.2f}" for each in times]
@@ -86,6 +94,6 @@ def run(options, folder):
     shutil.rmtree(job)
     print_table(
         f"The web page of {row_count:,} rows: opened {options.workers} times, the median",
-        ["Page", "MB", "Opens in, s", "CPU, s", "Made in, s", "MiB"],
+        ["Page", "MB", "Opens in, s", "CPU, s", "Making it, CPU s", "MiB"],
         rows,
     )
