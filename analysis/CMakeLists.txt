@@ -6,12 +6,12 @@ add_library(analysis STATIC
   support/output.c support/units.c support/utf8.c
   trace/label.c trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c
   trace/trace.c
-  model/lost_rows.c
+  model/blind_spots.c model/lost_rows.c
   model/amount.c model/audit.c model/awaited.c model/calls.c model/estimate.c model/event_pairs.c
   model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
   model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
   model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
-  model/examine.c model/warnings.c
+  model/examine.c model/warnings.c model/windows.c
   job/folders.c job/job.c job/meetings.c job/roll.c job/runs.c job/straggler.c
   findings/dialect.c findings/finding.c findings/findings.c findings/suspects.c findings/verdict.c
   findings/frequent_sync.c findings/hidden_sync.c findings/host_gap.c findings/launch_bound.c

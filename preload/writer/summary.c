@@ -3,9 +3,9 @@
 #include "preload/base/message.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
-#include "preload/buffer/call_buffer.h"
 #include "preload/gpu/bracket.h"
 #include "preload/ranges/ranges.h"
+#include "preload/writer/losses.h"
 #include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
@@ -92,7 +92,7 @@ static void print_totals(void)
 
 void summary_print(void)
 {
-    uint64_t lost_rows = call_buffer_dropped();
+    uint64_t lost_rows = losses_dropped_calls();
     if (lost_rows)
         message("%" PRIu64 " calls have no row: the trace could not be written fast enough",
                 lost_rows);
@@ -100,7 +100,8 @@ void summary_print(void)
         return;
     print_totals();
     if (dropped_timings)
-        message("%" PRIu64 " operations could not be timed on the GPU", (uint64_t)dropped_timings);
+        message("%" PRIu64 " operation%s could not be timed on the GPU", (uint64_t)dropped_timings,
+                dropped_timings == 1 ? "" : "s");
     if (ranges_dropped())
         message("%" PRIu64 " NVTX ranges have no row: too many were open or unwritten at once",
                 ranges_dropped());

@@ -18,6 +18,7 @@ import overhead
 import own_cost
 import report_speed
 import savings
+import timeline_speed
 import workers
 
 PARTS = {
@@ -29,6 +30,7 @@ PARTS = {
     "savings": savings,
     "diffs": diffs,
     "report_speed": report_speed,
+    "timeline_speed": timeline_speed,
     "many_ranks": many_ranks,
     "html_page": html_page,
 }
@@ -72,7 +74,7 @@ def succeeds(*command):
 
 def what_is_missing(part, options):
     """Asked in processes of their own, so that this one never holds the GPU."""
-    if part in ("own_cost", "many_ranks"):
+    if part in ("own_cost", "many_ranks", "timeline_speed"):
         return None
     if part == "html_page":
         return html_page.browser.why_no_browser()
