@@ -127,6 +127,10 @@ static void write_sketch(struct json *json, const void *context)
     write_stretch(json, "steady", sketch->steady);
     json_number(json, "calls", sketch->calls);
     json_number(json, "summed_calls", sketch->summed_calls);
+    json_open(json, "pauses", '[');
+    for (size_t i = 0; i < sketch->pause_count; i++)
+        write_stretch(json, NULL, sketch->pauses[i]);
+    json_close(json, ']');
     write_tracks(json, sketch);
     json_open(json, "texts", '[');
     for (uint32_t i = 0; i < sketch->texts.count; i++)

@@ -4,6 +4,7 @@
 #include "analysis/model/tally.h"
 #include "analysis/sketch/pen.h"
 #include "analysis/sketch/tracks.h"
+#include "analysis/sketch/tuning.h"
 
 #define WORK_NAMED 3
 
@@ -212,6 +213,22 @@ static void draw_clock_reads(struct drawing *drawing)
     }
 }
 
+/* Left blank, they would pass for idle time. */
+static void draw_pauses(struct sketch *sketch, const struct spans *recorded)
+{
+    struct stretch extent = sketch->extent;
+    int64_t least_ns =
+        recorded->count > MOST_PAUSES ? (extent.to_ns - extent.from_ns) / MOST_PAUSES : 0;
+    for (size_t i = 0; i + 1 < recorded->count; i++) {
+        int64_t from_ns = recorded->list[i].to_ns;
+        struct stretch pause = {from_ns, spans_start_after(recorded, from_ns)};
+        if (pause.to_ns - from_ns <= least_ns || !stretches_touch(pause, extent))
+            continue;
+        sketch->pauses = make_room(sketch->pauses, sketch->pause_count, sizeof pause);
+        sketch->pauses[sketch->pause_count++] = pause;
+    }
+}
+
 void sketch_draw(struct sketch *sketch, const struct study *study, size_t bars)
 {
     const struct trace *trace = study->trace;
@@ -222,6 +239,7 @@ void sketch_draw(struct sketch *sketch, const struct study *study, size_t bars)
         draw_call(&drawing, call);
     draw_ranges(&drawing);
     draw_clock_reads(&drawing);
+    draw_pauses(sketch, &study->recorded);
     awaited_release(&drawing.awaited);
     pen_finish(&drawing.pen);
     layout_release(&drawing.layout);
@@ -236,6 +254,7 @@ void sketch_erase(struct sketch *sketch)
     }
     free(sketch->tracks);
     free(sketch->waits);
+    free(sketch->pauses);
     catalog_clear(&sketch->looks, NULL);
     catalog_clear(&sketch->texts, NULL);
     *sketch = (struct sketch){.title = sketch->title,

@@ -64,8 +64,12 @@ bool shelf_lend(struct shelf *shelf, const struct process *process,
     struct totals unused = {0};
     struct process again;
     process_init(&again, process->path);
-    bool read =
-        examine(&(struct examiner){selection, &repeated, &unused, use, context, {0}}, &again);
+    struct examiner examiner = {.selection = selection,
+                                .warnings = &repeated,
+                                .totals = &unused,
+                                .take = use,
+                                .context = context};
+    bool read = examine(&examiner, &again);
     warnings_release(&repeated);
     process_release(&again);
     return read;

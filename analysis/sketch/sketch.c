@@ -32,11 +32,12 @@ const struct moment *sketch_moment(const struct sketch *sketch, const void *abou
     return NULL;
 }
 
-/* What the filters leave, from its first instant to its last. */
+/* What the filters leave of the recording, from its first instant to its last. */
 static struct stretch extent_of(const struct study *study)
 {
     const struct spans *window = &study->window;
-    if (!selects_by_time(study->selection) && !study->selection->range)
+    if (!selects_by_time(study->selection) && !study->selection->range &&
+        !has_windows(study->windows))
         return (struct stretch){0, study->phases.end_ns};
     if (!window->count)
         return (struct stretch){0, 0};

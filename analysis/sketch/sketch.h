@@ -82,9 +82,10 @@ struct sketch {
     struct moment *moments; /* one for each cue */
     size_t cue_count;
 
+    struct stretch *pauses; /* in the recording */
     struct track *tracks;
     struct wait *waits;
-    size_t track_count, wait_count;
+    size_t pause_count, track_count, wait_count;
     struct catalog looks, texts; /* of struct look, and of characters */
     int64_t calls, summed_calls; /* in the extent, and those of them that are in blocks */
 };

@@ -13,6 +13,8 @@
 #define MOST_BLOCKS 4096
 /* On each side of each end of a moment. That is several steps of a large model. */
 #define MOST_CALLS_AROUND 5000
+/* Of more pauses in the recording than these, only those that are wide enough to see are shown. */
+#define MOST_PAUSES 1000
 /* A call is drawn on the host and on the GPU, and there are ranges and clock reads too. */
 #define BARS_PER_CALL 3
 

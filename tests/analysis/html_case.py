@@ -97,9 +97,12 @@ class Panel:
         self.page.mouse.move(box["x"] + x, box["y"] + y)
         return box["x"] + x, box["y"] + y
 
+    def opacity(self, track, time_ns):
+        pixel = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).data[3]"
+        return self.canvas.evaluate(pixel, self.spot(track, time_ns))
+
     def is_lit(self, track, time_ns):
-        opacity = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).data[3]"
-        return self.canvas.evaluate(opacity, self.spot(track, time_ns)) == 255
+        return self.opacity(track, time_ns) == 255
 
     def details(self):
         return " ".join(self.root.locator(".details").inner_text().split())

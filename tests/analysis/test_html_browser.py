@@ -177,6 +177,18 @@ class Timeline(BrowserCase):
             (len(bars_of(timeline, "stream")) > 10, timeline["summed_calls"]), (True, 0)
         )
 
+    def test_time_that_was_not_recorded_does_not_look_idle(self):
+        edges = ("open", 10), ("close", 13), ("open", 20), ("close", 23)
+        rows = [meta(f"window_{edge}", at * MS) for edge, at in edges]
+        rows += [
+            kernel("k", start_ns=at * MS, stream=0, gpu_start_ns=at * MS, exec_ns=MS)
+            for at in (11, 21)
+        ]
+        _, panel = self.whole(complete(*rows))
+        self.assertEqual(panel.view_ns(), [10 * MS, 23 * MS])
+        self.assertEqual(panel.opacity("GPU stream 0", 12.5 * MS), 0)
+        self.assertGreater(panel.opacity("GPU stream 0", 16.5 * MS), 0)
+
     def test_a_finding_opens_its_rank(self):
         write_job(self.folder / "job", 12, slow=5)
         page = self.visit("report", "job")

@@ -81,6 +81,18 @@ export class Painter {
   }
 
   /**
+   * @param {number} fromNs
+   * @param {number} toNs
+   * @param {Band} band
+   */
+  pause(fromNs, toNs, band) {
+    const text = "not recorded", left = Math.max(this.x(fromNs), 0);
+    this.shade(fromNs, toNs, band, "other", 0.3);
+    if (this.x(toNs) - left < this.context.measureText(text).width + 12) return;
+    this.use("muted").fillText(text, left + 6, band.top + 11);
+  }
+
+  /**
    * @param {Item} item
    * @param {Band} band
    * @param {string} key

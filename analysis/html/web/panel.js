@@ -155,6 +155,7 @@ export class Panel {
   paint() {
     const painter = new Painter(this.canvas, this.fromNs, this.view.spanNs);
     const all = { top: AXIS_HEIGHT, height: painter.height };
+    for (const pause of this.sketch.packed.pauses) painter.pause(...pause, all);
     if (this.mark) {
       painter.shade(...this.mark, all, "accent", 0.09);
       painter.shade(...this.mark, { top: AXIS_HEIGHT - 3, height: 3 }, "accent", 1);
@@ -193,7 +194,8 @@ export class Panel {
   paintOverview() {
     const [fromNs, toNs] = this.sketch.packed.extent;
     const painter = new Painter(this.overview, fromNs, toNs - fromNs);
-    const height = painter.height / 2 - 3;
+    const height = painter.height / 2 - 3, all = { top: 0, height: painter.height };
+    for (const pause of this.sketch.packed.pauses) painter.pause(...pause, all);
     for (const [i, kind] of ["thread", "stream"].entries()) {
       const tracks = this.sketch.tracks.filter((track) => track.kind === kind);
       if (tracks.length) painter.together(tracks, { top: 2 + i * (height + 2), height });

@@ -55,6 +55,7 @@
  * @property {string} title
  * @property {Stretch} extent
  * @property {Stretch} steady
+ * @property {Stretch[]} pauses In the recording.
  * @property {number} calls
  * @property {number} summed_calls
  * @property {PackedTrack[]} tracks
