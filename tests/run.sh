@@ -6,6 +6,7 @@ source "$(dirname "$0")/setup.sh"
 
 build_with_tests
 get_data_tools || say "could not get them, so the examples that use them are not tested"
+get_browser || say "could not get Chromium, so the web page is not opened"
 get_perfetto || say "could not get it, so Perfetto does not check the timelines"
 get_loader_test_needs || say "jemalloc or the headers of other CUDA releases are missing; their tests skip"
 cd "$build"

@@ -1,6 +1,8 @@
 # What the tests and the benchmark need beyond the product. To be sourced.
 # shellcheck shell=bash source=samples/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../samples/setup.sh"
+# shellcheck source=tests/analysis/browser.sh
+source "$root/tests/analysis/browser.sh"
 # shellcheck source=tests/analysis/perfetto.sh
 source "$root/tests/analysis/perfetto.sh"
 # shellcheck source=tests/loader/setup.sh

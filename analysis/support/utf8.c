@@ -42,7 +42,8 @@ bool utf8_is_control(uint32_t character)
     bool c0_or_c1 = character < 0x20 || (character >= 0x7F && character <= 0x9F);
     bool separator_or_direction = (character >= 0x2028 && character <= 0x202E) ||
                                   (character >= 0x2066 && character <= 0x2069);
-    return c0_or_c1 || separator_or_direction;
+    bool direction_mark = character == 0x061C || character == 0x200E || character == 0x200F;
+    return c0_or_c1 || separator_or_direction || direction_mark;
 }
 
 char *utf8_printable(const char *text)

@@ -57,8 +57,6 @@ static int report_main(int argc, char **argv)
     size_t count = (size_t)(argc - optind);
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
-    if (!options.render)
-        options.render = render_html;
     bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
     struct trace_list traces = {0};
     struct profile *profile = trace_list_fill(&traces, paths, count, options.output)

@@ -1,5 +1,7 @@
 #include "analysis/verbs/report_options.h"
 
+#include "analysis/html/html.h"
+
 #define DIGITS "0123456789"
 #define MISUSE(...) verb_misuse(&report_verb, __VA_ARGS__)
 
@@ -8,7 +10,8 @@ static int read_format(struct report_options *options, const char *name)
     static renderer *const renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_text,
                                                       [FORMAT_JSON] = render_json,
                                                       [FORMAT_CSV] = render_csv,
-                                                      [FORMAT_MARKDOWN] = render_markdown};
+                                                      [FORMAT_MARKDOWN] = render_markdown,
+                                                      [FORMAT_HTML] = render_html};
     enum format format = FORMAT_TEXT;
     int status = verb_read_format(&report_verb, name, &format);
     options->render = renderers[format];

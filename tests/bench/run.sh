@@ -5,6 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/../setup.sh"
 
 build_with_tests
+get_browser || say "could not get Chromium, so html_page cannot run"
 export SYNCPROF_BUILD=$build PYTHONDONTWRITEBYTECODE=1
 export PYTHONPATH=$root/tests:$root/tests/gpu${PYTHONPATH:+:$PYTHONPATH}
 exec python3 "$root/tests/bench/bench.py" "$@"

@@ -1,8 +1,8 @@
 # What the tests of the loader and of the hook table need. To be sourced after samples/setup.sh.
 # shellcheck shell=bash disable=SC2154
 
-# get_release_headers RELEASE WHEEL
-get_release_headers() {
+# get_headers_of_cuda RELEASE WHEEL
+get_headers_of_cuda() {
     local folder=$deps/cuda-headers/$1
     [[ -d $folder/nvidia ]] && return
     say "getting the headers of CUDA $1"
@@ -19,9 +19,9 @@ have_jemalloc() {
 get_loader_test_needs() {
     local known status=0
     known=$(sed -n 's/^#define KNOWN_CUDA_VERSION //p' "$root/preload/known_version.h")
-    get_release_headers 12.0 nvidia-cuda-runtime-cu12 || status=1
-    get_release_headers 12.9 nvidia-cuda-runtime-cu12 || status=1
-    get_release_headers "$((known / 1000)).$((known % 1000 / 10))" nvidia-cuda-runtime || status=1
+    get_headers_of_cuda 12.0 nvidia-cuda-runtime-cu12 || status=1
+    get_headers_of_cuda 12.9 nvidia-cuda-runtime-cu12 || status=1
+    get_headers_of_cuda "$((known / 1000)).$((known % 1000 / 10))" nvidia-cuda-runtime || status=1
     have_jemalloc || (get libjemalloc2 jemalloc) || status=1
     return "$status"
 }
