@@ -1,13 +1,18 @@
 # A fake driver and runtime, for tests only. Nothing that they report is a measurement.
 find_package(Threads REQUIRED)
 
+# Every call passes through the fake's lock and clock, which would order all threads in TSan's eyes.
+set(hidden_from_tsan -fno-sanitize=thread)
+
 add_library(virtual_clock MODULE virtual_clock.c)
+target_compile_options(virtual_clock PRIVATE ${hidden_from_tsan})
 target_link_libraries(virtual_clock PRIVATE Threads::Threads)
 
 # NAME is libcuda.so.1 in the folder NAME.
 function(add_fake_driver name)
-  add_library(${name} SHARED entry_points.c services.c device.c
-              contexts.c launches.c memory.c waits.c)
+  add_library(${name} SHARED entry_points.c services.c device.c handles.c
+              contexts.c launches.c memory.c streams.c waits.c)
+  target_compile_options(${name} PRIVATE ${hidden_from_tsan})
   target_link_libraries(${name} PRIVATE Threads::Threads m)
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
   set_target_properties(${name} PROPERTIES OUTPUT_NAME cuda SOVERSION 1

@@ -1,7 +1,8 @@
-/* The fake driver's contexts, streams and captures. */
+/* The fake driver's contexts. */
 #include "tests/fake/device.h"
 
 static struct fake_context primary[DEVICE_COUNT];
+static struct spares spare_contexts;
 static bool initialized;
 
 static int init(const struct fake_call *call)
@@ -53,43 +54,21 @@ static int release(const struct fake_call *call)
 
 static int create_context(const struct fake_call *call)
 {
-    current_context = *(struct fake_context **)call->w[0] = allocate(sizeof *current_context);
-    start_context(current_context, 0);
+    int device = (int)call->w[call->since >= 12050 ? 3 : call->since >= 11040 ? 4 : 2];
+    current_context = handle_make(&spare_contexts, sizeof *current_context);
+    *(struct fake_context **)call->w[0] = current_context;
+    start_context(current_context, device);
     return 0;
 }
 
 static int destroy_context(const struct fake_call *call)
 {
-    end_context((struct fake_context *)call->w[0]);
+    struct fake_context *context = (struct fake_context *)call->w[0];
+    end_context(context);
+    remove_created_streams(context);
+    if (!context->retains)
+        handle_destroy(&spare_contexts, context);
     current_context = NULL;
-    return 0;
-}
-
-static int create_stream(const struct fake_call *call)
-{
-    *(struct fake_stream **)call->w[0] = add_stream(current_context, call->w[1] & 1);
-    return 0;
-}
-
-static int begin_capture(const struct fake_call *call)
-{
-    stream_of(call->w[0], call->per_thread)->capture = global_capture =
-        allocate(sizeof *global_capture);
-    return 0;
-}
-
-static int end_capture(const struct fake_call *call)
-{
-    struct fake_graph *graph = *(struct fake_graph **)call->w[1] = global_capture;
-    for (struct fake_stream *stream = current_context->streams; stream; stream = stream->next)
-        stream->capture = NULL;
-    global_capture = NULL;
-    return graph->invalid ? CAPTURE_INVALIDATED : 0;
-}
-
-static int instantiate(const struct fake_call *call)
-{
-    *(word *)call->w[0] = call->w[1];
     return 0;
 }
 
@@ -100,9 +79,5 @@ const struct model context_models[] = {
     {"cuDevicePrimaryCtxRelease", release},
     {"cuCtxCreate", create_context},
     {"cuCtxDestroy", destroy_context},
-    {"cuStreamCreate", create_stream},
-    {"cuStreamBeginCapture", begin_capture},
-    {"cuStreamEndCapture", end_capture},
-    {"cuGraphInstantiateWithFlags", instantiate},
     {0},
 };

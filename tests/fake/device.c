@@ -7,24 +7,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LEGACY_HANDLE 1
-#define PER_THREAD_HANDLE 2
-
 _Thread_local struct fake_context *current_context;
-_Thread_local int capture_mode;
-struct fake_graph *global_capture;
 bool streams_share_one_queue;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Every call takes this lock. If TSan saw that, it would find all the profiler's work in order. */
+__attribute__((weak)) void AnnotateIgnoreSyncBegin(const char *file, int line);
+__attribute__((weak)) void AnnotateIgnoreSyncEnd(const char *file, int line);
+__attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
+__attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
+
 void device_lock(void)
 {
+    if (AnnotateIgnoreSyncBegin) {
+        AnnotateIgnoreSyncBegin(__FILE__, __LINE__);
+        AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    }
     pthread_mutex_lock(&lock);
 }
 
 void device_unlock(void)
 {
     pthread_mutex_unlock(&lock);
+    if (AnnotateIgnoreSyncEnd) {
+        AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+        AnnotateIgnoreSyncEnd(__FILE__, __LINE__);
+    }
 }
 
 void require(bool condition, const char *harm)
@@ -33,13 +42,6 @@ void require(bool condition, const char *harm)
         fprintf(stderr, "fake driver: %s\n", harm);
         abort();
     }
-}
-
-void *allocate(size_t size)
-{
-    void *memory = calloc(1, size);
-    require(memory, "out of memory");
-    return memory;
 }
 
 /* Work that never ends is waited for in real time, so that a test can watch the hang. */
@@ -60,32 +62,11 @@ void spend(int64_t ns)
     wait_until(now_ns() + ns);
 }
 
-struct fake_stream *add_stream(struct fake_context *context, bool non_blocking)
-{
-    struct fake_stream *stream = allocate(sizeof *stream);
-    stream->context = context;
-    stream->non_blocking = non_blocking;
-    stream->next = context->streams;
-    return context->streams = stream;
-}
-
-struct fake_stream *stream_of(word handle, bool per_thread)
-{
-    static _Thread_local struct fake_stream *own;
-    if (handle > PER_THREAD_HANDLE)
-        return (struct fake_stream *)handle;
-    if (!current_context || !current_context->alive)
-        return NULL;
-    if (handle == LEGACY_HANDLE || (!handle && !per_thread))
-        return &current_context->legacy;
-    if (!own || own->context != current_context)
-        own = add_stream(current_context, false);
-    return own;
-}
-
 int64_t latest_free_ns(const struct fake_context *context, bool blocking_only)
 {
-    int64_t time_ns = context->legacy.free_ns;
+    int64_t time_ns =
+        max_ns(context->legacy.free_ns,
+               blocking_only ? context->blocking_orphans_free_ns : context->orphans_free_ns);
     for (struct fake_stream *stream = context->streams; stream; stream = stream->next) {
         if (!blocking_only || !stream->non_blocking)
             time_ns = max_ns(time_ns, stream->free_ns);
@@ -124,19 +105,32 @@ int wait_for(const struct fake_context *context, int64_t time_ns)
     return status_of(context);
 }
 
-int model_call(const char *function, const struct fake_call *call)
+static int do_nothing(const struct fake_call *call)
 {
+    (void)call;
+    return 0;
+}
+
+static const struct model *model_of(const char *function)
+{
+    static const struct model unmodelled = {.run = do_nothing};
     static const struct model *const tables[] = {launch_models, wait_models, memory_models,
-                                                 context_models};
+                                                 context_models, stream_models};
     for (size_t i = 0; i < sizeof tables / sizeof(void *); i++) {
         for (const struct model *model = tables[i]; model->function; model++) {
-            if (strcmp(model->function, function) != 0)
-                continue;
-            device_lock();
-            int result = model->run(call);
-            device_unlock();
-            return result;
+            if (strcmp(model->function, function) == 0)
+                return model;
         }
     }
-    return 0;
+    return &unmodelled;
+}
+
+int model_call(const char *function, const struct model **found, const struct fake_call *call)
+{
+    device_lock();
+    if (!*found)
+        *found = model_of(function);
+    int result = (*found)->run(call);
+    device_unlock();
+    return result;
 }

@@ -5,6 +5,9 @@
 
 #include "preload/base/clock.h"
 #include "preload/hooks/forward.h"
+#include "tests/fake/handles.h"
+
+#include <pthread.h>
 
 #define DEVICE_COUNT 2
 #define QUEUE_ENTRIES 1024
@@ -29,6 +32,7 @@ enum {
     NOT_INITIALIZED = 3,
     INVALID_CONTEXT = 201,
     INVALID_HANDLE = 400,
+    ILLEGAL_STATE = 401,
     NOT_FOUND = 500,
     NOT_READY = 600,
     ILLEGAL_ADDRESS = 700,
@@ -37,9 +41,9 @@ enum {
 };
 
 struct fake_stream {
-    struct fake_stream *next;
-    struct fake_context *context;
-    bool non_blocking;
+    struct fake_stream *prev, *next, *next_own;
+    struct fake_context *context; /* NULL once it is destroyed */
+    bool non_blocking, is_per_thread;
     int64_t launched_ns; /* when its last launch returned */
     struct fake_graph *capture;
     int64_t free_ns;
@@ -53,12 +57,13 @@ struct fake_context {
     unsigned generation, retains;
     int64_t fault_ns;        /* when a kernel faults; 0 if none does */
     int64_t locked_until_ns; /* a copy that waits keeps every thread from recording an event */
+    int64_t orphans_free_ns, blocking_orphans_free_ns; /* the work of destroyed streams */
     struct fake_stream *streams;
     struct fake_stream legacy;
 };
 
 struct fake_event {
-    struct fake_context *context;
+    struct fake_context *context; /* NULL once it is destroyed */
     unsigned generation;
     int64_t time_ns;
     struct fake_graph *capture;
@@ -66,6 +71,10 @@ struct fake_event {
 
 struct fake_graph {
     int64_t duration_ns;
+    /* While it is captured. */
+    struct fake_graph *next;
+    pthread_t thread;
+    int mode;
     bool invalid;
 };
 
@@ -83,24 +92,29 @@ enum memory_type {
 struct fake_call {
     const word *w;
     bool per_thread;
+    int since; /* the CUDA version that brought this form of the function */
 };
 
 struct model {
     const char *function;
     int (*run)(const struct fake_call *call);
 };
-extern const struct model context_models[], launch_models[], memory_models[], wait_models[];
+extern const struct model context_models[], launch_models[], memory_models[], stream_models[],
+    wait_models[];
 
-/* The modelled functions. Any other succeeds and does nothing. */
-int model_call(const char *function, const struct fake_call *call);
+/* The modelled functions. Any other succeeds and does nothing. `found` starts as NULL, and saves
+ * the search from the second call on. */
+int model_call(const char *function, const struct model **found, const struct fake_call *call);
 
 void device_lock(void);
 void device_unlock(void);
 
 /* Under the lock, which those that take time let go of meanwhile. */
-void *allocate(size_t size);
 void spend(int64_t ns);
-struct fake_stream *add_stream(struct fake_context *context, bool non_blocking);
+void remove_created_streams(struct fake_context *context);
+/* For a wait or query: ruins each capture whose mode forbids that, unless the thread's allows it.
+ */
+bool ruins_capture(void);
 int64_t latest_free_ns(const struct fake_context *context, bool blocking_only);
 int64_t ready_ns(const struct fake_stream *stream);
 void enqueue(struct fake_stream *stream, int64_t duration_ns);
@@ -111,7 +125,6 @@ enum memory_type memory_type_of(word address, int *device);
 
 extern _Thread_local struct fake_context *current_context;
 extern _Thread_local int capture_mode;
-extern struct fake_graph *global_capture;
 
 /* Tests set these. */
 extern bool streams_share_one_queue; /* as when there are more than hardware connections */

@@ -20,12 +20,14 @@ enum {
 
 static int resolve(const word *w);
 
-static int enter(const char *symbol, const char *function, int variant, const word *w)
+static int enter(const char *symbol, const char *function, const struct model **model,
+                 const struct fake_call *call)
 {
+    const word *w = call->w;
     if (strcmp(function, "cuGetProcAddress") == 0)
         return resolve(w);
     if (w[0] != echo_first || strcmp(symbol, echo_wanted) != 0)
-        return model_call(function, &(struct fake_call){w, variant == VARIANT_PER_THREAD});
+        return model_call(function, model, call);
     memcpy(echo_words, w, sizeof echo_words);
     echo_wanted[0] = '\0';
     errno = EDOM;
@@ -36,7 +38,10 @@ static int enter(const char *symbol, const char *function, int variant, const wo
     int symbol(WORD_PARAMETERS(COUNT_OF(__VA_ARGS__)));                                            \
     int symbol(WORD_PARAMETERS(COUNT_OF(__VA_ARGS__)))                                             \
     {                                                                                              \
-        return enter(#symbol, #function, variant, WORD_ARRAY(COUNT_OF(__VA_ARGS__)));              \
+        static const struct model *model;                                                          \
+        const word *w = WORD_ARRAY(COUNT_OF(__VA_ARGS__));                                         \
+        return enter(#symbol, #function, &model,                                                   \
+                     &(struct fake_call){w, (variant) == VARIANT_PER_THREAD, since});              \
     }
 #include "preload/hooks/each_driver_hook.h"
 

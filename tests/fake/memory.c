@@ -29,6 +29,7 @@ static int allocate_device(const struct fake_call *call)
 
 static int allocate_pinned(const struct fake_call *call)
 {
+    require(pinned_count < sizeof pinned / sizeof *pinned, "too many pinned allocations");
     word start = *(word *)call->w[0] = (word)allocate(call->w[1]);
     pinned[pinned_count].start = start;
     pinned[pinned_count++].end = start + call->w[1];

@@ -65,12 +65,14 @@ int cuThreadExchangeStreamCaptureMode(int *mode)
 
 int cuStreamCreate(word stream, word flags)
 {
-    return model_call("cuStreamCreate", &(struct fake_call){(word[]){stream, flags}, false});
+    static const struct model *model;
+    return model_call("cuStreamCreate", &model, &(struct fake_call){.w = (word[]){stream, flags}});
 }
 
 int cuEventCreate(word event)
 {
-    return model_call("cuEventCreate", &(struct fake_call){&event, false});
+    static const struct model *model;
+    return model_call("cuEventCreate", &model, &(struct fake_call){.w = &event});
 }
 
 int cuStreamGetCtx(struct fake_stream *stream, struct fake_context **context)

@@ -3,6 +3,7 @@
 #include "preload/base/clock.h"
 
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
@@ -21,6 +22,9 @@ static _Thread_local int64_t busy_ns;
 /* In step, the writer and the program's one thread take turns. */
 static _Atomic int64_t step_ns, writer_due_ns;
 static sem_t writers_turn, programs_turn;
+
+static int64_t alarm_ns = INT64_MAX;
+static int alarm_signal;
 
 static bool on_writer(void)
 {
@@ -45,13 +49,21 @@ __attribute__((constructor)) static void make_semaphores(void)
     sem_init(&programs_turn, 0, 0);
 }
 
+void virtual_clock_signal_at(int64_t time_ns, int signal_number)
+{
+    alarm_ns = time_ns;
+    alarm_signal = signal_number;
+}
+
 static void give_writer_its_turns(int64_t until_ns)
 {
-    while (step_ns && writer_due_ns <= until_ns) {
+    while (step_ns && writer_due_ns <= min_ns(until_ns, alarm_ns)) {
         program_ns = max_ns(program_ns, writer_due_ns);
         sem_post(&writers_turn);
         sem_wait(&programs_turn);
     }
+    if (until_ns >= alarm_ns)
+        kill(getpid(), alarm_signal);
 }
 
 void virtual_clock_advance_to(int64_t time_ns)
@@ -84,6 +96,8 @@ int nanosleep(const struct timespec *time, struct timespec *remaining)
     int64_t ns = time->tv_sec * SECOND + time->tv_nsec;
     int result = 0;
     if (!step_ns) {
+        if (!on_writer())
+            give_writer_its_turns(program_ns + ns);
         result = (int)syscall(SYS_nanosleep, time, remaining);
     } else if (on_writer()) {
         writer_due_ns = now_ns() + max_ns(ns, step_ns);

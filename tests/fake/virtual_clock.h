@@ -11,6 +11,10 @@ __attribute__((weak)) void virtual_clock_advance_to(int64_t time_ns);
 /* Time normally runs far ahead of the profiler's writer. From here the writer gets a pass whenever
  * its sleep is over, but at most every `ns`. For one thread, which ends it with 0 before exiting.
  */
-void virtual_clock_keep_step(int64_t ns);
+__attribute__((weak)) void virtual_clock_keep_step(int64_t ns);
+
+/* In step: the process sends itself a signal at that time, wherever the program's thread then is.
+ */
+__attribute__((weak)) void virtual_clock_signal_at(int64_t time_ns, int signal_number);
 
 #endif

@@ -3,26 +3,18 @@
 
 #include <math.h>
 
-#define RELAXED_MODE 2
 #define WANDER_RADIAN_NS (100.0 * SECOND)
 
 double drift_ppm, wander_ppm;
 int64_t next_record_stall_ns, events_recorded;
 void (*during_record_stall)(void);
 
+static struct spares spare_events;
+
 static double gpu_clock_gain_ns(int64_t time_ns)
 {
     double wandered_ns = WANDER_RADIAN_NS * sin((double)time_ns / WANDER_RADIAN_NS);
     return (drift_ppm * (double)time_ns + wander_ppm * wandered_ns) / 1e6;
-}
-
-/* A wait or query from any thread that is not in relaxed mode ruins a capture. */
-static bool ruins_capture(void)
-{
-    bool ruins = global_capture && capture_mode != RELAXED_MODE;
-    if (ruins)
-        global_capture->invalid = true;
-    return ruins;
 }
 
 static int synchronize_context(const struct fake_call *call)
@@ -44,16 +36,26 @@ static int synchronize_stream(const struct fake_call *call)
 static struct fake_event *event_of(word handle)
 {
     struct fake_event *event = (struct fake_event *)handle;
+    require(event->context, "a destroyed event was used");
     require(event->generation == event->context->generation, "an event outlived its context");
     return event;
 }
 
 static int create_event(const struct fake_call *call)
 {
-    struct fake_event *event = allocate(sizeof *event);
-    event->context = current_context;
-    event->generation = current_context->generation;
+    struct fake_event *event = handle_make(&spare_events, sizeof *event);
+    *event =
+        (struct fake_event){.context = current_context, .generation = current_context->generation};
     *(struct fake_event **)call->w[0] = event;
+    return 0;
+}
+
+static int destroy_event(const struct fake_call *call)
+{
+    if (!call->w[0])
+        return INVALID_HANDLE;
+    event_of(call->w[0])->context = NULL;
+    handle_destroy(&spare_events, (void *)call->w[0]);
     return 0;
 }
 
@@ -122,6 +124,7 @@ static int elapsed(const struct fake_call *call)
     const struct fake_event *from = event_of(call->w[1]);
     const struct fake_event *to = event_of(call->w[2]);
     require(from->time_ns && to->time_ns, "an event was read before it was recorded");
+    require(!from->capture && !to->capture, "an event was read that a capture had taken");
 #ifdef OLD_DRIVER
     spend(OLD_ELAPSED_CALL_NS);
 #endif
@@ -142,6 +145,7 @@ const struct model wait_models[] = {
     {"cuCtxSynchronize", synchronize_context},
     {"cuStreamSynchronize", synchronize_stream},
     {"cuEventCreate", create_event},
+    {"cuEventDestroy", destroy_event},
     {"cuStreamWaitEvent", wait_event},
     {"cuEventSynchronize", synchronize_event},
     {"cuEventQuery", query_event},
