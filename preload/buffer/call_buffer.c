@@ -184,7 +184,8 @@ void call_pause(struct call *call, int64_t until_ns)
 
 bool call_resume(struct call *call)
 {
-    if (call->chunk != filling) /* the thread is exiting, and has given its chunk up */
+    /* Each dropped call is counted, and a thread that is exiting has given its chunk up. */
+    if (call_is_dropped(call) || call->chunk != filling)
         return false;
     int64_t until_ns = call->open_until_ns;
     return until_ns != ENDED &&
