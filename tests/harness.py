@@ -9,10 +9,13 @@ import unittest
 from pathlib import Path
 from urllib.parse import unquote
 
+from sanitizers import sanitizers_in, with_runtime
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SYNCPROF_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "libsyncprof.so"
 SYNCPROF = BUILD / "syncprof"
+SANITIZERS = sanitizers_in(LIBRARY, SYNCPROF)
 US = 1_000
 MS = 1_000_000
 
@@ -61,13 +64,24 @@ class Trace:
 
 def is_sanitized():
     """A sanitizer reserves far more memory than the command uses."""
-    return b"__asan_init" in SYNCPROF.read_bytes()
+    return bool(SANITIZERS)
 
 
-def full_environment(env):
+def skip_under(sanitizers, reason):
+    """Marks a test that cannot run in a build with any of these: "address thread"."""
+    found = SANITIZERS & set(sanitizers.split())
+    return unittest.skipIf(found, f"sanitizer: {reason}")
+
+
+def full_environment(env, program=""):
     """The caller's environment without its SYNCPROF_* settings, and with `env`."""
     clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}
-    return clean | {key: str(value) for key, value in (env or {}).items()}
+    full = clean | {key: str(value) for key, value in (env or {}).items()}
+    loaded = [str((env or {}).get(key)) for key in ("LD_PRELOAD", "LD_LIBRARY_PATH")]
+    if SANITIZERS and any(str(BUILD) in paths for paths in loaded):
+        # Python and the shell leak by design.
+        return with_runtime(full, LIBRARY, finds_leaks=str(program).startswith(f"{BUILD}/tests/"))
+    return full
 
 
 class Case(unittest.TestCase):
@@ -82,7 +96,7 @@ class Case(unittest.TestCase):
         """Runs a command, and checks its exit status."""
         done = subprocess.run(
             [str(word) for word in command],
-            env=full_environment(env),
+            env=full_environment(env, command[0]),
             cwd=self.folder,
             capture_output=True,
             encoding="utf-8",

@@ -1,0 +1,17 @@
+"""What the stress tests share."""
+
+import os
+import sys
+
+from harness import BUILD, ROOT
+
+sys.path.append(str(ROOT / "tests" / "preload"))
+from fake_case import FakeCase  # noqa: E402
+
+PROGRAMS = BUILD / "tests" / "stress"
+SEED = int(os.environ.get("SYNCPROF_TEST_SEED", 1))
+
+
+class StressCase(FakeCase):
+    def show(self, figures):
+        print(f"\n    seed {SEED}: {figures}", file=sys.stderr, flush=True)

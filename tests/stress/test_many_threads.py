@@ -1,0 +1,139 @@
+"""Random calls from many threads: the rows equal the calls, in flat memory."""
+
+import os
+import subprocess
+from collections import defaultdict
+
+from causality import impossible_times
+from harness import LIBRARY, SANITIZERS, SYNCPROF, Trace, full_environment, main, skip_under
+from stress_case import PROGRAMS, SEED, StressCase
+
+MIB = 1 << 20
+# A sanitizer makes each call several times slower.
+LONG_RUN_CALLS = 1_000_000 if SANITIZERS else 10_000_000
+SHORT_RUN_CALLS = 100_000 if SANITIZERS else 300_000
+# A third of them are more than the buffers hold.
+UNPACED_CALLS = 1_000_000
+# Under half a byte for each call, and a kilobyte for each short-lived thread.
+MOST_GROWTH_BYTES = 3 * MIB
+
+
+class Printout:
+    """What many_threads or count_rows printed. `tallies` has the sums of tally.h, by thread and
+    function. A thread's id can come round again, so those with the same one are added up."""
+
+    def __init__(self, text):
+        self.tallies, self.meta, self.counts, self.resident = {}, {}, {}, []
+        for line in text.splitlines():
+            what, key, rest = line.split(" ", 2)
+            if what == "calls":
+                api, *sums = rest.split()
+                before = self.tallies.get((key, api), [0] * len(sums))
+                self.tallies[key, api] = [old + int(new) for old, new in zip(before, sums)]
+            elif what == "meta":
+                self.meta[key] = rest
+            elif what == "count":
+                self.counts[key] = int(rest)
+            else:
+                self.resident.append(int(rest))
+        self.by_api = defaultdict(int)
+        for (_, api), sums in self.tallies.items():
+            self.by_api[api] += sums[0]
+        self.calls = sum(self.by_api.values())
+        self.ranges = self.by_api["nvtxRangePush"] + self.by_api["nvtxRangeStart"]
+        self.threads = len({tid for tid, _ in self.tallies})
+
+
+class ManyThreads(StressCase):
+    def stress(self, calls, pace="paced", env=None, keep_trace=False):
+        """Gives what the program made and what its trace says, which goes through a pipe."""
+        (self.folder / "progress").unlink(missing_ok=True)
+        from_program, to_reader = os.pipe()
+        script = f'{"tee trace.csv | " * keep_trace}"$0" progress >read.txt'
+        env = {"SYNCPROF_OUTPUT": f"/dev/fd/{to_reader}", "SYNCPROF_QUIET": 1} | (env or {})
+        with subprocess.Popen(
+            ["sh", "-c", f"{'' if keep_trace else 'exec '}{script}", PROGRAMS / "count_rows"],
+            cwd=self.folder,
+            env=full_environment(None),
+            stdin=from_program,
+        ) as reader:
+            os.close(from_program)
+            try:
+                done = self.execute(
+                    *(PROGRAMS / "many_threads", "progress", SEED, calls, pace),
+                    env=self.environment(env),
+                    pass_fds=[to_reader],
+                    timeout=None,
+                )
+            except BaseException:
+                reader.kill()
+                raise
+            finally:
+                os.close(to_reader)
+        self.assertEqual(reader.returncode, 0)
+        made, read = Printout(done.stdout), Printout((self.folder / "read.txt").read_text())
+        self.assertGreater(made.calls, calls)
+        self.assertIn("end", read.meta, done.stderr)
+        self.assertEqual((int(read.meta["rows"]), read.counts["failed"]), (read.counts["rows"], 0))
+        return made, read
+
+    def assert_exact(self, made, read):
+        keys = made.tallies.keys() | read.tallies.keys()
+        pairs = {key: (made.tallies.get(key), read.tallies.get(key)) for key in sorted(keys)}
+        self.assertEqual([item for item in pairs.items() if item[1][0] != item[1][1]][:5], [])
+        dropped = {key: value for key, value in read.meta.items() if key.startswith("dropped_")}
+        self.assertEqual(dropped, dict.fromkeys(dropped.keys() | {"dropped_rows"}, "0"))
+
+    def test_ten_million_calls_are_exact_in_flat_memory(self):
+        made, read = self.stress(LONG_RUN_CALLS)
+        self.assert_exact(made, read)
+        self.assertEqual(read.counts["untimed"], 0)
+        self.assertGreater(made.threads, LONG_RUN_CALLS // 4000)
+        # Pools and heaps grow to their working size first.
+        settled = read.resident[len(read.resident) // 4 :]
+        self.show(
+            f"{made.calls:,} calls from {made.threads:,} threads in "
+            f"{made.by_api['cuCtxCreate'] + 2} contexts; resident {settled[0] / MIB:.1f} MiB "
+            f"after a quarter of them, and at most {max(settled) / MIB:.1f} MiB from then on"
+        )
+        # A sanitizer holds on to freed memory, and to its record of each thread.
+        if not SANITIZERS:
+            self.assertLess(max(settled) - settled[0], MOST_GROWTH_BYTES, read.resident)
+
+    def test_the_product_reads_such_a_trace_and_its_times_are_possible(self):
+        made, read = self.stress(SHORT_RUN_CALLS // 3, keep_trace=True)
+        self.assert_exact(made, read)
+        self.execute(SYNCPROF, "report", "trace.csv")
+        trace = Trace(self.folder / "trace.csv")
+        # A row does not say whose legacy stream it means, or which context it waited for.
+        trace.calls = [r for r in trace.calls if r.stream or "Event" in r.api and r.stream is None]
+        self.assertGreater(len(trace.calls), made.calls // 2)
+        self.assertEqual(impossible_times(trace)[:3], [])
+
+    def test_in_real_time(self):
+        self.assert_exact(*self.stress(SHORT_RUN_CALLS, env={"LD_PRELOAD": LIBRARY}))
+
+    def test_under_sampling(self):
+        for sample in 0, 16, "auto":
+            with self.subTest(sample):
+                self.assert_exact(*self.stress(SHORT_RUN_CALLS, env={"SYNCPROF_SAMPLE": sample}))
+
+    @skip_under("thread", "native clock reads are passed over under TSan")
+    def test_with_clock_reads(self):
+        made, read = self.stress(SHORT_RUN_CALLS, env={"SYNCPROF_CLOCKS": 1})
+        self.assert_exact(made, read)
+        self.assertGreater(read.counts["clock_rows"], 0)
+
+    def test_unpaced_every_call_has_a_row_or_is_counted(self):
+        made, read = self.stress(UNPACED_CALLS, "unpaced")
+        rows, ranges = int(read.meta["dropped_rows"]), int(read.meta["dropped_ranges"])
+        self.show(f"{made.calls:,} calls, of which {rows:,} and {ranges:,} ranges were dropped")
+        self.assertGreater(rows, 0)
+        self.assertEqual(read.calls - read.ranges + rows, made.calls - made.ranges)
+        self.assertEqual(read.ranges + ranges, made.ranges)
+        self.assertEqual(read.counts["untimed"], int(read.meta["dropped_timings"]))
+        self.assertEqual([key for key, sums in read.tallies.items() if sums > made.tallies[key]], [])
+
+
+if __name__ == "__main__":
+    main()
