@@ -1,6 +1,7 @@
 #include "preload/buffer/call_buffer.h"
 
 #include "preload/base/slab.h"
+#include "preload/base/tables.h"
 #include "preload/base/tuning.h"
 
 #include <pthread.h>
@@ -27,6 +28,7 @@ struct thread_log {
     atomic_bool thread_exited;
     /* The writer's. */
     struct thread_log *next_with_calls;
+    int64_t next_call_ns; /* when its first untaken call was entered */
     struct chunk *reading;
     unsigned taken;
     uint64_t chunks_read;
@@ -43,7 +45,8 @@ static _Thread_local uint64_t chunks_filled;
 static _Thread_local void (*put_off)(void);
 static _Thread_local struct call dropped_call;
 
-static struct thread_log *logs, *logs_with_calls, *peeked;
+static struct thread_log *logs, *logs_with_calls; /* the second by next_call_ns */
+static bool first_log_has_moved;
 
 __attribute__((noinline)) static struct chunk *take_chunk(void)
 {
@@ -223,6 +226,19 @@ static struct call *first_untaken(struct thread_log *log)
     return log->taken < published(log->reading) ? &log->reading->calls[log->taken] : NULL;
 }
 
+static bool note_next_call(struct thread_log *log)
+{
+    const struct call *call = first_untaken(log);
+    if (call)
+        log->next_call_ns = call->request.enter_ns;
+    return call;
+}
+
+static int by_next_call(const struct thread_log *a, const struct thread_log *b)
+{
+    return (a->next_call_ns > b->next_call_ns) - (a->next_call_ns < b->next_call_ns);
+}
+
 void call_buffer_survey(void)
 {
     for (struct thread_log *log = atomic_exchange(&new_logs, NULL), *next; log; log = next) {
@@ -233,7 +249,7 @@ void call_buffer_survey(void)
     logs_with_calls = NULL;
     for (struct thread_log **link = &logs, *log; (log = *link);) {
         bool thread_exited = log->thread_exited;
-        if (first_untaken(log)) {
+        if (note_next_call(log)) {
             log->next_with_calls = logs_with_calls;
             logs_with_calls = log;
         } else if (thread_exited) {
@@ -244,26 +260,29 @@ void call_buffer_survey(void)
         }
         link = &log->next;
     }
+    LL_SORT2(logs_with_calls, by_next_call, next_with_calls);
+    first_log_has_moved = false;
 }
 
+/* Kept in order, since a look at every thread's next call would cost more than the call's row. */
 struct call *call_buffer_peek(void)
 {
-    struct call *earliest = NULL;
-    for (struct thread_log *log = logs_with_calls; log; log = log->next_with_calls) {
-        struct call *call = first_untaken(log);
-        if (call && (!earliest || call->request.enter_ns < earliest->request.enter_ns)) {
-            earliest = call;
-            peeked = log;
-        }
+    if (first_log_has_moved) {
+        struct thread_log *moved = logs_with_calls;
+        logs_with_calls = moved->next_with_calls;
+        if (note_next_call(moved))
+            LL_INSERT_INORDER2(logs_with_calls, moved, by_next_call, next_with_calls);
+        first_log_has_moved = false;
     }
-    return earliest;
+    return logs_with_calls ? first_untaken(logs_with_calls) : NULL;
 }
 
 int call_buffer_take(void)
 {
-    peeked->taken++;
-    peeked->reading->references++;
-    return peeked->tid;
+    logs_with_calls->taken++;
+    logs_with_calls->reading->references++;
+    first_log_has_moved = true;
+    return logs_with_calls->tid;
 }
 
 bool call_buffer_has_taken(int tid, uint64_t count)
