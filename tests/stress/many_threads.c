@@ -5,6 +5,7 @@
  * for count_rows to read their rows. Unpaced ones never wait, and for the first third of their
  * calls nothing reads the trace at all. */
 #include "preload/base/clock.h"
+#include "tests/fake/virtual_clock.h"
 #include "tests/stress/caller.h"
 #include "tests/stress/progress.h"
 
@@ -21,9 +22,9 @@
 #define ACTIONS_PER_VISITOR 2000
 #define MOST_ACTIONS_OF_VISITOR 100
 #define VISITORS_PER_OWN_CONTEXT 32
-#define LOOK_EVERY_NS (2 * MS)
+#define LOOK_EVERY_NS (20 * MS)
 /* Only a row that is lost makes a thread wait for this many looks. */
-#define MOST_LOOKS 60000
+#define MOST_LOOKS 6000
 
 struct worker {
     struct caller caller;
@@ -75,6 +76,14 @@ static void join(struct worker *worker)
     tally_print(&worker->tally, worker->tid);
 }
 
+/* The writer needs virtual time to pass, but not as much as every thread's sleep would add. */
+static void let_reader_work(void)
+{
+    if (virtual_clock_advance_to)
+        virtual_clock_advance_to(now_ns() + LOOK_EVERY_NS / 10);
+    usleep(LOOK_EVERY_NS / US);
+}
+
 static void await_rows(const struct worker *worker, uint32_t most_unread)
 {
     int slot = worker->tid % THREAD_SLOTS;
@@ -83,7 +92,7 @@ static void await_rows(const struct worker *worker, uint32_t most_unread)
         if (++looks > MOST_LOOKS)
             errx(1, "thread %d made %u calls, and %u have rows", worker->tid, made,
                  PEEK(progress->threads[slot].read));
-        sleep_ns(LOOK_EVERY_NS);
+        let_reader_work();
     }
 }
 
@@ -150,7 +159,7 @@ static void call_until_read(struct worker *worker)
         if (++looks > MOST_LOOKS)
             errx(1, "the trace has stopped");
         caller_synchronize(&worker->caller);
-        sleep_ns(LOOK_EVERY_NS);
+        let_reader_work();
     }
 }
 

@@ -40,12 +40,17 @@ def fold_queries(calls):
     return [call for is_query, run in runs for call in itertools.islice(run, is_query or None)]
 
 
+def thread_of(tid, api):
+    """Ranges reach the trace by a way of their own, so they are in order only among themselves."""
+    return tid, api.startswith("nvtx")
+
+
 def calls_made(journal):
-    """By thread. The last line may be cut."""
+    """By thread. The first line is of no call, and the last may be cut."""
     threads = defaultdict(list)
-    for line in journal.split("\n")[:-1]:
+    for line in journal.split("\n")[1:-1]:
         tid, time_ns, api, size = line.split()
-        threads[int(tid)].append(Call((api, int(size)), int(time_ns)))
+        threads[thread_of(int(tid), api)].append(Call((api, int(size)), int(time_ns)))
     return {tid: fold_queries(calls) for tid, calls in threads.items()}
 
 
@@ -55,7 +60,8 @@ def calls_present(trace):
     threads = defaultdict(list)
     for _, row in sorted(rows.items()):
         size = row.name if row.api.startswith("nvtx") else row.bytes or row.grid.split("x")[0]
-        threads[row.tid].append(Call(("query" if "poll" in row.tags else row.api, int(size or 0)), 0))
+        api = "query" if "poll" in row.tags else row.api
+        threads[thread_of(row.tid, api)].append(Call((api, int(size or 0)), row.start_ns))
     return {tid: fold_queries(calls) for tid, calls in threads.items()}
 
 
@@ -96,7 +102,6 @@ class Kills(StressCase):
         """The age of the oldest call that the trace lacks. None if the program had yet to return
         from its first call, and there is nothing in the trace."""
         made = calls_made(journal)
-        del made[0]
         path = self.folder / f"{kill.seed}.csv"
         if not made:
             self.assertFalse(path.exists(), kill)

@@ -132,7 +132,9 @@ class ManyThreads(StressCase):
         self.assertEqual(read.calls - read.ranges + rows, made.calls - made.ranges)
         self.assertEqual(read.ranges + ranges, made.ranges)
         self.assertEqual(read.counts["untimed"], int(read.meta["dropped_timings"]))
-        self.assertEqual([key for key, sums in read.tallies.items() if sums > made.tallies[key]], [])
+        self.assertEqual(
+            [key for key, sums in read.tallies.items() if sums > made.tallies[key]], []
+        )
 
 
 if __name__ == "__main__":
