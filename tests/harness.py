@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("SYNCPROF_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "libsyncprof.so"
 SYNCPROF = BUILD / "syncprof"
 SANITIZERS = sanitizers_in(LIBRARY, SYNCPROF)
+SANITIZER_SLOWDOWN = 4
 US = 1_000
 MS = 1_000_000
 
@@ -101,7 +102,7 @@ class Case(unittest.TestCase):
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=timeout,
+            timeout=timeout and timeout * (SANITIZER_SLOWDOWN if SANITIZERS else 1),
             **options,
         )
         self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}\n{done.stderr}")

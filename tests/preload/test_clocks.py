@@ -11,7 +11,7 @@ import unittest
 from fake_case import PROGRAMS, VIRTUAL_CLOCK, FakeCase
 from fake_cuda import NOT_READY, Cuda, sleep
 from fake_nvtx import Nvtx
-from harness import LIBRARY, MS, US, main
+from harness import LIBRARY, MS, US, main, skip_under
 from sites.site_case import on_every_python
 
 KEPT = 4
@@ -222,6 +222,7 @@ class Readings(ClockCase):
         self.assertEqual(reads(self.profile(program))[-1], ("time.perf_counter", "monotonic"))
 
 
+@skip_under("thread", "native clock reads are passed over under TSan")
 class NativeClocks(ClockCase):
     def profile_readers(self, way, env=None):
         self.done = self.execute(PROGRAMS / "clock_readers", way, env=self.environment(env))

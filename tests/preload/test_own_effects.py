@@ -5,7 +5,7 @@ import sys
 
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import EVENT_NS, Cuda
-from harness import LIBRARY, MS, SYNCPROF, US, main
+from harness import LIBRARY, MS, SYNCPROF, US, main, skip_under
 
 
 class OwnEffects(FakeCase):
@@ -71,6 +71,7 @@ class OwnEffects(FakeCase):
         kernels = self.profile(program, env={"SYNCPROF_SAMPLE": 10}).find(kind="kernel")[:700]
         self.assertEqual({"concurrent" in row.tags for row in kernels if row.exec_ns}, {True})
 
+    @skip_under("address thread", "the program and the sanitizer would both replace malloc")
     def test_a_steady_launch_takes_no_lock_and_allocates_nothing(self):
         for sample in 1, 7, "auto":
             env = {"LD_PRELOAD": LIBRARY, "LD_LIBRARY_PATH": "", "SYNCPROF_SAMPLE": sample}

@@ -7,7 +7,7 @@ import shutil
 import unittest
 from collections import namedtuple
 
-from harness import LIBRARY, Trace, main
+from harness import LIBRARY, Trace, main, skip_under
 from site_case import FAKE, PROGRAMS, SOURCES, SiteCase, meta_rows, pythons
 
 Source = namedtuple("Source", "label function path line in_library")
@@ -237,6 +237,7 @@ class Stacks(NativeCase):
         lines = self.run_lines(self.build(text, "-g", "-O2", "-pthread"))
         self.assertCountEqual(self.labels(), [f"app.c:{line}" for line in lines])
 
+    @skip_under("address thread", "it is about a preload that TSan cannot see into")
     def test_a_program_built_with_tsan_gets_no_reports_about_the_profiler(self):
         text = """
             #include <pthread.h>
