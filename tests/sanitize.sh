@@ -77,8 +77,8 @@ thread() {
 case ${1:-} in
 address | thread) "$@" ;;
 "")
-    address
-    thread
+    address "$@"
+    thread "$@"
     ;;
 *) fail "usage: tests/sanitize.sh [address|thread [CTEST_ARGUMENTS...]]" ;;
 esac
