@@ -77,12 +77,12 @@ def skip_under(sanitizers, reason):
 def full_environment(env, program=""):
     """The caller's environment without its SYNCPROF_* settings, and with `env`."""
     clean = {k: v for k, v in os.environ.items() if not k.startswith("SYNCPROF_")}
-    full = clean | {key: str(value) for key, value in (env or {}).items()}
-    loaded = [str((env or {}).get(key)) for key in ("LD_PRELOAD", "LD_LIBRARY_PATH")]
-    if SANITIZERS and any(str(BUILD) in paths for paths in loaded):
+    own = {key: str(value) for key, value in (env or {}).items()}
+    loaded = own.get("LD_PRELOAD", "") + own.get("LD_LIBRARY_PATH", "")
+    if SANITIZERS and str(BUILD) in loaded:
         # Python and the shell leak by design.
-        return with_runtime(full, LIBRARY, finds_leaks=str(program).startswith(f"{BUILD}/tests/"))
-    return full
+        own = with_runtime(own, LIBRARY, finds_leaks=str(program).startswith(f"{BUILD}/tests/"))
+    return clean | own
 
 
 class Case(unittest.TestCase):

@@ -26,7 +26,7 @@ send_reports_to() {
     mkdir -p "$1"
     export ASAN_OPTIONS=$options
     export UBSAN_OPTIONS=$options:print_summary=1:print_stacktrace=1
-    export TSAN_OPTIONS=$options:atexit_sleep_ms=0
+    export TSAN_OPTIONS=$options:atexit_sleep_ms=0:die_after_fork=0
 }
 
 # must_find FAULT PATTERN: a clean run means something only if a fault would have been reported.
@@ -47,7 +47,8 @@ run_tests() {
     say "skipped for the sanitizer's sake:"
     sed -n "s/^\(test_[^ ]*\) .* skipped .sanitizer: \(.*\).$/  \1: \2/p" \
         "$build/Testing/Temporary/LastTest.log" >&2
-    if grep -r "" -h "$build/reports" >&2; then
+    # The leak check of a forked child remarks on each thread that only its parent had.
+    if grep -rhv 'Running thread [0-9]* was not suspended' "$build/reports" >&2; then
         say "the sanitizer made the reports above, which are in $build/reports"
         status=1
     fi

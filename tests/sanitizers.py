@@ -1,6 +1,7 @@
 """Which sanitizers a build has, and what programs need in order to load its libraries."""
 
 import functools
+import os
 import re
 import subprocess
 
@@ -21,8 +22,10 @@ def runtime_of(library):
 def with_runtime(env, library, finds_leaks):
     """A program that was built without the sanitizer, such as Python, needs it ahead of libc. It
     goes last, as in a program linked to it, so that the preload still sees who calls."""
-    options = f"verify_asan_link_order=0:detect_leaks={int(finds_leaks)}"
-    return env | {
-        "LD_PRELOAD": f"{env.get('LD_PRELOAD', '')} {runtime_of(library)}",
-        "ASAN_OPTIONS": f"{env.get('ASAN_OPTIONS', '')}:{options}",
+    extra = {"ASAN_OPTIONS": f"verify_asan_link_order=0:detect_leaks={int(finds_leaks)}"}
+    # A test's own options must not take the place of those that say where reports go.
+    options = {
+        key: ":".join(filter(None, (each.get(key) for each in (os.environ, extra, env))))
+        for key in ("ASAN_OPTIONS", "TSAN_OPTIONS")
     }
+    return env | options | {"LD_PRELOAD": f"{env.get('LD_PRELOAD', '')} {runtime_of(library)}"}
