@@ -1,6 +1,7 @@
 """Random calls from many threads: the rows equal the calls, in flat memory."""
 
 import os
+import statistics
 import subprocess
 from collections import defaultdict
 
@@ -14,8 +15,12 @@ LONG_RUN_CALLS = 1_000_000 if SANITIZERS else 10_000_000
 SHORT_RUN_CALLS = 100_000 if SANITIZERS else 300_000
 # A third of them are more than the buffers hold.
 UNPACED_CALLS = 1_000_000
-# Under half a byte for each call, and a kilobyte for each short-lived thread.
-MOST_GROWTH_BYTES = 3 * MIB
+# Pools and heaps keep their largest size, so memory can step up whenever the writer is held up for
+# longer than before. A leak shows instead in every stretch of the run, so the median one is judged.
+STRETCHES = 20
+# What a context leaves is kept for good. Less than this is for the leak check of ASan to find.
+MOST_BYTES_PER_CALL = 0.5
+MOST_RESIDENT_BYTES = 64 * MIB
 
 
 class Printout:
@@ -49,10 +54,10 @@ class ManyThreads(StressCase):
         """Gives what the program made and what its trace says, which goes through a pipe."""
         (self.folder / "progress").unlink(missing_ok=True)
         from_program, to_reader = os.pipe()
-        script = f'{"tee trace.csv | " * keep_trace}"$0" progress >read.txt'
+        script = ("tee trace.csv |" if keep_trace else "exec") + ' "$0" progress >read.txt'
         env = {"SYNCPROF_OUTPUT": f"/dev/fd/{to_reader}", "SYNCPROF_QUIET": 1} | (env or {})
         with subprocess.Popen(
-            ["sh", "-c", f"{'' if keep_trace else 'exec '}{script}", PROGRAMS / "count_rows"],
+            ["sh", "-c", script, PROGRAMS / "count_rows"],
             cwd=self.folder,
             env=full_environment(None),
             stdin=from_program,
@@ -89,16 +94,18 @@ class ManyThreads(StressCase):
         self.assert_exact(made, read)
         self.assertEqual(read.counts["untimed"], 0)
         self.assertGreater(made.threads, LONG_RUN_CALLS // 4000)
-        # Pools and heaps grow to their working size first.
-        settled = read.resident[len(read.resident) // 4 :]
+        sizes = read.resident[:: len(read.resident) // STRETCHES or 1]
+        growth = statistics.median(after - before for before, after in zip(sizes, sizes[1:]))
+        bytes_per_call = growth * len(sizes) / made.calls
         self.show(
-            f"{made.calls:,} calls from {made.threads:,} threads in "
-            f"{made.by_api['cuCtxCreate'] + 2} contexts; resident {settled[0] / MIB:.1f} MiB "
-            f"after a quarter of them, and at most {max(settled) / MIB:.1f} MiB from then on"
+            f"{made.calls:,} calls from {made.threads:,} thread ids in "
+            f"{made.by_api['cuCtxCreate'] + 2} contexts; {bytes_per_call:.3f} bytes kept a call; "
+            f"resident MiB: {' '.join(f'{size / MIB:.1f}' for size in sizes)}"
         )
         # A sanitizer holds on to freed memory, and to its record of each thread.
         if not SANITIZERS:
-            self.assertLess(max(settled) - settled[0], MOST_GROWTH_BYTES, read.resident)
+            self.assertLess(bytes_per_call, MOST_BYTES_PER_CALL)
+            self.assertLess(max(read.resident), MOST_RESIDENT_BYTES)
 
     def test_the_product_reads_such_a_trace_and_its_times_are_possible(self):
         made, read = self.stress(SHORT_RUN_CALLS // 3, keep_trace=True)
