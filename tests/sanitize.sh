@@ -47,8 +47,9 @@ run_tests() {
     say "skipped for the sanitizer's sake:"
     sed -n "s/^\(test_[^ ]*\) .* skipped .sanitizer: \(.*\).$/  \1: \2/p" \
         "$build/Testing/Temporary/LastTest.log" >&2
-    # The leak check of a forked child remarks on each thread that only its parent had.
-    if grep -rhv 'Running thread [0-9]* was not suspended' "$build/reports" >&2; then
+    # ASan's remarks on fibers, and on the threads that a forked child lacks, are no reports.
+    if grep -rhv -e 'fully support makecontext' -e 'Running thread [0-9]* was not suspended' \
+        "$build/reports" >&2; then
         say "the sanitizer made the reports above, which are in $build/reports"
         status=1
     fi
