@@ -174,8 +174,9 @@ class Ranges(FakeCase):
     def test_a_pushed_range_ends_with_its_thread(self):
         def program():
             cu, nvtx = Cuda().start(), Nvtx()
+            threads = os.listdir("/proc/self/task")
             on_thread(nvtx.push, b"left open")
-            while len(os.listdir("/proc/self/task")) > 2:  # join returns before the thread is gone
+            while os.listdir("/proc/self/task") != threads:  # join returns before it is gone
                 sleep(MS)
             compute(US)
             cu.cuCtxSynchronize()
