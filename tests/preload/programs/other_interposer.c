@@ -1,5 +1,6 @@
 /* Another tool in LD_PRELOAD, such as a GPU quota: it exports one driver function, hands that out
  * from its own dlsym too, and finds the real one through the driver's handle. */
+#include "preload/base/loader.h"
 #include "preload/hooks/forward.h"
 
 #include <dlfcn.h>
@@ -13,7 +14,7 @@
 
 int allocations_seen;
 
-static void *real_dlsym(void *handle, const char *name)
+RUNS_BEFORE_INIT static void *real_dlsym(void *handle, const char *name)
 {
     return ((void *(*)(void *, const char *))dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION))(
         handle, name);
@@ -28,7 +29,9 @@ static int count_allocation(WORD_PARAMETERS(WORD_COUNT))
 
 cuda_function cuMemAlloc_v2 __attribute__((alias("count_allocation")));
 
-void *dlsym(void *handle, const char *name)
+/* A sanitizer calls this to find strcmp. */
+RUNS_BEFORE_INIT void *dlsym(void *handle, const char *name)
 {
-    return strcmp(name, "cuMemAlloc_v2") == 0 ? (void *)count_allocation : real_dlsym(handle, name);
+    bool is_ours = name[0] == 'c' && name[1] == 'u' && strcmp(name, "cuMemAlloc_v2") == 0;
+    return is_ours ? (void *)count_allocation : real_dlsym(handle, name);
 }
