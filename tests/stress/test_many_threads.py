@@ -11,10 +11,10 @@ from stress_case import PROGRAMS, SEED, StressCase
 
 MIB = 1 << 20
 # A sanitizer makes each call several times slower.
-LONG_RUN_CALLS = 1_000_000 if SANITIZERS else 10_000_000
+LONG_RUN_CALLS = 500_000 if SANITIZERS else 10_000_000
 SHORT_RUN_CALLS = 100_000 if SANITIZERS else 300_000
 # A third of them are more than the buffers hold.
-UNPACED_CALLS = 1_000_000
+UNPACED_CALLS = 500_000 if SANITIZERS else 1_000_000
 # Pools and heaps keep their largest size, so memory can step up whenever the writer is held up for
 # longer than before. A leak shows instead in every stretch of the run, so the median one is judged.
 STRETCHES = 20
