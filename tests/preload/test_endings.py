@@ -1,6 +1,7 @@
 """However a process ends, it ends as it would have, and its trace keeps all that it can."""
 
 import ctypes
+import fcntl
 import os
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from fake_case import FakeCase
 from fake_cuda import FOREVER, SECOND, Cuda, sleep
-from harness import MS, SYNCPROF, Trace, main
+from harness import MS, SYNCPROF, US, Trace, main
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -147,6 +148,32 @@ class OrderlyEndings(FakeCase):
             for trace in traces.values():
                 self.assert_whole(trace)
 
+    def test_nor_one_that_could_not_be_completed(self):
+        def program():
+            if sys.argv[-1] == "after":
+                return launch_ten("after")
+            threading.Thread(target=hang_where_the_writer_hangs_too).start()
+            while (
+                not os.path.exists("t.csv") or "cuCtxSynchronize" not in Path("t.csv").read_text()
+            ):
+                os.sched_yield()
+            os.execv(sys.executable, [sys.executable, *sys.argv, "after"])
+
+        done = self.run_program(program, env={"SYNCPROF_OUTPUT": "t.csv"})
+        self.assertEqual(len(self.traces()), 2)
+        self.assertIn("cuCtxSynchronize", (self.folder / "t.csv").read_text())
+        self.assertNotIn("gave up", done.stderr)
+
+    def test_a_full_stderr_holds_up_neither_the_trace_nor_the_exit(self):
+        def program():
+            launch_ten()
+            _, writer = os.pipe()
+            os.dup2(writer, 2)
+            os.write(2, b"x" * fcntl.fcntl(2, 1032))  # F_GETPIPE_SZ
+            os._exit(7)
+
+        self.assert_whole(self.profile(program, status=7))
+
     def test_children_that_share_our_memory_do_not_end_the_trace(self):
         def program():
             cu, kernel = launch_ten()
@@ -209,6 +236,25 @@ class ViolentEndings(FakeCase):
                 self.assertIn("was cut short", report)
                 self.assertIn("1 call to cuLaunchKernel (work) had not finished on the GPU", report)
                 trace.path.unlink()
+
+    def test_the_report_names_the_kernel_that_the_others_are_behind(self):
+        def program():
+            cu = Cuda().start()
+            hung, *others = [cu.kernel(f"k{i}") for i in range(20, 0, -1)]
+            cu.launch(hung, FOREVER)
+            for kernel in others * 2:
+                cu.launch(kernel, US)
+            while sys.argv[1] == "killed":
+                sleep(300 * MS)
+                if own_trace_has("state=gpu"):
+                    sleep(300 * MS)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+        for ending, status in ("killed", -signal.SIGKILL), ("returns", 0):
+            trace = self.profile(program, ending, status=status)
+            report = " ".join(self.execute(SYNCPROF, "report", trace.path).stdout.split())
+            self.assertIn("the oldest is the call to cuLaunchKernel (k20)", report)
+            trace.path.unlink()
 
     def test_a_hang_shows_while_the_driver_holds_the_writer(self):
         def program():
