@@ -58,9 +58,11 @@ run_tests() {
 }
 
 # build_with SANITIZERS: with little optimization, which would take longer than it saves.
+# Warnings are for the plain build to judge: with TSan, gcc gives one for every fence.
 build_with() {
     build=$builds/sanitize-${1%%,*}
-    build_with_tests -DNVCC=OFF -DSYNCPROF_LTO=OFF "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1" \
+    build_with_tests -DNVCC=OFF -DSYNCPROF_LTO=OFF -DSYNCPROF_WERROR=OFF \
+        "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1" \
         "-DCMAKE_C_FLAGS=-fsanitize=$1 -fno-sanitize-recover=all -fno-omit-frame-pointer"
 }
 
