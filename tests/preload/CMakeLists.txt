@@ -14,6 +14,8 @@ add_library(lookups_with_driver MODULE programs/lookups.c)
 target_link_libraries(lookups_with_driver PRIVATE ${CMAKE_DL_LIBS} -Wl,--no-as-needed fake_driver)
 
 add_library(other_interposer MODULE programs/other_interposer.c)
+# A sanitizer looks up its RTLD_NEXT through this dlsym, which must therefore end in a jump.
+target_compile_options(other_interposer PRIVATE -O2 -fno-sanitize=all)
 target_link_libraries(other_interposer PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(no_locks MODULE programs/no_locks.c)

@@ -1,6 +1,5 @@
 /* Another tool in LD_PRELOAD, such as a GPU quota: it exports one driver function, hands that out
  * from its own dlsym too, and finds the real one through the driver's handle. */
-#include "preload/base/loader.h"
 #include "preload/hooks/forward.h"
 
 #include <dlfcn.h>
@@ -14,7 +13,7 @@
 
 int allocations_seen;
 
-RUNS_BEFORE_INIT static void *real_dlsym(void *handle, const char *name)
+static void *real_dlsym(void *handle, const char *name)
 {
     return ((void *(*)(void *, const char *))dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION))(
         handle, name);
@@ -30,7 +29,7 @@ static int count_allocation(WORD_PARAMETERS(WORD_COUNT))
 cuda_function cuMemAlloc_v2 __attribute__((alias("count_allocation")));
 
 /* A sanitizer calls this to find strcmp. */
-RUNS_BEFORE_INIT void *dlsym(void *handle, const char *name)
+void *dlsym(void *handle, const char *name)
 {
     bool is_ours = name[0] == 'c' && name[1] == 'u' && strcmp(name, "cuMemAlloc_v2") == 0;
     return is_ours ? (void *)count_allocation : real_dlsym(handle, name);
