@@ -125,7 +125,8 @@ class Machine(DoctorCase):
     def test_a_library_under_an_awkward_path(self):
         self.copy_command("my tools")
         shutil.copy(LIBRARY, self.folder / "my tools")
-        self.assert_found(self.doctor(), self_test="ok", preloads=f"ok: {re.escape(str(CLOCK))}$")
+        others = rf"ok: (\S+/libasan\S+, )?{re.escape(str(CLOCK))}$"
+        self.assert_found(self.doctor(), self_test="ok", preloads=others)
 
     def test_a_driver_that_does_not_load(self):
         self.assert_found(

@@ -132,6 +132,7 @@ class Stacks(NativeCase):
         self.assertEqual(self.labels(), ["app.c:8", "app.c:9", "own.h:2"])
 
     @unittest.skipUnless(shutil.which("c++"), "needs a C++ compiler")
+    @skip_under("thread", "native clock reads are passed over under TSan")
     def test_a_stopwatch_in_a_header_is_where_it_is_used(self):
         source = self.write(
             "app.cpp",
