@@ -7,7 +7,7 @@ import shutil
 import unittest
 from collections import namedtuple
 
-from harness import LIBRARY, Trace, main
+from harness import LIBRARY, Trace, main, skip_under
 from site_case import FAKE, PROGRAMS, SOURCES, SiteCase, meta_rows, pythons
 
 Source = namedtuple("Source", "label function path line in_library")
@@ -132,6 +132,7 @@ class Stacks(NativeCase):
         self.assertEqual(self.labels(), ["app.c:8", "app.c:9", "own.h:2"])
 
     @unittest.skipUnless(shutil.which("c++"), "needs a C++ compiler")
+    @skip_under("thread", "native clock reads are passed over under TSan")
     def test_a_stopwatch_in_a_header_is_where_it_is_used(self):
         source = self.write(
             "app.cpp",
@@ -237,6 +238,7 @@ class Stacks(NativeCase):
         lines = self.run_lines(self.build(text, "-g", "-O2", "-pthread"))
         self.assertCountEqual(self.labels(), [f"app.c:{line}" for line in lines])
 
+    @skip_under("address thread", "it is about a preload that TSan cannot see into")
     def test_a_program_built_with_tsan_gets_no_reports_about_the_profiler(self):
         text = """
             #include <pthread.h>

@@ -28,7 +28,9 @@ static int count_allocation(WORD_PARAMETERS(WORD_COUNT))
 
 cuda_function cuMemAlloc_v2 __attribute__((alias("count_allocation")));
 
+/* A sanitizer calls this to find strcmp. */
 void *dlsym(void *handle, const char *name)
 {
-    return strcmp(name, "cuMemAlloc_v2") == 0 ? (void *)count_allocation : real_dlsym(handle, name);
+    bool is_ours = name[0] == 'c' && name[1] == 'u' && strcmp(name, "cuMemAlloc_v2") == 0;
+    return is_ours ? (void *)count_allocation : real_dlsym(handle, name);
 }
