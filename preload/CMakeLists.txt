@@ -36,7 +36,9 @@ add_library(preload SHARED
 target_link_libraries(preload PRIVATE preload_core)
 
 # A hooked call passes through a dozen small modules. Link-time optimization makes them one.
-check_ipo_supported(RESULT SYNCPROF_LTO)
+if(NOT DEFINED SYNCPROF_LTO)
+  check_ipo_supported(RESULT SYNCPROF_LTO)
+endif()
 set(SYNCPROF_LTO ${SYNCPROF_LTO} PARENT_SCOPE)
 # On x86-64: prefetch for writing, and clear small structs without the slow-starting `rep stos`.
 foreach(flag -mprfchw -mstringop-strategy=libcall)

@@ -38,5 +38,5 @@ build_with_tests() {
     have_header cmocka.h || get libcmocka-dev libcmocka-devel
 
     configure_and_build -DSYNCPROF_TESTS=ON "-DSYNCPROF_WERROR=${SYNCPROF_WERROR:-OFF}" \
-        "-DPython3_EXECUTABLE=$(python3 -c 'import sys; print(sys.executable)')"
+        "-DPython3_EXECUTABLE=$(python3 -c 'import sys; print(sys.executable)')" "$@"
 }

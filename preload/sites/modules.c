@@ -106,7 +106,7 @@ SELDOM static struct module *ask_loader(uintptr_t address)
     bool is_in_program = address >= program.start && address < program.end;
     if (!is_in_program && !loader_library_at((const void *)address, &loaded))
         return NULL;
-    modules_are_known = true;
+    __atomic_store_n(&modules_are_known, true, __ATOMIC_RELAXED);
     return record_of(&loaded);
 }
 

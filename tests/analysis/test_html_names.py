@@ -21,6 +21,7 @@ NAMES = {
     "a|b [link](x) ![i](x) *c* `d": None,
     "\x1b[2J\x1b]0;title\x07\r\n# e\x7f\x9b": r"\x1b[2J\x1b]0;title\x07\x0d\n# e\x7f\xc2\x9b",
     "f\u202egh\u2066i\u2028": r"f\xe2\x80\xaegh\xe2\x81\xa6i\xe2\x80\xa8",
+    "j\u200fk\u061c": r"j\xe2\x80\x8fk\xd8\x9c",
     "größe שלום 🙂": None,
 }
 SHOWN = {shown or name for name, shown in NAMES.items()}

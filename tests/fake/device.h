@@ -133,6 +133,7 @@ extern int64_t next_record_stall_ns; /* the thread is held up between a kernel a
 extern int64_t launch_delay_ns;      /* each kernel waits for the GPU this long */
 extern int64_t launches_until_stall; /* then one launch is held up for 2 ms */
 extern void (*during_record_stall)(void); /* what another thread does meanwhile */
+extern int capture_question_error;        /* what cuStreamIsCapturing returns */
 /* And read these. */
 extern int64_t last_kernel_start_ns;
 extern int64_t events_recorded;

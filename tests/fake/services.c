@@ -9,6 +9,8 @@
 static _Thread_local struct fake_context *pushed[8];
 static _Thread_local int pushed_count;
 
+int capture_question_error;
+
 int cuDriverGetVersion(int *version)
 {
     *version = 13000;
@@ -94,7 +96,7 @@ int cuStreamIsCapturing(word handle, int *status)
     struct fake_stream *stream = stream_of(handle, false);
     *status = stream && stream->capture;
     device_unlock();
-    return stream ? 0 : INVALID_CONTEXT;
+    return stream ? capture_question_error : INVALID_CONTEXT;
 }
 
 int cuPointerGetAttributes(unsigned count, const int *attributes, int **values, word address)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import SECOND, Cuda, sleep
-from harness import MS, SYNCPROF, US, Trace, main
+from harness import MS, SYNCPROF, US, Trace, main, skip_under
 
 LAUNCHES = 3000
 SETUP_CALLS = 4
@@ -60,6 +60,7 @@ class Disk(FakeCase):
                 self.assert_all_counted(trace, "No space left on device")
                 self.assertIn(trace.path.stat().st_size, range(room - 1024, room + 1))
 
+    @skip_under("thread", "unshare does not run under TSan")
     def test_a_real_file_system_that_fills_up_or_is_read_only(self):
         if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
             self.skipTest("no mount namespace can be made here")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import FAULT, FOREVER, Cuda, sleep
-from harness import LIBRARY, MS, US, Trace, main
+from harness import LIBRARY, MS, SANITIZERS, US, Trace, main
 
 
 def start_endless_kernel():
@@ -138,6 +138,8 @@ class Lifetimes(FakeCase):
     def test_unusual_callers_finish_as_they_would_alone(self):
         for mode in "fiber", "pthread_exit", "loader_busy":
             with self.subTest(mode):
+                if mode == "pthread_exit" and "thread" in SANITIZERS:
+                    self.skipTest("sanitizer: TSan's own thread would keep the process alive")
                 env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": "t.csv"}
                 self.execute(
                     PROGRAMS / "unusual_callers",

@@ -9,7 +9,7 @@ from fake_case import FakeCase
 from fake_cuda import CONTEXT_CALL_NS, SECOND, Cuda, sleep
 from harness import MS, US, main
 
-NOT_INITIALIZED, DEINITIALIZED = 3, 4
+NOT_INITIALIZED, DEINITIALIZED, CAPTURE_IMPLICIT = 3, 4, 906
 
 
 class Restraint(FakeCase):
@@ -49,6 +49,18 @@ class Restraint(FakeCase):
         untimed = sum(row.exec_ns is None for row in kernels)
         self.assertEqual((len(kernels), untimed), (80 * 450, int(trace.meta["dropped_timings"])))
         self.assertGreater(untimed, 0)
+
+    def test_a_stream_that_cannot_say_whether_it_is_capturing_gets_no_event(self):
+        def program():
+            cu = Cuda().start()
+            kernel, before = cu.kernel(), cu.variable("events_recorded").value
+            cu.variable("capture_question_error", ctypes.c_int).value = CAPTURE_IMPLICIT
+            cu.launch(kernel, US)
+            cu.launch(kernel, US, cu.stream())
+            print(cu.variable("events_recorded").value - before)
+
+        self.assertEqual(len(self.profile(program).find(kind="kernel")), 2)
+        self.assertEqual(self.done.stdout, "0\n")
 
     def test_clean_up_after_the_driver_has_shut_down_is_no_failure(self):
         def program():
