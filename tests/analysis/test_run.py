@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import harness
-from harness import LIBRARY, SYNCPROF
+from harness import LIBRARY, SYNCPROF, skip_under
 
 # `trace FILE KERNEL` writes what the library would have written for one launch.
 TRACE = r"""
@@ -69,6 +69,7 @@ class Environment(RunCase):
         done = self.execute(SYNCPROF, "run", "sh", "-c", 'cat; echo "$0"', "--help", input="in ")
         self.assertEqual(done.stdout, "in --help\n")
 
+    @skip_under("address", "the ASan that it names does not exist, and this preload needs one")
     def test_preloads_are_kept_with_sanitizers_first(self):
         # The loader only warns of an entry that does not exist.
         old = "/no/libother.so /no/libsyncprof.so:/no/libasan.so.8"
