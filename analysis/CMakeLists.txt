@@ -1,15 +1,15 @@
 # Dependencies point one way:
-# verbs -> launcher, render -> diff, report -> findings -> job -> model
-#       -> trace -> sources -> reader -> support.
+# verbs -> doctor -> launcher; html, timeline -> render -> diff, report -> sketch, findings -> job
+#       -> model -> trace -> sources -> reader -> support.
 add_library(analysis STATIC
   support/catalog.c support/files.c support/map.c support/memory.c support/message.c support/order.c
-  support/output.c support/units.c support/utf8.c
+  support/output.c support/quantile.c support/units.c support/utf8.c
   trace/label.c trace/link_calls.c trace/link_places.c trace/link_ranges.c trace/load.c
   trace/trace.c
   model/blind_spots.c model/lost_rows.c
   model/amount.c model/audit.c model/awaited.c model/calls.c model/estimate.c model/event_pairs.c
   model/id_set.c model/kernels.c model/model.c model/phases.c model/process.c model/ranges.c
-  model/rank.c model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
+  model/readings.c model/replay.c model/selection.c model/sites.c model/spans.c
   model/split.c model/stopwatches.c model/study.c model/tally.c model/timers.c model/totals.c
   model/examine.c model/warnings.c model/windows.c
   job/folders.c job/job.c job/meetings.c job/roll.c job/runs.c job/straggler.c

@@ -5,19 +5,18 @@ include(gpu/spin_kernel.cmake)
 
 # Everything that has no effect merely by being linked, so that unit tests can use it.
 add_library(preload_core STATIC
-  base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c
-  base/own_thread.c base/real_clock.c base/settings.c base/shell_quote.c base/slab.c
+  base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c base/own_thread.c
+  base/real_clock.c base/settings.c base/shell_quote.c base/slab.c
   buffer/call_buffer.c buffer/notes.c
   clocks/python_time.c clocks/readings.c clocks/watch.c
   gpu/anchors.c gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c
   gpu/gpu_clock.c gpu/kernels.c gpu/program_handles.c gpu/sampling.c gpu/spin_kernel.c gpu/streams.c
   ranges/injection.c ranges/ranges.c ranges/texts.c
   window/plan.c window/window.c
-  writer/arrivals.c writer/descriptor.c writer/keeper.c writer/losses.c writer/old_trace.c
-  writer/recording.c
-  writer/call_rows.c writer/csv.c writer/event_times.c writer/execution.c writer/kernel_label.c
-  writer/kernel_name.c writer/lanes.c writer/meta_rows.c writer/note_replay.c writer/note_rows.c
-  writer/open_ranges.c writer/pacing.c writer/replay.c
+  writer/arrivals.c writer/call_rows.c writer/csv.c writer/descriptor.c writer/event_times.c
+  writer/execution.c writer/keeper.c writer/kernel_label.c writer/kernel_name.c writer/lanes.c
+  writer/losses.c writer/meta_rows.c writer/note_replay.c writer/note_rows.c writer/old_trace.c
+  writer/open_ranges.c writer/pacing.c writer/recording.c writer/replay.c writer/site_cells.c
   writer/summary.c writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)
 target_include_directories(preload_core SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
 target_include_directories(preload_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -28,10 +27,10 @@ include(sites/sites.cmake)
 add_library(preload SHARED
   session.c
   clocks/interposers.c
-  hooks/arguments.c hooks/dlclose.c hooks/dlsym.c hooks/driver_wrappers.c hooks/hook_table.c
-  hooks/intercept.c hooks/lifecycle.c hooks/next_definition.c hooks/polling.c hooks/resolver.c
-  hooks/runtime_call.c hooks/runtime_wrappers.c hooks/thread_sanitizer.c hooks/transfer.c
-  hooks/bypass.c hooks/endings.c hooks/unrecorded.c
+  hooks/arguments.c hooks/bypass.c hooks/dlclose.c hooks/dlsym.c hooks/driver_wrappers.c
+  hooks/endings.c hooks/hook_table.c hooks/intercept.c hooks/lifecycle.c hooks/next_definition.c
+  hooks/polling.c hooks/resolver.c hooks/runtime_call.c hooks/runtime_wrappers.c
+  hooks/thread_sanitizer.c hooks/transfer.c hooks/unrecorded.c
   ranges/nvtx.c)
 target_link_libraries(preload PRIVATE preload_core)
 

@@ -1,4 +1,4 @@
-/* The trace format: the one thing that preload/ and analysis/ share. See docs/trace-format.md. */
+/* The trace format: what preload/ writes and analysis/ reads. See docs/trace-format.md. */
 #ifndef SYNCPROF_FORMAT_H
 #define SYNCPROF_FORMAT_H
 
@@ -11,6 +11,9 @@
 
 /* The most that CUDA_DEVICE_MAX_CONNECTIONS can be. */
 #define TRACE_MAX_CONNECTIONS 32
+
+/* What is still unfinished after this long gets a `pending` row. */
+#define TRACE_PENDING_AFTER_MS 200
 
 /* The longest `name` cell, in bytes. */
 #define TRACE_NAME_MAX 160

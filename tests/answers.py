@@ -86,4 +86,6 @@ class Answers:
         )
         self.assert_near(found["evidence"]["own_ns"] * step["count"], busy_ns)
         (measured,) = (each for each in self.fixed["ranges"] if each["nesting"] == "step")
-        self.assert_near(busy_ns, measured["host_ns"])
+        # Between a step's kernels the GPU idles for as long as the host takes, which varies.
+        idle_ns = measured["gpu_span"]["total_ns"] - measured["gpu_busy"]["total_ns"]
+        self.assert_near(busy_ns, measured["host_ns"] - idle_ns)

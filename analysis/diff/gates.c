@@ -77,7 +77,7 @@ static const struct process *first_cut_short(const struct side *side)
 {
     for (const struct process *each = side->processes; each < side->processes + side->traces.count;
          each++)
-        if (is_compared(side, each) && !each->complete)
+        if (is_compared(side, each) && (!each->complete || each->hang))
             return each;
     return NULL;
 }
@@ -89,9 +89,9 @@ static bool check_whole(const struct diff *diff)
     if (!cut || diff->per || !diff->limit_count || diff_has_failed(diff) ||
         first_cut_short(&diff->sides[OLD]))
         return true;
-    message("cannot gate: %s was cut short, which makes its run look quicker; record it again, or "
+    message("cannot gate: %s %s, which makes its run look quicker; record it again, or "
             "compare the steps that it has with --per",
-            input_name(cut->path));
+            input_name(cut->path), cut->complete ? "ended while stuck" : "was cut short");
     return false;
 }
 

@@ -12,6 +12,8 @@ int64_t cuda_startup_ns(const struct wall *wall)
 bool is_startup_bound(const struct model *model)
 {
     const struct wall *wall = &model->wall;
+    if (wall->hang)
+        return false;
     struct readings sum = {0};
     for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
         if (!timer->in_library)
@@ -76,7 +78,7 @@ static const char *judge_steady(const struct wall *wall, struct gains gains, cha
     return launches ? "launch-bound" : "host-bound";
 }
 
-struct verdict verdict_reach(const struct model *model, const struct findings *findings)
+static struct verdict judge(const struct model *model, const struct findings *findings)
 {
     const struct wall *wall = &model->wall;
     int64_t startup_ns = wall->whole.parts_ns[PART_STARTUP], whole_ns = wall->whole.wall_ns;
@@ -107,5 +109,18 @@ struct verdict verdict_reach(const struct model *model, const struct findings *f
         append_text(text, " GPU work was not timed, so this goes by the host alone.");
     **text = (char)toupper(**text);
     verdict.kind = starts ? "start-up-bound" : verdict.steady_kind;
+    return verdict;
+}
+
+struct verdict verdict_reach(const struct model *model, const struct findings *findings)
+{
+    struct verdict verdict = judge(model, findings);
+    if (model->wall.hang) {
+        char *before = verdict.message;
+        verdict.message = working_ns(&model->wall) >= NOTABLE_NS
+                              ? format_text("%s Until then: %s", model->wall.hang, before)
+                              : copy_text(model->wall.hang);
+        free(before);
+    }
     return verdict;
 }

@@ -77,7 +77,9 @@ static void write_splits(struct json *json, const struct diff *diff)
     json_open(json, "splits", '[');
     /* With --per, the steady state is one step's, and no part of the whole. */
     if (!diff->per)
-        write_split(json, diff, "Whole run", whole, COUNT_OF(whole));
+        write_split(json, diff,
+                    has_windows(&diff->sides[NEW].processes->windows) ? "Recorded" : "Whole run",
+                    whole, COUNT_OF(whole));
     write_split(json, diff, "Host, after warm-up", host, COUNT_OF(host));
     if (total_of(diff, TOTAL_GPU_BUSY)->measured)
         write_split(json, diff, "GPU, after warm-up", gpu, COUNT_OF(gpu));

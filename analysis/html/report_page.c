@@ -9,6 +9,8 @@
 #include "analysis/render/report_rows.h"
 #include "analysis/report/timelines.h"
 
+#include <ctype.h>
+
 struct report_page {
     const struct profile *profile;
     const struct view *view;
@@ -52,13 +54,10 @@ static void write_split(struct json *json, const struct profile *profile)
     json_open(json, "splits", '[');
     for (int steady = 0; steady <= 1; steady++) {
         json_open(json, NULL, '{');
+        const char *title = steady ? "after warm-up" : split_title(profile);
         payload_owned(
             json, "title",
-            format_text("%s: %s",
-                        steady ? "After warm-up"
-                        : selects_by_time(&profile->selection) || profile->selection.range
-                            ? "What is selected"
-                            : "Whole run",
+            format_text("%c%s: %s", toupper(*title), title + 1,
                         units_time((steady ? &wall->steady : &wall->whole)->wall_ns).text));
         json_open(json, "strips", '[');
         write_strip(json, profile, "host", "Host", steady);

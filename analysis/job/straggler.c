@@ -1,8 +1,8 @@
 /* Ranks that move in step all take equally long. The straggler is the one that waits least. */
 #include "analysis/job/job.h"
 
-#include "analysis/model/rank.h"
 #include "analysis/model/tally.h"
+#include "analysis/support/quantile.h"
 #include "analysis/support/units.h"
 
 static int64_t own_ns(const struct member *member)

@@ -1,7 +1,7 @@
 #include "analysis/model/amount.h"
 
-#include "analysis/model/rank.h"
 #include "analysis/support/map.h"
+#include "analysis/support/quantile.h"
 
 /* The middle of a value's first ten bits is within 0.1% of it. */
 #define KEPT_BITS 10

@@ -79,6 +79,8 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
                      "%s had not finished when the process or its context ended", call);
         if (row->api_ns != UNMEASURED)
             note_stuck_work(audit, row->id, call);
+        else if (!audit->unreturned_call)
+            audit->unreturned_call = copy_text(call);
         free(call);
     }
     if (row->tags & TAG_SERIALIZED)
@@ -170,6 +172,8 @@ static void warn_of_pending(struct audit *audit)
                      each->is_whole ? "been written" : state);
         if (each->returned)
             note_stuck_work(audit, each->of, each->call);
+        else if (!each->is_whole && !audit->unreturned_call)
+            audit->unreturned_call = copy_text(each->call);
     }
     /* Behind a hung kernel there can be a full queue of others, with more warnings than are shown.
      */
@@ -203,6 +207,16 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
     warn_of_pending(audit);
 }
 
+char *audit_describe_hang(const struct audit *audit)
+{
+    if (!audit->unreturned_call || !audit->stuck_count)
+        return NULL;
+    return format_text(
+        "Ended while stuck: a call %s never returned, and the GPU never finished the "
+        "call %s.",
+        audit->unreturned_call, audit->oldest_stuck_call);
+}
+
 static void release_pending(void *record)
 {
     struct pending *pending = record;
@@ -215,5 +229,6 @@ void audit_release(struct audit *audit)
     census_release(&audit->census);
     id_set_clear(&audit->final_ids);
     free(audit->oldest_stuck_call);
+    free(audit->unreturned_call);
     map_clear(&audit->pending, release_pending);
 }

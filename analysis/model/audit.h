@@ -18,6 +18,7 @@ struct audit {
     /* Work that was issued and never finished. */
     int64_t stuck_count, oldest_stuck_id;
     char *oldest_stuck_call;
+    char *unreturned_call; /* one of those that never returned, or NULL */
 };
 
 /* Takes every row. */
@@ -25,6 +26,9 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
 
 /* Warns of what shows only once all rows are in, and the trace is linked. */
 void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending);
+/* After that: a sentence if it ends with the host waiting for such work, else NULL. The caller
+ * frees it. */
+char *audit_describe_hang(const struct audit *audit);
 void audit_release(struct audit *audit);
 
 #endif

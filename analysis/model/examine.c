@@ -39,6 +39,7 @@ static void study_trace(struct examiner *examiner, const struct process *process
                           .path = process->path,
                           .gpu = gpu ? gpu->name : "",
                           .windows = &process->windows,
+                          .wall.hang = process->hang,
                           .selection = examiner->selection};
     study_begin(&study, process->wall_ns, is_beyond_belief(examiner, process));
     examiner->take(examiner->context, process, &study);
@@ -68,8 +69,10 @@ static bool examine_file(struct examiner *examiner, struct process *process,
            (totals_add_process(examiner->totals, process) ||
             FAIL(problem, 0, "the times or sizes are too large to add up")) &&
            loader_finish(&loader, process->wall_ns, problem);
-    if (read)
+    if (read) {
         audit_finish(&audit, &trace, reader_ending(reader));
+        process->hang = audit_describe_hang(&audit);
+    }
     audit_release(&audit);
     reader_close(reader);
     loader_release(&loader);

@@ -200,6 +200,7 @@ void process_release(struct process *process)
     free(process->version);
     free(process->driver);
     free(process->write_error);
+    free(process->hang);
     windows_release(&process->windows);
     map_clear(&process->gpus, release_gpu);
 }

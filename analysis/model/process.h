@@ -17,6 +17,7 @@ struct process {
     char *path;
     char *command, *host, *job, *launch, *rank, *driver, *version;
     char *write_error; /* why the file could not be written to its end */
+    char *hang;        /* see audit_describe_hang */
     struct windows windows;
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;

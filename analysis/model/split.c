@@ -80,6 +80,8 @@ static void paint_run(struct painter *painter)
     }
     paint_calls(painter, study->phases.end_ns);
     paint(painter, PART_PROFILER, painter->now_ns + walk.owed_ns);
+    if (study->wall.hang)
+        paint(painter, PART_WAITING, study->phases.end_ns);
     paint_host(painter, study->phases.end_ns, false, true);
 }
 
@@ -151,6 +153,7 @@ void wall_add(struct wall *sum, const struct wall *wall)
     sum->own_code_idle_ns += wall->own_code_idle_ns;
     sum->setup_ns += wall->setup_ns;
     sum->after_gpu_ns += wall->after_gpu_ns;
+    sum->hang = sum->hang ? sum->hang : wall->hang;
     sum->gpu_unknown |= wall->gpu_unknown;
     sum->gpu_estimated |= wall->gpu_estimated;
 }

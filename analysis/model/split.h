@@ -31,6 +31,7 @@ struct wall {
     /* The steady host code that is more than the dispatch of calls, and that with the GPU idle. */
     int64_t own_code_ns, own_code_idle_ns;
     bool gpu_unknown, gpu_estimated;
+    const char *hang; /* that of the first process that has one */
 };
 
 void wall_add(struct wall *sum, const struct wall *wall);

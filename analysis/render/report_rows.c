@@ -69,6 +69,16 @@ void list_facts(const struct profile *profile, fact_taker *take, void *context)
     list_sampling(totals, take, context);
 }
 
+const char *split_title(const struct profile *profile)
+{
+    if (selects_by_time(&profile->selection) || profile->selection.range)
+        return "selected";
+    for (size_t i = 0; i < profile->process_count; i++)
+        if (has_windows(&profile->processes[i].windows))
+            return "recorded";
+    return "whole run";
+}
+
 void list_split_notes(const struct profile *profile, fact_taker *take, void *context)
 {
     const struct wall *wall = &profile->model.wall;
@@ -84,6 +94,12 @@ void list_split_notes(const struct profile *profile, fact_taker *take, void *con
              format_text(
                  "Start-up includes %s before the first CUDA call and %s after the last GPU work.",
                  units_time(wall->before_cuda_ns).text, units_time(wall->after_gpu_ns).text));
+    int64_t later_ns = wall->steady.parts_ns[PART_STARTUP];
+    if (reaches(later_ns, NOTABLE_PERCENT, wall->steady.wall_ns))
+        give(take, context, "",
+             format_text(
+                 "After warm-up includes %s of later start-up, which the verdict leaves out.",
+                 units_time(later_ns).text));
 }
 
 size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOTAL_LINES])
@@ -98,7 +114,7 @@ size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOT
         {"Start-up: setup calls and first launches (host)", UNMEASURED, &totals->startup_ns},
         {"The profiler's own cost (host)", UNMEASURED, &totals->profiler_ns},
         {"The profiler's events between queued work (GPU)", UNMEASURED, &totals->profiler_gpu_ns},
-        {"The profiler's own thread (CPU)", UNMEASURED, &totals->writer_cpu_ns},
+        {"The profiler's own threads (CPU)", UNMEASURED, &totals->writer_cpu_ns},
     };
     size_t count = 0;
     for (size_t i = 0; i < MOST_TOTAL_LINES; i++) {

@@ -10,6 +10,9 @@ void list_facts(const struct profile *profile, fact_taker *take, void *context);
 /* Likewise what must be said below the split, with no leads. */
 void list_split_notes(const struct profile *profile, fact_taker *take, void *context);
 
+/* What the first half of the split covers: "whole run", "recorded" or "selected". */
+const char *split_title(const struct profile *profile);
+
 #define TOTALS_TITLE "Totals, summed over threads and streams"
 #define MOST_TOTAL_LINES 8
 

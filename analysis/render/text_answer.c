@@ -34,9 +34,9 @@ void text_split(struct report *report)
         gpu = map_next(gpu);
     fputc('\n', out);
     page_styled(&report->page, STYLE_HEADING, "Where the time went  ");
-    fprintf(out, "%16s %16s    ", "whole run", "after warm-up");
+    fprintf(out, "%16s %16s    ", split_title(report->profile), "after warm-up");
     page_styled(&report->page, STYLE_HEADING, "GPU");
-    fprintf(out, "%19s %16s\n", "whole run", "after warm-up");
+    fprintf(out, "%19s %16s\n", split_title(report->profile), "after warm-up");
     for (size_t i = 0; i < PART_COUNT; i++, host = map_next(host)) {
         print_slice(report, host, 19);
         if (gpu) {

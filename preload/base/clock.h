@@ -37,6 +37,12 @@ static inline struct timespec to_timespec(int64_t ns)
     return (struct timespec){.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND};
 }
 
+/* The driver gives the time between two events so. */
+static inline int64_t ns_from_ms(float ms)
+{
+    return (int64_t)((double)ms * MS + (ms < 0 ? -0.5 : 0.5));
+}
+
 static inline void sleep_ns(int64_t ns)
 {
     struct timespec time = to_timespec(ns);

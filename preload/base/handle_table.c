@@ -1,5 +1,7 @@
 #include "preload/base/handle_table.h"
 
+#include "preload/base/hash.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -34,7 +36,7 @@ SELDOM static struct handle_entry *add(struct handle_entry *_Atomic *bucket, con
 void *handle_table_entry(struct handle_table *table, const void *handle, size_t size)
 {
     /* Fibonacci hashing: handles are aligned addresses, so their low bits say little. */
-    size_t slot = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - HANDLE_BUCKET_BITS);
+    size_t slot = ((uintptr_t)handle * HASH_FACTOR) >> (64 - HANDLE_BUCKET_BITS);
     struct handle_entry *entry = find(table->buckets[slot], handle);
     return entry ? entry : add(&table->buckets[slot], handle, size);
 }

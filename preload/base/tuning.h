@@ -1,8 +1,10 @@
-/* Every threshold and size in the preload, with its reason. */
+/* The preload's thresholds and sizes, each with its reason. Those of sites are in sites/tuning.h.
+ */
 #ifndef SYNCPROF_TUNING_H
 #define SYNCPROF_TUNING_H
 
 #include "preload/base/clock.h"
+#include "preload/format.h"
 
 /* Memory. The driver takes up to 700,000 launches a second, or 300,000 with events, so the buffers
  * ride out a writer that is held up for 180 ms, and the events for 100 ms. */
@@ -50,7 +52,7 @@
 #define REPLAY_LAG_NS (200 * US)
 /* With PENDING_AFTER_NS, this bounds what a killed process loses. */
 #define FLUSH_EVERY_NS (20 * MS)
-#define PENDING_AFTER_NS (200 * MS)
+#define PENDING_AFTER_NS (TRACE_PENDING_AFTER_MS * MS)
 
 /* The longest that an exit or a context's destruction is held up for work still on the GPU. */
 #define COLLECT_DEADLINE_NS SECOND

@@ -1,7 +1,7 @@
 /* Our clock_gettime and gettimeofday. Unless clocks are watched, each is one test and a jump. */
+#include "preload/base/interposing.h"
 #include "preload/base/loader.h"
 #include "preload/clocks/watch.h"
-#include "preload/hooks/forward.h"
 
 __attribute__((noinline)) static int watch_clock_gettime(clockid_t clock, struct timespec *time,
                                                          const void *caller)

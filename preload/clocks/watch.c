@@ -1,11 +1,11 @@
 #include "preload/clocks/watch.h"
 
+#include "preload/base/interposing.h"
 #include "preload/base/loader.h"
 #include "preload/base/settings.h"
 #include "preload/base/tuning.h"
 #include "preload/clocks/python_time.h"
 #include "preload/clocks/readings.h"
-#include "preload/hooks/forward.h"
 #include "preload/sites/modules.h"
 #include "preload/sites/site.h"
 #include "preload/window/window.h"

@@ -13,7 +13,7 @@ enum event_reading gpu_clock_since_anchor(const struct gpu_clock *clock, CUevent
 {
     float ms = 0;
     CUresult result = driver.event_elapsed(&ms, clock->anchor, event);
-    *ns = (int64_t)((double)ms * MS + (ms < 0 ? -0.5 : 0.5));
+    *ns = ns_from_ms(ms);
     return event_reading_of(result);
 }
 

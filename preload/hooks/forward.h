@@ -7,7 +7,8 @@
 #ifndef SYNCPROF_FORWARD_H
 #define SYNCPROF_FORWARD_H
 
-#include <stdbool.h>
+#include "preload/base/interposing.h"
+
 #include <stdint.h>
 
 typedef uint64_t word;
@@ -45,8 +46,6 @@ typedef uint64_t word;
 
 typedef int cuda_function(WORD_PARAMETERS(WORD_COUNT));
 
-#define EXPORTED __attribute__((visibility("default")))
-
 /* "A symbol failed to resolve", in both the driver's numbering and the runtime's. */
 #define ERROR_NO_SUCH_FUNCTION 302
 
@@ -55,9 +54,5 @@ static inline int forward(cuda_function *function, const word *w)
     return function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11],
                     w[12]);
 }
-
-/* While set, hooks on this thread only forward: the call is ours, the driver's own, or one that we
- * have already seen on its way through another interposer. */
-extern _Thread_local bool inside_hook;
 
 #endif

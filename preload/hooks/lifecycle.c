@@ -110,8 +110,7 @@ void after_elapsed_time(const word *arguments)
     struct call *call = call_in_progress();
     if (!call || !(call->request.traits & READS_ELAPSED_TIME) || !arguments[0])
         return;
-    double read_ns = (double)*(const float *)arguments[0] * MS;
-    call->outcome.read_ns = (int64_t)(read_ns < 0 ? read_ns - 0.5 : read_ns + 0.5);
+    call->outcome.read_ns = ns_from_ms(*(const float *)arguments[0]);
 }
 
 void after_lookup_by_name(const word *arguments)

@@ -1,5 +1,5 @@
 /* What NVTX calls. Each binary has its own copy of NVTX, which asks us once to fill its tables. */
-#include "preload/hooks/forward.h"
+#include "preload/base/interposing.h"
 #include "preload/ranges/ranges.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "preload/ranges/ranges.h"
 
+#include "preload/base/interposing.h"
 #include "preload/base/tuning.h"
 #include "preload/buffer/call_buffer.h"
-#include "preload/hooks/forward.h"
 #include "preload/ranges/range.h"
 #include "preload/sites/site.h"
 #include "preload/window/plan.h"

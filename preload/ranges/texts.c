@@ -1,5 +1,6 @@
 #include "preload/ranges/texts.h"
 
+#include "preload/base/hash.h"
 #include "preload/base/tuning.h"
 #include "preload/base/utf8.h"
 
@@ -28,10 +29,7 @@ void text_copy(char copy[TEXT_BYTES], struct text text)
 
 static struct known_text *_Atomic *bucket_of(const char *bytes)
 {
-    unsigned hash = 0;
-    for (; *bytes; bytes++)
-        hash = hash * 31 + (unsigned char)*bytes;
-    return &buckets[hash % NVTX_TEXT_BUCKETS];
+    return &buckets[hash_text(0, bytes) % NVTX_TEXT_BUCKETS];
 }
 
 static struct known_text *find(struct known_text *known, const char *bytes)

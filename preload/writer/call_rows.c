@@ -3,10 +3,10 @@
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/kernels.h"
-#include "preload/sites/site_cells.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
+#include "preload/writer/site_cells.h"
 
 struct kernel_cells {
     char symbol[sizeof((struct kernel_label *)0)->symbol];

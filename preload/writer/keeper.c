@@ -1,8 +1,8 @@
 #include "preload/writer/keeper.h"
 
+#include "preload/base/interposing.h"
 #include "preload/base/own_thread.h"
 #include "preload/base/tuning.h"
-#include "preload/hooks/forward.h"
 
 #include <semaphore.h>
 #include <stddef.h>

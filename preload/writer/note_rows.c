@@ -3,8 +3,8 @@
 #include "preload/base/settings.h"
 #include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
-#include "preload/sites/site_cells.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/site_cells.h"
 #include "preload/writer/summary.h"
 
 static void begin_row(uint64_t id, enum trace_kind kind, const char *api, const char *name,

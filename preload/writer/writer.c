@@ -1,10 +1,10 @@
 #include "preload/writer/writer.h"
 
+#include "preload/base/interposing.h"
 #include "preload/base/message.h"
 #include "preload/base/no_cancel.h"
 #include "preload/base/own_thread.h"
 #include "preload/gpu/contexts.h"
-#include "preload/hooks/forward.h"
 #include "preload/window/window.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/descriptor.h"

@@ -1,5 +1,5 @@
-/* The profiler's own thread, which reads events and writes the file. Any other thread may call,
- * even from a signal handler once it has started, and none is a cancellation point. */
+/* The writer: the profiler's thread that reads events and makes the rows. Any other thread may
+ * call, even from a signal handler once it has started, and none is a cancellation point. */
 #ifndef SYNCPROF_WRITER_H
 #define SYNCPROF_WRITER_H
 

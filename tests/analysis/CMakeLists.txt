@@ -1,4 +1,4 @@
-foreach(name test_no_trace test_number test_rank test_statistics test_units test_utf8)
+foreach(name test_no_trace test_number test_quantile test_statistics test_units test_utf8)
   add_unit_test(${name} analysis)
 endforeach()
 add_python_tests()

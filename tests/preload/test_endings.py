@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import json
 import os
 import signal
 import subprocess
@@ -211,6 +212,14 @@ class OrderlyEndings(FakeCase):
         self.assertEqual(unfinished, ["cuLaunchKernel", "cuCtxSynchronize"])
         self.assertEqual((len(trace.find(kind="memory")), trace.rows[-1].name), (1, "end"))
         self.assertIn("next: syncprof report", self.done.stderr)
+        report = json.loads(self.execute(SYNCPROF, "report", "--format=json", trace.path).stdout)
+        self.assertRegex(report["verdict"]["message"], "^Ended while stuck: .*cuCtxSynchronize")
+        self.assertEqual((report["verdict"]["after_gpu_ns"], report["findings"]), (0, []))
+        self.run_program(launch_ten, env={"SYNCPROF_OUTPUT": "whole"})
+        done = self.execute(
+            SYNCPROF, "diff", "whole", trace.path, "--fail-above=launches=5", status=2
+        )
+        self.assertIn("ended while stuck", done.stderr)
 
 
 class ViolentEndings(FakeCase):

@@ -1,6 +1,6 @@
 /* Exact order statistics of one or more values that are not negative, in linear time. */
-#ifndef SYNCPROF_MODEL_RANK_H
-#define SYNCPROF_MODEL_RANK_H
+#ifndef SYNCPROF_SUPPORT_QUANTILE_H
+#define SYNCPROF_SUPPORT_QUANTILE_H
 
 #include <stddef.h>
 #include <stdint.h>

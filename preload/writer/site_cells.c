@@ -1,4 +1,4 @@
-#include "preload/sites/site_cells.h"
+#include "preload/writer/site_cells.h"
 
 #include "preload/base/cache_line.h"
 #include "preload/base/settings.h"

@@ -1,7 +1,7 @@
 /* Medians and percentiles agree with sorting. */
 #include "tests/unit.h"
 
-#include "analysis/model/rank.h"
+#include "analysis/support/quantile.h"
 
 #include <stdlib.h>
 

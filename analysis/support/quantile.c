@@ -1,4 +1,4 @@
-#include "analysis/model/rank.h"
+#include "analysis/support/quantile.h"
 
 #define DIGIT_BITS 8
 #define DIGIT_VALUES (1 << DIGIT_BITS)
