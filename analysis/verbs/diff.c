@@ -21,7 +21,7 @@ static const char help[] =
     "                     be given several times\n"
     "  --per RANGE        compare the steady state per occurrence of this NVTX range, so that\n"
     "                     the runs may differ in length; * and ? are wildcards\n"
-    "  --format FORMAT    text (the default), json, csv, markdown, or html: one page with a\n"
+    "  --format FORMAT    text (the default), json, csv, markdown or html; that is a page with a\n"
     "                     plot and timelines, which works offline\n"
     "  -o, --output FILE  write the diff to FILE instead of standard output\n"
     "  --limit N|all      changes in each section (default: a screenful as text)\n"

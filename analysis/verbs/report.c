@@ -14,7 +14,7 @@ static const char help[] =
     "A TRACE is a file, a folder of them, or - for standard input. Several are summed, and the\n"
     "ranks of a job are also compared.\n"
     "\n"
-    "  --format FORMAT    text (the default), json, csv, markdown, or html: one page with a\n"
+    "  --format FORMAT    text (the default), json, csv, markdown or html; that is a page with a\n"
     "                     plot and a timeline, which works offline\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"

@@ -11,14 +11,7 @@
 /* Generated code belongs to no module, so it is remembered by the page. */
 #define PAGE_BYTES 4096
 
-struct calling_module {
-    struct calling_module *next;
-    uintptr_t start, end;
-    const struct symbol_set *set;
-    cuda_function *definitions[];
-};
-
-READ_MOSTLY static struct calling_module *_Atomic callers;
+READ_MOSTLY struct calling_module *_Atomic calling_modules;
 
 static void *find_other(void *handle, const char *symbol, const char *version)
 {
@@ -99,19 +92,17 @@ SELDOM static cuda_function *add_caller(const void *caller, const struct symbol_
         free(module);
         return NULL;
     }
-    module->next = callers;
-    while (!atomic_compare_exchange_weak(&callers, &module->next, module))
+    module->next = calling_modules;
+    while (!atomic_compare_exchange_weak(&calling_modules, &module->next, module))
         continue;
     return definition;
 }
 
 cuda_function *next_definition(const void *caller, const struct symbol_set *set, int index)
 {
-    for (const struct calling_module *module = callers; module; module = module->next) {
-        if (module->set == set && (uintptr_t)caller >= module->start &&
-            (uintptr_t)caller < module->end && module->definitions[index])
-            return module->definitions[index];
-    }
+    cuda_function *known = known_definition(caller, set, index);
+    if (known)
+        return known;
     int saved_errno = errno;
     cuda_function *definition = add_caller(caller, set, index);
     errno = saved_errno;

@@ -32,17 +32,24 @@ static const char *const symbols[SYMBOL_COUNT] = {
 static const struct symbol_set cudart_12 = {"libcudart.so.12", symbols, SYMBOL_COUNT};
 static const struct symbol_set cudart_13 = {"libcudart.so.13", symbols, SYMBOL_COUNT};
 
+__attribute__((noinline)) static int take_in(const void *caller, const struct symbol_set *set,
+                                             int index, const struct runtime_hook *hook,
+                                             const word *arguments)
+{
+    cuda_function *real = next_definition(caller, set, index);
+    return real ? runtime_intercept(hook, real, arguments) : ERROR_NO_SUCH_FUNCTION;
+}
+
 #define WRAPPER(major, symbol, words, ...)                                                         \
     EXPORTED int runtime_##major##_##symbol(WORD_PARAMETERS(words));                               \
     int runtime_##major##_##symbol(WORD_PARAMETERS(words))                                         \
     {                                                                                              \
         static const struct runtime_hook hook = {__VA_ARGS__};                                     \
-        cuda_function *real =                                                                      \
-            next_definition(__builtin_return_address(0), &cudart_##major, INDEX_##symbol);         \
-        if (!real)                                                                                 \
-            return ERROR_NO_SUCH_FUNCTION;                                                         \
-        return window_is_open() ? runtime_intercept(&hook, real, WORD_ARRAY(words))                \
-                                : PASS_ON(real, words);                                            \
+        const void *caller = __builtin_return_address(0);                                          \
+        cuda_function *real = known_definition(caller, &cudart_##major, INDEX_##symbol);           \
+        if (real && !window_is_open())                                                             \
+            return PASS_ON(real, words);                                                           \
+        return take_in(caller, &cudart_##major, INDEX_##symbol, &hook, WORD_ARRAY(words));         \
     }                                                                                              \
     __asm__(".symver runtime_" #major "_" #symbol ", " #symbol "@libcudart.so." #major);
 

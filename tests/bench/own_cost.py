@@ -49,7 +49,9 @@ UNAVAILABLE = 77
 def cost_ns(sample, command, folder, settings=None):
     """None if work was dropped, which makes calls cheaper."""
     env = workers.syncprof(sample).env | {"LD_LIBRARY_PATH": ""} | (settings or {})
-    output = workers.output_of(command, folder, env)
+    # Those with a shut window would each say that it never opened.
+    quiet = {"stderr": subprocess.DEVNULL} if "SYNCPROF_WINDOW" in env else {}
+    output = workers.output_of(command, folder, env, **quiet)
     if env["LD_PRELOAD"]:
         meta = workers.take_closing_rows(folder / "trace.csv")
         if workers.dropped_work(meta) or int(meta["dropped_ranges"]):

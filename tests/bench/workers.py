@@ -88,11 +88,11 @@ TORCH_PROFILER = Tool(options=("--torch-profiler",))
 CUPTI = Tool({"CUDA_INJECTION64_PATH": BUILD / "tests" / "gpu" / "libcupti_judge.so"})
 
 
-def output_of(command, folder, env):
+def output_of(command, folder, env, **options):
     """Runs one of the benchmark's own programs to its end."""
     program, *arguments = command
     words = [PROGRAMS / program, *map(str, arguments)]
-    return subprocess.check_output(words, env=full_environment(env), cwd=folder)
+    return subprocess.check_output(words, env=full_environment(env), cwd=folder, **options)
 
 
 class Worker:

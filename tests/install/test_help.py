@@ -73,8 +73,8 @@ class Completion(HelpCase):
 
     def test_values_are_ones_that_the_command_takes(self):
         cases = (
-            (["report", TRACE], "--format", {"text", "json", "csv", "markdown"}),
-            (["diff", TRACE, TRACE], "--format", {"text", "json", "csv", "markdown"}),
+            (["report", TRACE], "--format", {"text", "json", "csv", "markdown", "html"}),
+            (["diff", TRACE, TRACE], "--format", {"text", "json", "csv", "markdown", "html"}),
             (["report", TRACE], "--table", {"split", "sites", "calls", "ranks"}),
             (["report", TRACE], "--sort", {"count", "launch_overhead", "name"}),
             (["report", TRACE], "--limit", {"all"}),
