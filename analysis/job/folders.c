@@ -1,5 +1,6 @@
 #include "analysis/job/folders.h"
 
+#include "analysis/reader/input.h"
 #include "analysis/reader/reader.h"
 #include "analysis/support/containers.h"
 #include "analysis/support/files.h"
@@ -25,17 +26,23 @@ static bool is_named_as_a_table(const char *name)
     return fnmatch("*.[ct]sv?(.gz)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-/* A trace can have any name, so its header decides. A damaged one is kept, to be refused later. */
-static void add_if_trace(struct trace_list *list, const FTSENT *file)
+/* A trace can have any name, so its header decides. A damaged one counts, to be refused later. */
+static bool is_trace(const char *path, struct problem *problem)
+{
+    struct reader *reader = reader_open(path, problem);
+    if (!reader)
+        return is_named_as_a_table(path) && !problem->no_trace;
+    reader_close(reader);
+    return true;
+}
+
+static void add_if_trace(struct trace_list *list, const char *path)
 {
     struct problem problem;
-    struct reader *reader = reader_open(file->fts_path, &problem);
-    if (reader)
-        reader_close(reader);
-    if (reader || (is_named_as_a_table(file->fts_name) && !problem.no_trace))
-        add_path(list, file->fts_path);
-    else if (is_named_as_a_table(file->fts_name))
-        message("warning: %s was left out: %s", file->fts_path, problem.cause);
+    if (is_trace(path, &problem))
+        add_path(list, path);
+    else if (is_named_as_a_table(path))
+        message("warning: %s was left out: %s", path, problem.cause);
 }
 
 bool trace_list_add_folder(struct trace_list *list, const char *folder)
@@ -48,7 +55,7 @@ bool trace_list_add_folder(struct trace_list *list, const char *folder)
         if (entry->fts_level > 0 && *entry->fts_name == '.') {
             fts_set(tree, entry, FTS_SKIP); /* such as a notebook's copies of the files */
         } else if (entry->fts_info == FTS_F) {
-            add_if_trace(list, entry);
+            add_if_trace(list, entry->fts_path);
         } else if (entry->fts_errno && entry->fts_info != FTS_SLNONE) {
             message("%s: %s", entry->fts_path, strerror(entry->fts_errno));
             searched = false;
@@ -84,7 +91,7 @@ static bool check_distinct(const struct trace_list *list, const char *output)
             message("%s is named twice, so its calls would count twice", path);
     }
     if (distinct && output && !file_set_add(&files, output)) {
-        message("%s is one of the traces; the report would overwrite it", output);
+        message("%s is one of the traces; the output would overwrite it", output);
         distinct = false;
     }
     file_set_clear(&files);
@@ -98,6 +105,15 @@ bool trace_list_fill(struct trace_list *list, char *const *operands, size_t coun
         if (!add_operand(list, operands[i]))
             return false;
     return check_distinct(list, output);
+}
+
+bool output_spares_traces(const char *output)
+{
+    struct problem problem;
+    if (!output || !input_can_be_read_again(output) || !is_trace(output, &problem))
+        return true;
+    message("%s is a trace, and the output would overwrite it; give -o another name", output);
+    return false;
 }
 
 void trace_list_release(struct trace_list *list)

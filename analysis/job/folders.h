@@ -21,4 +21,7 @@ bool trace_list_fill(struct trace_list *list, char *const *operands, size_t coun
                      const char *output);
 void trace_list_release(struct trace_list *list);
 
+/* If `output` is any trace, as after `-o *.csv`, prints why and gives false. It may be NULL. */
+bool output_spares_traces(const char *output);
+
 #endif

@@ -45,6 +45,12 @@ static bool read_packed(struct input *input, size_t room, struct problem *proble
     return length >= 0;
 }
 
+bool input_can_be_read_again(const char *path)
+{
+    struct stat status;
+    return !is_standard_input(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 struct input *input_open(const char *path, struct problem *problem)
 {
     FILE *file = is_standard_input(path) ? stdin : fopen(path, "re");

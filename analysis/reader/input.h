@@ -11,6 +11,9 @@
 
 struct input;
 
+/* Whether it is a regular file, and so unlike a pipe loses nothing by being read. */
+bool input_can_be_read_again(const char *path);
+
 /* `-` is standard input. NULL, with the problem set, if the file cannot be opened. */
 struct input *input_open(const char *path, struct problem *problem);
 

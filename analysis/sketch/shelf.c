@@ -2,24 +2,17 @@
 
 #include "analysis/model/examine.h"
 #include "analysis/model/warnings.h"
-
-#include <sys/stat.h>
+#include "analysis/reader/input.h"
 
 struct held {
     struct trace trace;
     struct study study;
 };
 
-static bool can_be_read_again(const char *path)
-{
-    struct stat status;
-    return !is_standard_input(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 void shelf_offer(struct shelf *shelf, const struct process *process, struct study *study,
                  bool is_last)
 {
-    if (!is_last && can_be_read_again(process->path))
+    if (!is_last && input_can_be_read_again(process->path))
         return;
     struct held *held = map_add(&shelf->held, &process, sizeof(struct process *), sizeof *held);
     *held = (struct held){*study->trace, *study};

@@ -4,12 +4,12 @@
 #include "analysis/job/runs.h"
 #include "analysis/model/examine.h"
 #include "analysis/model/warnings.h"
+#include "analysis/reader/input.h"
 #include "analysis/timeline/draft.h"
 #include "analysis/timeline/drawing.h"
 #include "analysis/timeline/lineup.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 struct timeline {
     char *const *paths;
@@ -108,12 +108,6 @@ static void read_from(struct timeline *timeline, size_t first)
             read_trace(timeline, i);
 }
 
-static bool can_be_read_twice(const char *path)
-{
-    struct stat status;
-    return !is_standard_input(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 static void warn_of_job(struct timeline *timeline)
 {
     const struct process *processes = timeline->processes;
@@ -162,7 +156,7 @@ bool timeline_write(char *const *paths, size_t count, const struct selection *se
                                           .see_row = see_row};
     for (size_t i = 0; i < count && !timeline.failed; i++) {
         process_init(&timeline.processes[i], paths[i]);
-        timeline.surveyed[i] = count > 1 && can_be_read_twice(paths[i]);
+        timeline.surveyed[i] = count > 1 && input_can_be_read_again(paths[i]);
         timeline.failed = timeline.surveyed[i] && !runs_survey(&timeline.processes[i]);
     }
     if (!timeline.failed)

@@ -166,6 +166,7 @@ static int compare(char *const *paths, const struct diff_options *options)
                         .for_timelines = options->render == render_diff_html};
     bool made = trace_list_fill(&diff.sides[OLD].traces, &paths[OLD], 1, options->output) &&
                 trace_list_fill(&diff.sides[NEW].traces, &paths[NEW], 1, options->output) &&
+                (options->render != render_diff_html || output_spares_traces(options->output)) &&
                 diff_make(&diff) &&
                 (!diff.for_timelines || html_draw_diff_timelines(&diff, options->rows));
     int status = made ? write_diff(&diff, options) : EXIT_BAD_INPUT;

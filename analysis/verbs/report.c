@@ -59,10 +59,11 @@ static int report_main(int argc, char **argv)
         return verb_misuse(&report_verb, "no trace was given");
     bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
     struct trace_list traces = {0};
-    struct profile *profile = trace_list_fill(&traces, paths, count, options.output)
-                                  ? (draws ? profile_load_for_timelines : profile_load)(
-                                        traces.paths, traces.count, &options.selection)
-                                  : NULL;
+    struct profile *profile = NULL;
+    if (trace_list_fill(&traces, paths, count, options.output) &&
+        (options.render != render_html || output_spares_traces(options.output)))
+        profile = (draws ? profile_load_for_timelines : profile_load)(traces.paths, traces.count,
+                                                                      &options.selection);
     trace_list_release(&traces);
     if (!profile)
         return EXIT_BAD_INPUT;

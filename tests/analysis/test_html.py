@@ -21,6 +21,18 @@ def length(stretch):
     return stretch[1] - stretch[0]
 
 
+class Output(HtmlCase):
+    def test_replaces_an_earlier_page_but_no_trace(self):
+        trace = self.folder / "other.csv"
+        trace.write_bytes(Q4.read_bytes())
+        for words in ["report", Q4], ["diff", Q4, Q5]:
+            command = harness.SYNCPROF, *words, "--format=html", "-o"
+            self.assertIn("other.csv is a trace", self.execute(*command, trace, status=2).stderr)
+            self.assertEqual(trace.read_bytes(), Q4.read_bytes())
+            self.execute(*command, "page.html")
+            self.assertEqual(data_of(self.folder / "page.html")["kind"], words[0])
+
+
 class Report(HtmlCase):
     def test_says_what_json_says_of_every_recorded_trace(self):
         for trace in sorted(TRACES.iterdir()):

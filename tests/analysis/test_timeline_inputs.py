@@ -165,6 +165,15 @@ class Outputs(TimelineCase):
             self.assertIn("would overwrite it", done.stderr)
         self.assertEqual(trace.read_bytes(), before)
 
+    def test_nor_is_a_trace_that_it_does_not_read(self):
+        """`-o *.csv` makes the first trace the output."""
+        whole = (self.folder / "job/rank1.csv").read_bytes()
+        packed = gzip.compress(whole)
+        for name, before in ("a.csv", whole), ("b", packed), ("c.csv.gz", packed[:12] + whole):
+            (self.folder / name).write_bytes(before)
+            self.assertIn(f"{name} is a trace", self.timeline("-o", name, "job", status=2).stderr)
+            self.assertEqual((self.folder / name).read_bytes(), before)
+
     def test_a_fault_late_in_the_last_trace_leaves_the_output_as_it_was(self):
         self.write([*rank_rows(1, 2), kernel("k", "soon")], "job/rank1.csv")
         for operand in "job", "job/rank1.csv":
