@@ -275,6 +275,17 @@ class Diff(HtmlCase):
             (old["found"], new["found"], marked), (False, True, ["cudaStreamSynchronize"])
         )
 
+    def test_a_moved_wait_is_marked_where_it_was_and_where_it_is(self):
+        data = self.data("diff", Q4, TRACES / "q4_hidden_wait_fixed.csv")
+        marked = [
+            bar
+            for moment in data["findings"]["items"][0]["moments"]
+            for bar in bars_of(data["timelines"][moment["timeline"]], "thread")
+            if moment["found"] and bar.source == moment["call"]
+        ]
+        self.assertEqual([bar.ink for bar in marked], ["transfers", "waiting"])
+        self.assertGreater(min(bar.blocked_ns for bar in marked), 10 * MS)
+
     def test_a_kernel_on_one_side_has_one_point(self):
         old, new = (loop(9, doing(("launch", name, MS, 5))) for name in ("was", "is"))
         dots = self.data("diff", old, new)["dots"]["items"]
