@@ -5,6 +5,7 @@
 #include "analysis/sketch/pen.h"
 #include "analysis/sketch/tracks.h"
 #include "analysis/sketch/tuning.h"
+#include "analysis/timeline/backlog.h"
 
 #define WORK_NAMED 3
 
@@ -12,6 +13,7 @@ struct drawing {
     struct sketch *sketch;
     const struct study *study;
     const struct trace *trace;
+    const struct hang *hang;
     struct layout layout;
     struct pen pen;
     struct awaited awaited;
@@ -56,15 +58,20 @@ static enum ink host_ink(const struct study *study, const struct call *call)
     return is_transfer(study->trace, call) ? INK_TRANSFERS : INK_LAUNCH;
 }
 
+static enum ink gpu_ink(const struct call *call)
+{
+    return is_launch(call) ? INK_KERNEL : is_copy(call) ? INK_COPY : INK_OTHER;
+}
+
 static void describe_call(struct drawing *drawing, struct bar *bar, const struct call *call,
-                          enum ink ink, enum call_mark guessed)
+                          uint32_t source, enum ink ink, enum call_mark guessed)
 {
     bar->look = look_number(drawing, call->label, call->place,
                             (struct look){.ink = ink,
                                           .tags = call->tags,
                                           .estimated = call->marks & guessed,
                                           .filtered_out = !(call->marks & LISTED)});
-    bar->source = (uint32_t)(call - drawing->trace->calls);
+    bar->source = source;
     bar->range = call->range;
     if (!names_events(call))
         bar->bytes = call->bytes;
@@ -129,21 +136,49 @@ static struct bar *put(struct drawing *drawing, size_t track, struct stretch str
 
 static void draw_call(struct drawing *drawing, const struct call *call)
 {
+    if (never_returned(call, call->tags))
+        return; /* it is among the hang's loose ends */
+    uint32_t source = (uint32_t)(call - drawing->trace->calls);
     enum ink ink = host_ink(drawing->study, call);
     struct bar *bar = put(drawing, drawing->layout.of_thread[call->thread],
                           (struct stretch){call->start_ns, return_ns(call)}, ink, waited_ns(call));
     if (bar) {
-        describe_call(drawing, bar, call, ink, GUESSED_WAIT);
+        describe_call(drawing, bar, call, source, ink, GUESSED_WAIT);
         bar->blocked_ns = waited_ns(call);
         note_wait(drawing, call);
     }
-    if (!is_on_gpu(call))
+    if (!has_gpu_times(call))
         return;
-    ink = is_launch(call) ? INK_KERNEL : is_copy(call) ? INK_COPY : INK_OTHER;
     bar = put(drawing, drawing->layout.of_lane[call->lane],
-              (struct stretch){call->gpu_start_ns, gpu_end_ns(call)}, ink, 0);
+              (struct stretch){call->gpu_start_ns, gpu_end_ns(call)}, gpu_ink(call), 0);
     if (bar)
-        describe_call(drawing, bar, call, ink, GUESSED_GPU);
+        describe_call(drawing, bar, call, source, gpu_ink(call), GUESSED_GPU);
+}
+
+/* The study has not put a pending call to the filters. */
+static bool is_pending_listed(const struct study *study, const struct call *call)
+{
+    const struct selection *selection = study->selection;
+    const struct label *label = label_at(study->trace, call->label);
+    return (!selection->range || (call->range != NONE && study->selected_ranges[call->range])) &&
+           (selects_name(selection, label->name) || selects_name(selection, label->api) ||
+            selects_name(selection, site_of(study->trace, call->place)));
+}
+
+static void draw_loose_end(struct drawing *drawing, const struct loose_end *end)
+{
+    struct call call = *end->call;
+    call.tags |= TAG_UNFINISHED;
+    if (end->source >= drawing->trace->call_count && is_pending_listed(drawing->study, &call))
+        call.marks |= LISTED;
+    enum ink ink = end->on_gpu                        ? gpu_ink(&call)
+                   : never_returned(&call, call.tags) ? INK_WAITING
+                                                      : host_ink(drawing->study, &call);
+    const struct layout *layout = &drawing->layout;
+    size_t track = end->on_gpu ? layout->of_lane[call.lane] : layout->of_thread[call.thread];
+    struct bar *bar = put(drawing, track, end->stretch, ink, 0);
+    if (bar)
+        describe_call(drawing, bar, &call, end->source, ink, 0);
 }
 
 static void widen(struct stretch *stretch, struct stretch more)
@@ -191,8 +226,7 @@ static void draw_ranges(struct drawing *drawing)
     for (uint32_t i = 0; i < trace->range_count; i++) {
         const struct range *range = &trace->ranges[i];
         if (range->start_ns != UNMEASURED)
-            draw_range(drawing, i,
-                       (struct stretch){range->start_ns, range->start_ns + range->host_ns}, false);
+            draw_range(drawing, i, hang_range_stretch(drawing->hang, range), false);
         if (on_gpu[i].to_ns)
             draw_range(drawing, i, on_gpu[i], true);
     }
@@ -229,12 +263,17 @@ static void draw_pauses(struct sketch *sketch, const struct spans *recorded)
     }
 }
 
-void sketch_draw(struct sketch *sketch, const struct study *study, size_t bars)
+void sketch_draw(struct sketch *sketch, const struct study *study, const struct hang *hang,
+                 size_t bars)
 {
     const struct trace *trace = study->trace;
-    struct drawing drawing = {sketch, study, trace, .layout = layout_make(sketch, trace)};
+    struct drawing drawing = {sketch, study, trace, hang,
+                              .layout = layout_make(sketch, trace, hang)};
     drawing.pen = pen_start(sketch, trace, bars);
     awaited_start(&drawing.awaited, trace);
+    /* These go first, while the pen still has bars to give. */
+    for (size_t i = 0; i < hang->count; i++)
+        draw_loose_end(&drawing, &hang->ends[i]);
     EACH_CALL(trace, call)
         draw_call(&drawing, call);
     draw_ranges(&drawing);

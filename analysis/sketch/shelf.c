@@ -12,7 +12,7 @@ struct held {
 void shelf_offer(struct shelf *shelf, const struct process *process, struct study *study,
                  bool is_last)
 {
-    if (!is_last && input_can_be_read_again(process->path))
+    if ((!is_last || !process->complete) && input_can_be_read_again(process->path))
         return;
     struct held *held = map_add(&shelf->held, &process, sizeof(struct process *), sizeof *held);
     *held = (struct held){*study->trace, *study};
@@ -40,15 +40,38 @@ static void release_held(void *record)
     trace_release(&held->trace);
 }
 
+/* One trace on its second way through an examiner. */
+struct loan {
+    shelf_user *use;
+    void *context;
+    bool needs_pending;
+    struct extras extras;
+};
+
+static bool see_row(void *context, const struct row *row, struct loader *loader,
+                    struct problem *problem)
+{
+    return extras_add(&((struct loan *)context)->extras, row, loader, problem);
+}
+
+static void take_trace(void *context, const struct process *process, struct study *study)
+{
+    struct loan *loan = context;
+    if (loan->needs_pending && is_drawable(process)) {
+        extras_finish(&loan->extras, process, study->trace);
+        loan->use(loan->context, study, &loan->extras);
+    } else {
+        loan->use(loan->context, study, &(struct extras){.end_ns = study->phases.end_ns});
+    }
+}
+
 bool shelf_lend(struct shelf *shelf, const struct process *process,
-                const struct selection *selection,
-                void (*use)(void *context, const struct process *process, struct study *study),
-                void *context)
+                const struct selection *selection, shelf_user *use, void *context)
 {
     struct held *held = held_for(shelf, process);
     if (held) {
         held->study.selection = selection;
-        use(context, process, &held->study);
+        use(context, &held->study, &(struct extras){.end_ns = held->study.phases.end_ns});
         release_held(held);
         map_remove(&shelf->held, held);
         return true;
@@ -57,12 +80,15 @@ bool shelf_lend(struct shelf *shelf, const struct process *process,
     struct totals unused = {0};
     struct process again;
     process_init(&again, process->path);
+    struct loan loan = {use, context, .needs_pending = !process->complete};
     struct examiner examiner = {.selection = selection,
                                 .warnings = &repeated,
                                 .totals = &unused,
-                                .take = use,
-                                .context = context};
+                                .take = take_trace,
+                                .see_row = loan.needs_pending ? see_row : NULL,
+                                .context = &loan};
     bool read = examine(&examiner, &again);
+    extras_release(&loan.extras);
     warnings_release(&repeated);
     process_release(&again);
     return read;

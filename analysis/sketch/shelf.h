@@ -5,6 +5,7 @@
 
 #include "analysis/model/process.h"
 #include "analysis/model/study.h"
+#include "analysis/timeline/extras.h"
 
 /* Zeroed, it is empty. */
 struct shelf {
@@ -12,16 +13,18 @@ struct shelf {
 };
 
 /* The last thing to do with a study. If it came from a pipe, or if no trace will be read after it,
- * the shelf takes its memory over and leaves it empty. */
+ * the shelf takes its memory over and leaves it empty. But a file that was cut short is always read
+ * again, for its pending rows, which a study lacks. */
 void shelf_offer(struct shelf *shelf, const struct process *process, struct study *study,
                  bool is_last);
+
+/* The extras have only their `end_ns`, unless the trace was read again for its pending rows. */
+typedef void shelf_user(void *context, struct study *study, const struct extras *extras);
 
 /* Calls `use` with the study of that process, which can be done once. If its trace can no longer be
  * read, prints why and gives false. */
 bool shelf_lend(struct shelf *shelf, const struct process *process,
-                const struct selection *selection,
-                void (*use)(void *context, const struct process *process, struct study *study),
-                void *context);
+                const struct selection *selection, shelf_user *use, void *context);
 bool shelf_holds(const struct shelf *shelf, const struct process *process);
 void shelf_release(struct shelf *shelf);
 

@@ -44,9 +44,18 @@ static struct stretch extent_of(const struct study *study)
     return (struct stretch){spans_start_after(window, 0), window->list[window->count - 1].to_ns};
 }
 
-static size_t count_bars(const struct trace *trace, struct stretch extent)
+/* A trace that was cut short ends with the start of its last row, and a hang is known to go on. */
+static void extend_to(struct stretch *extent, const struct study *study, int64_t end_ns)
 {
-    size_t count = 0;
+    const struct selection *selection = study->selection;
+    if (extent->to_ns && extent->to_ns == study->phases.end_ns)
+        extent->to_ns =
+            most(extent->to_ns, selection->to_ns ? least(end_ns, selection->to_ns) : end_ns);
+}
+
+static size_t count_bars(const struct trace *trace, const struct hang *hang, struct stretch extent)
+{
+    size_t count = hang->count;
     EACH_CALL(trace, call) {
         count += stretches_touch((struct stretch){call->start_ns, return_ns(call)}, extent);
         count += is_on_gpu(call) &&
@@ -68,29 +77,36 @@ struct order {
     struct room room;
 };
 
-static void draw_to_fit(void *context, const struct process *process, struct study *study)
+static void fit(const struct order *order, const struct study *study, const struct hang *hang)
 {
-    (void)process;
-    const struct order *order = context;
     struct sketch *sketch = order->sketch;
-    sketch->extent = extent_of(study);
-    sketch->steady = (struct stretch){study->phases.steady_from_ns, study->phases.steady_to_ns};
-    sketch->moments = allocate_array(sketch->cue_count, sizeof *sketch->moments);
-    for (size_t i = 0; i < sketch->cue_count; i++)
-        sketch->moments[i] = moment_find(study, &sketch->cues[i]);
-    if (sketch->extent.to_ns <= sketch->extent.from_ns)
-        return;
-
-    size_t all = count_bars(study->trace, sketch->extent);
+    size_t all = count_bars(study->trace, hang, sketch->extent);
     int64_t room_bytes = (int64_t)order->room.bytes;
     for (int64_t bars = least(room_bytes / USUAL_BAR_BYTES, (int64_t)all);;) {
-        sketch_draw(sketch, study, (size_t)bars == all ? SIZE_MAX : (size_t)bars);
+        sketch_draw(sketch, study, hang, (size_t)bars == all ? SIZE_MAX : (size_t)bars);
         int64_t bytes = (int64_t)order->room.bytes_of(sketch);
         if (bytes <= room_bytes || !bars)
             return;
         sketch_erase(sketch);
         bars = scale(bars, room_bytes * AIM_PERCENT / 100, bytes);
     }
+}
+
+static void draw_to_fit(void *context, struct study *study, const struct extras *extras)
+{
+    const struct order *order = context;
+    struct sketch *sketch = order->sketch;
+    sketch->extent = extent_of(study);
+    extend_to(&sketch->extent, study, extras->end_ns);
+    sketch->steady = (struct stretch){study->phases.steady_from_ns, study->phases.steady_to_ns};
+    sketch->moments = allocate_array(sketch->cue_count, sizeof *sketch->moments);
+    for (size_t i = 0; i < sketch->cue_count; i++)
+        sketch->moments[i] = moment_find(study, &sketch->cues[i]);
+    if (sketch->extent.to_ns <= sketch->extent.from_ns)
+        return;
+    struct hang hang = hang_find(study->trace, extras);
+    fit(order, study, &hang);
+    hang_release(&hang);
 }
 
 bool album_draw(struct album *album, struct shelf *shelf, const struct selection *selection,

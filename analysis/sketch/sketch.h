@@ -3,6 +3,7 @@
  *
  *     shelf.c     gets the trace back
  *     moment.c    finds the moments
+ *     hang.c      finds what never ended
  *     tracks.c    gives each thread, stream and range a row
  *     pen.c       chooses between a bar and a block
  *     draw.c      puts each call, range and clock read to the pen

@@ -97,7 +97,8 @@ static uint8_t *place_family(struct sketch *sketch, const struct trace *trace,
     return tracks;
 }
 
-static void place_calls(struct layout *layout, struct sketch *sketch, const struct trace *trace)
+static void place_calls(struct layout *layout, struct sketch *sketch, const struct trace *trace,
+                        const struct hang *hang)
 {
     static const struct family threads = {TRACK_THREAD, MOST_THREAD_TRACKS, "threads", name_thread},
                                streams = {TRACK_STREAM, MOST_STREAM_TRACKS, "streams", name_stream};
@@ -108,20 +109,25 @@ static void place_calls(struct layout *layout, struct sketch *sketch, const stru
         if (is_on_gpu(call))
             add_capped(&lanes_ns[call->lane], most(call->exec_ns, 1));
     }
+    for (size_t i = 0; i < hang->count; i++) {
+        const struct loose_end *end = &hang->ends[i];
+        add_capped(end->on_gpu ? &lanes_ns[end->call->lane] : &threads_ns[end->call->thread],
+                   most(end->stretch.to_ns - end->stretch.from_ns, 1));
+    }
     layout->of_thread = place_family(sketch, trace, &threads, threads_ns, trace->threads.count);
     layout->of_lane = place_family(sketch, trace, &streams, lanes_ns, trace->lanes.count);
     free(threads_ns);
     free(lanes_ns);
 }
 
-struct layout layout_make(struct sketch *sketch, const struct trace *trace)
+struct layout layout_make(struct sketch *sketch, const struct trace *trace, const struct hang *hang)
 {
     struct layout layout = {.of_range = allocate_array(trace->range_count, sizeof(uint8_t))};
     uint8_t range_rows = place_ranges(layout.of_range, trace);
     for (uint8_t row = 0; row < range_rows; row++)
         add_track(sketch, TRACK_RANGES, copy_text("Ranges"));
     layout.clocks = add_track(sketch, TRACK_CLOCKS, copy_text("Clock reads"));
-    place_calls(&layout, sketch, trace);
+    place_calls(&layout, sketch, trace, hang);
     layout.first_gpu_range = (uint8_t)sketch->track_count;
     for (uint8_t row = 0; row < range_rows; row++)
         add_track(sketch, TRACK_GPU_RANGES, copy_text("GPU ranges"));

@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_SKETCH_TRACKS_H
 #define SYNCPROF_SKETCH_TRACKS_H
 
+#include "analysis/sketch/hang.h"
 #include "analysis/sketch/sketch.h"
 
 /* Each is, or is a list of, the numbers of tracks. */
@@ -12,7 +13,8 @@ struct layout {
 };
 
 /* Adds the tracks to the sketch. Some may stay empty. */
-struct layout layout_make(struct sketch *sketch, const struct trace *trace);
+struct layout layout_make(struct sketch *sketch, const struct trace *trace,
+                          const struct hang *hang);
 void layout_release(struct layout *layout);
 
 #endif

@@ -2,15 +2,7 @@
 #include "analysis/timeline/drawing.h"
 
 #include "analysis/model/samples.h"
-
-/* The work that a stream never finished. Only the first of it can have been running. */
-struct backlog {
-    const struct call *first;
-    int64_t from_ns; /* the earliest that the first can have started */
-    int64_t behind;
-    unsigned tags;
-    bool is_selected, has_arrow;
-};
+#include "analysis/timeline/backlog.h"
 
 struct walk {
     struct drawing *drawing;
@@ -81,33 +73,6 @@ static void draw_work(struct drawing *drawing, const struct call *call, bool has
     print_work(drawing, call, slice, UNMEASURED);
 }
 
-static bool left_work_unfinished(const struct call *call, unsigned tags)
-{
-    bool holds_stream = is_work(call) || (call->kind == KIND_OTHER && did_run(call));
-    return holds_stream && (tags & (TAG_UNFINISHED | TAG_PENDING)) && call->api_ns != UNMEASURED &&
-           (!is_on_gpu(call) || (call->marks & GUESSED_GPU));
-}
-
-/* Gives whether the call's arrow leads to its stream's backlog. */
-static bool note_backlog(struct backlog *backlog, const struct call *call, unsigned tags,
-                         bool is_selected)
-{
-    if (!left_work_unfinished(call, tags)) {
-        if (!backlog->first && is_on_gpu(call) && !(call->marks & GUESSED_GPU))
-            backlog->from_ns = most(backlog->from_ns, gpu_end_ns(call));
-        return false;
-    }
-    backlog->is_selected |= is_selected;
-    if (backlog->first) {
-        backlog->behind++;
-        return false;
-    }
-    backlog->first = call;
-    backlog->tags = tags;
-    backlog->from_ns = most(backlog->from_ns, return_ns(call));
-    return backlog->has_arrow = is_selected && backlog->from_ns > call->start_ns;
-}
-
 static void draw_backlog(struct drawing *drawing, const struct backlog *backlog, uint32_t lane)
 {
     struct slice_event slice = {.category = "unfinished",
@@ -130,11 +95,11 @@ static void draw_call(struct walk *walk, const struct call *call, bool is_pendin
                                 .start_ns = call->start_ns,
                                 .end_ns = return_ns(call),
                                 .tags = call->tags | (is_pending ? TAG_PENDING : 0U)};
-    if (call->api_ns == UNMEASURED && (slice.tags & (TAG_UNFINISHED | TAG_PENDING)))
+    if (never_returned(call, slice.tags))
         slice.end_ns = most(drawing->extras->end_ns, slice.start_ns);
 
     bool has_work = has_gpu_slice(drawing, call);
-    if (note_backlog(&walk->backlogs[call->lane], call, slice.tags, is_selected)) {
+    if (backlog_note(&walk->backlogs[call->lane], call, slice.tags, is_selected)) {
         slice.chain = chain_of_lane(trace, call->lane);
         slice.begins_arrow = true;
     } else if (has_work && is_selected) {

@@ -1,5 +1,7 @@
 #include "analysis/timeline/drawing.h"
 
+#include "analysis/timeline/backlog.h"
+
 void place_slice(struct drawing *drawing, struct track_key key, struct slice_event *slice)
 {
     slice->track = tracks_place(&drawing->tracks, key, slice->start_ns, slice->end_ns);
@@ -23,8 +25,7 @@ bool is_selected_at(const struct drawing *drawing, int64_t start_ns, uint32_t ra
 
 bool has_gpu_slice(const struct drawing *drawing, const struct call *call)
 {
-    /* Its siblings say nothing of work that hung. */
-    if (!is_on_gpu(call) || ((call->marks & GUESSED_GPU) && (call->tags & TAG_UNFINISHED)))
+    if (!has_gpu_times(call))
         return false;
     return (call->marks & SELECTED) ||
            spans_within(&drawing->study->window, call->gpu_start_ns, gpu_end_ns(call)) > 0;

@@ -8,12 +8,6 @@
 #include "analysis/timeline/extras.h"
 #include "analysis/timeline/tracks.h"
 
-/* Whether its times leave room for the arithmetic. */
-static inline bool is_drawable(const struct process *process)
-{
-    return most(process->latest_ns, process->wall_ns) <= LONGEST_STUDIED_NS;
-}
-
 /* Gives whether the filters left any call. */
 bool draw_trace(struct chrome_json *json, const struct study *study, const struct extras *extras);
 

@@ -4,6 +4,7 @@
 #define SYNCPROF_TIMELINE_EXTRAS_H
 
 #include "analysis/model/process.h"
+#include "analysis/model/thresholds.h"
 #include "analysis/trace/load.h"
 
 /* Beside the trace's own tags. */
@@ -29,6 +30,12 @@ struct extras {
     struct map pending;
     int64_t end_ns; /* how long what never ended is known to have lasted */
 };
+
+/* Whether its times leave room for the arithmetic. */
+static inline bool is_drawable(const struct process *process)
+{
+    return most(process->latest_ns, process->wall_ns) <= LONGEST_STUDIED_NS;
+}
 
 /* Takes each row of a known kind, just after the loader has. */
 bool extras_add(struct extras *extras, const struct row *row, struct loader *loader,

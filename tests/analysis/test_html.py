@@ -11,7 +11,7 @@ from harness import MS, US, Trace
 from html_case import RUNS, TRACES, HtmlCase, bars_of, data_of, labels_of, table_of
 from program import doing, loop
 from ranks import write_job
-from synthetic import as_csv, complete, kernel
+from synthetic import WALL_NS, as_csv, call, complete, kernel
 
 Q4 = TRACES / "q4_hidden_wait.csv"
 Q5 = TRACES / "pytorch_q5_nvtx_range.csv"
@@ -31,6 +31,46 @@ class Output(HtmlCase):
             self.assertEqual(trace.read_bytes(), Q4.read_bytes())
             self.execute(*command, "page.html")
             self.assertEqual(data_of(self.folder / "page.html")["kind"], words[0])
+
+
+class Hangs(HtmlCase):
+    def spans(self, timeline, kind):
+        return [(b.name, b.from_ns, b.from_ns + b.length_ns) for b in bars_of(timeline, kind)]
+
+    def test_what_was_unfinished_at_exit_lasts_to_the_end(self):
+        timed = kernel("k", stream=0, gpu_start_ns=MS + 9000, exec_ns=US)
+        hung = kernel("k", stream=0, tags="unfinished")
+        rows = complete(timed, hung, hung, call("sync", "s", None, tags="unfinished"))
+        for side, options in (rows, {}), ("-", {"input": as_csv(rows)}):
+            (timeline,) = self.data("report", side, **options)["timelines"]
+            self.assertEqual(self.spans(timeline, "thread")[3:], [("s", 4 * MS, WALL_NS)])
+            self.assertEqual(self.spans(timeline, "stream")[1:], [("k", 2 * MS + 5000, WALL_NS)])
+
+    def test_pending_rows_are_drawn_on_tracks_that_have_nothing_else(self):
+        def pending(of, kind, state, **cells):
+            detail = f"of={of} kind={kind} state={state}"
+            return {"kind": "pending", "start_ns": of * US, "detail": detail, **cells}
+
+        launch = {"api": "cuLaunchKernel", "api_ns": 50, "tid": 1, "stream": 2, "range": 2}
+        rows = [
+            kernel("done", 50, id=1, tid=1, stream=1, start_ns=0, gpu_start_ns=99, exec_ns=US),
+            pending(2, "range", "call", name="step"),
+            pending(3, "kernel", "gpu", name="stuck", **launch),
+            pending(4, "kernel", "gpu", name="next", **launch),
+            pending(5, "sync", "call", api="cuCtxSynchronize", tid=2, range=2),
+        ]
+        end_ns = 5 * US + 200 * MS
+        for options in [], ["--range=step"], ["--from=2us"]:
+            (timeline,) = self.data("report", rows, *options)["timelines"]
+            self.assertEqual(timeline["extent"][1], end_ns)
+            self.assertEqual(self.spans(timeline, "ranges"), [("step", 2 * US, end_ns)])
+            self.assertEqual(self.spans(timeline, "stream")[-1], ("stuck", 3050, end_ns))
+            self.assertEqual(
+                self.spans(timeline, "thread")[-3:],
+                [("stuck", 3000, 3050), ("next", 4000, 4050), ("cuCtxSynchronize", 5000, end_ns)],
+            )
+            host, work = bars_of(timeline, "thread")[-3], bars_of(timeline, "stream")[-1]
+            self.assertEqual((work.source, work.filtered_out), (host.source, 0))
 
 
 class Report(HtmlCase):
