@@ -1,21 +1,19 @@
 #include "analysis/doctor/command.h"
 
 #include "analysis/doctor/executable.h"
+#include "analysis/doctor/launchers.h"
 #include "analysis/doctor/probe.h"
 #include "analysis/doctor/tuning.h"
 #include "analysis/support/containers.h"
 
-#include <gnu/lib-names.h>
 #include <unistd.h>
 
+#define NAME_IT "Give doctor the program itself"
 #define GO_INSIDE "Put 'syncprof run' after it, directly before the program"
 
 /* They start a program with an environment of their own, whoever runs them. */
 static const char *const resetters[] = {"sudo",   "doas",   "pkexec", "ssh",
                                         "docker", "podman", "kubectl"};
-/* They take options and numbers, and then the program, which inherits their environment. */
-static const char *const launchers[] = {"nice",    "nohup",  "timeout", "time",   "taskset", "chrt",
-                                        "numactl", "ionice", "stdbuf",  "setsid", LD_SO};
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
@@ -75,15 +73,12 @@ static struct env_request read_env(char *const *words)
     return request;
 }
 
-static char *const *first_program_in(char *const *words)
+static bool is_program(const char *word)
 {
-    for (char *path; *words; words++) {
-        if (**words != '-' && (path = executable_find(*words))) {
-            free(path);
-            break;
-        }
-    }
-    return words;
+    char *path = word ? executable_find(word) : NULL;
+    bool is_found = path;
+    free(path);
+    return is_found;
 }
 
 /* Where the walk stands. `command` may point into `script_words`, and those into `script_line`. */
@@ -115,6 +110,15 @@ static struct check not_runnable(const char *name)
                        exists ? "is not an executable file" : "was not found");
 }
 
+/* Only a warning, since the word may belong to an option that we do not know. */
+static struct check nothing_launched(const char *launcher, const char *word)
+{
+    if (!word)
+        return check_found(GRADE_WARNING, NAME_IT, "no program was found after %s", launcher);
+    return check_found(GRADE_WARNING, NAME_IT,
+                       "%s would run %s, which was not found or is not executable", launcher, word);
+}
+
 /* Gives a check with no text if the walk goes on. */
 static struct check take_step(struct walk *walk)
 {
@@ -132,11 +136,10 @@ static struct check take_step(struct walk *walk)
             return check_found(GRADE_FAILED, GO_INSIDE, "%s", request.loses_preload);
         /* A word with a space is the command line of -S. */
         if (*request.command && (request.moves || strchr(*request.command, ' ')))
-            return check_found(GRADE_WARNING, "Give doctor the program itself",
-                               "what env would run is not checked");
+            return check_found(GRADE_WARNING, NAME_IT, "what env would run is not checked");
         next = request.command;
-    } else if (is_among(name, launchers, COUNT_OF(launchers))) {
-        next = first_program_in(walk->command + 1);
+    } else if ((next = launched_command(walk->command)) && !is_program(*next)) {
+        return nothing_launched(name, *next);
     }
     char *line = NULL;
     if (next && *next)

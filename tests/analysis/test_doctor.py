@@ -300,6 +300,14 @@ class Programs(DoctorCase):
             ("env -C / ./elsewhere", "warning: .*not checked"),
             ("env -u", "ok: .*env is"),
             (f"timeout -s KILL 5 {static}", "FAILED: ./static is statically"),
+            ("timeout --signal KILL -vk1 -- 5 true", "ok: .*true is"),
+            ("taskset -c 0 stdbuf -oL -e 0 nice -5 ionice --class 3 true", "ok: .*true is"),
+            ("chrt -b 0 true", "ok: .*true is"),
+            ("timeout 5 ./absent", "warning: timeout would run ./absent, which was not found"),
+            ("taskset 1 absent", "warning: taskset would run absent,"),
+            (f"nice -n 5 absent {static}", "warning: nice would run absent,"),
+            ("nice -n", "warning: no program was found after nice"),
+            ("timeout 5", "warning: no program was found after timeout"),
             ("./sudo true", "FAILED: sudo does not pass LD_PRELOAD on. Put 'syncprof run' after"),
         ):
             self.check(command.split(), pattern)
