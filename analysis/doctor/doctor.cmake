@@ -2,7 +2,7 @@
 target_sources(analysis PRIVATE
   doctor/check.c doctor/command.c doctor/driver.c doctor/executable.c doctor/launchers.c
   doctor/missing_trace.c doctor/overhear.c doctor/probe.c doctor/probe_child.c doctor/self_test.c
-  doctor/surroundings.c)
+  doctor/settings.c doctor/surroundings.c)
 target_link_libraries(analysis PUBLIC ${CMAKE_DL_LIBS})
 
 # The self-test times the kernel that the preload calibrates with.

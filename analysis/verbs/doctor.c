@@ -4,6 +4,7 @@
 #include "analysis/doctor/command.h"
 #include "analysis/doctor/driver.h"
 #include "analysis/doctor/self_test.h"
+#include "analysis/doctor/settings.h"
 #include "analysis/doctor/surroundings.h"
 #include "analysis/doctor/tuning.h"
 #include "analysis/render/page.h"
@@ -68,6 +69,7 @@ static int examine(char *const *command, const char *output, int timeout_s)
     bool has_gpu = show_driver(&tally, timeout_s);
     show(&tally, "NVTX", check_nvtx());
     show(&tally, "preloads", check_preloads());
+    show(&tally, "settings", check_settings());
     show(&tally, "output", check_output(output && *output ? output : TRACE_DEFAULT_PATTERN));
     show(&tally, "addr2line", check_addr2line());
     if (*command)

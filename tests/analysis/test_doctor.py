@@ -27,6 +27,7 @@ CHECKS = [
     "GPUs",
     "NVTX",
     "preloads",
+    "settings",
     "output",
     "addr2line",
     "self-test",
@@ -212,6 +213,13 @@ class Machine(DoctorCase):
             ({"NVTX_INJECTION64_PATH": "/tools/other.so"}, "NVTX", "taken by /tools/other.so"),
             ({"LD_PRELOAD": f"{CLOCK}:/absent.so"}, "preloads", r"/absent.so \(does not load"),
             ({"LD_PRELOAD": f"{CLOCK} {interposer}"}, "preloads", r"interposer.so \(can intercept"),
+            ({"SYNCPROF_WINDOW": "range:step"}, "settings", "range:step, so nothing is recorded"),
+            ({"SYNCPROF_DELAY": "30s"}, "settings", "DELAY=30s, so nothing is recorded"),
+            ({"SYNCPROF_WINDOW": "step"}, "settings", "WINDOW=step is ignored, .* range:NAME"),
+            ({"SYNCPROF_DELAY": "30"}, "settings", "DELAY=30 is ignored, .* with its unit"),
+            ({"SYNCPROF_DURATION": "-1s"}, "settings", "DURATION=-1s is ignored"),
+            ({"SYNCPROF_MAX_SIZE": "1K"}, "settings", "SIZE=1K is ignored, .* from 128K"),
+            ({"SYNCPROF_SAMPLE": "1000001"}, "settings", "ignored, .* to 1000000, or auto"),
             ({"PATH": self.folder}, "addr2line", "Install binutils"),
             ({"TROUBLE": "cuModuleLoadData 221"}, "self_test", "cannot compile"),
             ({"TMPDIR": "/absent"}, "self_test", "not run, .* /absent: No such file"),
@@ -221,6 +229,12 @@ class Machine(DoctorCase):
             with self.subTest(env):
                 self.assert_found(self.doctor(env=env), **{name: f"warning: .*{text}"})
                 self.assertEqual(self.verdict, "Profiling can work, with 1 warning.")
+
+    def test_settings_that_do_no_harm_are_listed(self):
+        values = {"DELAY": "0", "DURATION": "1min", "MAX_SIZE": "2G", "SAMPLE": "auto"}
+        env = {f"SYNCPROF_{name}": value for name, value in values.items()}
+        checks = self.doctor(env=env | {"SYNCPROF_WINDOW": ""})
+        self.assertEqual(checks["settings"], "ok: " + "; ".join(map("=".join, env.items())))
 
     def test_an_output_that_cannot_be_written(self):
         for words, env in (["-o", "absent/t.csv"], {}), ([], {"SYNCPROF_OUTPUT": "absent/%p"}):
