@@ -64,6 +64,14 @@ static struct room place_range(struct drawing *drawing, struct track_key key, st
     return (struct room){slice->track, slice->start_ns, slice->end_ns};
 }
 
+/* As in the report, only the time that the filters leave counts. */
+static int64_t host_ns_of(const struct study *study, const struct range *range)
+{
+    return selects_by_time(study->selection)
+               ? spans_within(&study->window, range->start_ns, range->start_ns + range->host_ns)
+               : range->host_ns;
+}
+
 static void print_range(const struct drawing *drawing, const struct range *range,
                         const struct work *work, struct slice_event slice)
 {
@@ -72,7 +80,7 @@ static void print_range(const struct drawing *drawing, const struct range *range
         {"id", .number = range->id},
         {"domain", .text = label->api},
         {"site", .text = site_of(drawing->trace, range->place)},
-        {"host_ns", .number = range->host_ns},
+        {"host_ns", .number = host_ns_of(drawing->study, range)},
         {"operations", .number = work->operations},
         {"launch_overhead_ns", .number = work->operations ? work->launch_ns : UNMEASURED},
         {"mean_queue_ns", .number = work->queued ? work->queue_ns / work->queued : UNMEASURED},

@@ -266,10 +266,20 @@ class Filters(TimelineCase):
         picture = self.picture(program, "--from", "3ms", "--to", "6ms")
         outer = picture.one("range", name="all")
         self.assertEqual((outer.span, outer.tags), ((3 * MS, 6 * MS), {"clipped"}))
-        self.assertEqual(outer.args["host_ns"], program.calls[1]["api_ns"])
+        self.assertEqual(outer.args["host_ns"], 3 * MS)
         self.assertEqual(picture.names("call"), ["cudaLaunchKernel", "cudaDeviceSynchronize"])
         self.assertGreater(picture.find("call")[-1].end_ns, 8 * MS)
         self.assertEqual(picture.names("kernel"), ["inside"])
+
+    def test_a_clipped_range_has_the_reports_host_time(self):
+        trace = harness.ROOT / "samples" / "traces" / "pytorch_q5_nvtx_range.csv"
+        ranges = self.draw(trace, "--skip-warmup").find("range")
+        report = json.loads(self.report(trace, "--skip-warmup", "--format=json").stdout)
+        self.assertTrue(any("clipped" in each.tags for each in ranges))
+        self.assertEqual(
+            sum(each.args["host_ns"] for each in ranges),
+            sum(row["host_ns"] for row in report["ranges"]),
+        )
 
     def test_other_work_in_that_time_is_set_apart(self):
         for options in ["--range", "inner"], ["--from", "3ms", "--to", "6ms"]:
