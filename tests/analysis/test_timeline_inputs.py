@@ -54,6 +54,27 @@ class Jobs(TimelineCase):
         self.assertEqual(titles(picture)[1], "run 1, rank 1, ./b1.csv on node0")
         self.assertEqual(titles(picture)[2], "run 2, rank 0, ./a0.csv on node0")
 
+    def family_member(self, name, second, host="a", works=True):
+        """It lives for 2 s, and has a job of its own."""
+        origin = meta("origin", f"2026-01-01T00:00:{second:012.9f}Z")
+        work = [kernel("k")] * works
+        self.write(complete(meta("job", name), meta("host", host), origin, *work), f"{name}.csv")
+
+    def test_unranked_processes_that_were_alive_at_once_share_a_clock(self):
+        self.family_member("parent", 0, works=False)
+        self.family_member("child", 1)
+        self.family_member("grandchild", 2.5)
+        script = 'cat child.csv | "$0" timeline parent.csv - grandchild.csv'
+        for picture in self.draw("."), Picture(self.execute("sh", "-c", script, SYNCPROF).stdout):
+            self.assertEqual(offsets_ns(picture), [1000 * MS, 2500 * MS, 0])
+            self.assertNotIn("run ", "".join(titles(picture)))
+
+        self.family_member("elsewhere", 1.5, host="b")
+        self.family_member("later", 4.5)
+        picture = self.draw(".")
+        self.assertEqual(offsets_ns(picture), [1000 * MS, 2500 * MS, 0, 0, 0])
+        self.assertEqual([t[:5] for t in titles(picture)], ["run 1"] * 3 + ["run 2", "run 3"])
+
     def test_recorded_jobs_and_repeats(self):
         job = self.draw(RUNS / "torchrun")
         self.assertRegex("\n".join(titles(job)), "^rank 0, .*\nrank 1, .*\nprocess .*torchrun")
