@@ -66,24 +66,33 @@ static int64_t tally_lane(const struct awaited *awaited, uint32_t lane, const st
     return explained_ns;
 }
 
-void awaited_tally(struct awaited *awaited, const struct call *waiter, struct map *tally)
+struct awaited_scope awaited_scope_of(const struct awaited *awaited, const struct call *waiter)
 {
-    const struct trace *trace = awaited->trace;
-    if (waiter < awaited->seen_to || waited_ns(waiter) == 0)
-        return;
-    catch_up(awaited, waiter);
     bool for_event = waiter->kind == KIND_SYNC && waiter->record != NONE;
     uint32_t own = for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
     /* If its own stream was mostly idle, that was itself waiting for others. */
-    bool own_lane_only =
-        lane_at(trace, own)->stream != UNMEASURED && awaited->busy_count > 1 &&
+    bool own_only =
+        lane_at(awaited->trace, own)->stream != UNMEASURED && awaited->busy_count > 1 &&
         reaches(tally_lane(awaited, own, waiter, NULL), BOUND_PERCENT, waited_ns(waiter));
-    for (uint32_t i = 0; i < awaited->busy_count; i++) {
-        uint32_t lane = awaited->busy_lanes[i];
-        if (own_lane_only ? lane == own
-                          : lane_at(trace, lane)->device == lane_at(trace, own)->device)
-            tally_lane(awaited, lane, waiter, tally);
-    }
+    return (struct awaited_scope){own, own_only};
+}
+
+bool awaited_in_scope(const struct awaited *awaited, struct awaited_scope scope, uint32_t lane)
+{
+    const struct trace *trace = awaited->trace;
+    return scope.own_only ? lane == scope.own
+                          : lane_at(trace, lane)->device == lane_at(trace, scope.own)->device;
+}
+
+void awaited_tally(struct awaited *awaited, const struct call *waiter, struct map *tally)
+{
+    if (waiter < awaited->seen_to || waited_ns(waiter) == 0)
+        return;
+    catch_up(awaited, waiter);
+    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
+    for (uint32_t i = 0; i < awaited->busy_count; i++)
+        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
+            tally_lane(awaited, awaited->busy_lanes[i], waiter, tally);
 }
 
 void awaited_release(struct awaited *awaited)

@@ -7,8 +7,6 @@
 #include "analysis/sketch/tuning.h"
 #include "analysis/timeline/backlog.h"
 
-#define WORK_NAMED 3
-
 struct drawing {
     struct sketch *sketch;
     const struct study *study;
@@ -77,37 +75,14 @@ static void describe_call(struct drawing *drawing, struct bar *bar, const struct
         bar->bytes = call->bytes;
 }
 
-/* How much of the wait the work on one busy lane would explain, were it the only one. */
-static int64_t explained_by_ns(const struct awaited *awaited, uint32_t lane,
-                               const struct call *waiter)
-{
-    struct awaited alone = *awaited;
-    struct map tally = {0};
-    alone.busy_lanes = &lane;
-    alone.busy_count = 1;
-    awaited_tally(&alone, waiter, &tally);
-    int64_t time_ns = 0;
-    for (const struct share *each = map_first(&tally); each; each = map_next(each))
-        time_ns += each->time_ns;
-    map_clear(&tally, NULL);
-    return time_ns;
-}
-
 static uint64_t awaited_tracks(const struct drawing *drawing, const struct call *waiter)
 {
     const struct awaited *awaited = &drawing->awaited;
-    bool for_event = waiter->kind == KIND_SYNC && waiter->record != NONE;
-    uint32_t own = for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
+    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
     uint64_t tracks = 0;
-    for (uint32_t i = 0; i < awaited->busy_count; i++) {
-        uint32_t lane = awaited->busy_lanes[i];
-        uint64_t track = UINT64_C(1) << drawing->layout.of_lane[lane];
-        if (lane == own && lane_at(drawing->trace, own)->stream != UNMEASURED &&
-            reaches(explained_by_ns(awaited, own, waiter), BOUND_PERCENT, waited_ns(waiter)))
-            return track;
-        if (lane_at(drawing->trace, lane)->device == lane_at(drawing->trace, own)->device)
-            tracks |= track;
-    }
+    for (uint32_t i = 0; i < awaited->busy_count; i++)
+        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
+            tracks |= UINT64_C(1) << drawing->layout.of_lane[awaited->busy_lanes[i]];
     return tracks;
 }
 

@@ -3,8 +3,6 @@
 #include "analysis/sketch/tuning.h"
 #include "analysis/support/units.h"
 
-#define MOST_DEVICES 1024
-
 _Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
                "a wait has a bit for each track");
 

@@ -31,14 +31,13 @@ static const struct call *closest_in_lane(const struct awaited *awaited, uint32_
 /* NULL if the trace has no work that was running. `awaited` must have caught up with the waiter. */
 static const struct call *ender_of(const struct awaited *awaited, const struct call *waiter)
 {
-    const struct trace *trace = awaited->trace;
-    bool for_event = waiter->kind == KIND_SYNC && waiter->record != NONE;
-    uint32_t own = for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
-    const struct call *ender = closest_in_lane(awaited, own, waiter, NULL);
-    if (ender && miss_ns(ender, waiter->start_ns + waited_ns(waiter)) <= SAME_MOMENT_NS)
-        return ender;
+    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
+    const struct call *ender = closest_in_lane(awaited, scope.own, waiter, NULL);
+    /* Its own lane can take most of a wait, and yet another end it. */
+    scope.own_only =
+        ender && miss_ns(ender, waiter->start_ns + waited_ns(waiter)) <= SAME_MOMENT_NS;
     for (uint32_t i = 0; i < awaited->busy_count; i++)
-        if (lane_at(trace, awaited->busy_lanes[i])->device == lane_at(trace, own)->device)
+        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
             ender = closest_in_lane(awaited, awaited->busy_lanes[i], waiter, ender);
     return ender;
 }
