@@ -6,7 +6,7 @@
  *     causes.c, moves.c, replacements.c    what moved in each, and its rank
  *     minor.c, words.c, verdict.c          which are worth the screen, and in what words
  *     conditions.c                         what else may be behind it
- *     timelines.c                          which run of each side to draw, and where
+ *     sketches.c                           which run of each side to draw, and where
  */
 #ifndef SYNCPROF_DIFF_DIFF_H
 #define SYNCPROF_DIFF_DIFF_H

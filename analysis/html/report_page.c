@@ -7,7 +7,7 @@
 #include "analysis/html/sketches.h"
 #include "analysis/render/figures.h"
 #include "analysis/render/report_rows.h"
-#include "analysis/report/timelines.h"
+#include "analysis/report/sketches.h"
 
 struct report_page {
     const struct profile *profile;
@@ -16,7 +16,7 @@ struct report_page {
 
 bool html_draw_timelines(struct profile *profile, const struct view *view)
 {
-    return timelines_draw(profile, view->limit ? view->limit : USUAL_FINDINGS, &html_room);
+    return sketches_draw(profile, view->limit ? view->limit : USUAL_FINDINGS, &html_room);
 }
 
 static void write_strip(struct json *json, const struct profile *profile, const char *side,

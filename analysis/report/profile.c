@@ -3,7 +3,7 @@
 #include "analysis/job/roll.h"
 #include "analysis/job/runs.h"
 #include "analysis/model/examine.h"
-#include "analysis/report/timelines.h"
+#include "analysis/report/sketches.h"
 
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
@@ -12,7 +12,7 @@ static void take_trace(void *context, const struct process *process, struct stud
     job_add(&profile->job, process, study);
     findings_add_trace(&profile->findings, study);
     if (profile->for_timelines)
-        timelines_note(profile, process, study);
+        sketches_note(profile, process, study);
 }
 
 static void finish_job(struct profile *profile)

@@ -27,7 +27,7 @@ struct profile {
     struct map slices;   /* of struct slice */
     struct map warnings; /* of struct warning */
 
-    /* See timelines.h. */
+    /* See sketches.h. */
     bool for_timelines;
     struct shelf shelf;
     struct map first_readings; /* from a time to the process in which a reading began then */
@@ -36,7 +36,7 @@ struct profile {
 
 /* Sums the traces. If one cannot be read, prints why and gives NULL. */
 struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection);
-/* The same, but it keeps what timelines_draw needs. */
+/* The same, but it keeps what sketches_draw needs. */
 struct profile *profile_load_for_timelines(char *const *paths, size_t count,
                                            const struct selection *selection);
 void profile_free(struct profile *profile);

@@ -1,14 +1,14 @@
 /* Chooses the processes of a report that get a timeline, and each finding's moment in them. */
-#ifndef SYNCPROF_REPORT_TIMELINES_H
-#define SYNCPROF_REPORT_TIMELINES_H
+#ifndef SYNCPROF_REPORT_SKETCHES_H
+#define SYNCPROF_REPORT_SKETCHES_H
 
 #include "analysis/report/profile.h"
 
 /* For profile_load: notes what is needed of a trace that has just been added to the model. */
-void timelines_note(struct profile *profile, const struct process *process, struct study *study);
+void sketches_note(struct profile *profile, const struct process *process, struct study *study);
 
 /* Fills `album`, with the moments of the first `findings`, of a profile that was loaded with
  * `for_timelines`. On failure, prints why and gives false. */
-bool timelines_draw(struct profile *profile, size_t findings, const struct room *room);
+bool sketches_draw(struct profile *profile, size_t findings, const struct room *room);
 
 #endif

@@ -1,4 +1,4 @@
-#include "analysis/report/timelines.h"
+#include "analysis/report/sketches.h"
 
 #include "analysis/sketch/tuning.h"
 
@@ -9,7 +9,7 @@ static void note_start(struct profile *profile, const struct process *process, i
     *owner = *owner ? *owner : process;
 }
 
-void timelines_note(struct profile *profile, const struct process *process, struct study *study)
+void sketches_note(struct profile *profile, const struct process *process, struct study *study)
 {
     /* The model keeps when each stopwatch and range first began, but not in which trace. */
     const struct model *model = &profile->model;
@@ -61,7 +61,7 @@ static struct sketch *sketch_for(struct profile *profile, const struct member *m
                      format_text("%s: %s", member->label, input_name(member->path)));
 }
 
-bool timelines_draw(struct profile *profile, size_t findings, const struct room *room)
+bool sketches_draw(struct profile *profile, size_t findings, const struct room *room)
 {
     const struct finding *finding = map_first(&profile->findings.list);
     for (size_t i = 0; finding && i < findings && i < MOST_MOMENTS;
