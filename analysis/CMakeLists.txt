@@ -38,8 +38,8 @@ target_link_libraries(analysis PUBLIC m)
 
 # The target has another name than the file, because the library is called syncprof too.
 add_executable(syncprof_command
-  main.c verbs/diff.c verbs/doctor.c verbs/report.c verbs/report_options.c verbs/run.c
-  verbs/timeline.c verbs/verb.c)
+  main.c verbs/diff.c verbs/doctor.c verbs/filters.c verbs/report.c verbs/report_options.c
+  verbs/run.c verbs/timeline.c verbs/verb.c)
 target_link_libraries(syncprof_command PRIVATE analysis)
 set_target_properties(syncprof_command PROPERTIES
   OUTPUT_NAME syncprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,8 +1,8 @@
 #include "analysis/verbs/report_options.h"
 
 #include "analysis/html/html.h"
+#include "analysis/verbs/filters.h"
 
-#define DIGITS "0123456789"
 #define MISUSE(...) verb_misuse(&report_verb, __VA_ARGS__)
 
 static int read_format(struct report_options *options, const char *name)
@@ -24,56 +24,6 @@ static int read_table(struct view *view, const char *name)
         if (strcmp(name, view->only->name) == 0)
             return OPTIONS_READ;
     return MISUSE("unknown table '%s'", name);
-}
-
-/* The unit is required, since the trace has nanoseconds and people think in seconds. */
-static int read_time(const struct verb *verb, int64_t *time_ns, const char *option,
-                     const char *text)
-{
-    static const struct {
-        const char *name;
-        int64_t ns;
-    } units[] = {{"ns", 1},     {"us", US},           {"ms", MS},
-                 {"s", SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
-    char *unit = NULL;
-    double number = strtod(text, &unit);
-    bool is_plain = unit > text && unit == text + strspn(text, DIGITS ".");
-    for (size_t i = 0; is_plain && i < COUNT_OF(units); i++) {
-        if (strcmp(unit + (*unit == ' '), units[i].name) == 0 || (number == 0 && !*unit)) {
-            double ns = number * (double)units[i].ns + 0.5;
-            *time_ns = ns < (double)INT64_MAX ? (int64_t)ns : INT64_MAX;
-            return OPTIONS_READ;
-        }
-    }
-    return verb_misuse(verb, "%s takes a time with its unit, such as 1.5s or 200ms, not '%s'",
-                       option, text);
-}
-
-int filters_read_option(struct filters *filters, int option, char **argv)
-{
-    struct selection *selection = filters->selection;
-    switch (option) {
-    case 'F':
-        return read_time(filters->verb, &selection->from_ns, "--from", optarg);
-    case 'T':
-        filters->has_end = true;
-        return read_time(filters->verb, &selection->to_ns, "--to", optarg);
-    case 'r':
-        selection->range = optarg;
-        return OPTIONS_READ;
-    case 'w':
-        selection->skip_warmup = true;
-        return OPTIONS_READ;
-    default:
-        return verb_bad_option(filters->verb, option, argv);
-    }
-}
-
-int filters_check(const struct filters *filters)
-{
-    if (filters->has_end && filters->selection->to_ns <= filters->selection->from_ns)
-        return verb_misuse(filters->verb, "--to must be later than --from, and than the start");
-    return OPTIONS_READ;
 }
 
 static int check_sort(const struct report_options *options)

@@ -2,7 +2,10 @@
 #include "analysis/timeline/timeline.h"
 
 #include "analysis/job/folders.h"
-#include "analysis/verbs/report_options.h"
+#include "analysis/verbs/filters.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static const char help[] =
     "Usage: syncprof timeline TRACE... [-o FILE.json] [OPTION...]\n"
