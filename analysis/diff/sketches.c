@@ -57,9 +57,8 @@ static struct cue cue_for(const struct change *cause, enum side_id id)
 {
     if (cause->subject == SUBJECT_TOTAL || cause->subject > SUBJECT_SITE)
         return (struct cue){.kind = CUE_STEADY, .about = cause};
-    /* The old run has the wait where it was before it moved. */
-    bool was_elsewhere =
-        id == OLD && cause->moved_from && (cause->status == STATUS_MOVED || !cause->entries[OLD]);
+    /* An added wait has a `moved_from` too, but the old run had nothing in its place. */
+    bool was_elsewhere = id == OLD && cause->status == STATUS_MOVED;
     return (struct cue){.kind = cause->lead == MEASURE_EXEC ? CUE_WORK : CUE_MATCH,
                         .matches = is_in_entry,
                         .wanted = (was_elsewhere ? cause->moved_from : cause)->entries[id],
