@@ -11,7 +11,7 @@ from harness import MS, US, Trace
 from html_case import RUNS, TRACES, HtmlCase, bars_of, data_of, labels_of, table_of
 from program import doing, loop
 from ranks import write_job
-from synthetic import as_csv, complete, kernel
+from synthetic import WALL_NS, as_csv, call, complete, kernel
 
 Q4 = TRACES / "q4_hidden_wait.csv"
 Q5 = TRACES / "pytorch_q5_nvtx_range.csv"
@@ -19,6 +19,58 @@ Q5 = TRACES / "pytorch_q5_nvtx_range.csv"
 
 def length(stretch):
     return stretch[1] - stretch[0]
+
+
+class Output(HtmlCase):
+    def test_replaces_an_earlier_page_but_no_trace(self):
+        trace = self.folder / "other.csv"
+        trace.write_bytes(Q4.read_bytes())
+        for words in ["report", Q4], ["diff", Q4, Q5]:
+            command = harness.SYNCPROF, *words, "--format=html", "-o"
+            self.assertIn("other.csv is a trace", self.execute(*command, trace, status=2).stderr)
+            self.assertEqual(trace.read_bytes(), Q4.read_bytes())
+            self.execute(*command, "page.html")
+            self.assertEqual(data_of(self.folder / "page.html")["kind"], words[0])
+
+
+class Hangs(HtmlCase):
+    def spans(self, timeline, kind):
+        return [(b.name, b.from_ns, b.from_ns + b.length_ns) for b in bars_of(timeline, kind)]
+
+    def test_what_was_unfinished_at_exit_lasts_to_the_end(self):
+        timed = kernel("k", stream=0, gpu_start_ns=MS + 9000, exec_ns=US)
+        hung = kernel("k", stream=0, tags="unfinished")
+        rows = complete(timed, hung, hung, call("sync", "s", None, tags="unfinished"))
+        for side, options in (rows, {}), ("-", {"input": as_csv(rows)}):
+            (timeline,) = self.data("report", side, **options)["timelines"]
+            self.assertEqual(self.spans(timeline, "thread")[3:], [("s", 4 * MS, WALL_NS)])
+            self.assertEqual(self.spans(timeline, "stream")[1:], [("k", 2 * MS + 5000, WALL_NS)])
+
+    def test_pending_rows_are_drawn_on_tracks_that_have_nothing_else(self):
+        def pending(of, kind, state, **cells):
+            detail = f"of={of} kind={kind} state={state}"
+            return {"kind": "pending", "start_ns": of * US, "detail": detail, **cells}
+
+        launch = {"api": "cuLaunchKernel", "api_ns": 50, "tid": 1, "stream": 2, "range": 2}
+        rows = [
+            kernel("done", 50, id=1, tid=1, stream=1, start_ns=0, gpu_start_ns=99, exec_ns=US),
+            pending(2, "range", "call", name="step"),
+            pending(3, "kernel", "gpu", name="stuck", **launch),
+            pending(4, "kernel", "gpu", name="next", **launch),
+            pending(5, "sync", "call", api="cuCtxSynchronize", tid=2, range=2),
+        ]
+        end_ns = 5 * US + 200 * MS
+        for options in [], ["--range=step"], ["--from=2us"]:
+            (timeline,) = self.data("report", rows, *options)["timelines"]
+            self.assertEqual(timeline["extent"][1], end_ns)
+            self.assertEqual(self.spans(timeline, "ranges"), [("step", 2 * US, end_ns)])
+            self.assertEqual(self.spans(timeline, "stream")[-1], ("stuck", 3050, end_ns))
+            self.assertEqual(
+                self.spans(timeline, "thread")[-3:],
+                [("stuck", 3000, 3050), ("next", 4000, 4050), ("cuCtxSynchronize", 5000, end_ns)],
+            )
+            host, work = bars_of(timeline, "thread")[-3], bars_of(timeline, "stream")[-1]
+            self.assertEqual((work.source, work.filtered_out), (host.source, 0))
 
 
 class Report(HtmlCase):
@@ -262,6 +314,17 @@ class Diff(HtmlCase):
         self.assertEqual(
             (old["found"], new["found"], marked), (False, True, ["cudaStreamSynchronize"])
         )
+
+    def test_a_moved_wait_is_marked_where_it_was_and_where_it_is(self):
+        data = self.data("diff", Q4, TRACES / "q4_hidden_wait_fixed.csv")
+        marked = [
+            bar
+            for moment in data["findings"]["items"][0]["moments"]
+            for bar in bars_of(data["timelines"][moment["timeline"]], "thread")
+            if moment["found"] and bar.source == moment["call"]
+        ]
+        self.assertEqual([bar.ink for bar in marked], ["transfers", "waiting"])
+        self.assertGreater(min(bar.blocked_ns for bar in marked), 10 * MS)
 
     def test_a_kernel_on_one_side_has_one_point(self):
         old, new = (loop(9, doing(("launch", name, MS, 5))) for name in ("was", "is"))
