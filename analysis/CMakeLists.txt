@@ -1,6 +1,7 @@
 # Dependencies point one way:
 # verbs -> doctor -> launcher; html, timeline -> render -> diff, report -> sketch, findings -> job
 #       -> model -> trace -> sources -> reader -> support.
+# But sketch/ takes a hung program's unfinished calls from timeline/extras.h and backlog.h.
 add_library(analysis STATIC
   support/catalog.c support/files.c support/map.c support/memory.c support/message.c support/order.c
   support/output.c support/quantile.c support/units.c support/utf8.c

@@ -1,7 +1,7 @@
 #include "analysis/timeline/extras.h"
 
 /* By the trace format, a row is pending only once it is this old. */
-#define PENDING_AGE_NS (200 * MS)
+#define PENDING_AGE_NS (TRACE_PENDING_AFTER_MS * MS)
 
 /* The loader numbers threads and lanes as it meets them, so a new one is this row's. */
 static void note_numbers(struct extras *extras, const struct row *row, const struct trace *trace)

@@ -2,7 +2,6 @@
 
 #include "preload/base/hash.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -16,9 +15,7 @@ static struct handle_entry *find(struct handle_entry *entry, const void *handle)
 SELDOM static struct handle_entry *add(struct handle_entry *_Atomic *bucket, const void *handle,
                                        size_t size)
 {
-    int saved_errno = errno;
     struct handle_entry *entry = allocate_lines(size);
-    errno = saved_errno;
     if (!entry)
         return NULL;
     entry->handle = handle;

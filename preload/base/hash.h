@@ -7,9 +7,9 @@
 /* The golden ratio, as in Fibonacci hashing. */
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
-static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+static inline uint64_t hash_word(uint64_t hash, uint64_t value)
 {
-    hash = (hash ^ word) * HASH_FACTOR;
+    hash = (hash ^ value) * HASH_FACTOR;
     return hash ^ hash >> 32;
 }
 

@@ -78,6 +78,8 @@
  * and for the closing rows, with a few new kernels' and sites' meta rows. */
 #define CAP_BYTES_PER_ROW 640
 #define CAP_CLOSING_BYTES (16 << 10)
+/* Outside a window: several slots for each kernel that a large model has. */
+#define NOTED_LAUNCH_BITS 13
 /* Two for each time that the window opens before the writer has caught up. */
 #define MAX_WINDOW_NOTES 65536
 

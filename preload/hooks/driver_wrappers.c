@@ -21,13 +21,18 @@ static const char *const symbols[HOOK_COUNT] = {
 
 static const struct symbol_set driver_symbols = {NULL, symbols, HOOK_COUNT};
 
+SELDOM static int call_first(const void *caller, int id, const word *arguments)
+{
+    cuda_function *real = next_definition(caller, &driver_symbols, id);
+    return real ? intercept(&hooks[id], real, arguments) : ERROR_NO_SUCH_FUNCTION;
+}
+
 /* With the window shut, even gathering the arguments would cost too much. */
 #define CALL(symbol, words, real)                                                                  \
     const struct hook *hook = &hooks[HOOK_##symbol];                                               \
-    if (!is_unrecorded() || is_always_watched(hook->class) || inside_hook)                         \
-        return intercept(hook, real, WORD_ARRAY(words));                                           \
-    unrecorded_note(hook, a, WORD_ARRAY(words)[1]);                                                \
-    return PASS_ON(real, words);
+    if (is_of_no_interest(hook, a, WORD_ARRAY(words)[1]))                                          \
+        return PASS_ON(real, words);                                                               \
+    return intercept(hook, real, WORD_ARRAY(words));
 
 #define LOOKUP_WRAPPER(symbol, words, slot)                                                        \
     static int symbol##_slot##slot(WORD_PARAMETERS(words))                                         \
@@ -39,10 +44,10 @@ static const struct symbol_set driver_symbols = {NULL, symbols, HOOK_COUNT};
     EXPORTED int symbol(WORD_PARAMETERS(words));                                                   \
     int symbol(WORD_PARAMETERS(words))                                                             \
     {                                                                                              \
-        cuda_function *real =                                                                      \
-            next_definition(__builtin_return_address(0), &driver_symbols, HOOK_##symbol);          \
+        const void *caller = __builtin_return_address(0);                                          \
+        cuda_function *real = known_definition(caller, &driver_symbols, HOOK_##symbol);            \
         if (!real)                                                                                 \
-            return ERROR_NO_SUCH_FUNCTION;                                                         \
+            return call_first(caller, HOOK_##symbol, WORD_ARRAY(words));                           \
         CALL(symbol, words, real)                                                                  \
     }                                                                                              \
     LOOKUP_WRAPPER(symbol, words, 0)                                                               \

@@ -115,7 +115,7 @@ static void watch_call(const struct hook *hook, struct real_call *real)
 static void dispatch(const struct hook *hook, struct real_call *real)
 {
     if (is_unrecorded()) {
-        unrecorded_note(hook, real->arguments[0], real->arguments[1]);
+        unrecorded_note(hook, real->arguments);
         watch_call(hook, real);
     } else if ((hook->class->flags & NO_ROW) ||
                (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {

@@ -6,6 +6,7 @@
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
 #include "preload/gpu/streams.h"
+#include "preload/hooks/unrecorded.h"
 #include "preload/session.h"
 #include "preload/window/window.h"
 #include "preload/writer/writer.h"
@@ -29,6 +30,7 @@ void after_context_create(const word *arguments)
     struct context *context = context_for(*(CUcontext *)arguments[0]);
     if (!context)
         return;
+    unrecorded_forget_launches();
     context->made_by_program = true;
     calibrate(context);
 }
@@ -38,6 +40,7 @@ void after_primary_retain(const word *arguments)
     atomic_int *retains = retains_of(arguments[1]);
     if (retains)
         ++*retains;
+    unrecorded_forget_launches();
     struct context *context = context_for(*(CUcontext *)arguments[0]);
     if (context)
         calibrate(context);
@@ -140,6 +143,7 @@ int64_t before_unload(const word *arguments, struct context *context)
 {
     (void)arguments, (void)context;
     kernels_doubt_handles();
+    unrecorded_forget_launches();
     return 0;
 }
 
@@ -161,5 +165,6 @@ int64_t before_graph_destroy(const word *arguments, struct context *context)
 {
     (void)context;
     program_graph_forget((void *)arguments[0]);
+    unrecorded_forget_launches();
     return 0;
 }

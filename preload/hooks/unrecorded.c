@@ -3,27 +3,36 @@
 #include "preload/gpu/bracket.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
-#include "preload/hooks/roles.h"
 
-__attribute__((noinline)) static void note_graph_launch(void *handle)
+_Atomic word noted_launches[1 << NOTED_LAUNCH_BITS];
+READ_MOSTLY _Atomic word noted_epoch;
+
+/* Or its first launch in the window would pass for the one that loads it. */
+static void note_launch(enum trace_kind kind, word handle)
 {
-    struct program_graph *graph = program_graph_for(handle);
-    if (graph && !graph->launched)
+    word mark = handle + noted_epoch;
+    struct program_graph *graph = kind == KIND_GRAPH ? program_graph_for((void *)handle) : NULL;
+    if (graph)
         graph->launched = true;
+    else if (kind == KIND_KERNEL)
+        kernel_note_unrecorded_launch((void *)handle);
+    atomic_store_explicit(noted_launch_slot(handle), mark, memory_order_release);
 }
 
-/* Launches are noted, or the first in the window would pass for the one that loads the code. */
-void unrecorded_note(const struct hook *hook, word first, word second)
+void unrecorded_note(const struct hook *hook, const word *arguments)
 {
+    word handle = launched_handle(hook, arguments[0], arguments[1]);
     if (window_is_barred()) {
         if (!(hook->class->flags & NO_ROW))
             window_count_missed_call();
-    } else if (hook->class->kind == KIND_KERNEL) {
-        if (hook->roles[0] == FUNCTION || hook->roles[1] == FUNCTION)
-            kernel_note_unrecorded_launch((void *)(hook->roles[0] == FUNCTION ? first : second));
-    } else if (hook->class->kind == KIND_GRAPH) {
-        note_graph_launch((void *)first);
+    } else if (handle) {
+        note_launch(hook->class->kind, handle);
     } else if (hook->class->traits & IS_GATE) {
         bracket_note_unrecorded_gate();
     }
+}
+
+void unrecorded_forget_launches(void)
+{
+    noted_epoch += HASH_FACTOR;
 }

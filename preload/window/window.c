@@ -14,7 +14,7 @@
 
 READ_MOSTLY _Atomic int64_t window_holds = 1;
 
-READ_MOSTLY static atomic_bool counts_missed_calls;
+READ_MOSTLY atomic_bool window_counts_missed_calls;
 static _Atomic uint64_t missed_calls;
 static atomic_bool came_too_soon;
 /* No sooner than the writer's own, which is exact but may be far behind. */
@@ -32,7 +32,7 @@ static bool is_delay_over(int64_t time_ns)
 /* While missed calls are counted, it still matters when it would have been open. */
 static bool is_over(void)
 {
-    return window_is_barred() && !counts_missed_calls;
+    return window_is_barred() && !window_counts_missed_calls;
 }
 
 static bool heeds_trigger(int64_t time_ns)
@@ -188,14 +188,14 @@ void window_keep_time(int64_t time_ns)
 void window_bar(bool counting)
 {
     static atomic_flag barred = ATOMIC_FLAG_INIT;
-    counts_missed_calls = counting;
+    window_counts_missed_calls = counting;
     if (!atomic_flag_test_and_set(&barred))
         window_holds -= WINDOW_BAR;
 }
 
 void window_count_missed_call(void)
 {
-    if (counts_missed_calls && window_holds > -WINDOW_BAR)
+    if (window_counts_missed_calls && window_holds > -WINDOW_BAR)
         missed_calls++;
 }
 

@@ -50,6 +50,7 @@ void window_keep_time(int64_t time_ns);
 
 /* Shuts it for good. With `counting`, the calls that it would have let in are counted. */
 void window_bar(bool counting);
+extern atomic_bool window_counts_missed_calls;
 void window_count_missed_call(void);
 uint64_t window_missed_calls(void);
 

@@ -285,6 +285,8 @@ class Outside(WindowCase):
             cu.cuDevicePrimaryCtxReset_v2(0)
             warm, cold = cu.start().kernel("warm"), cu.kernel("cold")
             cu.launch(warm, US)
+            cu.cuDevicePrimaryCtxReset_v2(0), cu.start()
+            cu.launch(warm, US)
             cu.cuProfilerStart(), cu.launch(warm, US), cu.launch(cold, US), cu.cuProfilerStop()
             stream = cu.stream()
             cu.cuStreamBeginCapture_v2(stream, 0)

@@ -352,7 +352,7 @@ void caller_make_shared_places(struct caller *caller)
         furnish(place);
     }
     for (int i = 0; i < KERNELS; i++) {
-        char name[16];
+        char name[24];
         CUmodule module = NULL;
         snprintf(name, sizeof name, "kernel_%d", i);
         CALL(cuModuleLoadData, 0, &module, "");

@@ -38,7 +38,7 @@ void *calloc(size_t count, size_t size)
 
 int main(void)
 {
-    static char kernels[KERNELS][16];
+    static char kernels[KERNELS][24];
     for (int i = 0; i < KERNELS; i++)
         snprintf(kernels[i], sizeof kernels[i], "kernel_%d", i);
     void *context = NULL;
