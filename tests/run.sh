@@ -4,6 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/setup.sh"
 
+# shellcheck disable=SC2119 # its arguments are options for CMake
 build_with_tests
 get_data_tools || say "could not get them, so the examples that use them are not tested"
 get_browser || say "could not get Chromium, so the web page is not opened"

@@ -159,16 +159,16 @@ static bool prepare_environment(void)
 static int read_window_option(int option)
 {
     const struct {
-        int option;
         const char *flag, *variable, *spelling;
+        int option;
         bool is_valid;
     } options[] = {
-        {'w', "--window", "SYNCPROF_WINDOW", TRIGGER_SPELLING,
+        {"--window", "SYNCPROF_WINDOW", TRIGGER_SPELLING, 'w',
          value_of_trigger(optarg).kind != TRIGGER_NONE},
-        {'d', "--delay", "SYNCPROF_DELAY", TIME_SPELLING, value_of_time_ns(optarg) != BAD_VALUE},
-        {'D', "--duration", "SYNCPROF_DURATION", TIME_SPELLING,
+        {"--delay", "SYNCPROF_DELAY", TIME_SPELLING, 'd', value_of_time_ns(optarg) != BAD_VALUE},
+        {"--duration", "SYNCPROF_DURATION", TIME_SPELLING, 'D',
          value_of_time_ns(optarg) != BAD_VALUE},
-        {'m', "--max-size", "SYNCPROF_MAX_SIZE", SIZE_SPELLING, value_of_size(optarg) != BAD_VALUE},
+        {"--max-size", "SYNCPROF_MAX_SIZE", SIZE_SPELLING, 'm', value_of_size(optarg) != BAD_VALUE},
     };
     size_t i = 0;
     while (i + 1 < COUNT_OF(options) && options[i].option != option)

@@ -44,7 +44,9 @@ static bool has_room(void)
 {
     static atomic_bool was_full;
     struct pollfd wanted = {.fd = STDERR_FILENO, .events = POLLOUT};
-    return !(was_full = poll(&wanted, 1, was_full ? 0 : (int)(MESSAGE_DEADLINE_NS / MS)) == 0);
+    bool is_full = poll(&wanted, 1, was_full ? 0 : (int)(MESSAGE_DEADLINE_NS / MS)) == 0;
+    was_full = is_full;
+    return !is_full;
 }
 
 void message(const char *format, ...)

@@ -81,14 +81,15 @@ void bracket_plan(struct bracket *bracket, struct call *call)
         return;
     struct call_request *request = &call->request;
     struct context *context = request->context;
-    enum stream_tail tail = stream_begin_operation(bracket->stream);
+    struct stream *stream = bracket->stream;
+    enum stream_tail tail = stream_begin_operation(stream);
     struct thread_context *mine = this_thread_in(context);
     if (call_is_dropped(call) || !is_sampled(request, mine) || is_captured(bracket, request))
         return;
     /* Any stream may be behind it, so the next operation on each stands in for it. */
     unsigned gates = unrecorded_gates;
-    if (gates != bracket->stream->unrecorded_gates_seen) {
-        bracket->stream->unrecorded_gates_seen = gates;
+    if (gates != stream->unrecorded_gates_seen) {
+        stream->unrecorded_gates_seen = gates;
         request->traits |= IS_GATE;
     }
     bool needs_start = needs_start_event(request, tail);

@@ -49,8 +49,10 @@ static struct kernel_handle *entry_for(void *handle)
 static void set_kernel(struct kernel_handle *entry, struct kernel *kernel)
 {
     struct kernel *previous = atomic_exchange(&entry->kernel, kernel);
-    if (previous && previous != kernel)
-        entry->launched_in.bits = entry->looked_up_in.bits = entry->unrecorded_below = 0;
+    if (previous && previous != kernel) {
+        entry->launched_in.bits = entry->looked_up_in.bits = 0;
+        entry->unrecorded_below = 0;
+    }
 }
 
 SELDOM static void ask_name(struct kernel_handle *entry, void *handle)

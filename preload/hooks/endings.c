@@ -20,6 +20,7 @@
     X(_exit) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) X(execveat)
 /* clang-format on */
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): older headers lack it */
 EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
                       int flags);
 

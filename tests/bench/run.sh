@@ -4,6 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
+# shellcheck disable=SC2119 # its arguments are options for CMake
 build_with_tests
 get_browser || say "could not get Chromium, so html_page cannot run"
 export SYNCPROF_BUILD=$build PYTHONDONTWRITEBYTECODE=1
