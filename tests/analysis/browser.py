@@ -39,9 +39,10 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        if installed := shutil.which("chromium"):
-            options = {"executable_path": installed}
-        else:
+        # The scripts put the unpacked one's launcher on the PATH, where it cannot work.
+        if UNPACKED_CHROMIUM.exists():
             options = unpacked_options(Path(scratch))
+        else:
+            options = {"executable_path": shutil.which("chromium")}
         with contextlib.closing(playwright.chromium.launch(**options)) as browser:
             yield browser
