@@ -11,7 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static _Atomic int64_t program_ns = 1000 * SECOND;
+/* Behind the real clock even on a machine that has just started: a timed wait, such as Python's for
+ * its lock, takes its deadline from this one and hands it to the kernel. */
+static _Atomic int64_t program_ns = 10 * SECOND;
 
 /* The profiler's thread runs when it happens to, so the time that it spends is kept to itself. */
 static _Thread_local int64_t writer_ns;

@@ -9,7 +9,7 @@ from pathlib import Path
 US = 1_000
 MS = 1_000_000
 SECOND = 1000 * MS
-ORIGIN_NS = 1000 * SECOND  # where the virtual clock starts
+ORIGIN_NS = 10 * SECOND  # where the virtual clock starts
 FOREVER = 10**15
 FAULT = -1  # as a kernel's duration
 
@@ -25,14 +25,17 @@ BYTES_PER_NS = 10
 NOT_READY = 600
 
 TESTS = Path(os.environ.get("SYNCPROF_BUILD", "build")).resolve() / "tests"
+PROCESS = ctypes.CDLL(None)  # once, since a sanitizer looks at every library in each dlopen
 WORDS = 13
 Function = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_uint64] * WORDS, use_errno=True)
 
 
 def as_word(value):
+    if isinstance(value, int):
+        return value % 2**64
     if isinstance(value, bytes):
         return ctypes.cast(value, ctypes.c_void_p).value
-    return value % 2**64 if isinstance(value, int) else ctypes.addressof(value)
+    return ctypes.addressof(value)
 
 
 def call(address, *arguments):
@@ -46,18 +49,18 @@ def address_in(library, symbol):
 
 def sleep(ns):
     """Sleeps, in real and in virtual time."""
-    ctypes.CDLL(None).nanosleep((ctypes.c_long * 2)(*divmod(ns, 1000 * MS)), None)
+    PROCESS.nanosleep((ctypes.c_long * 2)(*divmod(ns, 1000 * MS)), None)
 
 
 def compute(ns):
     """Keeps the CPU busy, in virtual time."""
-    ctypes.CDLL(None).virtual_clock_advance_to(ctypes.c_int64(time.monotonic_ns() + ns))
+    PROCESS.virtual_clock_advance_to(ctypes.c_int64(time.monotonic_ns() + ns))
 
 
 @contextlib.contextmanager
 def writer_in_step(step_ns=0):
     """Inside, the profiler's writer keeps up with virtual time, with a pass at most each step."""
-    keep_step = ctypes.CDLL(None).virtual_clock_keep_step
+    keep_step = PROCESS.virtual_clock_keep_step
     keep_step(ctypes.c_int64(step_ns or 1))
     try:
         yield

@@ -243,11 +243,11 @@ class NativeClocks(ClockCase):
     def test_a_clock_preloaded_after_ours_is_always_the_one_read(self):
         for clocks in 0, 1:
             self.profile_readers("each_kind", {"SYNCPROF_CLOCKS": clocks})
-            self.assertEqual(self.done.stdout, "1000 1000\n")
+            self.assertEqual(self.done.stdout, "10 10\n")
 
     def test_behind_another_clock_no_native_read_is_a_row(self):
         trace = self.profile_readers("each_kind", {"LD_PRELOAD": f"{VIRTUAL_CLOCK} {LIBRARY}"})
-        self.assertEqual((self.done.stdout, reads(trace)), ("1000 1000\n", []))
+        self.assertEqual((self.done.stdout, reads(trace)), ("10 10\n", []))
 
     @unittest.skipUnless(ctypes.util.find_library("stdc++"), "there is no libstdc++")
     def test_std_chrono(self):
