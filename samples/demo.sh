@@ -15,7 +15,8 @@ report_recorded_trace() {
     exec "$build/syncprof" report "samples/traces/$sample.csv"
 }
 
-configure_and_build -DSYNCPROF_WERROR=OFF
+configure -DSYNCPROF_WERROR=OFF
+build_all
 nvidia-smi -L 2>/dev/null | grep GPU >/dev/null || report_recorded_trace "there is no GPU here"
 grep -q '^NVCC:.*NOTFOUND' "$build/CMakeCache.txt" &&
     report_recorded_trace "there is no nvcc to build the sample"

@@ -90,8 +90,8 @@ unpacked_zlib() {
     return 1
 }
 
-# configure_and_build CMAKE_OPTIONS...
-configure_and_build() {
+# configure CMAKE_OPTIONS...
+configure() {
     have "${CC:-cc}" || fail "there is no C compiler; install gcc"
     have cmake || fail "there is no cmake; install CMake 3.18 or later"
     have_header uthash.h || get uthash-dev uthash-devel
@@ -99,8 +99,11 @@ configure_and_build() {
     local zlib
     zlib=$(unpacked_zlib) && set -- "-DZLIB_LIBRARY=$zlib" "$@"
     have_cuda_headers || get_cuda_headers
-    say "building in $build"
     cmake -S "$root" -B "$build" "-DCMAKE_PREFIX_PATH=$prefix" --log-level=WARNING \
         -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF "$@" >/dev/null
+}
+
+build_all() {
+    say "building in $build"
     cmake --build "$build" --parallel "$(nproc)" >&2
 }

@@ -16,20 +16,33 @@ function(add_unit_test name)
   set_tests_properties(${group}.${name} PROPERTIES LABELS ${group} TIMEOUT 120)
 endfunction()
 
-# Every test_*.py in the calling folder. A file whose tests all skip exits 77.
+# The remaining arguments go to add_test. A script whose tests all skip exits 77.
+function(add_python_test group script)
+  get_filename_component(name ${script} NAME_WE)
+  set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/tests SYNCPROF_BUILD=${PROJECT_BINARY_DIR}
+                  CUDA_INCLUDE_DIR=${CUDA_INCLUDE_DIR})
+  add_test(NAME ${group}.${name} COMMAND Python3::Interpreter ${script} ${ARGN})
+  set_tests_properties(${group}.${name} PROPERTIES LABELS ${group} TIMEOUT 600
+                       SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+endfunction()
+
+# Every test_*.py in the calling folder. The arguments name the slow ones, which then start first.
 function(add_python_tests)
   file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
   get_filename_component(group ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-  set(environment
-      PYTHONPATH=${PROJECT_SOURCE_DIR}/tests PYTHONDONTWRITEBYTECODE=1
-      SYNCPROF_BUILD=${PROJECT_BINARY_DIR} CUDA_INCLUDE_DIR=${CUDA_INCLUDE_DIR})
   foreach(script ${scripts})
-    get_filename_component(name ${script} NAME_WE)
-    add_test(NAME ${group}.${name} COMMAND Python3::Interpreter ${script})
-    set_tests_properties(${group}.${name} PROPERTIES LABELS ${group} TIMEOUT 600
-                         SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+    add_python_test(${group} ${script})
+  endforeach()
+  foreach(name ${ARGN})
+    set_tests_properties(${group}.${name} PROPERTIES COST 100)
   endforeach()
 endfunction()
+
+# The command has one thread, so TSan could only slow down the tests that read traces with it.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  target_compile_options(analysis PUBLIC -fno-sanitize=thread)
+  target_link_options(analysis PUBLIC -fno-sanitize=thread)
+endif()
 
 add_subdirectory(fake)
 add_subdirectory(loader)

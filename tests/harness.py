@@ -1,6 +1,7 @@
 """What the Python tests share: built programs, a scratch folder, and reading a trace."""
 
 import csv
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,8 @@ LIBRARY = BUILD / "libsyncprof.so"
 SYNCPROF = BUILD / "syncprof"
 SANITIZERS = sanitizers_in(LIBRARY, SYNCPROF)
 SANITIZER_SLOWDOWN = 4
+QUICK = "SYNCPROF_TEST_QUICK" in os.environ
+CORES = len(os.sched_getaffinity(0))
 US = 1_000
 MS = 1_000_000
 
@@ -24,22 +27,37 @@ csv.field_size_limit(1 << 24)
 
 
 class Row:
-    """One row. Numbers are ints, an empty number is None, `tags` a set, `details` a dict."""
+    """One row. Numbers are ints, an empty number is None, `tags` a set, `details` a dict. A cell is
+    converted only when it is asked for, since most never are."""
 
     NUMBERS = {"id", "pid", "tid", "device", "stream", "weight", "bytes", "range"}
 
     def __init__(self, cells):
-        for column, cell in cells.items():
-            if column in self.NUMBERS or column.endswith("_ns"):
-                setattr(self, column, int(cell) if cell else None)
-            else:
-                setattr(self, column, cell.removeprefix("'"))
-        self.tags = set(filter(None, self.tags.split("|")))
+        assert len(cells) == len(self.columns), cells
+        self.cells = cells
+
+    @classmethod
+    def with_columns(cls, columns):
+        def reader(place, column):
+            if column in cls.NUMBERS or column.endswith("_ns"):
+                return lambda row: int(cell) if (cell := row.cells[place]) else None
+            if column == "tags":
+                return lambda row: set(cell.split("|")) if (cell := row.cells[place]) else set()
+            return lambda row: row.cells[place].removeprefix("'")
+
+        readers = {name: property(reader(place, name)) for place, name in enumerate(columns)}
+        return type("Row", (cls,), readers | {"columns": columns})
+
+    @property
+    def details(self):
         pairs = [] if self.kind == "meta" else [p.split("=", 1) for p in self.detail.split()]
-        self.details = {key: unquote(value) for key, value in pairs}
+        return {key: unquote(value) for key, value in pairs}
+
+    def values(self):
+        return {column: getattr(self, column) for column in self.columns}
 
     def __repr__(self):
-        return repr({key: value for key, value in vars(self).items() if value not in (None, "")})
+        return repr({key: value for key, value in self.values().items() if value not in (None, "")})
 
 
 class Trace:
@@ -48,7 +66,8 @@ class Trace:
     def __init__(self, path):
         self.path = Path(path)
         with open(path, newline="", encoding="utf-8") as file:
-            self.rows = [Row(cells) for cells in csv.DictReader(file, strict=True)]
+            lines = csv.reader(file, strict=True)
+            self.rows = list(map(Row.with_columns(next(lines, [])), filter(None, lines)))
         self.meta = {row.name: row.detail for row in self.rows if row.kind == "meta"}
         calls = (row for row in self.rows if row.kind not in ("meta", "pending"))
         self.calls = sorted(calls, key=lambda row: row.id)
@@ -72,6 +91,20 @@ def skip_under(sanitizers, reason):
     """Marks a test that cannot run in a build with any of these: "address thread"."""
     found = SANITIZERS & set(sanitizers.split())
     return unittest.skipIf(found, f"sanitizer: {reason}")
+
+
+def needs_extra(tool):
+    """Marks a test that `tests/run.sh --quick` leaves out, because of the tool that it needs."""
+    return unittest.skipIf(QUICK, f"--quick does without {tool}")
+
+
+def needs_viewer(tool):
+    """The same for a tool that only reads our output. A sanitizer has nothing to add to that."""
+    return (
+        skip_under("address", f"{tool} runs in the plain build")
+        if SANITIZERS
+        else needs_extra(tool)
+    )
 
 
 def full_environment(env, program=""):
@@ -111,6 +144,7 @@ class Case(unittest.TestCase):
 
 def main():
     """Runs the calling file's tests. Exits 77, which CTest shows as skipped, if all skipped."""
+    gc.set_threshold(100_000)  # it would walk a large trace's rows again and again
     result = unittest.main(exit=False, verbosity=2).result
     if not result.wasSuccessful():
         sys.exit(1)

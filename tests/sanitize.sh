@@ -43,8 +43,7 @@ must_find() {
 run_tests() {
     local status=0
     send_reports_to "$build/reports"
-    (cd "$build" && "${launcher[@]}" ctest --output-on-failure --no-tests=error \
-        --parallel "$(nproc)" -L "^($1)\$" "${@:2}") || status=1
+    (cd "$build" && "${launcher[@]}" ctest "${ctest_options[@]}" -L "^($1)\$" "${@:2}") || status=1
     say "skipped for the sanitizer's sake:"
     sed -n "s/^\(test_[^ ]*\) .* skipped .sanitizer: \(.*\).$/  \1: \2/p" \
         "$build/Testing/Temporary/LastTest.log" >&2

@@ -9,7 +9,11 @@ SYMBOLS = {"address": b"__asan_init", "thread": b"__tsan_read", "undefined": b"_
 
 
 def sanitizers_in(*files):
-    code = b"".join(file.read_bytes() for file in files if file.exists())
+    """The symbols that a file imports are near its start."""
+    code = b""
+    for path in filter(os.path.exists, files):
+        with open(path, "rb") as file:
+            code += file.read(1 << 18)
     return {name for name, symbol in SYMBOLS.items() if symbol in code}
 
 

@@ -8,6 +8,10 @@ source "$root/tests/analysis/perfetto.sh"
 # shellcheck source=tests/loader/setup.sh
 source "$root/tests/loader/setup.sh"
 
+# Many tests sleep for much of their time, so one more runs at once than there are cores.
+# shellcheck disable=SC2034 # for the scripts that source this
+ctest_options=(--output-on-failure --no-tests=error --parallel "$(($(nproc) + 1))")
+
 have_python() {
     python3 -c 'import ctypes, sys, unittest; sys.exit(sys.version_info < (3, 9))' 2>/dev/null
 }
@@ -30,13 +34,18 @@ get_data_tools() {
         --target "$deps/python" duckdb pandas
 }
 
-build_with_tests() {
+configure_with_tests() {
     have_python || use_unpacked_python || {
         get python3 python3
         use_unpacked_python || fail "the tests need Python 3.9 or later"
     }
     have_header cmocka.h || get libcmocka-dev libcmocka-devel
 
-    configure_and_build -DSYNCPROF_TESTS=ON "-DSYNCPROF_WERROR=${SYNCPROF_WERROR:-OFF}" \
+    configure -DSYNCPROF_TESTS=ON "-DSYNCPROF_WERROR=${SYNCPROF_WERROR:-OFF}" \
         "-DPython3_EXECUTABLE=$(python3 -c 'import sys; print(sys.executable)')" "$@"
+}
+
+build_with_tests() {
+    configure_with_tests "$@"
+    build_all
 }

@@ -14,5 +14,6 @@ add_custom_command(
           -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
   DEPENDS ${web_files} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
   VERBATIM)
-target_sources(analysis PRIVATE ${pieces})
+add_custom_target(web_page DEPENDS ${pieces})
+add_dependencies(analysis web_page)
 set_source_files_properties(html/document.c PROPERTIES INCLUDE_DIRECTORIES ${embedded})

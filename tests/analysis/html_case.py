@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import browser
 from diff_case import DiffCase
-from harness import ROOT, SYNCPROF
+from harness import ROOT, SYNCPROF, needs_viewer
 from program import Program
 
 TRACES = ROOT / "samples" / "traces"
@@ -108,6 +108,7 @@ class Panel:
         return " ".join(self.root.locator(".details").inner_text().split())
 
 
+@needs_viewer("Chromium")
 class BrowserCase(HtmlCase):
     """Each test also fails if its page logs anything, throws, or asks for anything but itself."""
 

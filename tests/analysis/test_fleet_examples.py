@@ -10,13 +10,14 @@ import re
 import sys
 
 import harness
-from harness import ROOT
+from harness import ROOT, needs_viewer
 from ranks import write_job
 from synthetic import ReportCase
 
 sys.path.append(str(ROOT / ".deps" / "python"))
 
 
+@needs_viewer("DuckDB")
 class Examples(ReportCase):
     def setUp(self):
         super().setUp()

@@ -216,6 +216,7 @@ class Diffs(JobCase):
 
 
 class Fleet(JobCase):
+    @harness.skip_under("address", "it is about a limit on memory, which ASan cannot run under")
     def test_1024_ranks_in_bounded_memory(self):
         """The times of these 2 million launches alone would take 48 MiB."""
         side = self.job(0)
@@ -227,8 +228,7 @@ class Fleet(JobCase):
                 self.write(own, f"{side}/{rank}.csv")
 
         def limit():
-            if not harness.is_sanitized():
-                resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20))
+            resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20))
 
         report = self.on(side, preexec_fn=limit)
         self.assertEqual(self.straggler(report)["evidence"]["rank"], 700)

@@ -45,11 +45,11 @@ class Recorded(TimelineCase):
                 drawn = {(s.category, s.args.get("id")): s for s in picture.slices}
                 for row in Trace(path).calls:
                     host = drawn[row.kind if row.kind in ("range", "clock") else "call", row.id]
-                    self.assertEqual(host.span, span(vars(row)))
+                    self.assertEqual(host.span, span(row.values()))
                     self.assertIn(f"thread {row.tid}:", host.track)
                     if row.exec_ns is not None:
                         work = drawn[row.kind, row.id]
-                        self.assertEqual(work.span, gpu_span(vars(row)))
+                        self.assertEqual(work.span, gpu_span(row.values()))
                         self.assertIn(f"GPU {row.device} stream {row.stream}: work", work.track)
                         self.assertIs(work.source, host)
                     if row.blocked_ns:

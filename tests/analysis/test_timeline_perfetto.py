@@ -7,7 +7,7 @@ from collections import Counter
 
 import harness
 import perfetto
-from harness import ROOT
+from harness import ROOT, needs_viewer
 from synthetic import kernel
 from timeline_case import TimelineCase, hostile_rows, tangled_rows
 
@@ -33,6 +33,7 @@ def identity(each):
     return each.category, each.name, each.start_ns, each.length_ns
 
 
+@needs_viewer("Perfetto")
 @unittest.skipUnless(perfetto.AVAILABLE, "tests/run.sh fetches Perfetto's trace processor")
 class Perfetto(TimelineCase):
     def assert_same(self, actual, expected):

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 _Thread_local struct fake_context *current_context;
 bool streams_share_one_queue;
@@ -52,6 +54,10 @@ static void wait_until(int64_t time_ns)
         sleep_ns(MS);
     if (virtual_clock_advance_to)
         virtual_clock_advance_to(time_ns);
+    /* By the system call, since the driver's waits are no cancellation points. */
+    struct timespec most = to_timespec(time_ns - MS);
+    if (time_ns - now_ns() > 2 * MS)
+        syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &most, NULL);
     while (now_ns() < time_ns)
         continue;
     device_lock();

@@ -35,7 +35,7 @@ class Platform:
 
     def require(self):
         if not self.python.exists() or not (self.is_native or self.qemu):
-            lacks("what get_release_test_tools in tests/install/setup.sh fetches")
+            lacks("what tests/release.sh fetches")
 
     def launch(self, command, env):
         """The command and environment that run `command` on this platform's loader and glibc."""

@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from harness import BUILD, ROOT
+from harness import BUILD, CORES, ROOT
 from installed import BUILD_TIMEOUT_S, FILES, PROGRAM_STATUS, VERSION, InstallCase, files_in
 from platforms import DEPS
 
@@ -56,7 +56,8 @@ class ReleaseCase(InstallCase):
         options += ["-DCMAKE_BUILD_TYPE=Debug", "-DSYNCPROF_TESTS=ON", "-DSYNCPROF_WERROR=ON"]
         options += [f"-DCMAKE_TOOLCHAIN_FILE={cls.platform.toolchain}", "-DNVCC="]
         build("cmake", "-S", ROOT, "-B", cls.debug, *options)
-        build("cmake", "--build", cls.debug, "--target", *THEIR_PROGRAMS, *cls.debug_targets)
+        targets = *THEIR_PROGRAMS, *cls.debug_targets
+        build("cmake", "--build", cls.debug, f"-j{CORES}", "--target", *targets)
         cls.driver = cls.debug / "tests" / "fake" / "fake_driver"
         cls.program = cls.debug / "tests" / "preload" / "linked_program"
 

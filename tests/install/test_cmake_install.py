@@ -4,7 +4,7 @@ import platform
 import re
 import shutil
 
-from harness import BUILD, LIBRARY, ROOT, SYNCPROF, main
+from harness import BUILD, CORES, LIBRARY, ROOT, SYNCPROF, main
 from installed import BUILD_TIMEOUT_S, FILES, VERSION, InstallCase, files_in
 from platforms import lacks
 
@@ -48,8 +48,11 @@ class Install(InstallCase):
         folders = "-DCMAKE_INSTALL_BINDIR=tools/bin", "-DCMAKE_INSTALL_LIBDIR=lib64/syncprof"
         found = "UTHASH_INCLUDE_DIR", "CUDA_INCLUDE_DIR", "CMAKE_PREFIX_PATH", "ZLIB_LIBRARY"
         options = [f"-D{name}={CACHE[name]}" for name in found if name in CACHE]
+        options += ["-DNVCC=", "-DSYNCPROF_LTO=OFF"]  # they only take time here
         self.execute("cmake", "-S", ROOT, "-B", "b", "-DCMAKE_BUILD_TYPE=None", *folders, *options)
-        self.execute("cmake", "--build", "b", "-t", "syncprof_command", timeout=BUILD_TIMEOUT_S)
+        self.execute(
+            "cmake", "--build", "b", "-j", CORES, "-t", "syncprof_command", timeout=BUILD_TIMEOUT_S
+        )
         shutil.copy(LIBRARY, self.folder / "b")
         self.execute("cmake", "--install", "b", "--prefix", "prefix")
         prefix = self.folder / "prefix"

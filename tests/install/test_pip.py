@@ -11,6 +11,8 @@ from platforms import lacks
 
 # Where CMake must find nothing, whatever this machine has.
 BARE_MACHINE = "-DCMAKE_IGNORE_PATH=/usr/include;/usr/local/include;/include -DNVCC="
+# It builds in a third of the time. tests/release.sh tests optimized wheels.
+UNOPTIMIZED = "-DSYNCPROF_LTO=OFF -DCMAKE_C_FLAGS_RELEASE=-O0"
 
 
 class Pip(InstallCase):
@@ -35,7 +37,7 @@ class Pip(InstallCase):
         for words in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Test"]:
             self.execute(*git, *words)
         url = f"git+{(self.folder / 'repository').as_uri()}"
-        env = {"CMAKE_ARGS": BARE_MACHINE, "PATH": path, "PYTHONPATH": ""}
+        env = {"CMAKE_ARGS": f"{BARE_MACHINE} {UNOPTIMIZED}", "PATH": path, "PYTHONPATH": ""}
         done = self.execute(
             self.pip, "install", "-v", url, env=env, timeout=BUILD_TIMEOUT_S, **options
         )

@@ -1,6 +1,6 @@
 # The preload among other libraries, and the drivers that syncprof doctor is tested on.
 find_package(Threads REQUIRED)
-add_python_tests()
+add_python_tests(test_builds)
 # It builds the library twice more.
 set_tests_properties(loader.test_builds PROPERTIES TIMEOUT 1800)
 

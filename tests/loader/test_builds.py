@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 
-from harness import BUILD, ROOT, SYNCPROF, Case, main
+from harness import BUILD, CORES, ROOT, SYNCPROF, Case, main
 from loader_case import PROGRAMS, hook_table, needs_plain_library
 
 TESTS = (
@@ -27,7 +27,9 @@ class Builds(Case):
         options = re.findall(INHERITED, (BUILD / "CMakeCache.txt").read_text(), re.M)
         options += [f"CMAKE_BUILD_TYPE={build_type}", f"CUDA_INCLUDE_DIR={headers}", "NVCC="]
         self.execute("cmake", "-S", ROOT, "-B", build, *(f"-D{option}" for option in options))
-        self.execute("cmake", "--build", build, "--target", "preload", timeout=BUILD_TIMEOUT_S)
+        self.execute(
+            "cmake", "--build", build, "-j", CORES, "-t", "preload", timeout=BUILD_TIMEOUT_S
+        )
 
         # A build folder in which only the library differs.
         shutil.copy(build / "libsyncprof.so", self.folder)

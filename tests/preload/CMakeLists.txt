@@ -1,6 +1,6 @@
 # The real preload, driven through the fake driver.
 find_package(Threads REQUIRED)
-add_python_tests()
+add_python_tests(test_disk test_endings test_gpu_clock test_sampling test_windows)
 add_unit_test(test_kernel_label preload_core)
 add_unit_test(test_slab preload_core)
 

@@ -4,8 +4,9 @@ import inspect
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
+from pathlib import Path, PosixPath
 
+import fake_cuda
 from causality import impossible_times
 from harness import BUILD, LIBRARY, US, Case, Trace, full_environment
 
@@ -15,6 +16,30 @@ VIRTUAL_CLOCK = FAKE / "libvirtual_clock.so"
 
 # Time is virtual, so this covers only the microseconds that the fake takes to submit and wake.
 MODEL_SLACK_NS = 15 * US
+
+
+def names_in(code):
+    inner = (names_in(constant) for constant in code.co_consts if inspect.iscode(constant))
+    return sorted(set(code.co_names).union(*inner))
+
+
+def source_of(function, defined):
+    """With the globals that it uses. Importing its whole module would take longer than it."""
+    lines, module = [], Path(inspect.getsourcefile(function)).stem
+    for name in names_in(function.__code__):
+        if name in defined or name not in function.__globals__:
+            continue
+        defined.add(name)
+        value = function.__globals__[name]
+        if inspect.ismodule(value):
+            lines.append(f"import {value.__name__} as {name}")
+        elif type(value) in (int, str, PosixPath):
+            lines.append(f"{name} = {value!r}")
+        elif inspect.isfunction(value) and value.__module__ == function.__module__:
+            lines.append(source_of(value, defined))
+        else:
+            lines.append(f"from {'fake_cuda' if name in vars(fake_cuda) else module} import {name}")
+    return "\n".join([*lines, textwrap.dedent(inspect.getsource(function))])
 
 
 class FakeCase(Case):
@@ -31,10 +56,11 @@ class FakeCase(Case):
         script = self.folder / "program.py"
         script.write_text(
             f"import sys\nsys.path.insert(0, {str(module.parent)!r})\n"
-            f"from {module.stem} import *\n"
-            f"{textwrap.dedent(inspect.getsource(program))}\n{program.__name__}()\n"
+            # A thread that waits for Python's lock would spin, as its deadline is in virtual time.
+            "sys.setswitchinterval(1e8)\n"
+            f"from pathlib import PosixPath\n{source_of(program, set())}\n{program.__name__}()\n"
         )
-        return sys.executable, script.name
+        return sys.executable, "-S", script.name
 
     def run_program(self, program, *arguments, env=None, **options):
         command = self.command(program)

@@ -167,8 +167,8 @@ class OrderlyEndings(FakeCase):
 
     def test_a_full_stderr_holds_up_neither_the_trace_nor_the_exit(self):
         def program():
+            _, writer = os.pipe()  # first, or TSan stalls the trace to look up a false race
             launch_ten()
-            _, writer = os.pipe()
             os.dup2(writer, 2)
             os.write(2, b"x" * fcntl.fcntl(2, 1032))  # F_GETPIPE_SZ
             os._exit(7)

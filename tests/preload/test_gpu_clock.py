@@ -5,7 +5,7 @@ import sys
 
 from fake_case import FAKE, FakeCase
 from fake_cuda import FAULT, ORIGIN_NS, SECOND, Cuda, sleep, writer_in_step
-from harness import MS, US, main
+from harness import MS, SANITIZERS, US, main
 
 
 def never_idle():
@@ -45,7 +45,8 @@ class GpuClock(FakeCase):
 
     def test_a_day(self):
         # The writer gets a tenth of its usual renewals, which keeps this to seconds.
-        self.assert_steady(self.errors_ns(86400 * SECOND, 4 * SECOND, step_ns=500 * MS), US)
+        hours = 2 if SANITIZERS else 24
+        self.assert_steady(self.errors_ns(hours * 3600 * SECOND, 4 * SECOND, step_ns=500 * MS), US)
 
     def test_an_older_driver(self):
         old = {"LD_LIBRARY_PATH": FAKE / "old_driver"}

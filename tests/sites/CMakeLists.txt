@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-add_python_tests()
+add_python_tests(test_native)
 
 add_library(worker_thread MODULE programs/worker_thread.c)
 target_include_directories(worker_thread SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})

@@ -10,7 +10,7 @@ import textwrap
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from harness import BUILD, LIBRARY, SANITIZERS, Case, Trace
+from harness import BUILD, LIBRARY, QUICK, SANITIZERS, Case, Trace
 
 FAKE = BUILD / "tests" / "fake"
 PROGRAMS = BUILD / "tests" / "sites"
@@ -38,7 +38,7 @@ def pythons():
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     candidates = [sys.executable, *os.environ.get("SYNCPROF_TEST_PYTHONS", "").split()]
     # Versions differ in their layouts, not in how threads meet, and TSan makes each one slow.
-    for minor in () if "thread" in SANITIZERS else MINOR_VERSIONS:
+    for minor in () if QUICK or "thread" in SANITIZERS else MINOR_VERSIONS:
         candidates += sorted(pyenv.glob(f"versions/3.{minor}.*/bin/python3"))[-1:]
         candidates += [shutil.which(f"python3.{minor}"), f"/usr/bin/python3.{minor}"]
     ask = "import ctypes, sys; assert not sys.abiflags; print(sys.version_info[1], sys.executable)"

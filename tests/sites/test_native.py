@@ -7,7 +7,7 @@ import shutil
 import unittest
 from collections import namedtuple
 
-from harness import LIBRARY, Trace, main, skip_under
+from harness import LIBRARY, Trace, main, needs_extra, skip_under
 from site_case import FAKE, PROGRAMS, SOURCES, SiteCase, meta_rows, pythons
 
 Source = namedtuple("Source", "label function path line in_library")
@@ -102,6 +102,7 @@ class Stacks(NativeCase):
         self.assertEqual(self.syncs[0].api, "cudaDeviceSynchronize")
         self.assertEqual(len(meta_rows(self.trace, "module")), 1)
 
+    @needs_extra("nvcc")
     @unittest.skipUnless(NVCC, "needs nvcc")
     def test_a_launch_is_at_its_chevrons(self):
         for flags in ("-O0 -g", "-O2 -g", "-O2 -g -Xcompiler=-fPIC", "-O0"):
@@ -131,6 +132,7 @@ class Stacks(NativeCase):
         self.profile(self.build(includes + "int main(void) {\nfill();\ntiny();\nlarge(); }", "-g"))
         self.assertEqual(self.labels(), ["app.c:8", "app.c:9", "own.h:2"])
 
+    @needs_extra("a C++ compiler")
     @unittest.skipUnless(shutil.which("c++"), "needs a C++ compiler")
     @skip_under("thread", "native clock reads are passed over under TSan")
     def test_a_stopwatch_in_a_header_is_where_it_is_used(self):
@@ -387,7 +389,7 @@ class Storing(NativeCase):
         self.assertEqual((rows[-1].name, rows[-1].detail), ("end", self.trace.meta["end"]))
         self.assertEqual(len({row.id for row in rows}), len(rows))
         kept = len(self.trace.rows) - 1
-        self.assertEqual(list(map(vars, rows[:kept])), list(map(vars, self.trace.rows[:kept])))
+        self.assertEqual([r.cells for r in rows[:kept]], [r.cells for r in self.trace.rows[:kept]])
 
     def test_rows_are_found_across_blocks(self):
         header, *rows = self.path.read_text().splitlines(keepends=True)

@@ -1,6 +1,6 @@
 # Random calls from many threads, and random kills, on the fake driver.
 find_package(Threads REQUIRED)
-add_python_tests()
+add_python_tests(test_kills test_many_threads)
 
 add_library(stress_support STATIC caller.c nvtx_user.c progress.c tally.c)
 target_include_directories(stress_support SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
@@ -18,3 +18,4 @@ target_link_libraries(planted_fault PRIVATE fake_driver Threads::Threads)
 foreach(name count_rows planted_fault)
   target_compile_options(${name} PRIVATE -fno-sanitize=all)
 endforeach()
+target_link_options(count_rows PRIVATE -fno-sanitize=all)
