@@ -1,38 +1,21 @@
 find_package(Threads REQUIRED)
 include(CheckCCompilerFlag)
 include(CheckIPOSupported)
-include(gpu/spin_kernel.cmake)
+include(timing/events/spin_kernel.cmake)
 
-# Everything that has no effect merely by being linked, so that unit tests can use it.
-add_library(preload_core STATIC
-  base/demangler.c base/handle_table.c base/loader.c base/message.c base/origin.c base/own_thread.c
-  base/real_clock.c base/settings.c base/shell_quote.c base/slab.c
-  buffer/call_buffer.c buffer/notes.c
-  clocks/python_time.c clocks/readings.c clocks/watch.c
-  gpu/anchors.c gpu/bracket.c gpu/calibration.c gpu/contexts.c gpu/driver.c gpu/event_pool.c
-  gpu/gpu_clock.c gpu/kernels.c gpu/program_handles.c gpu/sampling.c gpu/spin_kernel.c gpu/streams.c
-  ranges/injection.c ranges/ranges.c ranges/texts.c
-  window/plan.c window/window.c
-  writer/arrivals.c writer/call_rows.c writer/csv.c writer/descriptor.c writer/event_times.c
-  writer/execution.c writer/keeper.c writer/kernel_label.c writer/kernel_name.c writer/lanes.c
-  writer/losses.c writer/meta_rows.c writer/note_replay.c writer/note_rows.c writer/old_trace.c
-  writer/open_ranges.c writer/pacing.c writer/recording.c writer/replay.c writer/site_cells.c
-  writer/summary.c writer/trace_file.c writer/trace_name.c writer/waiting.c writer/writer.c)
+# The core is everything that has no effect merely by being linked, so that unit tests can use it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB entry_sources CONFIGURE_DEPENDS hooks/*.c session/*.c clocks/interposers.c ranges/nvtx.c)
+list(REMOVE_ITEM sources ${entry_sources})
+add_library(preload_core STATIC ${sources})
 target_include_directories(preload_core SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
 target_include_directories(preload_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(preload_core PUBLIC SYNCPROF_PRELOAD)
 target_link_libraries(preload_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-include(sites/sites.cmake)
-
-add_library(preload SHARED
-  session.c
-  clocks/interposers.c
-  hooks/arguments.c hooks/bypass.c hooks/dlclose.c hooks/dlsym.c hooks/driver_wrappers.c
-  hooks/endings.c hooks/hook_table.c hooks/intercept.c hooks/lifecycle.c hooks/next_definition.c
-  hooks/polling.c hooks/resolver.c hooks/runtime_call.c hooks/runtime_wrappers.c
-  hooks/thread_sanitizer.c hooks/transfer.c hooks/unrecorded.c
-  ranges/nvtx.c)
-target_link_libraries(preload PRIVATE preload_core)
+# An unwinder of our own: glibc's backtrace would dlopen libgcc_s inside the program's call.
+target_link_options(preload_core INTERFACE -static-libgcc)
+add_library(preload_entries OBJECT ${entry_sources})
+target_link_libraries(preload_entries PUBLIC preload_core)
 
 # A hooked call passes through a dozen small modules. Link-time optimization makes them one.
 if(NOT DEFINED SYNCPROF_LTO)
@@ -47,18 +30,27 @@ foreach(flag -mprfchw -mstringop-strategy=libcall)
     list(APPEND tuning_flags ${flag})
   endif()
 endforeach()
-foreach(target preload_core preload)
+foreach(target preload_core preload_entries)
   set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
                         INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO})
   # Other models can allocate on a thread's first access.
   target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-plt ${tuning_flags})
 endforeach()
-# It would separate their assembly from the functions that this names.
-set_source_files_properties(hooks/dlsym.c hooks/runtime_wrappers.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+# It would separate the assembly of the first two from the functions that this names. And libgcc,
+# which is linked after the optimizer has run, needs a function of the third.
+set_source_files_properties(hooks/dlsym.c hooks/runtime_wrappers.c sites/unwinder.c
+                            PROPERTIES COMPILE_OPTIONS -fno-lto)
 
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
-# -Bsymbolic: our own tables must point at our wrappers, even if the program has such names too.
-target_link_options(preload PRIVATE
-  LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,now LINKER:-z,nodelete)
-set_target_properties(preload PROPERTIES OUTPUT_NAME syncprof LINK_DEPENDS ${exports}
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The remaining arguments are more sources, with which a test makes a library of its own.
+function(add_preload name)
+  set(exports ${PROJECT_SOURCE_DIR}/preload/hooks/exports.map)
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE preload_entries)
+  # -Bsymbolic: our own tables must point at our wrappers, even if the program has such names too.
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,now LINKER:-z,nodelete)
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME syncprof LINK_DEPENDS ${exports}
+                        INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO})
+endfunction()
+add_preload(preload)
+set_target_properties(preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

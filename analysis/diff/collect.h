@@ -3,7 +3,7 @@
 #define SYNCPROF_DIFF_COLLECT_H
 
 #include "analysis/diff/ledger.h"
-#include "analysis/model/study.h"
+#include "analysis/study/study.h"
 
 struct collector {
     struct ledger *ledger;

@@ -1,6 +1,6 @@
 #include "analysis/diff/collect.h"
 
-#include "analysis/model/gaps.h"
+#include "analysis/study/gaps.h"
 
 /* The calls of one stage that have one label and place. */
 struct group {

@@ -3,8 +3,8 @@
 #include "analysis/diff/collect.h"
 
 #include "analysis/diff/thresholds.h"
-#include "analysis/model/awaited.h"
-#include "analysis/model/tally.h"
+#include "analysis/study/awaited.h"
+#include "analysis/study/tally.h"
 
 struct group {
     const struct call *first;

@@ -1,8 +1,9 @@
 /* Warns of what, other than the program, may lie behind a difference. */
 #include "analysis/diff/diff.h"
 
+#include "analysis/audit/warnings.h"
 #include "analysis/diff/numbers.h"
-#include "analysis/model/warnings.h"
+#include "format/settings.h"
 
 #include <inttypes.h>
 
@@ -56,8 +57,8 @@ static const struct {
     {WARNING_DIFFERENT_DRIVER, "the driver's CUDA version", driver_of},
     {WARNING_DIFFERENT_SETTINGS, "syncprof's version", version_of},
     {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SAMPLE", sample_of},
-    {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SITES", sites_of},
-    {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_CLOCKS", clocks_of},
+    {WARNING_DIFFERENT_SETTINGS, SITES_VARIABLE, sites_of},
+    {WARNING_DIFFERENT_SETTINGS, CLOCKS_VARIABLE, clocks_of},
     {WARNING_DIFFERENT_SETTINGS, "the recording window", window_of},
     {WARNING_DIFFERENT_SETTINGS, "CUDA_DEVICE_MAX_CONNECTIONS", connections_of},
     {WARNING_DIFFERENT_SETTINGS, "CUDA_LAUNCH_BLOCKING", launch_blocking_of},

@@ -1,7 +1,7 @@
 #include "analysis/diff/diff.h"
 
+#include "analysis/audit/warnings.h"
 #include "analysis/diff/align.h"
-#include "analysis/model/warnings.h"
 #include "analysis/support/message.h"
 
 static int in_order(const void *left, const void *right)
@@ -19,7 +19,7 @@ static int in_order(const void *left, const void *right)
 bool diff_make(struct diff *diff)
 {
     for (enum side_id id = 0; diff->for_timelines && id < SIDES; id++)
-        diff->sides[id].shelf = &diff->shelf;
+        diff->sides[id].cache = &diff->cache;
     diff->sides[NEW].is_read_last = true;
     /* The same files would give the same warnings, whose counts would add up. */
     struct map repeated = {0};
@@ -79,7 +79,7 @@ void diff_release(struct diff *diff)
     warnings_release(&diff->warnings);
     free(diff->verdict);
     album_release(&diff->album);
-    shelf_release(&diff->shelf);
+    trace_cache_release(&diff->cache);
     side_release(&diff->sides[OLD]);
     side_release(&diff->sides[NEW]);
 }

@@ -2,7 +2,7 @@
  *
  *     side.c, collect*.c                   each side's traces into a ledger
  *     align.c, join.c, edges.c             the two ledgers into pairs
- *     estimates.c, gates.c, tests.c        which differ by more than noise, and than is allowed
+ *     estimates.c, gates.c, significance.c which differ by more than noise, and than is allowed
  *     causes.c, moves.c, replacements.c    what moved in each, and its rank
  *     minor.c, words.c, verdict.c          which are worth the screen, and in what words
  *     conditions.c                         what else may be behind it
@@ -52,7 +52,7 @@ struct diff {
     struct map warnings;
     const char *verdict_kind;
     char *verdict;
-    struct shelf shelf;
+    struct trace_cache cache;
     struct album album; /* the old side's timeline, then the new one's */
 };
 

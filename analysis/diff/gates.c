@@ -1,7 +1,7 @@
 /* Applies --fail-above. A gate that has nothing to look at is an error, never a pass. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/model/selection.h"
+#include "analysis/study/selection.h"
 #include "analysis/support/memory.h"
 #include "analysis/support/message.h"
 

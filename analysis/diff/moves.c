@@ -2,7 +2,7 @@
  * one kernel got quicker and another slower, two waits change, but nothing has moved. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/model/tally.h"
+#include "analysis/study/tally.h"
 #include "analysis/support/containers.h"
 
 static double waited_for_ns(const struct entry *entry, const char *work)

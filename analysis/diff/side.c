@@ -1,11 +1,11 @@
 #include "analysis/diff/side.h"
 
+#include "analysis/audit/warnings.h"
 #include "analysis/diff/collect.h"
+#include "analysis/job/checks.h"
 #include "analysis/job/job.h"
-#include "analysis/job/roll.h"
+#include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
-#include "analysis/model/examine.h"
-#include "analysis/model/warnings.h"
 
 #include <math.h>
 
@@ -76,8 +76,9 @@ static void take_trace(void *context, const struct process *process, struct stud
     collect_calls(&collector);
     collect_waits(&collector);
     collect_ranges(&collector);
-    if (side->shelf)
-        shelf_offer(side->shelf, process, study, side->is_read_last && side->traces.count == 1);
+    if (side->cache)
+        trace_cache_offer(side->cache, process, study,
+                          side->is_read_last && side->traces.count == 1);
 }
 
 /* The runs in which each member was the straggler, with what the last of them said. */
@@ -93,8 +94,8 @@ static void finish_run(struct reading *reading, struct map *laggings, struct map
         (double)most(reading->longest_ns, reading->to_ns - reading->from_ns);
     side->occurrences += (double)reading->occurrences / (double)reading->processes_with_range /
                          (double)side->ledger.runs;
-    job_finish(&reading->job, !roll_has_restarts(side->processes, side->traces.count,
-                                                 (int64_t)reading->run, warnings));
+    job_finish(&reading->job, !check_restarts(side->processes, side->traces.count,
+                                              (int64_t)reading->run, warnings));
     for (struct member *each = map_first(&reading->job.members); each; each = map_next(each)) {
         ptrdiff_t index = each->process - side->processes;
         side->own_times_ns[index] =
@@ -141,7 +142,7 @@ static bool read_run(struct reading *reading, const struct selection *selection,
 {
     struct side *side = reading->side;
     struct totals unused = {0};
-    struct examiner examiner = {.selection = selection,
+    struct pipeline pipeline = {.selection = selection,
                                 .warnings = warnings,
                                 .totals = &unused,
                                 .take = take_trace,
@@ -158,7 +159,7 @@ static bool read_run(struct reading *reading, const struct selection *selection,
         process_release(process);
         process_init(process, path = side->traces.paths[i]);
         process->run = (int64_t)reading->run;
-        if (!examine(&examiner, process))
+        if (!pipeline_run(&pipeline, process))
             return false;
     }
     if (!reading->processes_with_range)
@@ -179,7 +180,7 @@ static size_t find_runs(struct side *side, struct map *warnings)
             return 0;
         side->works |= side->processes[i].works;
     }
-    const struct process **originals = roll_find_copies(side->processes, count);
+    const struct process **originals = find_copies(side->processes, count);
     bool has_copies = false;
     for (size_t i = 0; i < count && !has_copies; i++)
         if ((has_copies = originals[i]))
@@ -188,8 +189,7 @@ static size_t find_runs(struct side *side, struct map *warnings)
     free(originals);
     if (has_copies)
         return 0;
-    return roll_drop_partial_runs(side->processes, count, runs_number(side->processes, count),
-                                  warnings);
+    return drop_partial_runs(side->processes, count, runs_number(side->processes, count), warnings);
 }
 
 bool side_load(struct side *side, const char *per, struct map *warnings)
@@ -217,7 +217,7 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
         job_release(&reading.job);
     }
     if (read) {
-        roll_call(side->processes, count, warnings);
+        check_missing_ranks(side->processes, count, warnings);
         name_straggler(side, &laggings);
     }
     map_clear(&laggings, release_lagging);

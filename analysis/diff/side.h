@@ -4,7 +4,7 @@
 
 #include "analysis/diff/ledger.h"
 #include "analysis/job/folders.h"
-#include "analysis/sketch/shelf.h"
+#include "analysis/sketch/trace_cache.h"
 
 enum side_id {
     OLD,
@@ -18,7 +18,7 @@ struct side {
     struct trace_list traces;
     struct process *processes; /* one for each trace */
     double *own_times_ns;      /* likewise: its steady state, less any waiting for other ranks */
-    struct shelf *shelf;       /* for timelines; or NULL */
+    struct trace_cache *cache; /* for timelines; or NULL */
     bool is_read_last;
     struct ledger ledger;
     size_t ranks;       /* the most in any run */

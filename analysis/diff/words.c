@@ -2,7 +2,7 @@
 #include "analysis/diff/words.h"
 
 #include "analysis/diff/numbers.h"
-#include "analysis/model/tally.h"
+#include "analysis/study/tally.h"
 #include "analysis/support/containers.h"
 
 #define TIME(ns) (number_in(UNIT_NS, ns).text)

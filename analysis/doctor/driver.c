@@ -2,7 +2,7 @@
 
 #include "analysis/support/containers.h"
 #include "analysis/support/units.h"
-#include "preload/known_version.h"
+#include "format/known_version.h"
 
 /* From cuda.h. */
 enum {

@@ -6,7 +6,7 @@
 #include "analysis/doctor/tuning.h"
 #include "analysis/support/memory.h"
 #include "analysis/support/message.h"
-#include "preload/known_version.h"
+#include "format/known_version.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,7 @@ static bool is_the_cause(struct check check)
 
 static bool went_to_no_file(void)
 {
-    const char *output = getenv("SYNCPROF_OUTPUT");
+    const char *output = getenv(OUTPUT_VARIABLE);
     struct stat status;
     if (!output || stat(output, &status) != 0 || S_ISREG(status.st_mode))
         return false;

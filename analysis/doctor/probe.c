@@ -1,6 +1,6 @@
 #include "analysis/doctor/probe.h"
 
-#include "analysis/doctor/overhear.h"
+#include "analysis/doctor/stderr_capture.h"
 #include "analysis/support/memory.h"
 
 #include <errno.h>
@@ -43,7 +43,7 @@ struct probe probe_run(enum probe_stage goal, int timeout_s)
     int shared = memfd_create("facts", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     int log = memfd_create("messages", MFD_CLOEXEC);
     bool ran = !interruption && run_child(&probe, shared, log);
-    probe.last_words = ran ? overhear_last_line(log) : copy_text(strerror(errno));
+    probe.last_words = ran ? capture_last_line(log) : copy_text(strerror(errno));
     close(shared);
     close(log);
     return probe;

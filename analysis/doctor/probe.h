@@ -3,13 +3,13 @@
 #define SYNCPROF_DOCTOR_PROBE_H
 
 #include "analysis/launcher/child.h"
+#include "format/settings.h"
 
 #include <limits.h>
 
 /* The child is this executable, started as `syncprof doctor --probe`. */
 #define PROBE_OPTION "--probe"
 
-#define LIBRARY_SONAME "libsyncprof.so"
 #define DRIVER_SONAME "libcuda.so.1"
 
 /* In the order in which the child takes them. */

@@ -1,13 +1,13 @@
 #include "analysis/doctor/self_test.h"
 
 #include "analysis/doctor/driver.h"
-#include "analysis/doctor/overhear.h"
+#include "analysis/doctor/stderr_capture.h"
 #include "analysis/doctor/surroundings.h"
 #include "analysis/doctor/tuning.h"
+#include "analysis/input/csv/reader.h"
 #include "analysis/launcher/environment.h"
 #include "analysis/launcher/preload.h"
 #include "analysis/launcher/traces.h"
-#include "analysis/reader/reader.h"
 #include "analysis/support/units.h"
 
 #include <errno.h>
@@ -39,9 +39,9 @@ struct check library_failure(const struct probe *probe)
 
 struct check check_library(int timeout_s)
 {
-    struct overhearing overhearing = overhear_begin();
+    struct capture capture = capture_begin();
     char *path = preload_install() ? preload_find_library() : NULL;
-    char *cause = overhear_end(overhearing);
+    char *cause = capture_end(capture);
     if (!path)
         return (struct check){GRADE_FAILED, cause, REINSTALL};
     struct probe probe = probe_run(STAGE_START, timeout_s);
@@ -64,9 +64,9 @@ struct tally {
 
 static void count_row(struct tally *tally, const struct row *row)
 {
-    tally->has_end |= row_is_meta(row, "end");
+    tally->has_end |= row_is_meta(row, META_END);
     tally->is_other_version |=
-        row_is_meta(row, "version") && strcmp(row->detail, SYNCPROF_VERSION) != 0;
+        row_is_meta(row, META_VERSION) && strcmp(row->detail, SYNCPROF_VERSION) != 0;
     tally->waits += row->kind == KIND_SYNC;
     tally->launches += row->kind == KIND_KERNEL;
     if (row->kind == KIND_KERNEL && row->exec_ns != UNMEASURED)
@@ -155,9 +155,9 @@ static struct check profile_into(const char *path, int timeout_s)
     preload_install();
     drop_settings();
     char *pattern = traces_literal(path);
-    environment_set("SYNCPROF_OUTPUT", pattern);
-    environment_set("SYNCPROF_QUIET", "1");
-    environment_set("SYNCPROF_CLOCKS", "1");
+    environment_set(OUTPUT_VARIABLE, pattern);
+    environment_set(QUIET_VARIABLE, "1");
+    environment_set(CLOCKS_VARIABLE, "1");
     free(pattern);
     struct probe probe = probe_run(STAGE_WORK, timeout_s);
     leave_library_out();

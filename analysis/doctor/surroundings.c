@@ -1,8 +1,8 @@
 #include "analysis/doctor/surroundings.h"
 
 #include "analysis/doctor/executable.h"
-#include "analysis/doctor/overhear.h"
 #include "analysis/doctor/probe.h"
+#include "analysis/doctor/stderr_capture.h"
 #include "analysis/doctor/tuning.h"
 #include "analysis/launcher/traces.h"
 #include "analysis/support/units.h"
@@ -12,7 +12,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 #define PRELOAD_SEPARATORS " :"
 
 char *other_preloads(void)
@@ -33,7 +32,7 @@ char *other_preloads(void)
 struct check check_nvtx(void)
 {
     const char *tool = getenv(NVTX_VARIABLE);
-    if (!tool || !*tool || strcmp(basename(tool), LIBRARY_SONAME) == 0)
+    if (!is_another_tool(tool))
         return check_passed("no other tool has it");
     return check_found(GRADE_WARNING, "Unset " NVTX_VARIABLE ", or run outside that tool",
                        "taken by %s, so ranges are not recorded", tool);
@@ -92,9 +91,9 @@ static int64_t free_bytes_at(const char *pattern)
 struct check check_output(const char *pattern)
 {
     const char *remedy = "Name another place with -o or SYNCPROF_OUTPUT";
-    struct overhearing overhearing = overhear_begin();
+    struct capture capture = capture_begin();
     char *absolute = traces_prepare(pattern);
-    char *cause = overhear_end(overhearing);
+    char *cause = capture_end(capture);
     if (!absolute)
         return (struct check){GRADE_FAILED, cause, remedy};
     struct check check = check_passed("%s can be written", absolute);

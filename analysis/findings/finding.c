@@ -1,7 +1,7 @@
 /* Makes and words one finding. */
 #include "analysis/findings/rules.h"
 
-#include "analysis/model/awaited.h"
+#include "analysis/study/awaited.h"
 
 #define KERNELS_NAMED 2
 

@@ -54,7 +54,7 @@ static void merge_processes(struct map *list)
 
 void findings_add_trace(struct findings *findings, const struct study *study)
 {
-    findings->dialect = dialect_of(study->trace);
+    findings->remedies = remedies_for(study->trace);
     findings->first_of_trace = NULL;
     findings->trace_gains = (struct gains){0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {

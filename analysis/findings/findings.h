@@ -3,7 +3,7 @@
 #define SYNCPROF_FINDINGS_FINDINGS_H
 
 #include "analysis/job/job.h"
-#include "analysis/model/model.h"
+#include "analysis/tables/model.h"
 
 #define MAX_EVIDENCE 8
 
@@ -30,7 +30,7 @@ struct finding {
 struct findings {
     struct map list;
     size_t added;
-    const struct dialect *dialect;
+    const struct remedies *remedies;
     const struct finding *first_of_trace; /* or NULL */
     const char *kind;                     /* of the rule that is running */
     /* For the verdict: the most that not waiting, or fewer launches, would save. */

@@ -34,7 +34,7 @@ void find_frequent_alloc(struct findings *findings, const struct study *study)
     if (frees >= LOOP_COUNT &&
         is_notable(all.time_ns, NOTABLE_HOST_PERCENT, working_ns(&study->wall)))
         saving =
-            replay_saving(study, &(struct change){keep_memory, trace, places, .call = all.first});
+            what_if_saving(study, &(struct change){keep_memory, trace, places, .call = all.first});
     if (saving.wall_ns == UNMEASURED ||
         is_notable(saving.wall_ns, NOTABLE_PERCENT, working_ns(&study->wall))) {
         struct finding *finding = finding_at(findings, study, suspects->worst);
@@ -46,7 +46,7 @@ void find_frequent_alloc(struct findings *findings, const struct study *study)
             label_function(label_at(trace, suspects->worst->label)));
         finding_say_where(finding);
         SAY(finding, ".");
-        ADVISE(finding, "%s", findings->dialect->keep_memory);
+        ADVISE(finding, "%s", findings->remedies->keep_memory);
         finding_save(finding, study, saving);
     }
     free(places);

@@ -70,17 +70,17 @@ static struct saving saving_without(const struct study *study, const struct susp
         if (suspects[i].last > change.call)
             change.call = suspects[i].last;
     }
-    struct saving saving = replay_saving(study, &change);
+    struct saving saving = what_if_saving(study, &change);
     free(places);
     return saving;
 }
 
-static void advise(struct finding *finding, const struct dialect *dialect,
+static void advise(struct finding *finding, const struct remedies *remedies,
                    const struct trace *trace, const struct call *call)
 {
     if (call->kind == KIND_MEMCPY)
         ADVISE(finding, "%s",
-               has_trait(trace, call, UPLOADS) ? dialect->make_on_gpu : dialect->keep_on_gpu);
+               has_trait(trace, call, UPLOADS) ? remedies->make_on_gpu : remedies->keep_on_gpu);
     else if (call->marks & BEFORE_CLOCK)
         ADVISE(finding, "If it is there for the stopwatch, time the whole loop with one "
                         "synchronize at the end, or use CUDA events.");
@@ -125,7 +125,7 @@ static void report(struct findings *findings, const struct study *study,
     finding_note(finding, "gpu_idle_ns", sum.others);
     if (count > 1)
         ADVISE(finding, "Removing one only moves the wait to the next, so remove them all. ");
-    advise(finding, findings->dialect, trace, call);
+    advise(finding, findings->remedies, trace, call);
     finding_save(finding, study, saving);
 }
 

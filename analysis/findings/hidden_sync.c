@@ -51,7 +51,7 @@ static const char *noun_for(const struct trace *trace, const struct call *call)
     return is_copy(call) ? "The copy" : "The call";
 }
 
-static void advise(struct finding *finding, const struct dialect *dialect,
+static void advise(struct finding *finding, const struct remedies *remedies,
                    const struct trace *trace, const struct call *call)
 {
     if (call->tags & TAG_BLOCKING)
@@ -59,14 +59,14 @@ static void advise(struct finding *finding, const struct dialect *dialect,
     else if (is_one_time(call))
         ADVISE(finding, "Loading a kernel waits for the GPU, so launch each one once beforehand.");
     else if (call->kind == KIND_MEMORY)
-        ADVISE(finding, "%s", dialect->keep_memory);
+        ADVISE(finding, "%s", remedies->keep_memory);
     else if (has_trait(trace, call, DOWNLOADS) && is_tiny(call))
-        ADVISE(finding, "%s", dialect->keep_on_gpu);
+        ADVISE(finding, "%s", remedies->keep_on_gpu);
     else if (has_trait(trace, call, DOWNLOADS))
         ADVISE(finding, "Copy asynchronously into pinned memory, and wait for each result only "
                         "after launching the next work.");
     else if (has_trait(trace, call, UPLOADS))
-        ADVISE(finding, "%s%s", dialect->pin_upload,
+        ADVISE(finding, "%s%s", remedies->pin_upload,
                has_trait(trace, call, NAMED_ASYNC) ? "" : " Then use cudaMemcpyAsync.");
     else
         ADVISE(finding, "Move it out of the loop, or use its asynchronous form.");
@@ -94,10 +94,10 @@ static void report(struct findings *findings, const struct study *study,
     finding_note(finding, "own_ns", own_ns);
 
     struct saving saving =
-        replay_saving(study, &(struct change){do_not_wait, .call = suspect->last});
+        what_if_saving(study, &(struct change){do_not_wait, .call = suspect->last});
     if (saving.wall_ns == UNMEASURED ||
         reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns)) {
-        advise(finding, findings->dialect, trace, call);
+        advise(finding, findings->remedies, trace, call);
         findings->trace_gains.overlap_ns = most(findings->trace_gains.overlap_ns, saving.wall_ns);
     } else {
         ADVISE(finding,

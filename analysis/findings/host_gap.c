@@ -1,7 +1,7 @@
 /* The GPU idle while the host runs the program's own code. */
 #include "analysis/findings/rules.h"
 
-#include "analysis/model/gaps.h"
+#include "analysis/study/gaps.h"
 
 static int64_t idle_own_code_ns(const struct study *study, const struct gap *gap,
                                 const struct call *call)
@@ -85,11 +85,11 @@ static void report(struct findings *findings, const struct study *study,
     /* Loading a batch takes milliseconds, and is seldom on the line that uses it. */
     if (study->trace->python && suspect->time_ns / suspect->count < NOTABLE_NS &&
         before->place == suspect->worst->place)
-        ADVISE(finding, "%s", findings->dialect->cut_dispatch);
+        ADVISE(finding, "%s", findings->remedies->cut_dispatch);
     else
-        ADVISE(finding, "%s", findings->dialect->prefetch);
+        ADVISE(finding, "%s", findings->remedies->prefetch);
     struct change change = {skip_gap, study->trace, .call = suspect->worst, .gap_ends = gap_ends};
-    finding_save_by(finding, study, replay_saving(study, &change), "Hiding all of it");
+    finding_save_by(finding, study, what_if_saving(study, &change), "Hiding all of it");
 }
 
 void find_host_gap(struct findings *findings, const struct study *study)

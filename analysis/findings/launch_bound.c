@@ -1,7 +1,7 @@
 /* Loops that launch work more slowly than the GPU does it. */
 #include "analysis/findings/rules.h"
 
-#include "analysis/model/gaps.h"
+#include "analysis/study/gaps.h"
 
 #define SITES_NAMED 3
 
@@ -169,17 +169,17 @@ static void report(struct findings *findings, const struct study *study, const s
     if (survey.launches > 0 && survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
         struct finding *finding = finding_at(findings, study, loop->starved.worst);
         describe(finding, study, loop, &survey);
-        struct saving saving = replay_saving(study, &change);
+        struct saving saving = what_if_saving(study, &change);
         finding_note(finding, "graph_saving_ns", saving.wall_ns);
         bool batchable = survey.kernels <= BATCHABLE_KERNELS &&
                          survey.exec_ns / survey.launches < KERNEL_FLOOR_NS;
-        ADVISE(finding, "%s", batchable ? findings->dialect->batch : findings->dialect->graph);
+        ADVISE(finding, "%s", batchable ? findings->remedies->batch : findings->remedies->graph);
         if (!batchable && survey.waits >= LOOP_COUNT)
             ADVISE(finding, " The loop's %s waits for the GPU must stay outside the graph.",
                    COUNT(survey.waits));
         change.edit_for = batch;
         if (batchable)
-            finding_save(finding, study, replay_saving(study, &change));
+            finding_save(finding, study, what_if_saving(study, &change));
         else
             finding_save_by(finding, study, saving, "One graph of all of it");
         findings->trace_gains.launching_ns += or_zero(finding->saving_ns);

@@ -89,7 +89,7 @@ static void report_idle(struct findings *findings, const struct study *study,
         units_times(suspect->count).text, TIME(suspect->time_ns));
     ADVISE(finding, "Remove it.");
     finding_save(finding, study,
-                 replay_saving(study, &(struct change){remove_idle_sync, .call = suspect->first}));
+                 what_if_saving(study, &(struct change){remove_idle_sync, .call = suspect->first}));
 }
 
 /* `others` counts the times that the copy after it was inside a stopwatch of its own. */
@@ -127,7 +127,7 @@ static void report_moved(struct findings *findings, const struct study *study,
     const struct call *sync = suspect->worst, *copy = sync + 1;
     while (copy->thread != sync->thread)
         copy++;
-    struct saving saving = replay_saving(study, &(struct change){remove_sync, .call = sync});
+    struct saving saving = what_if_saving(study, &(struct change){remove_sync, .call = sync});
     if (saving.wall_ns == UNMEASURED ||
         reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns))
         return;

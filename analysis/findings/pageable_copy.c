@@ -54,7 +54,7 @@ static void report(struct findings *findings, const struct study *study,
     struct change change = {pin, trace, .call = call,
                             .pinned_bytes_per_second =
                                 measured ? measured : usual_bytes_per_second(study->gpu)};
-    struct saving saving = replay_saving(study, &change);
+    struct saving saving = what_if_saving(study, &change);
     bool surprised = !(call->marks & SYNCHRONOUS);
     bool pays = saving.wall_ns == UNMEASURED ||
                 reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns);
@@ -78,7 +78,7 @@ static void report(struct findings *findings, const struct study *study,
     finding_note(finding, "bytes_per_second", scale(suspect->bytes, SECOND, suspect->exec_ns));
     finding_note(finding, "pinned_bytes_per_second", change.pinned_bytes_per_second);
     ADVISE(finding, "%s",
-           uploads ? findings->dialect->pin_upload : findings->dialect->pin_download);
+           uploads ? findings->remedies->pin_upload : findings->remedies->pin_download);
     if (!pays) {
         ADVISE(finding, " Here that frees the host but saves nothing, as the GPU stays as busy.");
         saving.wall_ns = 0;

@@ -2,10 +2,10 @@
 #ifndef SYNCPROF_FINDINGS_RULES_H
 #define SYNCPROF_FINDINGS_RULES_H
 
-#include "analysis/findings/dialect.h"
 #include "analysis/findings/findings.h"
-#include "analysis/model/replay.h"
-#include "analysis/model/tally.h"
+#include "analysis/findings/remedies.h"
+#include "analysis/study/tally.h"
+#include "analysis/study/what_if.h"
 #include "analysis/support/units.h"
 
 typedef void trace_rule(struct findings *findings, const struct study *study);

@@ -2,7 +2,7 @@
 #include "analysis/findings/rules.h"
 
 #include "analysis/findings/verdict.h"
-#include "analysis/model/gaps.h"
+#include "analysis/study/gaps.h"
 
 static const char warm_up_first[] =
     "Run the code once before you time it, or drop the first reading. Whatever runs first pays.";
@@ -83,9 +83,9 @@ static void report_recurring(struct findings *findings, const struct study *stud
     finding_say_where(finding);
     SAY(finding, ": it compiled or loaded new code %s after the program had warmed up, for %s.",
         units_times(suspect->others).text, TIME(suspect->time_ns));
-    ADVISE(finding, "%s", findings->dialect->stop_recompiling);
+    ADVISE(finding, "%s", findings->remedies->stop_recompiling);
     finding_save(finding, study,
-                 replay_saving(study, &(struct change){warm, .call = suspect->first}));
+                 what_if_saving(study, &(struct change){warm, .call = suspect->first}));
 }
 
 /* `others` counts the occasions: runs of one-time calls with a wait or another line in between. */

@@ -50,7 +50,7 @@ static void report_events(struct finding *finding, const struct timer *timer)
 }
 
 static void report_stopwatch(struct finding *finding, const struct timer *timer,
-                             const struct dialect *dialect)
+                             const struct remedies *remedies)
 {
     struct readings mean = describe(finding, readings_of(timer));
     bool late = reaches(mean.earlier_ns, SPOILED_PERCENT, mean.earlier_ns + mean.running_ns);
@@ -72,7 +72,7 @@ static void report_stopwatch(struct finding *finding, const struct timer *timer,
             timer->follows->label, TIME(before->read_ns / before->count),
             TIME(before->own_ns / before->count));
     }
-    ADVISE(finding, "Call %s before the clock is read at ", dialect->synchronize);
+    ADVISE(finding, "Call %s before the clock is read at ", remedies->synchronize);
     if (late)
         ADVISE(finding, "%s%s", *timer->start_site ? timer->start_site : "the start",
                early ? " and " : "");
@@ -98,7 +98,7 @@ static void find_in_timers(struct findings *findings, const struct map *timers)
         if (timer->uses_events)
             report_events(finding, timer);
         else
-            report_stopwatch(finding, timer, findings->dialect);
+            report_stopwatch(finding, timer, findings->remedies);
     }
     map_clear(&told, NULL);
 }

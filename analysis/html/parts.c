@@ -1,7 +1,7 @@
 #include "analysis/html/parts.h"
 
+#include "analysis/audit/warnings.h"
 #include "analysis/html/room.h"
-#include "analysis/model/warnings.h"
 #include "analysis/support/measure.h"
 
 #include <math.h>

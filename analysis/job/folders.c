@@ -1,7 +1,7 @@
 #include "analysis/job/folders.h"
 
-#include "analysis/reader/input.h"
-#include "analysis/reader/reader.h"
+#include "analysis/input/csv/reader.h"
+#include "analysis/input/stream.h"
 #include "analysis/support/containers.h"
 #include "analysis/support/files.h"
 

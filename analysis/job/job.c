@@ -1,6 +1,6 @@
 #include "analysis/job/job.h"
 
-#include "analysis/model/gaps.h"
+#include "analysis/study/gaps.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/job/meetings.h"
 
-#include "analysis/model/gaps.h"
+#include "analysis/study/gaps.h"
 
 /* Turns are compared in bursts, since a step may pass one place several times; each begins eight
  * times as far into the run as the one before. */

@@ -6,8 +6,8 @@
 #ifndef SYNCPROF_JOB_MEETINGS_H
 #define SYNCPROF_JOB_MEETINGS_H
 
-#include "analysis/model/process.h"
-#include "analysis/model/study.h"
+#include "analysis/study/study.h"
+#include "analysis/trace/process.h"
 
 /* Of each rank, only its longest gaps are kept, so that memory hardly grows with their number. */
 #define GAPS_KEPT 8

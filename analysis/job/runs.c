@@ -1,6 +1,6 @@
 #include "analysis/job/runs.h"
 
-#include "analysis/reader/reader.h"
+#include "analysis/input/csv/reader.h"
 #include "analysis/support/catalog.h"
 
 /* The processes that have one `job`. */
@@ -23,7 +23,7 @@ bool runs_survey(struct process *process)
     for (bool first = true; result == READ_OK; first = false) {
         if ((result = reader_next(reader, &row, &problem)) != READ_OK || row.kind == KIND_UNKNOWN)
             continue;
-        as_written = first ? row_is_meta(&row, "format") : as_written;
+        as_written = first ? row_is_meta(&row, META_FORMAT) : as_written;
         if (!process_add(process, &row, &problem))
             result = READ_FAILED;
         else if (as_written && process->works && process->job && process->origin_ns != UNMEASURED)

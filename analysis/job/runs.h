@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_JOB_RUNS_H
 #define SYNCPROF_JOB_RUNS_H
 
-#include "analysis/model/process.h"
+#include "analysis/trace/process.h"
 
 /* Reads only as much of a process's trace as runs_number needs. On failure, prints why. */
 bool runs_survey(struct process *process);

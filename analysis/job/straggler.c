@@ -1,7 +1,7 @@
 /* Ranks that move in step all take equally long. The straggler is the one that waits least. */
 #include "analysis/job/job.h"
 
-#include "analysis/model/tally.h"
+#include "analysis/study/tally.h"
 #include "analysis/support/quantile.h"
 #include "analysis/support/units.h"
 

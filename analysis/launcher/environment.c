@@ -1,6 +1,7 @@
 #include "analysis/launcher/environment.h"
 
 #include "analysis/support/memory.h"
+#include "format/settings.h"
 
 #include <stdlib.h>
 #include <sys/random.h>
@@ -30,6 +31,6 @@ char *environment_start_job(void)
         salt = (unsigned)now.tv_nsec;
     /* The leading letter keeps a spreadsheet from taking the value for a number. */
     char *job = format_text("j%lx-%x-%08x", (unsigned long)now.tv_sec, (unsigned)getpid(), salt);
-    environment_set("SYNCPROF_JOB", job);
+    environment_set(JOB_VARIABLE, job);
     return job;
 }

@@ -3,13 +3,13 @@
 #include "analysis/launcher/environment.h"
 #include "analysis/support/containers.h"
 #include "analysis/support/message.h"
+#include "format/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <unistd.h>
 
-#define LIBRARY_NAME "libsyncprof.so"
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
 #ifdef __aarch64__
@@ -36,13 +36,13 @@ char *preload_find_library(void)
 
     char *library = NULL;
     for (size_t i = 0; !library && i < COUNT_OF(library_folders); i++) {
-        char *candidate = format_text("%s/%s/" LIBRARY_NAME, self, library_folders[i]);
+        char *candidate = format_text("%s/%s/" LIBRARY_SONAME, self, library_folders[i]);
         if (access(candidate, R_OK) == 0)
             library = realpath(candidate, NULL);
         free(candidate);
     }
     if (!library)
-        message("cannot find " LIBRARY_NAME " in %s or %s/" SYNCPROF_LIBRARY_FOLDER
+        message("cannot find " LIBRARY_SONAME " in %s or %s/" SYNCPROF_LIBRARY_FOLDER
                 "; if the command was copied from elsewhere, link to it instead",
                 self, self);
     free(self);
@@ -85,7 +85,7 @@ static bool set_preload_list(const char *library)
     char *state = NULL;
     for (char *entry = strtok_r(entries, SEPARATORS, &state); entry;
          entry = strtok_r(NULL, SEPARATORS, &state))
-        if (strcmp(basename(entry), LIBRARY_NAME) != 0)
+        if (strcmp(basename(entry), LIBRARY_SONAME) != 0)
             append_entry(is_sanitizer(basename(entry)) ? &list : &rest, entry);
 
     bool sanitizer_first = *list;

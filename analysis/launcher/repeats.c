@@ -3,7 +3,7 @@
 #include "analysis/job/folders.h"
 #include "analysis/launcher/traces.h"
 #include "analysis/support/message.h"
-#include "preload/format.h"
+#include "format/settings.h"
 
 #include <errno.h>
 #include <sys/stat.h>

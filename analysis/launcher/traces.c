@@ -1,7 +1,8 @@
 #include "analysis/launcher/traces.h"
 
-#include "analysis/reader/reader.h"
+#include "analysis/input/csv/reader.h"
 #include "analysis/support/files.h"
+#include "format/settings.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -22,6 +23,12 @@ static char next_literal(const char **cursor)
     if ((*cursor)[0] == '%' && (*cursor)[1] == '%')
         ++*cursor;
     return *(*cursor)++;
+}
+
+const char *traces_pattern(const char *output)
+{
+    output = output ? output : getenv(OUTPUT_VARIABLE);
+    return output && *output ? output : TRACE_DEFAULT_PATTERN;
 }
 
 char *traces_literal(const char *path)
@@ -116,7 +123,7 @@ static bool belongs_to(const char *path, const char *job)
     bool belongs = false;
     struct row row;
     for (int i = 0; i < JOB_SEARCH_ROWS && reader_next(reader, &row, &ignored) == READ_OK; i++) {
-        if (row_is_meta(&row, "job")) {
+        if (row_is_meta(&row, META_JOB)) {
             belongs = strcmp(row.detail, job) == 0;
             break;
         }

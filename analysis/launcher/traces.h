@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* What `-o` gave, unless that is NULL; else the variable's, or the default. */
+const char *traces_pattern(const char *output);
+
 /*
  * Makes a pattern absolute, so that it holds when the program changes folder. If no trace could be
  * written there, prints why and gives NULL. The caller frees the result.

@@ -1,7 +1,7 @@
 /* A diff for a pull request. */
 #include "analysis/render/diff_formats.h"
 
-#include "analysis/model/warnings.h"
+#include "analysis/audit/warnings.h"
 #include "analysis/render/diff_rows.h"
 #include "analysis/render/escapes.h"
 

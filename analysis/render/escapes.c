@@ -1,7 +1,7 @@
 #include "analysis/render/escapes.h"
 
 #include "analysis/support/utf8.h"
-#include "preload/format.h"
+#include "format/trace.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The report for scripts. Keys are permanent: add to them, and list them in docs/report.md. */
 #include "analysis/render/formats.h"
 
-#include "analysis/model/tally.h"
 #include "analysis/render/json_traces.h"
+#include "analysis/study/tally.h"
 
 /* Rises only if a key is removed or changes its meaning. */
 #define REPORT_SCHEMA 1

@@ -1,6 +1,6 @@
 #include "analysis/render/json_traces.h"
 
-#include "analysis/model/warnings.h"
+#include "analysis/audit/warnings.h"
 
 static void write_gpu(struct json *json, const void *record)
 {

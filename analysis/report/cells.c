@@ -1,7 +1,7 @@
 /* Reads and compares the cells of any sheet. */
 #include "analysis/report/sheets.h"
 
-#include "analysis/model/tally.h"
+#include "analysis/study/tally.h"
 
 #define NAMES_IN_A_CELL 3
 

@@ -1,8 +1,8 @@
 #include "analysis/report/profile.h"
 
-#include "analysis/job/roll.h"
+#include "analysis/job/checks.h"
+#include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
-#include "analysis/model/examine.h"
 #include "analysis/report/sketches.h"
 
 static void take_trace(void *context, const struct process *process, struct study *study)
@@ -19,8 +19,8 @@ static void finish_job(struct profile *profile)
 {
     struct process *processes = profile->processes;
     size_t count = profile->process_count, runs = runs_number(processes, count);
-    roll_call(processes, count, &profile->warnings);
-    const struct process **originals = roll_find_copies(processes, count);
+    check_missing_ranks(processes, count, &profile->warnings);
+    const struct process **originals = find_copies(processes, count);
     bool has_ranks = false;
     for (size_t i = 0; i < count; i++) {
         has_ranks |= processes[i].rank_number > 0;
@@ -36,7 +36,7 @@ static void finish_job(struct profile *profile)
                      "straggler",
                      runs);
     job_finish(&profile->job,
-               runs == 1 && !roll_has_restarts(processes, count, 0, &profile->warnings));
+               runs == 1 && !check_restarts(processes, count, 0, &profile->warnings));
 }
 
 static struct profile *load(char *const *paths, size_t count, const struct selection *selection,
@@ -47,7 +47,7 @@ static struct profile *load(char *const *paths, size_t count, const struct selec
     profile->selection = *selection;
     profile->for_timelines = for_timelines;
     profile->job.alone = count == 1;
-    struct examiner examiner = {.selection = &profile->selection,
+    struct pipeline pipeline = {.selection = &profile->selection,
                                 .warnings = &profile->warnings,
                                 .totals = &profile->model.totals,
                                 .take = take_trace,
@@ -55,7 +55,7 @@ static struct profile *load(char *const *paths, size_t count, const struct selec
     for (size_t i = 0; i < count; i++) {
         struct process *process = &profile->processes[profile->process_count++];
         process_init(process, paths[i]);
-        if (!examine(&examiner, process)) {
+        if (!pipeline_run(&pipeline, process)) {
             profile_free(profile);
             return NULL;
         }
@@ -96,7 +96,7 @@ struct profile *profile_load_for_timelines(char *const *paths, size_t count,
 void profile_free(struct profile *profile)
 {
     album_release(&profile->album);
-    shelf_release(&profile->shelf);
+    trace_cache_release(&profile->cache);
     map_clear(&profile->first_readings, NULL);
     model_release(&profile->model);
     job_release(&profile->job);

@@ -2,8 +2,8 @@
 #ifndef SYNCPROF_REPORT_PROFILE_H
 #define SYNCPROF_REPORT_PROFILE_H
 
+#include "analysis/audit/warnings.h"
 #include "analysis/findings/verdict.h"
-#include "analysis/model/warnings.h"
 #include "analysis/sketch/sketch.h"
 
 /* One line of the split of wall time, or of the GPU's time beside it. */
@@ -29,7 +29,7 @@ struct profile {
 
     /* See sketches.h. */
     bool for_timelines;
-    struct shelf shelf;
+    struct trace_cache cache;
     struct map first_readings; /* from a time to the process in which a reading began then */
     struct album album;
 };

@@ -17,7 +17,7 @@ void sketches_note(struct profile *profile, const struct process *process, struc
         note_start(profile, process, each->first_ns);
     for (const struct range_total *each = map_first(&model->ranges); each; each = map_next(each))
         note_start(profile, process, each->first_ns);
-    shelf_offer(&profile->shelf, process, study, profile->job.alone);
+    trace_cache_offer(&profile->cache, process, study, profile->job.alone);
 }
 
 static const struct member *member_for(const struct profile *profile, const struct finding *finding)
@@ -73,5 +73,5 @@ bool sketches_draw(struct profile *profile, size_t findings, const struct room *
     for (const struct member *each = map_first(&profile->job.members); each; each = map_next(each))
         if (each->process->works || !profile->job.workers)
             sketch_for(profile, each, USUAL_SKETCHES);
-    return album_draw(&profile->album, &profile->shelf, &profile->selection, room);
+    return album_draw(&profile->album, &profile->cache, &profile->selection, room);
 }

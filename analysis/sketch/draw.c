@@ -1,10 +1,10 @@
 #include "analysis/sketch/draw.h"
 
-#include "analysis/model/awaited.h"
-#include "analysis/model/tally.h"
 #include "analysis/sketch/pen.h"
 #include "analysis/sketch/tracks.h"
 #include "analysis/sketch/tuning.h"
+#include "analysis/study/awaited.h"
+#include "analysis/study/tally.h"
 #include "analysis/timeline/backlog.h"
 
 struct drawing {

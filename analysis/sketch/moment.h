@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_SKETCH_MOMENT_H
 #define SYNCPROF_SKETCH_MOMENT_H
 
-#include "analysis/model/study.h"
+#include "analysis/study/study.h"
 
 /* What to look for in a trace. */
 struct cue {

@@ -109,24 +109,24 @@ static void draw_to_fit(void *context, struct study *study, const struct extras 
     hang_release(&hang);
 }
 
-bool album_draw(struct album *album, struct shelf *shelf, const struct selection *selection,
+bool album_draw(struct album *album, struct trace_cache *cache, const struct selection *selection,
                 const struct room *room)
 {
     size_t cues = 0;
     for (size_t i = 0; i < album->count; i++)
         cues += album->sketches[i].cue_count;
-    /* Those on the shelf go first, so that they leave memory before another is read. */
-    for (int from_shelf = 1; from_shelf >= 0; from_shelf--) {
+    /* Those in the cache go first, so that they leave memory before another is read. */
+    for (int from_cache = 1; from_cache >= 0; from_cache--) {
         for (struct sketch *each = album->sketches; each < album->sketches + album->count; each++) {
-            if (each->moments || (from_shelf && !shelf_holds(shelf, each->process)))
+            if (each->moments || (from_cache && !trace_cache_holds(cache, each->process)))
                 continue;
             struct order order = {each, *room};
             order.room.bytes =
                 (size_t)scale((int64_t)room->bytes, (int64_t)each->cue_count, (int64_t)cues);
-            if (!shelf_lend(shelf, each->process, selection, draw_to_fit, &order))
+            if (!trace_cache_use(cache, each->process, selection, draw_to_fit, &order))
                 return false;
         }
-        shelf_release(shelf);
+        trace_cache_release(cache);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* One process's timeline, in a bounded size. Around each moment, and wherever something is long,
  * it is drawn as a bar of its own. If there is no room for the rest, that is summed into blocks.
  *
- *     shelf.c     gets the trace back
+ *     trace_cache.c  gets the trace back
  *     moment.c    finds the moments
  *     hang.c      finds what never ended
  *     tracks.c    gives each thread, stream and range a row
@@ -13,7 +13,7 @@
 #define SYNCPROF_SKETCH_SKETCH_H
 
 #include "analysis/sketch/moment.h"
-#include "analysis/sketch/shelf.h"
+#include "analysis/sketch/trace_cache.h"
 
 /* What a bar is. Those that can share a track are neighbours. */
 enum ink {
@@ -107,7 +107,7 @@ struct album {
 struct sketch *album_add(struct album *album, const struct process *process, char *title);
 void sketch_cue(struct sketch *sketch, struct cue cue);
 /* Makes each sketch, of what `selection` leaves. On failure, prints why and gives false. */
-bool album_draw(struct album *album, struct shelf *shelf, const struct selection *selection,
+bool album_draw(struct album *album, struct trace_cache *cache, const struct selection *selection,
                 const struct room *room);
 void album_release(struct album *album);
 

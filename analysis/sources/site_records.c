@@ -82,17 +82,17 @@ struct site_record *site_records_obtain(struct sources *sources, const char *cel
 
 static void read_place(struct site_record *site, const char *detail)
 {
-    char *path = value_of(detail, "path");
-    char *function = value_of(detail, "function");
-    site_set_place(site, path, (int64_t)number_of(detail, "line"), function);
-    site->in_library = number_of(detail, "library");
+    char *path = value_of(detail, DETAIL_PATH);
+    char *function = value_of(detail, DETAIL_FUNCTION);
+    site_set_place(site, path, (int64_t)number_of(detail, DETAIL_LINE), function);
+    site->in_library = number_of(detail, DETAIL_LIBRARY);
     free(path);
     free(function);
 }
 
 static void add_site(struct sources *sources, const char *detail, bool is_source)
 {
-    char *cell = value_of(detail, "cell");
+    char *cell = value_of(detail, DETAIL_CELL);
     struct site_record *site = site_records_obtain(sources, cell);
     free(cell);
     if (is_source || !site->is_stored)
@@ -100,33 +100,33 @@ static void add_site(struct sources *sources, const char *detail, bool is_source
     site->is_stored |= is_source;
     if (is_source)
         return;
-    replace(&site->frames, value_of(detail, "frames"));
-    site->reads_clock = number_of(detail, "clock");
+    replace(&site->frames, value_of(detail, DETAIL_FRAMES));
+    site->reads_clock = number_of(detail, DETAIL_CLOCK);
 }
 
 static void add_module(struct sources *sources, const char *detail)
 {
-    uint64_t number = number_of(detail, "number");
+    uint64_t number = number_of(detail, DETAIL_NUMBER);
     if (map_find(&sources->modules, &number, sizeof number))
         return;
     struct module_record *module =
         map_add(&sources->modules, &number, sizeof number, sizeof *module);
     module->identity = (struct module_identity){
-        .path = value_of(detail, "path"),
-        .build_id = value_of(detail, "build_id"),
-        .bytes = number_of(detail, "bytes"),
-        .modified_ns = number_of(detail, "modified_ns"),
+        .path = value_of(detail, DETAIL_PATH),
+        .build_id = value_of(detail, DETAIL_BUILD_ID),
+        .bytes = number_of(detail, DETAIL_BYTES),
+        .modified_ns = number_of(detail, DETAIL_MODIFIED_NS),
     };
 }
 
 void site_records_add(struct sources *sources, const char *name, const char *detail)
 {
     size_t bytes = strlen(detail) + 1;
-    if (strcmp(name, "site") == 0 || strcmp(name, "source") == 0)
-        add_site(sources, detail, strcmp(name, "source") == 0);
-    else if (strcmp(name, "module") == 0)
+    if (strcmp(name, META_SITE) == 0 || strcmp(name, META_SOURCE) == 0)
+        add_site(sources, detail, strcmp(name, META_SOURCE) == 0);
+    else if (strcmp(name, META_MODULE) == 0)
         add_module(sources, detail);
-    else if (strcmp(name, "symbol") == 0 && !map_find(&sources->kernels, detail, bytes))
+    else if (strcmp(name, META_SYMBOL) == 0 && !map_find(&sources->kernels, detail, bytes))
         memcpy(map_add(&sources->kernels, detail, bytes, bytes), detail, bytes);
 }
 

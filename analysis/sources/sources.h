@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_SOURCES_SOURCES_H
 #define SYNCPROF_SOURCES_SOURCES_H
 
-#include "analysis/reader/row.h"
+#include "analysis/input/row.h"
 
 /* Absent text is "". It lasts until sources_free. */
 struct source {

@@ -35,7 +35,7 @@ static bool has_our_header(int file)
 
 static bool read_end_row(int file, off_t size, struct end_row *end)
 {
-    static const char mark[] = META_MARK "end,,";
+    static const char mark[] = META_MARK META_END ",,";
     char tail[END_ROW_BYTES];
     if (size < END_ROW_BYTES ||
         pread(file, tail, sizeof tail, size - END_ROW_BYTES) != sizeof tail ||
@@ -99,7 +99,7 @@ static void write_encoded(FILE *out, const char *before, const char *text)
 
 static void write_source_row(FILE *out, const struct site_record *site, uint64_t id, uint64_t pid)
 {
-    fprintf(out, "%" PRIu64 META_MARK "source,,%" PRIu64, id, pid);
+    fprintf(out, "%" PRIu64 META_MARK META_SOURCE ",,%" PRIu64, id, pid);
     for (int column = COLUMN_PID; column < COLUMN_SITE; column++)
         fputc(',', out);
     fputs(strchr(TRACE_GUARDED_FIRST_CHARACTERS, *site->cell) ? "\"'" : "\"", out);
@@ -108,12 +108,12 @@ static void write_source_row(FILE *out, const struct site_record *site, uint64_t
     fputc('"', out);
     for (int column = COLUMN_SITE; column < COLUMN_DETAIL; column++)
         fputc(',', out);
-    write_encoded(out, "cell=", site->cell);
+    write_encoded(out, DETAIL_CELL "=", site->cell);
     if (site->line) {
-        write_encoded(out, " path=", site->path);
-        fprintf(out, " line=%" PRId64, site->line);
+        write_encoded(out, " " DETAIL_PATH "=", site->path);
+        fprintf(out, " " DETAIL_LINE "=%" PRId64, site->line);
     }
-    write_encoded(out, " function=", site->function);
+    write_encoded(out, " " DETAIL_FUNCTION "=", site->function);
     for (int column = COLUMN_DETAIL + 1; column < COLUMN_COUNT; column++)
         fputc(',', out);
     fputc('\n', out);

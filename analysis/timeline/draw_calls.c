@@ -1,8 +1,8 @@
 /* Calls and clock reads on their threads, and the calls' work on its streams. */
 #include "analysis/timeline/drawing.h"
 
-#include "analysis/model/samples.h"
 #include "analysis/timeline/backlog.h"
+#include "analysis/trace/samples.h"
 
 struct walk {
     struct drawing *drawing;

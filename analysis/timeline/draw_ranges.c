@@ -1,7 +1,7 @@
 /* Each NVTX range twice: while it was open on its thread, and while its work ran on the GPU. */
 #include "analysis/timeline/drawing.h"
 
-#include "analysis/model/samples.h"
+#include "analysis/trace/samples.h"
 
 /* What one range launched, with the ranges inside it. */
 struct work {

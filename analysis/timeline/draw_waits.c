@@ -3,7 +3,7 @@
  * in time. */
 #include "analysis/timeline/drawing.h"
 
-#include "analysis/model/tally.h"
+#include "analysis/study/tally.h"
 
 static int64_t miss_ns(const struct call *work, int64_t until_ns)
 {

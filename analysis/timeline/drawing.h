@@ -2,8 +2,8 @@
 #ifndef SYNCPROF_TIMELINE_DRAWING_H
 #define SYNCPROF_TIMELINE_DRAWING_H
 
-#include "analysis/model/awaited.h"
-#include "analysis/model/study.h"
+#include "analysis/study/awaited.h"
+#include "analysis/study/study.h"
 #include "analysis/timeline/chrome_json.h"
 #include "analysis/timeline/extras.h"
 #include "analysis/timeline/tracks.h"

@@ -27,10 +27,10 @@ static void add_range_row(struct extras *extras, const struct row *row)
 /* The final row that a pending one stands for, as far as it is known. */
 static struct row as_final(const struct row *pending)
 {
-    char *kind = row_detail(pending, "kind"), *state = row_detail(pending, "state");
+    char *kind = row_detail(pending, DETAIL_KIND), *state = row_detail(pending, DETAIL_STATE);
     struct row row = *pending;
     row.kind = (enum trace_kind)find_word(kind, strlen(kind), kind_names, KIND_OTHER);
-    row.id = row_detail_number(pending, "of");
+    row.id = row_detail_number(pending, DETAIL_OF);
     bool has_returned = strcmp(state, "gpu") == 0 || strcmp(state, "returned") == 0;
     row.api_ns = has_returned ? or_zero(row.api_ns) : UNMEASURED;
     row.blocked_ns = row.queue_ns = row.exec_ns = row.gpu_start_ns = UNMEASURED;

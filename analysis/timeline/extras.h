@@ -3,9 +3,9 @@
 #ifndef SYNCPROF_TIMELINE_EXTRAS_H
 #define SYNCPROF_TIMELINE_EXTRAS_H
 
-#include "analysis/model/process.h"
-#include "analysis/model/thresholds.h"
+#include "analysis/study/thresholds.h"
 #include "analysis/trace/load.h"
+#include "analysis/trace/process.h"
 
 /* Beside the trace's own tags. */
 enum timeline_tag {

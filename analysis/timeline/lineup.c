@@ -1,7 +1,7 @@
 #include "analysis/timeline/lineup.h"
 
+#include "analysis/audit/warnings.h"
 #include "analysis/job/runs.h"
-#include "analysis/model/warnings.h"
 #include "analysis/support/utf8.h"
 #include "analysis/timeline/overlaps.h"
 

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_TIMELINE_LINEUP_H
 #define SYNCPROF_TIMELINE_LINEUP_H
 
-#include "analysis/model/process.h"
+#include "analysis/trace/process.h"
 
 struct seat {
     int64_t number; /* from 1, by run and rank. Real pids repeat between hosts and runs */

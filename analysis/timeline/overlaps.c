@@ -1,7 +1,7 @@
 #include "analysis/timeline/overlaps.h"
 
-#include "analysis/reader/input.h"
-#include "analysis/reader/reader.h"
+#include "analysis/input/csv/reader.h"
+#include "analysis/input/stream.h"
 #include "analysis/support/containers.h"
 
 /* A survey stops long before the end of a file. A fault is left for the full reading to report. */

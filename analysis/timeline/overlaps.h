@@ -3,7 +3,7 @@
 #ifndef SYNCPROF_TIMELINE_OVERLAPS_H
 #define SYNCPROF_TIMELINE_OVERLAPS_H
 
-#include "analysis/model/process.h"
+#include "analysis/trace/process.h"
 
 /* Gives each process's run once such runs are joined, and updates their number. Runs with ranks
  * stay as they are. The caller frees it. */

@@ -1,10 +1,10 @@
 #include "analysis/timeline/timeline.h"
 
-#include "analysis/job/roll.h"
+#include "analysis/audit/warnings.h"
+#include "analysis/input/stream.h"
+#include "analysis/job/checks.h"
+#include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
-#include "analysis/model/examine.h"
-#include "analysis/model/warnings.h"
-#include "analysis/reader/input.h"
 #include "analysis/timeline/draft.h"
 #include "analysis/timeline/drawing.h"
 #include "analysis/timeline/lineup.h"
@@ -18,7 +18,7 @@ struct timeline {
     struct process *processes;
     bool *surveyed; /* so it is read in full only once the output has begun */
     struct seat *seats;
-    struct examiner examiner;
+    struct pipeline pipeline;
     struct totals totals;
     struct map warnings;
     struct draft draft;
@@ -26,7 +26,7 @@ struct timeline {
     bool any_selected, failed;
 };
 
-/* One trace on its way through the examiner. */
+/* One trace on its way through the pipeline. */
 struct reading {
     struct timeline *timeline;
     size_t index;
@@ -77,8 +77,8 @@ static void read_trace(struct timeline *timeline, size_t index)
     process_release(process);
     process_init(process, timeline->paths[index]);
     process->run = run;
-    timeline->examiner.context = &reading;
-    if (!examine(&timeline->examiner, process))
+    timeline->pipeline.context = &reading;
+    if (!pipeline_run(&timeline->pipeline, process))
         timeline->failed = true;
     extras_release(&reading.extras);
 }
@@ -111,16 +111,16 @@ static void read_from(struct timeline *timeline, size_t first)
 static void warn_of_job(struct timeline *timeline)
 {
     const struct process *processes = timeline->processes;
-    roll_call(processes, timeline->count, &timeline->warnings);
+    check_missing_ranks(processes, timeline->count, &timeline->warnings);
     lineup_warn(processes, timeline->count, &timeline->warnings);
-    const struct process **originals = roll_find_copies(processes, timeline->count);
+    const struct process **originals = find_copies(processes, timeline->count);
     for (size_t i = 0; i < timeline->count; i++)
         if (originals[i])
             warnings_add(&timeline->warnings, WARNING_COPIED_TRACE, processes[i].path, 1,
                          "this is the same process as %s, so it is drawn twice",
                          originals[i]->path);
     free(originals);
-    if (!timeline->any_selected && !selects_all(timeline->examiner.selection))
+    if (!timeline->any_selected && !selects_all(timeline->pipeline.selection))
         warnings_add(&timeline->warnings, WARNING_NOTHING_SELECTED, processes->path, 1,
                      "the filters leave no call; a report without them shows the names and times "
                      "that there are");
@@ -149,7 +149,7 @@ bool timeline_write(char *const *paths, size_t count, const struct selection *se
                                 .output = output,
                                 .processes = allocate_array(count, sizeof(struct process)),
                                 .surveyed = allocate_array(count, sizeof(bool))};
-    timeline.examiner = (struct examiner){.selection = selection,
+    timeline.pipeline = (struct pipeline){.selection = selection,
                                           .warnings = &timeline.warnings,
                                           .totals = &timeline.totals,
                                           .take = take_trace,

@@ -6,7 +6,7 @@
 #ifndef SYNCPROF_TIMELINE_TIMELINE_H
 #define SYNCPROF_TIMELINE_TIMELINE_H
 
-#include "analysis/model/selection.h"
+#include "analysis/study/selection.h"
 
 #include <stddef.h>
 

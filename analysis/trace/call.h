@@ -3,7 +3,7 @@
 #define SYNCPROF_TRACE_CALL_H
 
 #include "analysis/support/measure.h"
-#include "preload/format.h"
+#include "format/trace.h"
 
 /* An index that points nowhere. */
 #define NONE UINT32_MAX

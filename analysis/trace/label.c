@@ -67,7 +67,8 @@ uint32_t label_number(struct catalog *labels, const struct row *row, UT_string *
 {
     if (!row_is_about_range(row))
         return number_of(labels, row, key);
-    char *domain = *row->detail ? row_detail(row, "domain") : NULL, *name = unnumbered(row->name);
+    char *domain = *row->detail ? row_detail(row, DETAIL_DOMAIN) : NULL,
+         *name = unnumbered(row->name);
     const struct row range = {.kind = KIND_RANGE,
                               .api = domain ? domain : "",
                               .name = name ? name : row->name,

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_TRACE_LABEL_H
 #define SYNCPROF_TRACE_LABEL_H
 
-#include "analysis/reader/row.h"
+#include "analysis/input/row.h"
 #include "analysis/support/catalog.h"
 
 enum label_trait {

@@ -79,9 +79,9 @@ static bool add_call(struct loader *loader, const struct row *row)
         .kind = (uint8_t)row->kind,
     };
     if (names_events(call)) {
-        call->record = event_of(loader, row, "event");
-        call->since = event_of(loader, row, "since");
-        call->read_ns = row_detail_number(row, "read_ns");
+        call->record = event_of(loader, row, DETAIL_EVENT);
+        call->since = event_of(loader, row, DETAIL_SINCE);
+        call->read_ns = row_detail_number(row, DETAIL_READ_NS);
     }
     struct load_sums *sums = loader->sums;
     return row->weight <= UINT32_MAX &&
@@ -99,7 +99,7 @@ static bool add_range(struct loader *loader, const struct row *row)
     uint32_t label = label_number(&trace->labels, row, &loader->key);
     trace->ranges = make_room(trace->ranges, trace->range_count, sizeof *trace->ranges);
     trace->ranges[trace->range_count++] =
-        (struct range){.id = pending ? row_detail_number(row, "of") : row->id,
+        (struct range){.id = pending ? row_detail_number(row, DETAIL_OF) : row->id,
                        .line = row->line,
                        .parent_id = row->range,
                        .start_ns = row->start_ns,
@@ -114,7 +114,7 @@ static void add_clock_read(struct loader *loader, const struct row *row)
     struct trace *trace = loader->trace;
     uint32_t label = label_number(&trace->labels, row, &loader->key);
     trace->reads = make_room(trace->reads, trace->read_count, sizeof *trace->reads);
-    char *edge = row_detail(row, "edge");
+    char *edge = row_detail(row, DETAIL_EDGE);
     trace->reads[trace->read_count++] = (struct clock_read){
         .id = row->id,
         .start_ns = row->start_ns,
@@ -122,8 +122,8 @@ static void add_clock_read(struct loader *loader, const struct row *row)
         .label = label,
         .place = place_of(trace, row, label),
         .thread = thread_of(trace, row),
-        .never_starts = strcmp(edge, "stop") == 0,
-        .never_stops = strcmp(edge, "start") == 0 || row_detail_number(row, "folded") > 0};
+        .never_starts = strcmp(edge, EDGE_STOP) == 0,
+        .never_stops = strcmp(edge, EDGE_START) == 0 || row_detail_number(row, DETAIL_FOLDED) > 0};
     free(edge);
 }
 
@@ -138,7 +138,7 @@ bool loader_add(struct loader *loader, const struct row *row, struct problem *pr
     bool fits = true;
     if (row->kind == KIND_META) {
         sources_add_meta(loader->trace->sources, row);
-        loader->trace->python |= row_is_meta(row, "command") && runs_python(row->detail);
+        loader->trace->python |= row_is_meta(row, META_COMMAND) && runs_python(row->detail);
     } else if (row_is_about_range(row)) {
         fits = row->start_ns == UNMEASURED || add_range(loader, row);
     } else if (row->kind == KIND_CLOCK) {

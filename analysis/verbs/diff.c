@@ -1,8 +1,8 @@
 /* syncprof diff: says what changed between two sets of runs, and fails if too much did. */
 #include "analysis/verbs/verb.h"
 
+#include "analysis/audit/warnings.h"
 #include "analysis/html/html.h"
-#include "analysis/model/warnings.h"
 #include "analysis/render/diff_formats.h"
 #include "analysis/support/output.h"
 

@@ -7,12 +7,12 @@
 #include "analysis/doctor/settings.h"
 #include "analysis/doctor/surroundings.h"
 #include "analysis/doctor/tuning.h"
+#include "analysis/launcher/traces.h"
 #include "analysis/render/page.h"
 #include "analysis/support/containers.h"
 #include "analysis/support/output.h"
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
-#include "preload/format.h"
 
 static const char help[] =
     "Usage: syncprof doctor [OPTION...] [--] [PROGRAM [ARGUMENT...]]\n"
@@ -70,7 +70,7 @@ static int examine(char *const *command, const char *output, int timeout_s)
     show(&tally, "NVTX", check_nvtx());
     show(&tally, "preloads", check_preloads());
     show(&tally, "settings", check_settings());
-    show(&tally, "output", check_output(output && *output ? output : TRACE_DEFAULT_PATTERN));
+    show(&tally, "output", check_output(traces_pattern(output)));
     show(&tally, "addr2line", check_addr2line());
     if (*command)
         show(&tally, "program", check_command(command));
@@ -102,7 +102,7 @@ static int doctor_main(int argc, char **argv)
                                             {0}};
     if (argc == 2 && strcmp(argv[1], PROBE_OPTION) == 0)
         probe_serve();
-    const char *output = getenv("SYNCPROF_OUTPUT");
+    const char *output = NULL;
     long timeout_s = DEFAULT_TIMEOUT_S;
     for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
         char *end = NULL;

@@ -1,6 +1,6 @@
 #include "analysis/verbs/filters.h"
 
-#include "preload/values.h"
+#include "format/settings.h"
 
 /* The unit is required, since the trace has nanoseconds and people think in seconds. */
 static int read_time(const struct verb *verb, int64_t *time_ns, const char *option,

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_VERBS_FILTERS_H
 #define SYNCPROF_VERBS_FILTERS_H
 
-#include "analysis/model/selection.h"
+#include "analysis/study/selection.h"
 #include "analysis/verbs/verb.h"
 
 /* Rows for a verb's table of options. */

@@ -9,8 +9,7 @@
 #include "analysis/launcher/traces.h"
 #include "analysis/render/formats.h"
 #include "analysis/support/output.h"
-#include "preload/format.h"
-#include "preload/values.h"
+#include "format/settings.h"
 
 #include <signal.h>
 
@@ -42,11 +41,6 @@ static const char help[] =
     "Exits as the program did; or 125 if syncprof failed, 126 if the program cannot be executed\n"
     "and 127 if it was not found.\n";
 
-static bool is_number_up_to(const char *text, unsigned long most)
-{
-    return *text && !text[strspn(text, "0123456789")] && strtoul(text, NULL, 10) <= most;
-}
-
 static bool print_report(char *const *paths, size_t count)
 {
     struct profile *profile = profile_load(paths, count, &(struct selection){0});
@@ -72,7 +66,7 @@ static struct recording record(char *const *command, const char *output)
     char *pattern = traces_prepare(output);
     if (!pattern)
         return recording;
-    environment_set("SYNCPROF_OUTPUT", pattern);
+    environment_set(OUTPUT_VARIABLE, pattern);
     char *job = environment_start_job();
     recording.outcome = child_run(command);
     if (recording.outcome.started) {
@@ -109,11 +103,9 @@ static struct outcome finish(struct recording *recording)
     return recording->outcome;
 }
 
-static struct outcome run_once(char *const *command)
+static struct outcome run_once(char *const *command, const char *output)
 {
-    const char *output = getenv("SYNCPROF_OUTPUT");
-    struct recording recording =
-        record(command, output && *output ? output : TRACE_DEFAULT_PATTERN);
+    struct recording recording = record(command, traces_pattern(output));
     report(&recording);
     return finish(&recording);
 }
@@ -149,60 +141,52 @@ static struct outcome run_repeatedly(char *const *command, const char *folder, u
 
 static bool prepare_environment(void)
 {
-    environment_set_default("SYNCPROF_CLOCKS", "1");
+    environment_set_default(CLOCKS_VARIABLE, "1");
     /* The library sets this too, but too late for NVTX in another library's constructor. */
-    environment_set_default("NVTX_INJECTION64_PATH", "libsyncprof.so");
+    environment_set_default(NVTX_VARIABLE, LIBRARY_SONAME);
     return preload_install();
 }
 
-/* Gives OPTIONS_READ, or as verb_misuse does. */
-static int read_window_option(int option)
-{
-    const struct {
-        const char *flag, *variable, *spelling;
-        int option;
-        bool is_valid;
-    } options[] = {
-        {"--window", "SYNCPROF_WINDOW", TRIGGER_SPELLING, 'w',
-         value_of_trigger(optarg).kind != TRIGGER_NONE},
-        {"--delay", "SYNCPROF_DELAY", TIME_SPELLING, 'd', value_of_time_ns(optarg) != BAD_VALUE},
-        {"--duration", "SYNCPROF_DURATION", TIME_SPELLING, 'D',
-         value_of_time_ns(optarg) != BAD_VALUE},
-        {"--max-size", "SYNCPROF_MAX_SIZE", SIZE_SPELLING, 'm', value_of_size(optarg) != BAD_VALUE},
-    };
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(options) && options[i].option != option)
-        i++;
-    if (!options[i].is_valid)
-        return verb_misuse(&run_verb, "%s takes %s, not '%s'", options[i].flag, options[i].spelling,
-                           optarg);
-    environment_set(options[i].variable, optarg);
-    return OPTIONS_READ;
-}
+/* An option that sets one of `variables` has that one's index plus this for its code. */
+#define SETS 256
 
 static int run_main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},   {"sample", required_argument, NULL, 's'},
-        {"no-sites", no_argument, NULL, 'S'},       {"clocks", no_argument, NULL, 'c'},
-        {"no-clocks", no_argument, NULL, 'C'},      {"quiet", no_argument, NULL, 'q'},
-        {"repeat", required_argument, NULL, 'r'},   {"append", no_argument, NULL, 'a'},
-        {"window", required_argument, NULL, 'w'},   {"delay", required_argument, NULL, 'd'},
-        {"duration", required_argument, NULL, 'D'}, {"max-size", required_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},           {0}};
+        {"output", required_argument, NULL, 'o'},
+        {"sample", required_argument, NULL, SETS + VARIABLE_SAMPLE},
+        {"no-sites", no_argument, NULL, 'S'},
+        {"clocks", no_argument, NULL, 'c'},
+        {"no-clocks", no_argument, NULL, 'C'},
+        {"quiet", no_argument, NULL, 'q'},
+        {"repeat", required_argument, NULL, 'r'},
+        {"append", no_argument, NULL, 'a'},
+        {"window", required_argument, NULL, SETS + VARIABLE_WINDOW},
+        {"delay", required_argument, NULL, SETS + VARIABLE_DELAY},
+        {"duration", required_argument, NULL, SETS + VARIABLE_DURATION},
+        {"max-size", required_argument, NULL, SETS + VARIABLE_MAX_SIZE},
+        {"help", no_argument, NULL, 'h'},
+        {0}};
     const char *output = NULL;
-    unsigned long repeats = 0;
+    long repeats = 0;
     bool append = false;
     /* The + stops at the program's name, so that its options stay its own. */
-    for (int option; (option = getopt_long(argc, argv, "+:o:qh", options, NULL)) != -1;) {
+    for (int option, index; (option = getopt_long(argc, argv, "+:o:qh", options, &index)) != -1;) {
+        if (option >= SETS) {
+            const struct variable *variable = &variables[option - SETS];
+            if (variable->read(optarg) == BAD_VALUE)
+                return verb_misuse(&run_verb, "--%s takes %s, not '%s'", options[index].name,
+                                   variable->spelling, optarg);
+            environment_set(variable->name, optarg);
+            continue;
+        }
         switch (option) {
         case 'o':
-            if (!*optarg)
+            if (!*(output = optarg))
                 return verb_misuse(&run_verb, "the name of the trace is empty");
-            environment_set("SYNCPROF_OUTPUT", output = optarg);
             break;
         case 'r':
-            if (!is_number_up_to(optarg, MOST_REPEATS) || !(repeats = strtoul(optarg, NULL, 10)))
+            if ((repeats = value_of_number(optarg, MOST_REPEATS)) < 1)
                 return verb_misuse(&run_verb,
                                    "--repeat takes a whole number from 1 to %d, not '%s'",
                                    MOST_REPEATS, optarg);
@@ -210,30 +194,15 @@ static int run_main(int argc, char **argv)
         case 'a':
             append = true;
             break;
-        case 's':
-            if (strcmp(optarg, TRACE_AUTO_SAMPLE) != 0 &&
-                !is_number_up_to(optarg, TRACE_MAX_SAMPLE))
-                return verb_misuse(&run_verb,
-                                   "--sample takes a whole number from 0 to %d, or auto, not '%s'",
-                                   TRACE_MAX_SAMPLE, optarg);
-            environment_set("SYNCPROF_SAMPLE", optarg);
-            break;
         case 'S':
-            environment_set("SYNCPROF_SITES", "0");
+            environment_set(SITES_VARIABLE, "0");
             break;
         case 'c':
         case 'C':
-            environment_set("SYNCPROF_CLOCKS", option == 'c' ? "1" : "0");
-            break;
-        case 'w':
-        case 'd':
-        case 'D':
-        case 'm':
-            if (read_window_option(option) != OPTIONS_READ)
-                return run_verb.failure_status;
+            environment_set(CLOCKS_VARIABLE, option == 'c' ? "1" : "0");
             break;
         case 'q':
-            environment_set("SYNCPROF_QUIET", "1");
+            environment_set(QUIET_VARIABLE, "1");
             break;
         case 'h':
             return verb_help(&run_verb);
@@ -249,8 +218,8 @@ static int run_main(int argc, char **argv)
     if (!prepare_environment())
         return EXIT_RUN_FAILED;
     char *const *command = argv + optind;
-    return child_reproduce(repeats ? run_repeatedly(command, output, repeats, append)
-                                   : run_once(command));
+    return child_reproduce(repeats ? run_repeatedly(command, output, (unsigned long)repeats, append)
+                                   : run_once(command, output));
 }
 
 const struct verb run_verb = {

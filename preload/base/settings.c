@@ -1,10 +1,10 @@
 #include "preload/base/settings.h"
 
+#include "format/trace.h"
 #include "preload/base/cache_line.h"
 #include "preload/base/hash.h"
 #include "preload/base/message.h"
 #include "preload/base/tuning.h"
-#include "preload/format.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -24,23 +24,13 @@ const char *settings_variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static long whole_number(const char *text, long most)
-{
-    if (!text || !isdigit((unsigned char)*text))
-        return -1;
-    char *end = NULL;
-    long value = strtol(text, &end, 10);
-    return *end || value > most ? -1 : value;
-}
-
-static long read_number(const char *name, long most, const char *or_else, long fallback)
+static bool read_switch(const char *name, bool fallback)
 {
     const char *text = settings_variable(name);
-    long value = whole_number(text, most);
-    if (text && value < 0)
-        message("%s=%.40s is not a whole number from 0 to %ld%s; using %ld", name, text, most,
-                or_else, fallback);
-    return value < 0 ? fallback : value;
+    long value = value_of_number(text, 1);
+    if (text && value == BAD_VALUE)
+        message("%s=%.40s is not a whole number from 0 to 1; using %d", name, text, fallback);
+    return value == BAD_VALUE ? fallback : value;
 }
 
 static void read_text(const char *name, char *value, size_t size)
@@ -55,22 +45,22 @@ static void read_text(const char *name, char *value, size_t size)
 /* Other processes find the job by its plain text in the file, so it must need no quoting. */
 static void read_job(void)
 {
-    const char *job = settings_variable("SYNCPROF_JOB");
+    const char *job = settings_variable(JOB_VARIABLE);
     if (job && (!isalnum((unsigned char)*job) || job[strspn(job, JOB_CHARACTERS)]))
         message("SYNCPROF_JOB must start with a letter or digit, and go on with those or _-.:; "
                 "using the default");
     else
-        read_text("SYNCPROF_JOB", settings.job, sizeof settings.job);
+        read_text(JOB_VARIABLE, settings.job, sizeof settings.job);
 }
 
 static void read_launcher(void)
 {
     static const struct trace_launcher launchers[] = {TRACE_LAUNCHERS};
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        settings.rank = whole_number(settings_variable(launchers[i].rank), INT_MAX);
+        settings.rank = value_of_number(settings_variable(launchers[i].rank), INT_MAX);
         if (settings.rank < 0)
             continue;
-        settings.ranks = whole_number(settings_variable(launchers[i].ranks), INT_MAX);
+        settings.ranks = value_of_number(settings_variable(launchers[i].ranks), INT_MAX);
         uint64_t hash = hash_word(i, (uint64_t)settings.ranks);
         for (size_t j = 0; j < sizeof launchers->marks / sizeof *launchers->marks; j++) {
             const char *mark =
@@ -85,17 +75,20 @@ static void read_launcher(void)
 
 static void read_sample(void)
 {
-    const char *text = settings_variable("SYNCPROF_SAMPLE");
-    settings.sample_auto = text && strcmp(text, TRACE_AUTO_SAMPLE) == 0;
-    settings.sample = settings.sample_auto
-                          ? AUTO_MAX_BLOCK_SIZE
-                          : (uint32_t)read_number("SYNCPROF_SAMPLE", TRACE_MAX_SAMPLE,
-                                                  ", or " TRACE_AUTO_SAMPLE, 1);
+    const struct variable *variable = &variables[VARIABLE_SAMPLE];
+    const char *text = settings_variable(variable->name);
+    int64_t value = text ? variable->read(text) : 1;
+    if (value == BAD_VALUE)
+        message("%s=%.40s is not %s; using 1", variable->name, text, variable->spelling);
+    settings.sample_auto = value > TRACE_MAX_SAMPLE;
+    settings.sample = value == BAD_VALUE ? 1 : (uint32_t)value;
+    if (settings.sample_auto)
+        settings.sample = AUTO_MAX_BLOCK_SIZE;
 }
 
 static long read_connections(void)
 {
-    long connections = whole_number(settings_variable("CUDA_DEVICE_MAX_CONNECTIONS"), INT_MAX);
+    long connections = value_of_number(settings_variable("CUDA_DEVICE_MAX_CONNECTIONS"), INT_MAX);
     return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
 }
 
@@ -117,13 +110,18 @@ static void read_process_start(void)
 
 bool settings_ask_for_sites(void)
 {
-    return whole_number(settings_variable("SYNCPROF_SITES"), 1) != 0;
+    return value_of_number(settings_variable(SITES_VARIABLE), 1) != 0;
 }
 
 /* Without sites there is no telling whose read it is. */
 bool settings_ask_for_clocks(void)
 {
-    return whole_number(settings_variable("SYNCPROF_CLOCKS"), 1) == 1 && settings_ask_for_sites();
+    return value_of_number(settings_variable(CLOCKS_VARIABLE), 1) == 1 && settings_ask_for_sites();
+}
+
+bool settings_nvtx_is_taken(void)
+{
+    return is_another_tool(secure_getenv(NVTX_VARIABLE));
 }
 
 void settings_read(void)
@@ -134,13 +132,13 @@ void settings_read(void)
              settings.pid);
     read_job();
     read_process_start();
-    read_text("SYNCPROF_OUTPUT", settings.output, sizeof settings.output);
+    read_text(OUTPUT_VARIABLE, settings.output, sizeof settings.output);
     read_sample();
-    settings.quiet = read_number("SYNCPROF_QUIET", 1, "", 0);
-    settings.sites = read_number("SYNCPROF_SITES", 1, "", 1);
-    read_number("SYNCPROF_CLOCKS", 1, "", 0); /* it took effect at load; this only warns */
+    settings.quiet = read_switch(QUIET_VARIABLE, false);
+    settings.sites = read_switch(SITES_VARIABLE, true);
+    read_switch(CLOCKS_VARIABLE, false); /* it took effect at load; this only warns */
     settings.connections = read_connections();
     read_launcher();
     settings.launch_blocking =
-        whole_number(settings_variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
+        value_of_number(settings_variable("CUDA_LAUNCH_BLOCKING"), INT_MAX) == 1;
 }

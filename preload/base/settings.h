@@ -2,6 +2,8 @@
 #ifndef SYNCPROF_SETTINGS_H
 #define SYNCPROF_SETTINGS_H
 
+#include "format/settings.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,5 +36,7 @@ const char *settings_variable(const char *name);
 /* May be asked before that, and say nothing of a bad value. */
 bool settings_ask_for_sites(void);
 bool settings_ask_for_clocks(void);
+/* True if another tool receives the NVTX ranges. */
+bool settings_nvtx_is_taken(void);
 
 #endif

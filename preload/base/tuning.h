@@ -3,8 +3,8 @@
 #ifndef SYNCPROF_TUNING_H
 #define SYNCPROF_TUNING_H
 
+#include "format/trace.h"
 #include "preload/base/clock.h"
-#include "preload/format.h"
 
 /* Memory. The driver takes up to 700,000 launches a second, or 300,000 with events, so the buffers
  * ride out a writer that is held up for 180 ms, and the events for 100 ms. */
@@ -48,8 +48,8 @@
 /* The writer wakes often while there is work, so that events are soon free again. */
 #define WRITER_BUSY_SLEEP_NS (2 * MS)
 #define WRITER_IDLE_SLEEP_NS (10 * MS)
-/* The writer stays this far behind the present, so that what it replays has all been published. */
-#define REPLAY_LAG_NS (200 * US)
+/* The writer stays this far behind the present, so that what it sweeps has all been published. */
+#define SWEEP_LAG_NS (200 * US)
 /* With PENDING_AFTER_NS, this bounds what a killed process loses. */
 #define FLUSH_EVERY_NS (20 * MS)
 #define PENDING_AFTER_NS (TRACE_PENDING_AFTER_MS * MS)
@@ -67,7 +67,7 @@
 /* A write that takes this long is on a disk that no context's end should wait for. */
 #define STALLED_WRITE_NS (250 * MS)
 /* A writer that is in the same call of the driver at two looks this far apart is stuck. */
-#define KEEPER_WATCH_NS (20 * MS)
+#define WATCHDOG_PERIOD_NS (20 * MS)
 
 /* A full disk has no room for the rows that count what was lost, so they replace the last ones. */
 #define LAST_WORDS_BYTES 384

@@ -2,8 +2,8 @@
 #ifndef SYNCPROF_CALL_H
 #define SYNCPROF_CALL_H
 
+#include "format/trace.h"
 #include "preload/base/cache_line.h"
-#include "preload/format.h"
 
 #include <stdbool.h>
 #include <stdint.h>

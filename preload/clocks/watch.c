@@ -140,7 +140,7 @@ void watch_leave_python(const char *api)
     read.site = site_of_python_clock(&timeit);
     if (timeit != NOT_TIMEIT) {
         read.api = "timeit";
-        read.edge = timeit == TIMEIT_START ? "start" : "stop";
+        read.edge = timeit == TIMEIT_START ? EDGE_START : EDGE_STOP;
     }
     if (read.site)
         readings_add(read, time_ns);

@@ -2,10 +2,10 @@
 #ifndef SYNCPROF_CONTEXTS_H
 #define SYNCPROF_CONTEXTS_H
 
-#include "preload/format.h"
-#include "preload/gpu/event_pool.h"
-#include "preload/gpu/gpu_clock.h"
+#include "format/trace.h"
 #include "preload/gpu/stream_state.h"
+#include "preload/timing/events/event_pool.h"
+#include "preload/timing/events/gpu_clock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

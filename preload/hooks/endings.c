@@ -5,7 +5,7 @@
  * handler and for the child of a vfork. */
 #include "preload/base/loader.h"
 #include "preload/hooks/forward.h"
-#include "preload/session.h"
+#include "preload/session/session.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,7 +1,6 @@
 #include "preload/hooks/intercept.h"
 
 #include "preload/buffer/call_buffer.h"
-#include "preload/gpu/bracket.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
 #include "preload/hooks/arguments.h"
@@ -10,8 +9,9 @@
 #include "preload/hooks/resolver.h"
 #include "preload/hooks/runtime_call.h"
 #include "preload/hooks/unrecorded.h"
-#include "preload/session.h"
+#include "preload/session/session.h"
 #include "preload/sites/site.h"
+#include "preload/timing/bracket.h"
 
 _Thread_local bool inside_hook;
 

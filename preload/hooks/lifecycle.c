@@ -2,14 +2,14 @@
 
 #include "preload/base/demangler.h"
 #include "preload/buffer/call_buffer.h"
-#include "preload/gpu/calibration.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
 #include "preload/gpu/streams.h"
 #include "preload/hooks/unrecorded.h"
-#include "preload/session.h"
+#include "preload/session/session.h"
+#include "preload/session/writer.h"
+#include "preload/timing/events/calibration.h"
 #include "preload/window/window.h"
-#include "preload/writer/writer.h"
 
 static atomic_int primary_retains[MAX_DEVICES];
 

@@ -1,10 +1,10 @@
 #include "preload/hooks/polling.h"
 
 #include "preload/buffer/call_buffer.h"
-#include "preload/gpu/bracket.h"
 #include "preload/hooks/arguments.h"
 #include "preload/hooks/runtime_call.h"
 #include "preload/sites/site.h"
+#include "preload/timing/bracket.h"
 
 static _Thread_local struct {
     struct call *call;

@@ -1,8 +1,8 @@
 #include "preload/hooks/resolver.h"
 
+#include "format/known_version.h"
 #include "preload/base/message.h"
 #include "preload/hooks/driver_wrappers.h"
-#include "preload/known_version.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,11 +1,11 @@
 #include "preload/hooks/runtime_call.h"
 
 #include "preload/buffer/call_buffer.h"
-#include "preload/gpu/bracket.h"
 #include "preload/hooks/arguments.h"
 #include "preload/hooks/polling.h"
-#include "preload/session.h"
+#include "preload/session/session.h"
 #include "preload/sites/site.h"
+#include "preload/timing/bracket.h"
 #include "preload/window/window.h"
 
 static _Thread_local struct {

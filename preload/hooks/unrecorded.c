@@ -1,8 +1,8 @@
 #include "preload/hooks/unrecorded.h"
 
-#include "preload/gpu/bracket.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
+#include "preload/timing/bracket.h"
 
 _Atomic word noted_launches[1 << NOTED_LAUNCH_BITS];
 READ_MOSTLY _Atomic word noted_epoch;

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_TEXTS_H
 #define SYNCPROF_TEXTS_H
 
-#include "preload/format.h"
+#include "format/trace.h"
 #include "preload/ranges/nvtx_abi.h"
 
 /* With room for a character that straddles the limit, which the writer then leaves out whole. */

@@ -8,37 +8,25 @@
 
 READ_MOSTLY struct plan plan;
 
-static int64_t read_trigger(const char *text)
+static bool is_bad[VARIABLE_COUNT];
+
+/* 0 if it is unset or bad. */
+static int64_t read_variable(enum variable_index index)
 {
-    if (strlen(text) >= sizeof plan.window || value_of_trigger(text).kind == TRIGGER_NONE)
-        return BAD_VALUE;
-    plan.trigger = value_of_trigger(memcpy(plan.window, text, strlen(text) + 1));
-    return 0;
+    const char *text = settings_variable(variables[index].name);
+    int64_t value = text ? variables[index].read(text) : 0;
+    is_bad[index] = value == BAD_VALUE;
+    return is_bad[index] ? 0 : value;
 }
-
-static struct {
-    const char *name, *spelling;
-    int64_t (*read)(const char *text);
-    int64_t *value;
-    bool is_bad;
-} variables[] = {
-    {"SYNCPROF_WINDOW", TRIGGER_SPELLING, read_trigger, NULL, false},
-    {"SYNCPROF_DELAY", TIME_SPELLING, value_of_time_ns, &plan.delay_ns, false},
-    {"SYNCPROF_DURATION", TIME_SPELLING, value_of_time_ns, &plan.duration_ns, false},
-    {"SYNCPROF_MAX_SIZE", SIZE_SPELLING, value_of_size, &plan.max_bytes, false},
-};
-
-#define VARIABLE_COUNT (sizeof variables / sizeof *variables)
 
 static void read_variables(void)
 {
-    for (size_t i = 0; i < VARIABLE_COUNT; i++) {
-        const char *text = settings_variable(variables[i].name);
-        int64_t value = text ? variables[i].read(text) : 0;
-        variables[i].is_bad = value == BAD_VALUE;
-        if (variables[i].value && value != BAD_VALUE)
-            *variables[i].value = value;
-    }
+    const char *window = settings_variable(variables[VARIABLE_WINDOW].name);
+    if (read_variable(VARIABLE_WINDOW))
+        plan.trigger = value_of_trigger(memcpy(plan.window, window, strlen(window) + 1));
+    plan.delay_ns = read_variable(VARIABLE_DELAY);
+    plan.duration_ns = read_variable(VARIABLE_DURATION);
+    plan.max_bytes = read_variable(VARIABLE_MAX_SIZE);
 }
 
 void plan_read(void)
@@ -50,7 +38,7 @@ void plan_read(void)
 void plan_complain(void)
 {
     for (size_t i = 0; i < VARIABLE_COUNT; i++) {
-        const char *text = variables[i].is_bad ? settings_variable(variables[i].name) : NULL;
+        const char *text = is_bad[i] ? settings_variable(variables[i].name) : NULL;
         if (text)
             message("%s=%.40s is not %s; ignoring it", variables[i].name, text,
                     variables[i].spelling);

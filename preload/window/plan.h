@@ -2,12 +2,12 @@
 #ifndef SYNCPROF_PLAN_H
 #define SYNCPROF_PLAN_H
 
-#include "preload/values.h"
+#include "format/settings.h"
 
 struct plan {
     struct trigger trigger;
-    int64_t delay_ns, duration_ns, max_bytes;             /* 0 if not set */
-    char window[LONGEST_RANGE_PATTERN + sizeof "range:"]; /* the trigger as it was given */
+    int64_t delay_ns, duration_ns, max_bytes; /* 0 if not set */
+    char window[LONGEST_TRIGGER + 1];         /* the trigger as it was given */
 };
 
 extern struct plan plan;

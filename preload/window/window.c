@@ -5,7 +5,6 @@
 #include "preload/base/settings.h"
 #include "preload/base/tuning.h"
 #include "preload/gpu/streams.h"
-#include "preload/ranges/injection.h"
 #include "preload/window/plan.h"
 #include "preload/window/wildcards.h"
 
@@ -215,6 +214,6 @@ const char *window_why_never_open(void)
     if (plan.trigger.kind == TRIGGER_SIGNAL)
         return program_handles_signal() ? "the program handles or ignores that signal"
                                         : "the signal did not come";
-    return injection_is_taken() ? "another tool receives the NVTX ranges"
-                                : "no NVTX range had that name";
+    return settings_nvtx_is_taken() ? "another tool receives the NVTX ranges"
+                                    : "no NVTX range had that name";
 }

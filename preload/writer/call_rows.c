@@ -87,17 +87,17 @@ static void write_size_and_tags(const struct row *row)
 static void write_details(const struct row *row)
 {
     const struct call_request *request = row->request;
-    csv_detail_word("in", request->inside_api);
-    csv_detail_count("event", request->event_number);
-    csv_detail_count("since", request->since_number);
+    csv_detail_word(DETAIL_IN, request->inside_api);
+    csv_detail_count(DETAIL_EVENT, request->event_number);
+    csv_detail_count(DETAIL_SINCE, request->since_number);
     const struct call_outcome *outcome = row->outcome;
-    csv_detail_count("parts",
+    csv_detail_count(DETAIL_PARTS,
                      outcome && outcome->more_parts ? outcome->more_parts + 1 : request->parts);
     if (outcome) {
-        csv_detail_count("polls", outcome->polls);
-        csv_detail_count("error", (uint32_t)outcome->error);
+        csv_detail_count(DETAIL_POLLS, outcome->polls);
+        csv_detail_count(DETAIL_ERROR, (uint32_t)outcome->error);
         if ((request->traits & READS_ELAPSED_TIME) && !outcome->error)
-            csv_detail_signed("read_ns", outcome->read_ns);
+            csv_detail_signed(DETAIL_READ_NS, outcome->read_ns);
     }
 }
 
@@ -116,22 +116,22 @@ void call_row_write(const struct row *row)
     csv_end_row();
 }
 
-/* The replay may be held up, so the call itself is asked. */
+/* The sweep may be held up, so the call itself is asked. */
 static const char *state_of(const struct row *row)
 {
     if (!row->outcome && !call_has_ended(row->call, 0))
-        return "call";
+        return STATE_CALL;
     bool has_events = (row->request->traits & TIMED) && !row->call->outcome.untimed;
-    return has_events ? "gpu" : "returned";
+    return has_events ? STATE_GPU : STATE_RETURNED;
 }
 
 void call_row_write_pending(const struct row *row)
 {
     write_identity(row, csv_new_id(), KIND_PENDING);
     write_size_and_tags(row);
-    csv_detail_count("of", row->id);
-    csv_detail_word("kind", csv_kind_name(row->request->kind));
-    csv_detail_word("state", state_of(row));
+    csv_detail_count(DETAIL_OF, row->id);
+    csv_detail_word(DETAIL_KIND, csv_kind_name(row->request->kind));
+    csv_detail_word(DETAIL_STATE, state_of(row));
     write_details(row);
     csv_end_row();
 }

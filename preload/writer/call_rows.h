@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_CALL_ROWS_H
 #define SYNCPROF_CALL_ROWS_H
 
-#include "preload/writer/row.h"
+#include "preload/timing/row.h"
 
 void call_row_write(const struct row *row);
 

@@ -2,7 +2,7 @@
 
 #include "preload/base/clock.h"
 #include "preload/base/origin.h"
-#include "preload/writer/trace_file.h"
+#include "preload/writer/file/trace_file.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_CSV_H
 #define SYNCPROF_CSV_H
 
-#include "preload/format.h"
+#include "format/trace.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_KERNEL_LABEL_H
 #define SYNCPROF_KERNEL_LABEL_H
 
-#include "preload/format.h"
+#include "format/trace.h"
 
 struct kernel_label {
     char name[TRACE_NAME_MAX + 1];

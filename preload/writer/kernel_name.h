@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_KERNEL_NAME_H
 #define SYNCPROF_KERNEL_NAME_H
 
-#include "preload/format.h"
+#include "format/trace.h"
 
 /* Rewrites a demangled function in place: no return type or parameters and, the longer it is, the
  * less of the scaffolding around its template arguments. */

@@ -1,12 +1,12 @@
 #include "preload/writer/losses.h"
 
+#include "preload/base/io_thread.h"
 #include "preload/base/message.h"
 #include "preload/base/tuning.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/window/window.h"
-#include "preload/writer/keeper.h"
+#include "preload/writer/file/trace_file.h"
 #include "preload/writer/meta_rows.h"
-#include "preload/writer/trace_file.h"
 
 #include <errno.h>
 #include <string.h>
@@ -42,7 +42,7 @@ bool losses_update(int64_t time_ns, bool is_final)
     if (is_new_failure && !window_is_barred())
         window_bar(true);
     has_failed = trace_file_error();
-    if (has_failed && !has_spoken && !keeper_is_this_thread()) {
+    if (has_failed && !has_spoken && !io_thread_is_current()) {
         message("cannot write %s: %s; the trace stops here and the program runs on",
                 trace_file_name(), cause());
         has_spoken = true;
@@ -56,6 +56,6 @@ bool losses_update(int64_t time_ns, bool is_final)
     if (has_failed)
         return trace_file_write_last_words(write_last_words);
     if (!is_final)
-        meta_write_number("dropped_rows", (int64_t)count);
+        meta_write_number(META_DROPPED_ROWS, (int64_t)count);
     return true;
 }

@@ -1,21 +1,20 @@
 #include "preload/writer/meta_rows.h"
 
+#include "preload/base/io_thread.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
 #include "preload/clocks/readings.h"
 #include "preload/clocks/watch.h"
-#include "preload/gpu/bracket.h"
-#include "preload/gpu/calibration.h"
-#include "preload/ranges/injection.h"
 #include "preload/ranges/ranges.h"
+#include "preload/timing/bracket.h"
+#include "preload/timing/events/calibration.h"
+#include "preload/timing/lanes.h"
 #include "preload/window/plan.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/keeper.h"
-#include "preload/writer/lanes.h"
+#include "preload/writer/file/trace_file.h"
 #include "preload/writer/losses.h"
 #include "preload/writer/summary.h"
-#include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -65,7 +64,7 @@ static void write_command(void)
     }
     if (length == MAX_COMMAND_BYTES)
         memcpy(end, " ...", sizeof " ...");
-    write_text("command", command);
+    write_text(META_COMMAND, command);
 }
 
 static void write_origin(void)
@@ -75,46 +74,46 @@ static void write_origin(void)
     char text[64];
     size_t length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&wall.tv_sec, &utc));
     snprintf(text + length, sizeof text - length, ".%09ldZ", wall.tv_nsec);
-    write_text("origin", text);
+    write_text(META_ORIGIN, text);
 }
 
 static void write_plan(void)
 {
     if (*plan.window)
-        write_text("window", plan.window);
+        write_text(META_WINDOW, plan.window);
     if (plan.delay_ns)
-        meta_write_number("delay_ns", plan.delay_ns);
+        meta_write_number(META_DELAY_NS, plan.delay_ns);
     if (plan.duration_ns)
-        meta_write_number("duration_ns", plan.duration_ns);
+        meta_write_number(META_DURATION_NS, plan.duration_ns);
     if (plan.max_bytes)
-        meta_write_number("max_size", plan.max_bytes);
+        meta_write_number(META_MAX_SIZE, plan.max_bytes);
 }
 
 void meta_write_opening(void)
 {
-    meta_write_number("format", TRACE_FORMAT_VERSION);
-    write_text("job", settings.job);
+    meta_write_number(META_FORMAT, TRACE_FORMAT_VERSION);
+    write_text(META_JOB, settings.job);
     if (settings.rank >= 0) {
-        write_text("launch", settings.launch);
-        meta_write_number("rank", settings.rank);
+        write_text(META_LAUNCH, settings.launch);
+        meta_write_number(META_RANK, settings.rank);
     }
     if (settings.ranks > 0)
-        meta_write_number("ranks", settings.ranks);
-    write_text("process_start", settings.process_start);
-    write_text("version", SYNCPROF_VERSION);
+        meta_write_number(META_RANKS, settings.ranks);
+    write_text(META_PROCESS_START, settings.process_start);
+    write_text(META_VERSION, SYNCPROF_VERSION);
     write_command();
-    write_text("host", settings.host);
+    write_text(META_HOST, settings.host);
     write_origin();
     if (settings.sample_auto)
-        write_text("sample", TRACE_AUTO_SAMPLE);
+        write_text(META_SAMPLE, TRACE_AUTO_SAMPLE);
     else
-        meta_write_number("sample", settings.sample);
-    meta_write_number("connections", settings.connections);
-    meta_write_number("launch_blocking", settings.launch_blocking);
-    meta_write_number("sites", settings.sites);
-    meta_write_number("clocks", clocks_are_watched);
-    if (injection_is_taken())
-        write_text("nvtx", "taken");
+        meta_write_number(META_SAMPLE, settings.sample);
+    meta_write_number(META_CONNECTIONS, settings.connections);
+    meta_write_number(META_LAUNCH_BLOCKING, settings.launch_blocking);
+    meta_write_number(META_SITES, settings.sites);
+    meta_write_number(META_CLOCKS, clocks_are_watched);
+    if (settings_nvtx_is_taken())
+        write_text(META_NVTX, NVTX_TAKEN);
     write_plan();
 }
 
@@ -131,7 +130,7 @@ static void write_calibration(int device, const struct calibration *bias)
                  " event_ns=%" PRId64 " took_ns=%" PRId64,
                  bias->idle_ns, bias->queued_ns, bias->pair_ns, bias->empty_ns, bias->event_ns,
                  bias->took_ns);
-    write_meta("calibration", NULL, device, text);
+    write_meta(META_CALIBRATION, NULL, device, text);
 }
 
 void meta_write_device(const struct context *context)
@@ -143,13 +142,13 @@ void meta_write_device(const struct context *context)
     if (!driver_written) {
         char text[24];
         snprintf(text, sizeof text, "%d.%d", driver.version / 1000, driver.version % 1000 / 10);
-        write_text("driver", text);
+        write_text(META_DRIVER, text);
         driver_written = true;
     }
     if (device >= MAX_DEVICES)
         return;
     if (!model_written[device])
-        write_meta("gpu", NULL, device, context->device_name);
+        write_meta(META_GPU, NULL, device, context->device_name);
     model_written[device] = true;
     if (!calibration_written[device] && calibration_of(device)) {
         write_calibration(device, calibration_of(device));
@@ -159,7 +158,7 @@ void meta_write_device(const struct context *context)
 
 void meta_write_symbol(const char *symbol, const char *mangled)
 {
-    write_meta("symbol", symbol, NO_DEVICE, mangled);
+    write_meta(META_SYMBOL, symbol, NO_DEVICE, mangled);
 }
 
 /* Too many is written at once, and again as it doubles, so that a trace cut short still has it. */
@@ -168,7 +167,7 @@ void meta_write_busy_streams(bool is_final)
     static unsigned written;
     bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * written;
     if (most_busy_lanes > written && (urgent || is_final))
-        meta_write_number("busy_streams", written = most_busy_lanes);
+        meta_write_number(META_BUSY_STREAMS, written = most_busy_lanes);
 }
 
 /* Always of one length, so that as the count grows it needs no more of the disk. */
@@ -177,10 +176,10 @@ void meta_write_failure(const char *cause, uint64_t dropped_calls)
     int64_t end = trace_file_bytes() + LAST_WORDS_BYTES;
     char text[MAX_CAUSE_BYTES];
     csv_shorten(text, sizeof text, cause);
-    write_text("write_error", text);
-    meta_write_number("dropped_rows", (int64_t)dropped_calls);
+    write_text(META_WRITE_ERROR, text);
+    meta_write_number(META_DROPPED_ROWS, (int64_t)dropped_calls);
     csv_begin_row(csv_new_id(), KIND_META);
-    csv_text(COLUMN_NAME, "padding");
+    csv_text(COLUMN_NAME, META_PADDING);
     csv_add_word(COLUMN_DETAIL, 0, "");
     while (trace_file_bytes() < end - 1)
         csv_add_word(COLUMN_DETAIL, 0, "x");
@@ -196,23 +195,23 @@ static int64_t both_threads_cpu_ns(void)
 {
     int64_t sum_ns = 0;
     add_own_cpu_time(&sum_ns);
-    keeper_run(add_own_cpu_time, &sum_ns);
+    io_thread_run(add_own_cpu_time, &sum_ns);
     return sum_ns;
 }
 
 void meta_write_closing(int64_t end_ns, bool by_exec)
 {
-    meta_write_number("dropped_rows", (int64_t)losses_dropped_calls());
-    meta_write_number("dropped_timings", (int64_t)dropped_timings);
-    meta_write_number("dropped_ranges", (int64_t)ranges_dropped());
-    meta_write_number("dropped_clock_reads", (int64_t)readings_dropped());
-    meta_write_number("self_ns", summary_self_ns());
+    meta_write_number(META_DROPPED_ROWS, (int64_t)losses_dropped_calls());
+    meta_write_number(META_DROPPED_TIMINGS, (int64_t)dropped_timings);
+    meta_write_number(META_DROPPED_RANGES, (int64_t)ranges_dropped());
+    meta_write_number(META_DROPPED_CLOCK_READS, (int64_t)readings_dropped());
+    meta_write_number(META_SELF_NS, summary_self_ns());
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
-        meta_write_number("gpu_cost_ns", summary_gpu_cost_ns());
-    if (!keeper_is_this_thread())
-        meta_write_number("writer_cpu_ns", both_threads_cpu_ns());
+        meta_write_number(META_GPU_COST_NS, summary_gpu_cost_ns());
+    if (!io_thread_is_current())
+        meta_write_number(META_WRITER_CPU_NS, both_threads_cpu_ns());
     if (by_exec)
-        write_text("ending", "exec");
-    meta_write_number("rows", csv_counted_rows());
-    meta_write_number("end", end_ns - origin.monotonic_ns);
+        write_text(META_ENDING, "exec");
+    meta_write_number(META_ROWS, csv_counted_rows());
+    meta_write_number(META_END, end_ns - origin.monotonic_ns);
 }

@@ -41,7 +41,7 @@ static void end_range_row(const struct range *range)
     char domain[TRACE_NAME_MAX + 1];
     csv_shorten(domain, sizeof domain, range->domain ? range->domain->bytes : "");
     if (*domain)
-        csv_detail_text("domain", domain);
+        csv_detail_text(DETAIL_DOMAIN, domain);
     csv_end_row();
 }
 
@@ -58,8 +58,8 @@ void range_row_write_pending(const struct range *range)
 {
     begin_range_row(csv_new_id(), KIND_PENDING, range);
     write_place(range->parent_id, range->site, range->tags);
-    csv_detail_count("of", range->id);
-    csv_detail_word("kind", csv_kind_name(KIND_RANGE));
+    csv_detail_count(DETAIL_OF, range->id);
+    csv_detail_word(DETAIL_KIND, csv_kind_name(KIND_RANGE));
     end_range_row(range);
 }
 
@@ -70,8 +70,8 @@ void clock_row_write(const struct reading *reading, uint64_t range_id, unsigned 
     csv_number(COLUMN_API_NS, 0);
     csv_number(COLUMN_SELF_NS, reading->self_ns);
     write_place(range_id, read->site, tags);
-    csv_detail_word("edge", read->edge);
-    csv_detail_count("folded", reading->folded);
+    csv_detail_word(DETAIL_EDGE, read->edge);
+    csv_detail_count(DETAIL_FOLDED, reading->folded);
     csv_end_row();
     summary_add_self(reading->self_ns);
 }

@@ -6,8 +6,8 @@
 #include "preload/base/tuning.h"
 #include "preload/window/plan.h"
 #include "preload/window/window.h"
+#include "preload/writer/file/trace_file.h"
 #include "preload/writer/meta_rows.h"
-#include "preload/writer/trace_file.h"
 
 unsigned recording_openings;
 uint64_t recording_opening_id;
@@ -34,7 +34,7 @@ static void stop(int64_t time_ns)
     has_stopped = true;
     window_bar(false);
     if (holds > 0 || !plan_has_window())
-        write_edge("window_close", time_ns);
+        write_edge(META_WINDOW_CLOSE, time_ns);
 }
 
 void recording_advance(int64_t time_ns)
@@ -61,9 +61,9 @@ static bool goes_on_at(int64_t time_ns)
     recording_advance(time_ns);
     if (!has_stopped && is_nearly_full()) {
         if (!plan_has_window())
-            write_edge("window_open", origin.monotonic_ns);
+            write_edge(META_WINDOW_OPEN, origin.monotonic_ns);
         stop(time_ns);
-        write_edge("max_size_reached", time_ns);
+        write_edge(META_MAX_SIZE_REACHED, time_ns);
         message("%s has reached SYNCPROF_MAX_SIZE; recording stops here and the program runs on",
                 trace_file_name());
     }
@@ -83,7 +83,7 @@ void recording_note_hold(bool begins, int64_t time_ns)
     holds += begins ? 1 : -1;
     if (holds != (begins ? 1 : 0))
         return;
-    uint64_t id = write_edge(begins ? "window_open" : "window_close", time_ns);
+    uint64_t id = write_edge(begins ? META_WINDOW_OPEN : META_WINDOW_CLOSE, time_ns);
     if (plan.trigger.kind == TRIGGER_SIGNAL)
         announce(begins ? "recording" : "recording paused");
     else if (!recording_openings && plan.duration_ns)

@@ -1,4 +1,4 @@
-/* The window as of the moment being replayed: writes when it opened and closed, and ends the
+/* The window as of the sweep's moment: writes when it opened and closed, and ends the
  * recording when its duration is over or the file is nearly at its cap. Writer only. */
 #ifndef SYNCPROF_RECORDING_H
 #define SYNCPROF_RECORDING_H
@@ -17,7 +17,7 @@ extern unsigned recording_rows_owed;
 void recording_note_hold(bool begins, int64_t time_ns);
 /* Whether something that began at this time gets a row. */
 bool recording_lets_in(int64_t time_ns);
-/* For a time that the replay has not reached: whether it may. This changes nothing. */
+/* For a time that the sweep has not reached: whether it may. This changes nothing. */
 bool recording_has_room_at(int64_t time_ns);
 void recording_advance(int64_t time_ns);
 

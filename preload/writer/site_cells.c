@@ -108,21 +108,21 @@ static void introduce_module(struct module *module)
 {
     static unsigned last_number;
     module->number = ++last_number;
-    begin_meta("module");
-    csv_detail_count("number", module->number);
-    csv_detail_text("path", module->path);
+    begin_meta(META_MODULE);
+    csv_detail_count(DETAIL_NUMBER, module->number);
+    csv_detail_text(DETAIL_PATH, module->path);
     if (*module->build_id) {
-        csv_detail_text("build_id", module->build_id);
+        csv_detail_text(DETAIL_BUILD_ID, module->build_id);
     } else {
-        csv_detail_count("bytes", (uint64_t)module->file_bytes);
-        csv_detail_count("modified_ns", (uint64_t)module->modified_ns);
+        csv_detail_count(DETAIL_BYTES, (uint64_t)module->file_bytes);
+        csv_detail_count(DETAIL_MODIFIED_NS, (uint64_t)module->modified_ns);
     }
     csv_end_row();
 }
 
 static void detail_frames(const struct site *site)
 {
-    csv_add_word(COLUMN_DETAIL, ' ', "frames");
+    csv_add_word(COLUMN_DETAIL, ' ', DETAIL_FRAMES);
     for (int i = 0; i < site->frame_count; i++) {
         char frame[40];
         sprintf(frame, "%u+0x%" PRIxPTR, site->frames[i].module->number, site->frames[i].offset);
@@ -145,18 +145,18 @@ SELDOM static void introduce(struct site *site)
         if (!site->frames[i].module->number)
             introduce_module(site->frames[i].module);
     }
-    begin_meta("site");
+    begin_meta(META_SITE);
     site_write_cell(site);
-    csv_detail_text("cell", cell);
+    csv_detail_text(DETAIL_CELL, cell);
     if (site->path) {
-        csv_detail_text("path", site->path);
-        csv_detail_count("line", (uint64_t)site->line);
-        csv_detail_text("function", site->function);
+        csv_detail_text(DETAIL_PATH, site->path);
+        csv_detail_count(DETAIL_LINE, (uint64_t)site->line);
+        csv_detail_text(DETAIL_FUNCTION, site->function);
     } else {
         detail_frames(site);
     }
-    csv_detail_count("clock", site->reads_clock);
-    csv_detail_count("library", site->in_library);
+    csv_detail_count(DETAIL_CLOCK, site->reads_clock);
+    csv_detail_count(DETAIL_LIBRARY, site->in_library);
     csv_end_row();
 }
 

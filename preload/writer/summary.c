@@ -3,10 +3,10 @@
 #include "preload/base/message.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
-#include "preload/gpu/bracket.h"
 #include "preload/ranges/ranges.h"
+#include "preload/timing/bracket.h"
+#include "preload/writer/file/trace_file.h"
 #include "preload/writer/losses.h"
-#include "preload/writer/trace_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

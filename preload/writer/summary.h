@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_SUMMARY_H
 #define SYNCPROF_SUMMARY_H
 
-#include "preload/writer/row.h"
+#include "preload/timing/row.h"
 
 void summary_add(const struct row *row);
 /* For our time on what is not a call. */

@@ -1,7 +1,7 @@
 /* A file of another kind may be skipped, so a damaged trace must never pass for one. */
 #include "tests/unit.h"
 
-#include "analysis/reader/reader.h"
+#include "analysis/input/csv/reader.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* A number is read exactly, or refused with its cause. */
 #include "tests/unit.h"
 
-#include "analysis/reader/number.h"
+#include "analysis/input/csv/spreadsheets/number.h"
 
 #include <string.h>
 

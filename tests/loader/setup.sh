@@ -18,7 +18,7 @@ have_jemalloc() {
 # Fails if anything is still missing. The tests that need it then skip.
 get_loader_test_needs() {
     local known status=0
-    known=$(sed -n 's/^#define KNOWN_CUDA_VERSION //p' "$root/preload/known_version.h")
+    known=$(sed -n 's/^#define KNOWN_CUDA_VERSION //p' "$root/format/known_version.h")
     get_headers_of_cuda 12.0 nvidia-cuda-runtime-cu12 || status=1
     get_headers_of_cuda 12.9 nvidia-cuda-runtime-cu12 || status=1
     get_headers_of_cuda "$((known / 1000)).$((known % 1000 / 10))" nvidia-cuda-runtime || status=1

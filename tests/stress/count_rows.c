@@ -3,8 +3,8 @@
  * Reads the trace of many_threads as it is written, and tells that program how far it has got.
  * Prints each thread's tally, the meta rows, and the program's resident size along the way.
  * The product's reader is of no use here: it waits for whole blocks. */
+#include "format/trace.h"
 #include "preload/base/clock.h"
-#include "preload/format.h"
 #include "tests/stress/progress.h"
 #include "tests/stress/tally.h"
 

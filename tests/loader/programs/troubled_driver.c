@@ -3,7 +3,7 @@
  *   TROUBLE="FUNCTION FAULT"   where FAULT is an error's number, hang, crash or exit
  *   TROUBLE_IF_PROFILED=1      only under the preload
  *   DRIVER_VERSION, DEVICES    what it says of itself */
-#include "preload/known_version.h"
+#include "format/known_version.h"
 #include "tests/loader/programs/glibc_dlsym.h"
 
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* Usage: resolve TRACE CELL...   prints each one's source in five fields, and then the sentence
  *        resolve TRACE           stores the sources in the trace; exits 1 if it added none */
-#include "analysis/reader/reader.h"
+#include "analysis/input/csv/reader.h"
 #include "analysis/sources/sources.h"
 #include "analysis/support/memory.h"
 

@@ -1,0 +1,234 @@
+#include "analysis/audit/audit.h"
+
+#include "analysis/audit/warnings.h"
+
+#include <inttypes.h>
+
+struct pending {
+    int64_t of;
+    char *call;
+    bool returned, is_whole; /* the second: it had no GPU work to wait for */
+};
+
+/* Names a call for the user, as in `to cuLaunchKernel (scale)`. The caller frees it. */
+static char *describe(const struct row *row)
+{
+    if (*row->api && *row->name)
+        return format_text("to %s (%s)", row->api, row->name);
+    if (*row->api)
+        return format_text("to %s", row->api);
+    return format_text("(%s)", *row->name ? row->name : row->kind_text);
+}
+
+static void note_stuck_work(struct audit *audit, int64_t id, const char *call)
+{
+    if (id == UNMEASURED || (audit->stuck_count++ && id > audit->oldest_stuck_id))
+        return;
+    free(audit->oldest_stuck_call);
+    audit->oldest_stuck_call = copy_text(call);
+    audit->oldest_stuck_id = id;
+}
+
+static bool add_pending(struct audit *audit, const struct row *row, struct problem *problem)
+{
+    int64_t of = UNMEASURED;
+    char *text = row_detail(row, DETAIL_OF);
+    bool read = number_read(text, &of, "of", row->line, problem);
+    free(text);
+    if (!read)
+        return false;
+
+    /* One call can be pending twice: until it returns, and then until its work ends. */
+    int64_t key = of == UNMEASURED ? -row->line : of;
+    struct pending *pending = map_find(&audit->pending, &key, sizeof key);
+    if (!pending) {
+        pending = map_add(&audit->pending, &key, sizeof key, sizeof *pending);
+        *pending = (struct pending){.of = of, .call = describe(row)};
+    }
+    char *state = row_detail(row, DETAIL_STATE);
+    pending->returned |= strcmp(state, "gpu") == 0;
+    pending->is_whole |= strcmp(state, "returned") == 0;
+    free(state);
+    return true;
+}
+
+bool audit_add(struct audit *audit, const struct row *row, struct problem *problem)
+{
+    const char *path = audit->process->path;
+    if (!census_add(&audit->census, row, problem))
+        return false;
+    if (row->kind == KIND_UNKNOWN) {
+        warnings_add(audit->warnings, WARNING_UNKNOWN_KIND, path, 1,
+                     "of the unknown kind \"%.40s\" had to be left out", row->kind_text);
+        return true;
+    }
+    blind_spots_add(&audit->blind_spots, row);
+    audit->has_version |= row_is_meta(row, META_VERSION);
+    if (row->kind == KIND_META)
+        return true;
+    /* A range that is left open is no sign of a hang. */
+    if (row->kind == KIND_PENDING)
+        return row_is_about_range(row) || add_pending(audit, row, problem);
+
+    if (row->id != UNMEASURED && !id_set_add(&audit->final_ids, row->id))
+        return FAIL(problem, row->line,
+                    "id %" PRId64 " appears twice, so its call would count twice", row->id);
+    if ((row->tags & TAG_UNFINISHED) && row->kind != KIND_RANGE) {
+        char *call = describe(row);
+        warnings_add(audit->warnings, WARNING_UNFINISHED, path, 1,
+                     "%s had not finished when the process or its context ended", call);
+        if (row->api_ns != UNMEASURED)
+            note_stuck_work(audit, row->id, call);
+        else if (!audit->unreturned_call)
+            audit->unreturned_call = copy_text(call);
+        free(call);
+    }
+    if (row->tags & TAG_SERIALIZED)
+        warnings_add(
+            audit->warnings, WARNING_SERIALIZED, path, 1,
+            "lost the overlap of programmatic dependent launch to the profiler's events, "
+            "which slows the program; a larger SYNCPROF_SAMPLE disturbs it less, and 0 not "
+            "at all");
+    return true;
+}
+
+static bool was_superseded(const struct audit *audit, const struct pending *pending)
+{
+    if (pending->of != UNMEASURED && !id_set_is_empty(&audit->final_ids))
+        return id_set_has(&audit->final_ids, pending->of);
+    /* With no ids to match, go by the rule that a complete trace has every final row. */
+    return audit->process->complete && pending->of == UNMEASURED;
+}
+
+/* The caller frees it. */
+static char *why_cut_short(const struct process *process)
+{
+    const struct windows *windows = &process->windows;
+    /* A sort moves `end` up, so a cut can spare it. */
+    if (process->complete)
+        return copy_text("the file was cut short, and its last rows may be missing");
+    if (process->write_error)
+        return format_text("the trace was cut short, because its file could not be written: %.100s",
+                           process->write_error);
+    if (windows->closings.count && windows->closings.count == windows->openings.count)
+        return copy_text("the trace was cut short after its last window had closed: its process "
+                         "was killed or is still running");
+    return copy_text("the trace was cut short, or has lost its end row: its process was killed or "
+                     "is still running, or the file was cut or filtered, so calls may be missing");
+}
+
+static void warn_of_cut(struct audit *audit, int64_t cut_line)
+{
+    char *text = why_cut_short(audit->process);
+    if (cut_line)
+        append_text(&text, "; line %" PRId64 " is incomplete and was left out", cut_line);
+    warnings_add(audit->warnings, WARNING_CUT_SHORT, audit->process->path, 1, "%s", text);
+    free(text);
+}
+
+static void warn_of_busy_streams(struct audit *audit)
+{
+    const struct process *process = audit->process;
+    if (process->connections == UNMEASURED || process->busy_streams <= process->connections)
+        return;
+    _Static_assert(TRACE_MAX_CONNECTIONS == 32, "the remedy names it");
+    const char *remedy = "CUDA_DEVICE_MAX_CONNECTIONS=32";
+    if (process->connections >= TRACE_MAX_CONNECTIONS)
+        remedy = "a larger SYNCPROF_SAMPLE";
+    else if (process->busy_streams > TRACE_MAX_CONNECTIONS)
+        remedy = "CUDA_DEVICE_MAX_CONNECTIONS=32 and a larger SYNCPROF_SAMPLE";
+    warnings_add(audit->warnings, WARNING_BUSY_STREAMS, process->path, process->busy_streams,
+                 "were busy at once on %" PRId64 " hardware connection%s, where the profiler's "
+                 "events make them take turns, which slows the program and inflates execution "
+                 "times; set %s",
+                 process->connections, process->connections == 1 ? "" : "s", remedy);
+}
+
+/* A trace that someone wrote by hand never had them. */
+static void warn_of_lost_columns(const struct audit *audit, unsigned absent)
+{
+    const unsigned unread = 1U << COLUMN_PID | 1U << COLUMN_GRID | 1U << COLUMN_BLOCK;
+    char *names = copy_text("");
+    for (unsigned column = 0; column < COLUMN_COUNT; column++)
+        if ((absent & ~unread) >> column & 1)
+            append_text(&names, "%s%s", *names ? ", " : "", column_names[column]);
+    if (*names && audit->has_version)
+        warnings_add(audit->warnings, WARNING_LOST_COLUMNS, audit->process->path,
+                     __builtin_popcount(absent & ~unread),
+                     "that syncprof wrote had been removed, which can change the answer: %s",
+                     names);
+    free(names);
+}
+
+static void warn_of_pending(struct audit *audit)
+{
+    const char *path = audit->process->path;
+    for (struct pending *each = map_first(&audit->pending); each; each = map_next(each)) {
+        if (was_superseded(audit, each))
+            continue;
+        const char *state = each->returned ? "finished on the GPU" : "returned";
+        warnings_add(audit->warnings, WARNING_PENDING, path, 1,
+                     "%s had not %s when the trace ended; the tables leave this out", each->call,
+                     each->is_whole ? "been written" : state);
+        if (each->returned)
+            note_stuck_work(audit, each->of, each->call);
+        else if (!each->is_whole && !audit->unreturned_call)
+            audit->unreturned_call = copy_text(each->call);
+    }
+    /* Behind a hung kernel there can be a full queue of others, with more warnings than are shown.
+     */
+    if (audit->stuck_count > 1)
+        warnings_add(audit->warnings, WARNING_OLDEST_UNFINISHED, path, 1,
+                     "of %" PRId64 " operations that never finished, the oldest is the call %s, "
+                     "with id %" PRId64 "; if the program hung, look there first",
+                     audit->stuck_count, audit->oldest_stuck_call, audit->oldest_stuck_id);
+}
+
+void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending)
+{
+    const struct process *process = audit->process;
+    if (!process->complete || ending.is_cut)
+        warn_of_cut(audit, ending.cut_line);
+    warn_of_lost_columns(audit, ending.absent_columns);
+    census_warn(&audit->census, process, trace, &ending, audit->warnings);
+    if (process->dropped_rows > 0)
+        warnings_add(audit->warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,
+                     "got no row because %s, so counts and totals are too low",
+                     process->write_error ? "the file could not be written"
+                                          : "the profiler's buffers were full");
+    if (process->dropped_timings > 0)
+        warnings_add(audit->warnings, WARNING_DROPPED_TIMINGS, process->path,
+                     process->dropped_timings,
+                     "could not be timed on the GPU, so queue and execution totals are too low");
+    warn_of_busy_streams(audit);
+    blind_spots_warn(&audit->blind_spots, process, audit->warnings);
+    windows_warn(&process->windows, process->path, process->wall_ns, audit->warnings);
+
+    warn_of_pending(audit);
+}
+
+char *audit_describe_hang(const struct audit *audit)
+{
+    if (!audit->unreturned_call || !audit->stuck_count)
+        return NULL;
+    return format_text(
+        "Ended while stuck: a call %s never returned, and the GPU never finished the "
+        "call %s.",
+        audit->unreturned_call, audit->oldest_stuck_call);
+}
+
+static void release_pending(void *record)
+{
+    struct pending *pending = record;
+    free(pending->call);
+}
+
+void audit_release(struct audit *audit)
+{
+    blind_spots_release(&audit->blind_spots);
+    census_release(&audit->census);
+    id_set_clear(&audit->final_ids);
+    free(audit->oldest_stuck_call);
+    free(audit->unreturned_call);
+    map_clear(&audit->pending, release_pending);
+}

@@ -1,0 +1,80 @@
+#include "analysis/audit/blind_spots.h"
+
+#include "analysis/audit/warnings.h"
+#include "analysis/trace/call.h"
+#include "format/known_version.h"
+
+#include <inttypes.h>
+
+/* In the driver's numbering and the runtime's alike. */
+static const char *meaning_of(int64_t error)
+{
+    switch (error) {
+    case 2:
+        return " (out of memory)";
+    case 3:
+        return " (CUDA could not start)";
+    case 34:
+        return " (the driver is the toolkit's stub)";
+    case 35:
+        return " (there is no driver, or it is too old)";
+    case 46:
+        return " (the GPU is unavailable)";
+    case 100:
+        return " (no GPU is visible)";
+    default:
+        return "";
+    }
+}
+
+void blind_spots_add(struct blind_spots *spots, const struct row *row)
+{
+    spots->nvtx_taken |= row_is_meta(row, META_NVTX) && strcmp(row->detail, NVTX_TAKEN) == 0;
+    if (!(row->tags & TAG_FAILED)) {
+        spots->work_ran |= is_launch_kind(row->kind) || is_copy_kind(row->kind);
+        return;
+    }
+    int64_t error = row_detail_number(row, DETAIL_ERROR);
+    if (spots->work_ran || error == UNMEASURED ||
+        (spots->first_failure && row->id >= spots->first_failure_id))
+        return;
+    free(spots->first_failure);
+    spots->first_failure =
+        format_text("%s, with error %" PRId64 "%s", row->api, error, meaning_of(error));
+    spots->first_failure_id = row->id;
+}
+
+static bool is_newer_than_hooks(const char *driver)
+{
+    char *end = NULL;
+    long major = driver ? strtol(driver, &end, 10) : 0;
+    long minor = end && *end == '.' ? strtol(end + 1, NULL, 10) : 0;
+    return major > CUDA_MAJOR(KNOWN_CUDA_VERSION) ||
+           (major == CUDA_MAJOR(KNOWN_CUDA_VERSION) && minor > CUDA_MINOR(KNOWN_CUDA_VERSION));
+}
+
+void blind_spots_warn(const struct blind_spots *spots, const struct process *process,
+                      struct map *warnings)
+{
+    if (!spots->work_ran && spots->first_failure)
+        warnings_add(
+            warnings, WARNING_CUDA_FAILED, process->path, 1,
+            "no GPU work ran, and the first call to fail was %s; 'syncprof doctor' may say "
+            "why",
+            spots->first_failure);
+    if (spots->nvtx_taken)
+        warnings_add(
+            warnings, WARNING_NVTX_TAKEN, process->path, 1,
+            "no NVTX range was recorded, because NVTX_INJECTION64_PATH named another tool");
+    if (is_newer_than_hooks(process->driver))
+        warnings_add(
+            warnings, WARNING_NEW_DRIVER, process->path, 1,
+            "the driver is for CUDA %.20s, and syncprof knows the functions up to %d.%d, so "
+            "calls of any that were added or changed since have no row",
+            process->driver, CUDA_MAJOR(KNOWN_CUDA_VERSION), CUDA_MINOR(KNOWN_CUDA_VERSION));
+}
+
+void blind_spots_release(struct blind_spots *spots)
+{
+    free(spots->first_failure);
+}

@@ -1,0 +1,70 @@
+/* Reasons to doubt a report: a map of struct warning, in which repeats are counted. */
+#ifndef SYNCPROF_AUDIT_WARNINGS_H
+#define SYNCPROF_AUDIT_WARNINGS_H
+
+#include "analysis/support/map.h"
+
+#include <stdint.h>
+
+/* The gravest first, which is the order of a report. */
+enum warning_kind {
+    WARNING_NEVER_OPENED,
+    WARNING_CUDA_FAILED,
+    WARNING_CUT_SHORT,
+    WARNING_MAX_SIZE,
+    WARNING_DROPPED_ROWS,
+    WARNING_DROPPED_TIMINGS,
+    WARNING_LOST_ROWS,
+    WARNING_LOST_COLUMNS,
+    WARNING_UNKNOWN_KIND,
+    WARNING_OLDEST_UNFINISHED,
+    WARNING_PENDING,
+    WARNING_UNFINISHED,
+    WARNING_NOTHING_SELECTED,
+    WARNING_MISSING_RANKS,
+    WARNING_SEVERAL_RUNS,
+    WARNING_COPIED_TRACE,
+    WARNING_DIFFERENT_GPU,
+    WARNING_DIFFERENT_DRIVER,
+    WARNING_DIFFERENT_SETTINGS,
+    WARNING_DIFFERENT_HOST_SPEED,
+    WARNING_DIFFERENT_RANKS,
+    WARNING_DIFFERENT_LENGTH,
+    WARNING_DIFFERENT_WARMUP,
+    WARNING_MIXED_RUNS,
+    WARNING_UNCONFIRMED,
+    /* Those from here on leave the answer standing. */
+    WARNING_SERIALIZED,
+    WARNING_WINDOW,
+    WARNING_NVTX_TAKEN,
+    WARNING_NEW_DRIVER,
+    WARNING_BUSY_STREAMS,
+    WARNING_NO_SOURCE,
+    WARNING_KIND_COUNT
+};
+
+#define FIRST_MILD_WARNING WARNING_SERIALIZED
+
+struct warning {
+    enum warning_kind kind;
+    const char *path; /* of the trace, or "" if of none; it must outlive the warning */
+    char *message;    /* has no count until warnings_finish */
+    int64_t count;
+};
+
+void warnings_add(struct map *warnings, enum warning_kind kind, const char *path, int64_t count,
+                  const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* Puts each count in its message, and sorts. */
+void warnings_finish(struct map *warnings);
+/* On stderr. */
+void warnings_print(const struct map *warnings);
+void warnings_release(struct map *warnings);
+
+/* The message, after its path if it has one and `with_path`. The caller frees it. */
+char *warning_text(const struct warning *warning, bool with_path);
+
+/* The kind's permanent name. */
+const char *warning_kind_name(enum warning_kind kind);
+
+#endif

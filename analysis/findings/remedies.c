@@ -1,0 +1,102 @@
+#include "analysis/findings/remedies.h"
+
+#define IN_LIBRARY                                                                                 \
+    "That is most likely Python inside the line's own call. A larger batch spreads it, and a CPU " \
+    "profiler such as py-spy shows what it is."
+
+static const struct remedies cuda = {
+    .synchronize = "cudaDeviceSynchronize()",
+    .batch = "Do the whole loop in one launch, with a block or thread for each item.",
+    .graph = "Capture the loop's launches in a CUDA graph, or fuse its kernels.",
+    .keep_on_gpu = "Keep the value on the GPU, and copy it back once after the loop or every few "
+                   "hundred turns.",
+    .make_on_gpu = "Pass the value as a kernel argument, or upload all of them before the loop.",
+    .pin_upload = "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.",
+    .pin_download =
+        "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.",
+    .keep_memory = "Allocate once outside the loop, or use cudaMallocAsync and cudaFreeAsync.",
+    .prefetch = "Launch the GPU's next work before that code runs, or move it to another thread.",
+    .stop_recompiling = "Load modules and instantiate graphs once, outside the loop.",
+};
+
+static const struct remedies pytorch = {
+    .synchronize = "torch.cuda.synchronize()",
+    .batch = "Stack the tensors and make one call on the batch, in place of the loop.",
+    .graph = "Use a larger batch, or launch it all as one CUDA graph: "
+             "torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, with fixed shapes.",
+    .keep_on_gpu =
+        ".item(), .cpu(), print, `if tensor:` and boolean masks all wait. Keep the value "
+        "on the GPU (total += loss.detach()) and read it once, after the loop.",
+    .make_on_gpu = "Make the tensor on the GPU or before the loop, or send it with "
+                   ".to(device, non_blocking=True).",
+    .pin_upload = "Pin the tensor (.pin_memory(), or pin_memory=True in a DataLoader) and send it "
+                  "with .to(device, non_blocking=True).",
+    .pin_download = "Copy into a tensor that you made once with pin_memory=True: "
+                    "buffer.copy_(result).",
+    .keep_memory = "Do not call torch.cuda.empty_cache() in the loop. If you do not, the GPU is "
+                   "short of memory: use a smaller batch.",
+    .prefetch = "If it loads data, give the DataLoader more num_workers, and "
+                "persistent_workers=True. Otherwise move it out of "
+                "the loop, or onto the GPU.",
+    .cut_dispatch = IN_LIBRARY,
+    .stop_recompiling =
+        "New tensor shapes are the usual cause: pad inputs to a few fixed sizes, or "
+        "use torch.compile(dynamic=True).",
+};
+
+static const struct remedies cupy = {
+    .synchronize = "cupy.cuda.Device().synchronize()",
+    .batch = "Stack the arrays and make one call on the batch, or merge the operations with "
+             "@cupy.fuse.",
+    .graph = "Merge the operations with @cupy.fuse, or capture them in a graph with "
+             "Stream.begin_capture(), which refuses cuBLAS calls such as dot and matmul.",
+    .keep_on_gpu =
+        "float(), .get(), print and `if array:` all wait. Keep the value on the GPU, and "
+        "read it after the loop or every few hundred turns.",
+    .make_on_gpu = "Make the array on the GPU, or before the loop.",
+    .pin_upload = "Make the host array with cupyx.empty_pinned.",
+    .pin_download = "Make the host array once with cupyx.empty_pinned, and use .get(out=array).",
+    .keep_memory = "Leave the memory pool alone in the loop.",
+    .prefetch = "Move it out of the loop, onto the GPU, or to another process.",
+    .cut_dispatch = IN_LIBRARY,
+    .stop_recompiling = "Make each kernel once, outside the loop, and keep its types the same.",
+};
+
+static const struct remedies jax = {
+    .synchronize = "jax.block_until_ready(result)",
+    .batch = "Put the loop under jax.jit, as jax.vmap or jax.lax.scan.",
+    .graph = "Put the whole step under jax.jit.",
+    .keep_on_gpu = "float(), numpy.asarray, print and `if array:` all wait. Keep the value on the "
+                   "GPU, and read it after the loop.",
+    .make_on_gpu = "Call jax.device_put once, before the loop.",
+    .pin_upload = "Call jax.device_put once, before the loop, or a step ahead.",
+    .pin_download = "Bring less back, or start early with .copy_to_host_async().",
+    .keep_memory = "Leave XLA's default allocator on.",
+    .prefetch = "If it is tracing or dispatch, put the step under jax.jit. Otherwise move it out "
+                "of the loop.",
+    .cut_dispatch = "That is tracing and dispatch inside the line's own call: put the whole step "
+                    "under jax.jit.",
+    .stop_recompiling = "New shapes or static arguments are the usual cause: pad inputs to a few "
+                        "fixed sizes, and call jax.jit once.",
+};
+
+const struct remedies *remedies_for(const struct trace *trace)
+{
+    /* By how each names its kernels. */
+    static const struct {
+        const char *sign;
+        const struct remedies *remedies;
+    } signs[] = {{"elementwise_kernel", &pytorch},
+                 {"triton_", &pytorch},
+                 {"cupy_", &cupy},
+                 {"_fusion", &jax},
+                 {"wrapped_", &jax}};
+    if (!trace->python)
+        return &cuda;
+    for (size_t sign = 0; sign < COUNT_OF(signs); sign++)
+        for (uint32_t i = 0; i < trace->labels.count; i++)
+            if (label_at(trace, i)->kind == KIND_KERNEL &&
+                strstr(label_at(trace, i)->name, signs[sign].sign))
+                return signs[sign].remedies;
+    return &pytorch;
+}

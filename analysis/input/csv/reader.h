@@ -1,0 +1,34 @@
+/* Streams the rows of one trace file, by header name. What it cannot read exactly, it refuses.
+ * See docs/reading-traces.md. */
+#ifndef SYNCPROF_CSV_READER_H
+#define SYNCPROF_CSV_READER_H
+
+#include "analysis/input/csv/records.h"
+#include "analysis/input/row.h"
+
+struct reader;
+
+/* What is known of a file once it has been read to its end. */
+struct ending {
+    bool is_cut;             /* inside a row, a character or a gzip stream */
+    int64_t cut_line;        /* of a row that was left out for that; or 0 */
+    int64_t header_line;     /* past 1 if there is a title */
+    unsigned absent_columns; /* a bit for each */
+};
+
+/* Reads the header; `-` is standard input. NULL, with the problem set, if it is not a trace. */
+struct reader *reader_open(const char *path, struct problem *problem);
+
+/* A number such as `1,200` is only sure after READ_END: a later read may still refuse it. */
+enum read_result reader_next(struct reader *reader, struct row *row, struct problem *problem);
+
+/* After READ_END. */
+struct ending reader_ending(const struct reader *reader);
+
+/* After any problem with the rows: if a damaged gzip proves to be behind it, says so instead. */
+void reader_blame(struct reader *reader, struct problem *problem);
+
+/* Also erases the line of progress. */
+void reader_close(struct reader *reader);
+
+#endif

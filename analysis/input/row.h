@@ -1,0 +1,49 @@
+/* One row of a trace, with its cells turned into values. See docs/trace-format.md. */
+#ifndef SYNCPROF_INPUT_ROW_H
+#define SYNCPROF_INPUT_ROW_H
+
+#include "analysis/input/csv/spreadsheets/notation.h"
+
+#include <stddef.h>
+
+/* A kind from a later version. Only `line` and `kind_text` are read from its rows. */
+#define KIND_UNKNOWN KIND_COUNT
+
+/* An absent number is UNMEASURED and absent text is "". Text lasts until the next read. */
+struct row {
+    int64_t line;
+    enum trace_kind kind;
+    unsigned tags;
+    const char *kind_text, *api, *name, *symbol, *site, *detail;
+    int64_t id, pid, tid, device, stream, range;
+    int64_t start_ns, api_ns, self_ns, blocked_ns, queue_ns, exec_ns, gpu_start_ns;
+    int64_t weight; /* at least 1 */
+    int64_t bytes;
+};
+
+extern const char *const column_names[COLUMN_COUNT];
+extern const char *const kind_names[KIND_COUNT];
+extern const char *const tag_names[TAG_COUNT];
+
+/* Finds a word among `names`, ignoring case and spaces around it. Gives `count` if it is not. */
+size_t find_word(const char *word, size_t length, const char *const *names, size_t count);
+
+bool is_kind(const char *text);
+
+/* `cells` is in the order of enum trace_column, with "" for a column that the file lacks. */
+bool row_parse(struct row *row, const char *const *cells, struct notation *notation, int64_t line,
+               struct problem *problem);
+
+/* Whether this is the meta row of a key. */
+bool row_is_meta(const struct row *row, const char *key);
+
+/* A copy, which the caller frees, of a key's value in `detail`, percent-decoded; or "". */
+char *row_detail(const struct row *row, const char *key);
+
+/* A key's value in `detail`; UNMEASURED if it is absent, negative or not a number. */
+int64_t row_detail_number(const struct row *row, const char *key);
+
+/* Whether this is a range's row, final or pending. */
+bool row_is_about_range(const struct row *row);
+
+#endif

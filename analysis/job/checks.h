@@ -1,0 +1,22 @@
+/* Checks that the traces of a run are all there, and are there once. They must be numbered. */
+#ifndef SYNCPROF_JOB_CHECKS_H
+#define SYNCPROF_JOB_CHECKS_H
+
+#include "analysis/trace/process.h"
+
+/* Warns of ranks that have no trace. */
+void check_missing_ranks(const struct process *processes, size_t count, struct map *warnings);
+
+/* If some runs have every rank, takes the others out of the numbering, with a warning: they are
+ * most likely what an earlier run left under the same name. Gives the runs that remain. */
+size_t drop_partial_runs(struct process *processes, size_t count, size_t runs,
+                         struct map *warnings);
+
+/* Whether a rank of the run started again after it had ended, which gets a warning. */
+bool check_restarts(const struct process *processes, size_t count, int64_t run,
+                    struct map *warnings);
+
+/* For each process, an earlier one that its file is a copy of, or NULL. The caller frees it. */
+const struct process **find_copies(const struct process *processes, size_t count);
+
+#endif

@@ -1,0 +1,103 @@
+#include "analysis/study/awaited.h"
+
+#include "analysis/study/tally.h"
+#include "analysis/study/thresholds.h"
+
+void awaited_start(struct awaited *awaited, const struct trace *trace)
+{
+    *awaited = (struct awaited){
+        .trace = trace,
+        .seen_to = trace->calls + trace->first_started,
+        .oldest = allocate_array(trace->lanes.count, sizeof(uint32_t)),
+        .busy_lanes = allocate_array(trace->lanes.count, sizeof(uint32_t)),
+        .record_lanes = allocate_array(trace->record_count, sizeof(uint32_t)),
+    };
+    memset(awaited->oldest, 0xFF, trace->lanes.count * sizeof(uint32_t));
+}
+
+static void catch_up(struct awaited *awaited, const struct call *waiter)
+{
+    const struct trace *trace = awaited->trace;
+    for (const struct call *call; (call = awaited->seen_to) < waiter; awaited->seen_to++) {
+        if (is_on_gpu(call) && awaited->oldest[call->lane] == NONE) {
+            awaited->oldest[call->lane] = (uint32_t)(call - trace->calls);
+            awaited->busy_lanes[awaited->busy_count++] = call->lane;
+        } else if (call->kind == KIND_EVENT && call->record != NONE &&
+                   has_trait(trace, call, RECORDS_EVENT)) {
+            awaited->record_lanes[call->record] = call->lane;
+        }
+    }
+    for (uint32_t i = 0; i < awaited->busy_count;) {
+        uint32_t *oldest = &awaited->oldest[awaited->busy_lanes[i]];
+        while (*oldest < waiter - trace->calls &&
+               (!is_on_gpu(&trace->calls[*oldest]) ||
+                gpu_end_ns(&trace->calls[*oldest]) <= waiter->start_ns))
+            *oldest = trace->calls[*oldest].next_in_lane;
+        if (*oldest < waiter - trace->calls) {
+            i++;
+            continue;
+        }
+        *oldest = NONE;
+        awaited->busy_lanes[i] = awaited->busy_lanes[--awaited->busy_count];
+    }
+}
+
+/* Gives how much of the wait the lane explains. `tally` may be NULL. */
+static int64_t tally_lane(const struct awaited *awaited, uint32_t lane, const struct call *waiter,
+                          struct map *tally)
+{
+    const struct trace *trace = awaited->trace;
+    int64_t until_ns = waiter->start_ns + waited_ns(waiter), explained_ns = 0;
+    for (uint32_t i = awaited->oldest[lane]; i < waiter - trace->calls;
+         i = trace->calls[i].next_in_lane) {
+        const struct call *call = &trace->calls[i];
+        bool own_copy = (waiter->marks & ENDS_COPY) && (call->marks & SYNCHRONOUS) &&
+                        call->thread == waiter->thread;
+        if (!is_on_gpu(call) || (own_copy && awaited->earlier_only))
+            continue;
+        if (call->gpu_start_ns >= until_ns)
+            break;
+        int64_t time_ns =
+            least(gpu_end_ns(call), until_ns) - most(call->gpu_start_ns, waiter->start_ns);
+        if (time_ns > 0 && tally)
+            tally_add(tally, label_title(label_at(trace, call->label)), time_ns);
+        explained_ns += up_to(time_ns, until_ns - explained_ns);
+    }
+    return explained_ns;
+}
+
+struct awaited_scope awaited_scope_of(const struct awaited *awaited, const struct call *waiter)
+{
+    bool for_event = waiter->kind == KIND_SYNC && waiter->record != NONE;
+    uint32_t own = for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
+    /* If its own stream was mostly idle, that was itself waiting for others. */
+    bool own_only =
+        lane_at(awaited->trace, own)->stream != UNMEASURED && awaited->busy_count > 1 &&
+        reaches(tally_lane(awaited, own, waiter, NULL), BOUND_PERCENT, waited_ns(waiter));
+    return (struct awaited_scope){own, own_only};
+}
+
+bool awaited_in_scope(const struct awaited *awaited, struct awaited_scope scope, uint32_t lane)
+{
+    const struct trace *trace = awaited->trace;
+    return scope.own_only ? lane == scope.own
+                          : lane_at(trace, lane)->device == lane_at(trace, scope.own)->device;
+}
+
+void awaited_tally(struct awaited *awaited, const struct call *waiter, struct map *tally)
+{
+    if (waiter < awaited->seen_to || waited_ns(waiter) == 0)
+        return;
+    catch_up(awaited, waiter);
+    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
+    for (uint32_t i = 0; i < awaited->busy_count; i++)
+        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
+            tally_lane(awaited, awaited->busy_lanes[i], waiter, tally);
+}
+
+void awaited_release(struct awaited *awaited)
+{
+    free(awaited->oldest);
+    free(awaited->busy_lanes);
+    free(awaited->record_lanes);
+}

@@ -1,0 +1,175 @@
+#include "analysis/study/study.h"
+
+#include <fnmatch.h>
+
+/* Brackets are common in names, so only * and ? are special. */
+static char *pattern_for(const char *text, const char *around)
+{
+    char *pattern = copy_text(around);
+    for (; text && *text; text++)
+        append_text(&pattern, "%s%c", strchr("[\\", *text) ? "\\" : "", *text);
+    append_text(&pattern, "%s", around);
+    return pattern;
+}
+
+bool selects_range(const struct selection *selection, const char *name)
+{
+    char *pattern = pattern_for(selection->range, "");
+    bool matches = selection->range && fnmatch(pattern, name, 0) == 0;
+    free(pattern);
+    return matches;
+}
+
+bool selects_name(const struct selection *selection, const char *text)
+{
+    char *pattern = pattern_for(selection->name, "*");
+    bool matches = fnmatch(pattern, text, FNM_CASEFOLD) == 0;
+    free(pattern);
+    return matches;
+}
+
+static bool *labels_matching(const struct trace *trace, const char *pattern, int flags, bool or_api)
+{
+    bool *matching = allocate_array(trace->labels.count, sizeof *matching);
+    for (uint32_t i = 0; i < trace->labels.count; i++) {
+        const struct label *label = label_at(trace, i);
+        matching[i] = fnmatch(pattern, label->name, flags) == 0 ||
+                      (or_api && (fnmatch(pattern, label->api, flags) == 0 ||
+                                  fnmatch(pattern, label->symbol, flags) == 0));
+    }
+    return matching;
+}
+
+static bool is_any(const struct study *study, const struct range *range)
+{
+    (void)study;
+    (void)range;
+    return true;
+}
+
+/* One that a trace was cut short in lasts to the end, and one that outlasts its window lacks
+ * calls. */
+static bool is_whole(const struct study *study, const struct range *range)
+{
+    int64_t end_ns = range->start_ns + range->host_ns;
+    return is_in_steady_state(study, range->start_ns) && end_ns < study->phases.end_ns &&
+           end_ns <= spans_end_at(&study->windows->open, range->start_ns);
+}
+
+static bool reaches_steady_state(const struct study *study, const struct range *range)
+{
+    return range->start_ns < study->phases.steady_to_ns &&
+           range->start_ns + range->host_ns > study->phases.steady_from_ns;
+}
+
+static void select_those(struct study *study, const bool *named,
+                         bool (*qualifies)(const struct study *study, const struct range *range))
+{
+    const struct trace *trace = study->trace;
+    bool *selected = study->selected_ranges;
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        bool inside = range->parent != NONE && selected[range->parent];
+        selected[i] = inside || (named[range->label] && qualifies(study, range));
+        study->occurrences += selected[i] && !inside;
+    }
+}
+
+static void select_ranges(struct study *study)
+{
+    const struct selection *selection = study->selection;
+    char *pattern = pattern_for(selection->range, selection->range ? "" : "*");
+    bool *named = labels_matching(study->trace, pattern, 0, false);
+    study->selected_ranges = allocate_array(study->trace->range_count, sizeof(bool));
+    select_those(study, named, selection->whole_occurrences ? is_whole : is_any);
+    /* Such as one that is open once, around the whole loop. */
+    study->in_part = !study->occurrences;
+    if (study->in_part)
+        select_those(study, named, reaches_steady_state);
+    free(named);
+    free(pattern);
+}
+
+/* With no GPU times, work is known to have ended only once it has been waited for. */
+static void extend_to_next_waits(const struct trace *trace, int64_t *ends_ns)
+{
+    int64_t waited_to_ns = 0;
+    for (uint32_t i = trace->call_count; i-- > trace->first_started;) {
+        const struct call *call = &trace->calls[i];
+        if (is_synchronize(call) || is_named_synchronous(trace, call))
+            waited_to_ns = return_ns(call);
+        if (call->range != NONE && is_work(call))
+            ends_ns[call->range] = most(ends_ns[call->range], waited_to_ns);
+    }
+}
+
+/* A range lasts until its work has ended, or the time that it causes would be left out. */
+static struct spans time_of_selected_ranges(const struct study *study)
+{
+    const struct trace *trace = study->trace;
+    int64_t *ends_ns = allocate_array(trace->range_count, sizeof *ends_ns);
+    EACH_CALL(trace, call)
+        if (call->range != NONE && is_on_gpu(call))
+            ends_ns[call->range] = most(ends_ns[call->range], gpu_end_ns(call));
+    if (!study->gpu_timed && study->selection->whole_occurrences)
+        extend_to_next_waits(trace, ends_ns);
+    for (uint32_t i = trace->range_count; i-- > 0;)
+        if (trace->ranges[i].parent != NONE)
+            ends_ns[trace->ranges[i].parent] = most(ends_ns[trace->ranges[i].parent], ends_ns[i]);
+    struct spans spans = {0};
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        if (study->selected_ranges[i])
+            spans_add(&spans, range->start_ns, most(range->start_ns + range->host_ns, ends_ns[i]));
+    }
+    free(ends_ns);
+    return spans;
+}
+
+static void mark_calls(struct study *study, int64_t from_ns, int64_t to_ns)
+{
+    const struct selection *selection = study->selection;
+    const struct trace *trace = study->trace;
+    char *pattern = pattern_for(selection->name, "*");
+    bool *labels = labels_matching(trace, pattern, FNM_CASEFOLD, true);
+    bool *places = allocate_array(trace->places.count, sizeof *places);
+    for (uint32_t i = 0; i < trace->places.count; i++)
+        places[i] = place_at(trace, i)->cell &&
+                    fnmatch(pattern, place_at(trace, i)->source.label, FNM_CASEFOLD) == 0;
+
+    for (struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
+        bool in_time =
+            !selects_by_time(selection) || (call->start_ns >= from_ns && call->start_ns < to_ns);
+        bool in_range =
+            !selection->range || (call->range != NONE && study->selected_ranges[call->range]);
+        if (in_time && in_range)
+            call->marks |=
+                labels[call->label] || places[call->place] ? SELECTED | LISTED : SELECTED;
+    }
+    free(places);
+    free(labels);
+    free(pattern);
+}
+
+void select_calls(struct study *study)
+{
+    const struct selection *selection = study->selection;
+    int64_t from_ns = selection->from_ns, to_ns = selection->to_ns ? selection->to_ns : INT64_MAX;
+    if (selection->skip_warmup) {
+        from_ns = most(from_ns, study->phases.steady_from_ns);
+        to_ns = least(to_ns, study->phases.steady_to_ns);
+    }
+    select_ranges(study);
+    mark_calls(study, from_ns, to_ns);
+
+    struct spans whole = {0};
+    if (selection->range)
+        whole = time_of_selected_ranges(study);
+    else
+        spans_add(&whole, 0, study->phases.end_ns);
+    study->window = spans_clipped(&whole, from_ns, least(to_ns, study->phases.end_ns));
+    struct spans covered = windows_spans(study->windows, study->trace, study->phases.end_ns, true);
+    spans_keep(&study->window, &covered);
+    spans_clear(&covered);
+    spans_clear(&whole);
+}

@@ -1,0 +1,30 @@
+/* The report's filters. A zeroed selection takes everything. */
+#ifndef SYNCPROF_STUDY_SELECTION_H
+#define SYNCPROF_STUDY_SELECTION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct selection {
+    int64_t from_ns, to_ns; /* `to_ns` is 0 for no limit */
+    const char *range;      /* a range's whole name, in which * and ? are wildcards */
+    const char *name;       /* part of a kernel's, function's or site's name, in any case */
+    bool skip_warmup;
+    bool whole_occurrences; /* of `range`: only those that begin after warm-up, and that end */
+};
+
+static inline bool selects_by_time(const struct selection *selection)
+{
+    return selection->from_ns || selection->to_ns || selection->skip_warmup;
+}
+
+/* False if no range is asked for. */
+bool selects_range(const struct selection *selection, const char *name);
+bool selects_name(const struct selection *selection, const char *text);
+
+static inline bool selects_all(const struct selection *selection)
+{
+    return !selects_by_time(selection) && !selection->range && !selection->name;
+}
+
+#endif

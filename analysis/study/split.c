@@ -1,0 +1,159 @@
+#include "analysis/study/gaps.h"
+
+struct painter {
+    struct study *study;
+    struct spans window, steady_window; /* as far as the host was recorded */
+    int64_t now_ns;
+    int64_t until_ns[PART_PROFILER]; /* how long the calls so far keep each part going */
+};
+
+static void paint(struct painter *painter, enum part part, int64_t to_ns)
+{
+    int64_t from_ns = painter->now_ns;
+    if (to_ns <= from_ns)
+        return;
+    struct study *study = painter->study;
+    study->wall.whole.parts_ns[part] += spans_within(&painter->window, from_ns, to_ns);
+    study->wall.steady.parts_ns[part] += spans_within(&painter->steady_window, from_ns, to_ns);
+    /* What the profiler does in warm-up, it does once: a stopwatch is spoiled by that too. */
+    if (part == PART_STARTUP || (part == PART_PROFILER && to_ns <= study->phases.steady_from_ns))
+        spans_add(&study->startup, from_ns, least(to_ns, study->phases.steady_to_ns));
+    if (part == PART_STARTUP)
+        study->wall.after_gpu_ns +=
+            spans_within(&painter->window, most(from_ns, study->phases.steady_to_ns), to_ns);
+    painter->now_ns = to_ns;
+}
+
+static void paint_calls(struct painter *painter, int64_t to_ns)
+{
+    for (enum part part = 0; part < PART_PROFILER; part++)
+        paint(painter, part, least(painter->until_ns[part], to_ns));
+}
+
+static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, bool is_own_code)
+{
+    struct study *study = painter->study;
+    int64_t host_to_ns = is_startup ? 0 : least(to_ns, study->phases.steady_to_ns);
+    if (is_own_code && host_to_ns > painter->now_ns) {
+        int64_t own_ns = spans_within(&painter->steady_window, painter->now_ns, host_to_ns);
+        study->wall.own_code_ns += own_ns;
+        study->wall.own_code_idle_ns +=
+            or_zero(own_ns - spans_within(&study->gpu_busy, painter->now_ns, host_to_ns));
+    }
+    paint(painter, PART_HOST, host_to_ns);
+    paint(painter, PART_STARTUP, to_ns);
+}
+
+static enum part part_of(const struct study *study, const struct call *call)
+{
+    if (is_one_time(call))
+        return PART_STARTUP;
+    if (call->kind == KIND_SYNC)
+        return PART_WAITING;
+    if (call->kind == KIND_MEMORY)
+        return call->start_ns < study->phases.steady_from_ns ? PART_STARTUP : PART_ALLOCATION;
+    return is_transfer(study->trace, call) ? PART_TRANSFERS : PART_LAUNCH;
+}
+
+/* A call's wait is painted after the rest of it, so that everything begins at some call's start. */
+static void paint_run(struct painter *painter)
+{
+    struct study *study = painter->study;
+    struct gap_walk walk = {0}; /* through the pauses too, which `paint` leaves out */
+    EACH_CALL(study->trace, call) {
+        paint_calls(painter, call->start_ns);
+        struct gap gap = gap_before(&walk, call);
+        if (gap.to_ns > gap.from_ns) {
+            paint_host(painter, gap.from_ns + gap.host_ns, gap_is_startup(study, &gap, call),
+                       !is_dispatch(study->trace, gap.host_ns, call));
+            paint(painter, PART_PROFILER, gap.to_ns);
+        }
+
+        enum part part = part_of(study, call);
+        int64_t *until_ns = painter->until_ns;
+        until_ns[part] = most(until_ns[part], call->start_ns + unblocked_ns(call));
+        until_ns[PART_WAITING] = most(until_ns[PART_WAITING], return_ns(call));
+        if (is_one_time(call))
+            study->wall.setup_ns += spans_within(
+                &painter->window, most(call->start_ns, gap.to_ns),
+                least(call->start_ns + unblocked_ns(call), study->phases.steady_to_ns));
+    }
+    paint_calls(painter, study->phases.end_ns);
+    paint(painter, PART_PROFILER, painter->now_ns + walk.owed_ns);
+    if (study->wall.hang)
+        paint(painter, PART_WAITING, study->phases.end_ns);
+    paint_host(painter, study->phases.end_ns, false, true);
+}
+
+/* Work can outlast its recording window. Whatever the host did then, that result was not yet in. */
+static void add_tails(struct split *split, const struct spans *all, const struct spans *recorded)
+{
+    split->parts_ns[PART_WAITING] +=
+        spans_within(all, 0, INT64_MAX) - spans_within(recorded, 0, INT64_MAX);
+}
+
+static void measure_gpu(const struct study *study, const struct spans *computing,
+                        const struct spans *window, struct split *split)
+{
+    split->wall_ns = spans_within(window, 0, INT64_MAX);
+    split->gpu_busy_ns = spans_common(&study->gpu_busy, window);
+    split->gpu_transfers_ns = split->gpu_busy_ns - spans_common(computing, window);
+}
+
+void split_wall_time(struct study *study)
+{
+    const struct phases *phases = &study->phases;
+    struct wall *wall = &study->wall;
+    struct spans steady_window =
+        spans_clipped(&study->window, phases->steady_from_ns, phases->steady_to_ns);
+    struct painter painter = {.study = study,
+                              .window = spans_clipped(&study->window, 0, INT64_MAX)};
+    spans_keep(&painter.window, &study->recorded);
+    painter.steady_window =
+        spans_clipped(&painter.window, phases->steady_from_ns, phases->steady_to_ns);
+    paint_run(&painter);
+    add_tails(&wall->whole, &study->window, &painter.window);
+    add_tails(&wall->steady, &steady_window, &painter.steady_window);
+
+    struct spans computing = {0};
+    for (size_t i = 0; i < study->gpu_order_count; i++) {
+        const struct call *call = &study->trace->calls[study->gpu_order[i].index];
+        if (!is_transfer(study->trace, call))
+            spans_add(&computing, call->gpu_start_ns, gpu_end_ns(call));
+    }
+    spans_merge(&computing, &study->inherited_work);
+    measure_gpu(study, &computing, &study->window, &wall->whole);
+    measure_gpu(study, &computing, &steady_window, &wall->steady);
+    spans_clear(&computing);
+    spans_clear(&steady_window);
+    spans_clear(&painter.window);
+    spans_clear(&painter.steady_window);
+
+    wall->before_cuda_ns = least(spans_within(&study->window, 0, phases->first_call_ns),
+                                 wall->whole.parts_ns[PART_STARTUP]);
+    wall->gpu_unknown = !study->gpu_timed;
+    wall->gpu_estimated = study->gpu_estimated;
+}
+
+static void split_add(struct split *sum, const struct split *split)
+{
+    sum->wall_ns += split->wall_ns;
+    for (enum part part = 0; part < PART_COUNT; part++)
+        sum->parts_ns[part] += split->parts_ns[part];
+    sum->gpu_busy_ns += split->gpu_busy_ns;
+    sum->gpu_transfers_ns += split->gpu_transfers_ns;
+}
+
+void wall_add(struct wall *sum, const struct wall *wall)
+{
+    split_add(&sum->whole, &wall->whole);
+    split_add(&sum->steady, &wall->steady);
+    sum->before_cuda_ns += wall->before_cuda_ns;
+    sum->own_code_ns += wall->own_code_ns;
+    sum->own_code_idle_ns += wall->own_code_idle_ns;
+    sum->setup_ns += wall->setup_ns;
+    sum->after_gpu_ns += wall->after_gpu_ns;
+    sum->hang = sum->hang ? sum->hang : wall->hang;
+    sum->gpu_unknown |= wall->gpu_unknown;
+    sum->gpu_estimated |= wall->gpu_estimated;
+}

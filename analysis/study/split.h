@@ -1,0 +1,51 @@
+/* Wall time, divided so that each moment counts once. Zeroed ones are empty. */
+#ifndef SYNCPROF_STUDY_SPLIT_H
+#define SYNCPROF_STUDY_SPLIT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Where threads are in several calls at once, the first of these has the moment. */
+enum part {
+    PART_STARTUP,
+    PART_LAUNCH,
+    PART_TRANSFERS,
+    PART_ALLOCATION,
+    PART_WAITING,
+    /* No thread is in a call. */
+    PART_PROFILER,
+    PART_HOST,
+    PART_COUNT
+};
+
+struct split {
+    int64_t wall_ns, parts_ns[PART_COUNT];
+    int64_t gpu_busy_ns;
+    int64_t gpu_transfers_ns; /* the part of that in which only transfers ran */
+};
+
+struct wall {
+    struct split whole, steady;
+    /* Parts of the whole's start-up. */
+    int64_t before_cuda_ns, setup_ns, after_gpu_ns;
+    /* The steady host code that is more than the dispatch of calls, and that with the GPU idle. */
+    int64_t own_code_ns, own_code_idle_ns;
+    bool gpu_unknown, gpu_estimated;
+    const char *hang; /* that of the first process that has one */
+};
+
+void wall_add(struct wall *sum, const struct wall *wall);
+
+/* From the first CUDA call to the last use of the GPU. */
+static inline int64_t using_cuda_ns(const struct wall *wall)
+{
+    return wall->whole.wall_ns - wall->before_cuda_ns - wall->after_gpu_ns;
+}
+
+/* The steady state less any start-up inside it: what shares are shares of. */
+static inline int64_t working_ns(const struct wall *wall)
+{
+    return wall->steady.wall_ns - wall->steady.parts_ns[PART_STARTUP];
+}
+
+#endif

@@ -1,0 +1,51 @@
+#include "analysis/study/study.h"
+
+static void order_gpu_work(struct study *study)
+{
+    const struct trace *trace = study->trace;
+    study->gpu_order = allocate_array(trace->call_count, sizeof *study->gpu_order);
+    EACH_CALL(trace, call) {
+        if (is_timed_work(call))
+            study->gpu_order[study->gpu_order_count++] =
+                (struct keyed){.key = call->gpu_start_ns, .index = (uint32_t)(call - trace->calls)};
+        spans_add(&study->blocked, call->start_ns, call->start_ns + waited_ns(call));
+    }
+    order_sort(study->gpu_order, study->gpu_order_count);
+    for (size_t i = 0; i < study->gpu_order_count; i++) {
+        const struct call *call = &trace->calls[study->gpu_order[i].index];
+        spans_add(&study->gpu_busy, call->gpu_start_ns, gpu_end_ns(call));
+    }
+}
+
+void study_begin(struct study *study, int64_t end_ns, bool timeless)
+{
+    struct trace *trace = study->trace;
+    if (timeless) {
+        trace->first_started = trace->call_count;
+        trace->read_count = trace->record_count = 0;
+    }
+    study->phases.end_ns = timeless ? 0 : or_zero(end_ns);
+    estimate_untimed(study);
+    order_gpu_work(study);
+    study->recorded = windows_spans(study->windows, trace, study->phases.end_ns, false);
+    if (has_windows(study->windows))
+        study->inherited_work = windows_inherited_work(&study->recorded, trace,
+                                                       study->gpu_timed && !study->gpu_estimated);
+    spans_merge(&study->gpu_busy, &study->inherited_work);
+    find_phases(study);
+    select_calls(study);
+    split_wall_time(study);
+}
+
+void study_release(struct study *study)
+{
+    free(study->steady_places);
+    free(study->selected_ranges);
+    free(study->gpu_order);
+    spans_clear(&study->recorded);
+    spans_clear(&study->window);
+    spans_clear(&study->inherited_work);
+    spans_clear(&study->gpu_busy);
+    spans_clear(&study->blocked);
+    spans_clear(&study->startup);
+}

@@ -1,0 +1,104 @@
+/* One trace, with what is worked out about it once for all tables and findings. */
+#ifndef SYNCPROF_STUDY_STUDY_H
+#define SYNCPROF_STUDY_STUDY_H
+
+#include "analysis/study/selection.h"
+#include "analysis/study/split.h"
+#include "analysis/study/thresholds.h"
+#include "analysis/support/order.h"
+#include "analysis/support/spans.h"
+#include "analysis/trace/trace.h"
+#include "analysis/trace/windows.h"
+
+/* A run goes: before CUDA, warm-up, steady state, and what follows the last use of the GPU. */
+struct phases {
+    int64_t first_call_ns, steady_from_ns, steady_to_ns, end_ns;
+};
+
+struct study {
+    struct trace *trace;
+    const char *path, *gpu; /* the model of its first GPU, or "" */
+    const struct selection *selection;
+    const struct windows *windows;
+    struct phases phases;
+    bool *steady_places; /* those that still make calls after warm-up */
+    bool *selected_ranges;
+    bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
+    int64_t occurrences; /* of the selected range, but for those inside another */
+    bool gpu_timed;      /* some work was, or there was none */
+    bool gpu_estimated;  /* some was not, and is guessed from the rest */
+
+    struct keyed *gpu_order; /* the timed work, by its start on the GPU */
+    size_t gpu_order_count;
+    struct spans recorded;       /* the whole run, unless it had windows */
+    struct spans window;         /* what the filters leave of that, and of its GPU work */
+    struct spans inherited_work; /* see windows_inherited_work; it is part of `gpu_busy` */
+    struct spans gpu_busy, blocked, startup;
+    struct wall wall;
+};
+
+/* With `timeless`, the times are beyond belief, and the calls are only selected. */
+void study_begin(struct study *study, int64_t end_ns, bool timeless);
+void study_release(struct study *study);
+
+/* The steps of study_begin, each in a file of its own. */
+void estimate_untimed(struct study *study);
+void find_phases(struct study *study);
+void select_calls(struct study *study);
+void split_wall_time(struct study *study);
+
+static inline bool is_one_time(const struct call *call)
+{
+    return call->kind == KIND_SETUP || (call->tags & (TAG_FIRST | TAG_CAPTURED));
+}
+
+static inline bool is_real_setup(const struct call *call)
+{
+    return is_one_time(call) && (call->kind != KIND_SETUP || call->api_ns >= REAL_SETUP_NS);
+}
+
+static inline bool is_in_window(const struct study *study, int64_t time_ns)
+{
+    return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);
+}
+
+/* False if the recording paused between the two moments. */
+static inline bool is_recorded_between(const struct study *study, int64_t from_ns, int64_t to_ns)
+{
+    return !has_windows(study->windows) || spans_end_at(&study->recorded, from_ns) >= to_ns;
+}
+
+static inline bool is_in_steady_state(const struct study *study, int64_t time_ns)
+{
+    return time_ns >= study->phases.steady_from_ns && time_ns < study->phases.steady_to_ns;
+}
+
+static inline bool is_steady_call(const struct study *study, const struct call *call)
+{
+    return (call->marks & SELECTED) && !is_one_time(call) &&
+           is_in_steady_state(study, call->start_ns);
+}
+
+static inline bool is_tiny(const struct call *copy)
+{
+    return copy->bytes != UNMEASURED && copy->bytes <= TINY_COPY_BYTES;
+}
+
+/* Unlike cudaMemcpyAsync followed by a synchronize, which is also marked SYNCHRONOUS. */
+static inline bool is_named_synchronous(const struct trace *trace, const struct call *call)
+{
+    return (call->marks & SYNCHRONOUS) && !has_trait(trace, call, NAMED_ASYNC);
+}
+
+static inline bool is_synchronous_free(const struct trace *trace, const struct call *call)
+{
+    return has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC);
+}
+
+/* A copy that crosses the bus. One within a device is more like a kernel. */
+static inline bool is_transfer(const struct trace *trace, const struct call *call)
+{
+    return call->kind == KIND_MEMCPY && !has_trait(trace, call, STAYS_ON_DEVICE);
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* The thresholds and assumptions behind the split, the findings and the verdict, with reasons. */
+#ifndef SYNCPROF_STUDY_THRESHOLDS_H
+#define SYNCPROF_STUDY_THRESHOLDS_H
+
+#include "analysis/support/measure.h"
+
+/* Four years, over all traces. The sum of dozens of such times still fits in 64 bits. */
+#define LONGEST_STUDIED_NS (INT64_C(1) << 57)
+/* GPU times are on the host's clock to within a few microseconds. */
+#define SAME_MOMENT_NS (5 * US)
+
+/* Warm-up ends at the first stretch that has this much of the most launches in any, or of the
+ * longest time. Time needs more, since a compiler's autotuning takes long; and copies far more. */
+#define STEADY_LAUNCHES_PERCENT 10
+#define STEADY_TIME_PERCENT 50
+#define STEADY_COPIES_PERCENT 1000
+/* No turn of a loop of ten or more is this much of it. */
+#define PAUSE_PERCENT 20
+/* A setup call quicker than this found its work already done. */
+#define REAL_SETUP_NS (20 * US)
+
+/* Less host time than this between two calls is the cost of making them: a library's checks, or
+ * Python and a framework's dispatch. More is the program's own work. */
+#define NATIVE_DISPATCH_NS (30 * US)
+#define PYTHON_DISPATCH_NS (200 * US)
+
+/* A finding must be about this much time, and this share of the steady state. */
+#define NOTABLE_NS (2 * MS)
+#define NOTABLE_PERCENT 5
+/* Every program launches and computes, so those need a larger share. */
+#define NOTABLE_HOST_PERCENT 10
+#define NOTABLE_LAUNCH_PERCENT 15
+/* Each costs a simulation of the trace, and nobody acts on more at once. */
+#define FINDINGS_PER_KIND 3
+/* A saving under this share of a wait is the noise of launch latency. */
+#define NO_SAVING_PERCENT 5
+/* Nearly all of a place's synchronizes must be needless for the line to be. */
+#define NEEDLESS_PERCENT 90
+/* A call made this often is in a loop. */
+#define LOOP_COUNT 10
+
+/* A stopwatch is wrong if it is off by this share, and by more than launch latency explains. */
+#define WRONG_TIMER_PERCENT 25
+#define WRONG_READING_NS (50 * US)
+/* Start-up spoils a reading, or a stopwatch's total, if it is this much of it. */
+#define SPOILED_PERCENT 10
+/* Warm-up recurs if one line pays for it on this many occasions, spread over this much of the run.
+ */
+#define RECURRING_COUNT 3
+#define RECURRING_SPREAD_PERCENT 25
+
+/* A kernel that queued for less than this found the GPU waiting for it. */
+#define PROMPT_START_NS (10 * US)
+/* Fewer launches than this in all, or between two waits, are not worth a graph. */
+#define MANY_LAUNCHES 50
+#define LAUNCHES_BETWEEN_WAITS 4
+/* A kernel takes about this long however little it does, so batching saves this much of each. */
+#define KERNEL_FLOOR_NS (3 * US)
+/* A loop of at most this many different kernels is a loop over data, not a model's layers. */
+#define BATCHABLE_KERNELS 4
+/* The driver sends an upload of this size with the call, and downloading it is all latency. */
+#define TINY_COPY_BYTES (64 << 10)
+
+/* What a simulation assumes of calls that the trace does not hold: a launch, and the gap between
+ * two kernels of a graph. docs/findings.md has how near that comes. */
+#define ASSUMED_ASYNC_CALL_NS (5 * US)
+#define ASSUMED_GRAPH_GAP_NS 600
+/* For work that was not timed: from its launch, or the end of the work before, to its start. */
+#define ASSUMED_LATENCY_NS 1500
+/* Past this, work was held up by more than its own stream, so it is tied to the whole device. */
+#define UNEXPLAINED_DELAY_NS (20 * US)
+/* Pinned copies of this size reach the bus's speed, so they are a measure of it. */
+#define LARGE_COPY_BYTES (1 << 20)
+
+/* A straggler's own work is longer than the median rank's by this share of its steady state. */
+#define STRAGGLER_PERCENT 5
+/* A place is named if it has this much of the straggler's loss. */
+#define ONE_PLACE_PERCENT 25
+/* A trace that is cut short still stands for its rank if it covers this much of another's time. */
+#define NEARLY_WHOLE_PERCENT 95
+/* Ranks left a gap together if their ends differ by less than this share of what their lengths do.
+ * After host code that began together, the two are equal. */
+#define TOGETHER_PERCENT 50
+/* Less waiting than this in the turns compared may be chance. */
+#define MEETING_NS MS
+
+/* Between traces, the times of more launches than this are rounded, to keep memory bounded. */
+#define EXACT_LAUNCHES 1000000
+
+/* The verdict. */
+#define BOUND_PERCENT 50
+#define GPU_BOUND_PERCENT 60
+#define COPY_BOUND_PERCENT 40
+#define WAIT_BOUND_PERCENT 20
+
+#endif

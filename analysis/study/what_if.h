@@ -1,0 +1,39 @@
+/* Runs a trace again with a change, and tells how much sooner it ends.
+ *
+ * Each call keeps the delay that it had after whatever it depended on: the call before it, its
+ * stream, an event or the device. So with no change every time comes out as recorded. */
+#ifndef SYNCPROF_STUDY_WHAT_IF_H
+#define SYNCPROF_STUDY_WHAT_IF_H
+
+#include "analysis/study/study.h"
+
+enum edit {
+    KEEP,
+    REMOVE,      /* the call is not made */
+    DO_NOT_WAIT, /* it returns without waiting for the GPU */
+    PIN,         /* the copy's host memory is pinned */
+    GRAPH,       /* it is part of a graph, launched at no cost */
+    BATCH,       /* it is merged with its neighbours into one launch */
+    SKIP_GAP,    /* the host code before it takes no time */
+    WARM,        /* its one-time costs are already paid */
+};
+
+struct change {
+    enum edit (*edit_for)(const struct change *change, const struct call *call);
+    const struct trace *trace;
+    /* For edit_for's own use. */
+    const bool *places;
+    const struct call *call;
+    const uint32_t *gap_ends; /* for each call in a gap, 1 + the place at which that ends */
+    /* For PIN. */
+    int64_t pinned_bytes_per_second;
+};
+
+struct saving {
+    int64_t wall_ns;     /* UNMEASURED without GPU times */
+    int64_t profiler_ns; /* the part that is the profiler's own cost around the edited calls */
+};
+
+struct saving what_if_saving(const struct study *study, const struct change *change);
+
+#endif

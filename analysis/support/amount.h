@@ -1,0 +1,51 @@
+/* Sums of a trace's cells that remember how far they can be trusted. Zeroed ones are empty. */
+#ifndef SYNCPROF_SUPPORT_AMOUNT_H
+#define SYNCPROF_SUPPORT_AMOUNT_H
+
+#include "analysis/input/csv/spreadsheets/number.h"
+#include "analysis/support/containers.h"
+
+/* One row's share of a sum. */
+struct sample {
+    int64_t value; /* or UNMEASURED */
+    int64_t weight;
+    bool upper_bound;
+};
+
+static inline struct sample exact_sample(int64_t value)
+{
+    return (struct sample){.value = value, .weight = 1};
+}
+
+struct amount {
+    int64_t sum;          /* of value times weight; read it through amount_total */
+    int64_t measured;     /* rows that had a value */
+    int64_t unmeasured;   /* rows that had none */
+    int64_t upper_bounds; /* measured rows whose value may be too high */
+    bool estimated;       /* a row stood for more than itself */
+};
+
+/* False if the sum no longer fits in 64 bits. The loader has ruled that out for the calls' cells.
+ */
+bool amount_add(struct amount *amount, struct sample sample);
+
+/* UNMEASURED if there were rows but none had a value. With no rows at all it is 0. */
+int64_t amount_total(const struct amount *amount);
+
+/* Whether the total leaves out rows that no weight makes up for. */
+bool amount_is_partial(const struct amount *amount);
+
+/* An amount that keeps its values until distribution_finish, to give exact percentiles. */
+struct distribution {
+    struct amount amount;
+    int64_t median, p95; /* of the measured rows, by weight; UNMEASURED if there are none */
+    UT_array *values, *weights;
+};
+
+void distribution_add(struct distribution *distribution, struct sample sample);
+/* Rounds the values so far to within 0.1%, and keeps each once. The amount stays exact. */
+void distribution_thin(struct distribution *distribution);
+void distribution_finish(struct distribution *distribution);
+void distribution_release(struct distribution *distribution);
+
+#endif

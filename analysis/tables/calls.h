@@ -1,0 +1,34 @@
+/* The tables of calls, copies and waits: each a map of struct calls. */
+#ifndef SYNCPROF_TABLES_CALLS_H
+#define SYNCPROF_TABLES_CALLS_H
+
+#include "analysis/support/amount.h"
+#include "analysis/trace/trace.h"
+
+enum calls_table {
+    ALL_CALLS,
+    COPIES,
+    WAITS,
+    OTHER_CALLS /* neither launches, copies nor synchronizes */
+};
+
+/* The calls that have the same kind, function, direction and tags. */
+struct calls {
+    enum trace_kind kind;
+    char *api;
+    char *direction; /* of a memcpy in the table of copies; otherwise "" */
+    unsigned tags;   /* only those by which the table groups */
+    char *label;     /* all of those, in words */
+    int64_t count;
+    int64_t captured, failed; /* in the table of copies these are not part of `count` */
+    struct amount bytes, call_ns, blocked_ns, exec_ns;
+    struct map waited_for; /* a tally, in the table of waits */
+    int64_t sort_ns;
+};
+
+void calls_add(struct map *table, const struct trace *trace, enum calls_table which);
+/* Sorts by time, largest first. */
+void calls_finish(struct map *table);
+void calls_release(struct map *table);
+
+#endif

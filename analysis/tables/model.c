@@ -1,0 +1,49 @@
+#include "analysis/tables/model.h"
+
+void model_add(struct model *model, const struct study *study, bool works)
+{
+    const struct trace *trace = study->trace;
+    if (works && !model->workers++)
+        model->wall = (struct wall){0};
+    if (works || !model->workers)
+        wall_add(&model->wall, &study->wall);
+    if (model->totals.steady_launches - model->thinned_at > EXACT_LAUNCHES) {
+        kernels_thin(&model->kernels);
+        model->thinned_at = model->totals.steady_launches;
+    }
+    EACH_LISTED_CALL(trace, call)
+        totals_add_call(&model->totals, call);
+    kernels_add(&model->kernels, trace);
+    calls_add(&model->calls, trace, ALL_CALLS);
+    calls_add(&model->copies, trace, COPIES);
+    calls_add(&model->waits, trace, WAITS);
+    calls_add(&model->other_calls, trace, OTHER_CALLS);
+    sites_add(&model->sites, study);
+    ranges_add(&model->ranges, study);
+    timers_add_stopwatches(&model->timers, study);
+    timers_add_event_pairs(&model->timers, study);
+}
+
+void model_finish(struct model *model)
+{
+    kernels_finish(&model->kernels);
+    calls_finish(&model->calls);
+    calls_finish(&model->copies);
+    calls_finish(&model->waits);
+    calls_finish(&model->other_calls);
+    sites_finish(&model->sites);
+    ranges_finish(&model->ranges);
+    timers_finish(&model->timers);
+}
+
+void model_release(struct model *model)
+{
+    kernels_release(&model->kernels);
+    calls_release(&model->calls);
+    calls_release(&model->copies);
+    calls_release(&model->waits);
+    calls_release(&model->other_calls);
+    sites_release(&model->sites);
+    ranges_release(&model->ranges);
+    timers_release(&model->timers);
+}

@@ -1,0 +1,29 @@
+/* The totals and tables of a report, summed over its traces. A zeroed model is empty. */
+#ifndef SYNCPROF_TABLES_MODEL_H
+#define SYNCPROF_TABLES_MODEL_H
+
+#include "analysis/tables/calls.h"
+#include "analysis/tables/kernels.h"
+#include "analysis/tables/ranges.h"
+#include "analysis/tables/sites.h"
+#include "analysis/tables/timers.h"
+#include "analysis/tables/totals.h"
+
+struct model {
+    struct wall wall;
+    size_t workers;     /* the processes in `wall`, unless there are none */
+    int64_t thinned_at; /* the launches that there were at the last kernels_thin */
+    struct totals totals;
+    struct map kernels;                           /* of struct kernel */
+    struct map calls, copies, waits, other_calls; /* of struct calls */
+    struct map sites;                             /* of struct site_total */
+    struct map ranges;                            /* of struct range_total */
+    struct map timers;                            /* of struct timer */
+};
+
+/* A process that never `works` the GPU is in the split only if no other does. */
+void model_add(struct model *model, const struct study *study, bool works);
+void model_finish(struct model *model);
+void model_release(struct model *model);
+
+#endif

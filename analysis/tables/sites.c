@@ -1,0 +1,61 @@
+#include "analysis/tables/sites.h"
+
+static struct site_total *total_for(struct map *sites, const struct source *source)
+{
+    struct site_total *total =
+        map_obtain(sites, source->label, strlen(source->label), sizeof *total);
+    if (total->site)
+        return total;
+    *total = (struct site_total){
+        .site = copy_text(source->label),
+        .function = copy_text(source->function),
+        .file = copy_text(source->path),
+        .label = copy_text(source->label),
+        .line = source->line ? source->line : UNMEASURED,
+    };
+    if (source->line && *source->function && *source->function != '<')
+        append_text(&total->label, " %.*s", (int)most((int64_t)strcspn(source->function, "("), 1),
+                    source->function);
+    return total;
+}
+
+void sites_add(struct map *sites, const struct study *study)
+{
+    const struct trace *trace = study->trace;
+    struct site_total **totals = allocate_array(trace->places.count, sizeof(struct site_total *));
+    EACH_LISTED_CALL(trace, call) {
+        const struct place *place = place_at(trace, call->place);
+        if (place->cell && !totals[call->place])
+            totals[call->place] = total_for(sites, &place->source);
+        if (place->cell)
+            usage_add(&totals[call->place]->usage, call);
+    }
+    free(totals);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct site_total *a = left, *b = right;
+    int order = descending(most(a->usage.call_ns.sum, a->usage.exec_ns.sum),
+                           most(b->usage.call_ns.sum, b->usage.exec_ns.sum));
+    return order ? order : strcmp(a->site, b->site);
+}
+
+void sites_finish(struct map *sites)
+{
+    map_sort(sites, by_time);
+}
+
+static void release_total(void *record)
+{
+    struct site_total *total = record;
+    free(total->site);
+    free(total->function);
+    free(total->file);
+    free(total->label);
+}
+
+void sites_release(struct map *sites)
+{
+    map_clear(sites, release_total);
+}

@@ -1,0 +1,53 @@
+#include "analysis/tables/totals.h"
+
+#include "analysis/trace/samples.h"
+
+static void add_startup(struct totals *totals, struct amount *part, const struct call *call)
+{
+    amount_add(part, overhead_sample(call));
+    amount_add(&totals->startup_ns, overhead_sample(call));
+}
+
+static void add_launch(struct totals *totals, const struct call *call)
+{
+    amount_add(&totals->kernel_exec_ns, exec_sample(call));
+    if (call->tags & TAG_FIRST) {
+        totals->first_launches++;
+        add_startup(totals, &totals->first_launch_overhead_ns, call);
+    } else {
+        totals->steady_launches++;
+        amount_add(&totals->launch_overhead_ns, overhead_sample(call));
+    }
+}
+
+void totals_add_call(struct totals *totals, const struct call *call)
+{
+    totals->calls++;
+    if (!did_run(call))
+        ++*(call->tags & TAG_FAILED ? &totals->failed : &totals->captured);
+
+    if (is_wait(call)) {
+        totals->waits++;
+        amount_add(&totals->waiting_ns, waiting_sample(call));
+    } else if (measured_blocked_ns(call) == UNMEASURED) {
+        totals->waiting_ns.unmeasured++; /* it may have been a wait, so the total is not whole */
+    }
+    if (call->kind == KIND_SETUP) {
+        add_startup(totals, &totals->setup_ns, call);
+    } else if (is_launch(call) && did_run(call)) {
+        add_launch(totals, call);
+    } else if (is_work(call)) {
+        totals->copies++;
+        amount_add(&totals->copy_exec_ns, exec_sample(call));
+    }
+}
+
+bool totals_add_process(struct totals *totals, const struct process *process)
+{
+    totals->cut_short |= !process->complete;
+    totals->sampled |= process->auto_sample || process->sample > 1;
+    return amount_add(&totals->wall_ns, exact_sample(process->wall_ns)) &&
+           amount_add(&totals->profiler_ns, exact_sample(process->self_ns)) &&
+           amount_add(&totals->profiler_gpu_ns, exact_sample(process->gpu_cost_ns)) &&
+           amount_add(&totals->writer_cpu_ns, exact_sample(process->writer_cpu_ns));
+}

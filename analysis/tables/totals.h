@@ -1,0 +1,24 @@
+/* Sums over all threads and streams. No call's host time is in two of them, start-up aside. */
+#ifndef SYNCPROF_TABLES_TOTALS_H
+#define SYNCPROF_TABLES_TOTALS_H
+
+#include "analysis/trace/call.h"
+#include "analysis/trace/process.h"
+
+struct totals {
+    int64_t calls, steady_launches, first_launches, copies, waits, captured, failed;
+    struct amount wall_ns;
+    bool cut_short;                   /* so wall_ns is a lower bound */
+    bool sampled;                     /* by some process, so GPU times are estimates */
+    struct amount launch_overhead_ns; /* without first launches */
+    struct amount kernel_exec_ns, copy_exec_ns, waiting_ns;
+    struct amount startup_ns; /* the next two together */
+    struct amount setup_ns, first_launch_overhead_ns;
+    struct amount profiler_ns, writer_cpu_ns, profiler_gpu_ns;
+};
+
+void totals_add_call(struct totals *totals, const struct call *call);
+/* False if a sum overflows. */
+bool totals_add_process(struct totals *totals, const struct process *process);
+
+#endif

@@ -1,0 +1,30 @@
+/* What a group of calls cost on both sides: the columns that the site and range tables share. */
+#ifndef SYNCPROF_TABLES_USAGE_H
+#define SYNCPROF_TABLES_USAGE_H
+
+#include "analysis/trace/samples.h"
+
+struct usage {
+    int64_t calls;
+    int64_t operations; /* launches, copies and memsets that ran */
+    int64_t borrowed;   /* those of them from a thread that only borrowed the site or range */
+    struct amount call_ns, launch_ns, waiting_ns, queue_ns, exec_ns;
+};
+
+static inline void usage_add(struct usage *usage, const struct call *call)
+{
+    usage->calls++;
+    amount_add(&usage->call_ns, exact_sample(call->api_ns));
+    if (is_wait(call))
+        amount_add(&usage->waiting_ns, waiting_sample(call));
+    if (!is_work(call))
+        return;
+    usage->operations++;
+    usage->borrowed += !!(call->tags & TAG_BORROWED);
+    if (is_launch(call))
+        amount_add(&usage->launch_ns, overhead_sample(call));
+    amount_add(&usage->queue_ns, queue_sample(call));
+    amount_add(&usage->exec_ns, exec_sample(call));
+}
+
+#endif

@@ -1,0 +1,207 @@
+#include "analysis/trace/process.h"
+
+#include "analysis/trace/call.h"
+#include "format/settings.h"
+
+#include <time.h>
+
+/* In 2116. A trace's times can be added to any origin up to this. */
+#define LATEST_ORIGIN_NS (INT64_MAX / 2)
+
+void process_init(struct process *process, const char *path)
+{
+    *process = (struct process){
+        .path = copy_text(path),
+        .pid = UNMEASURED,
+        .sample = UNMEASURED,
+        .dropped_rows = UNMEASURED,
+        .dropped_timings = UNMEASURED,
+        .writer_cpu_ns = UNMEASURED,
+        .gpu_cost_ns = UNMEASURED,
+        .connections = UNMEASURED,
+        .busy_streams = UNMEASURED,
+        .sites = UNMEASURED,
+        .clocks = UNMEASURED,
+        .launch_blocking = UNMEASURED,
+        .rank_number = UNMEASURED,
+        .ranks = UNMEASURED,
+        .origin_ns = UNMEASURED,
+        .run = UNMEASURED,
+        .wall_ns = UNMEASURED,
+        .self_ns = UNMEASURED,
+        .latest_ns = UNMEASURED,
+    };
+}
+
+static void replace_text(char **field, const char *text)
+{
+    free(*field);
+    *field = *text ? copy_text(text) : NULL;
+}
+
+static void add_gpu(struct process *process, const struct row *row)
+{
+    if (!*row->detail || map_find(&process->gpus, &row->device, sizeof row->device))
+        return;
+    struct gpu *gpu = map_add(&process->gpus, &row->device, sizeof row->device, sizeof *gpu);
+    *gpu = (struct gpu){row->device, copy_text(row->detail)};
+}
+
+/* There is a row for each time that it rose, and rows may be in any order. */
+static bool add_rising(int64_t *largest, const char *key, const struct row *row,
+                       struct problem *problem)
+{
+    int64_t count = UNMEASURED;
+    if (!number_read(row->detail, &count, key, row->line, problem))
+        return false;
+    *largest = most(*largest, count);
+    return true;
+}
+
+static bool is_auto(const char *text)
+{
+    static const char *const words[] = {TRACE_AUTO_SAMPLE};
+    return find_word(text, strlen(text), words, 1) == 0;
+}
+
+/* UNMEASURED unless it is as it was written. */
+static int64_t origin_of(const char *text)
+{
+    struct tm utc = {0};
+    const char *fraction = strptime(text, "%Y-%m-%dT%H:%M:%S.", &utc);
+    int64_t seconds = fraction ? timegm(&utc) : -1;
+    if (seconds < 0 || seconds > LATEST_ORIGIN_NS / SECOND || strspn(fraction, "0123456789") != 9)
+        return UNMEASURED;
+    return seconds * SECOND + strtoll(fraction, NULL, 10);
+}
+
+/* These only add to what a report says, so one that makes no sense is taken as absent. */
+static void add_circumstance(struct process *process, const struct row *row)
+{
+    const struct {
+        const char *key;
+        int64_t *number;
+    } fields[] = {{META_RANK, &process->rank_number},
+                  {META_RANKS, &process->ranks},
+                  {META_SITES, &process->sites},
+                  {META_CLOCKS, &process->clocks},
+                  {META_LAUNCH_BLOCKING, &process->launch_blocking}};
+    struct problem ignored;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (row_is_meta(row, fields[i].key) &&
+            !number_read(row->detail, fields[i].number, fields[i].key, row->line, &ignored))
+            *fields[i].number = UNMEASURED;
+    if (row_is_meta(row, META_ORIGIN))
+        process->origin_ns = origin_of(row->detail);
+}
+
+static bool add_meta(struct process *process, const struct row *row, struct problem *problem)
+{
+    const struct {
+        const char *key;
+        char **text;
+        int64_t *number;
+    } fields[] = {
+        {META_COMMAND, .text = &process->command},
+        {META_HOST, .text = &process->host},
+        {META_JOB, .text = &process->job},
+        {META_LAUNCH, .text = &process->launch},
+        {META_VERSION, .text = &process->version},
+        {META_RANK, .text = &process->rank},
+        {META_DRIVER, .text = &process->driver},
+        {META_WRITE_ERROR, .text = &process->write_error},
+        {META_SAMPLE, .number = &process->sample},
+        {META_DROPPED_TIMINGS, .number = &process->dropped_timings},
+        {META_SELF_NS, .number = &process->self_ns},
+        {META_WRITER_CPU_NS, .number = &process->writer_cpu_ns},
+        {META_GPU_COST_NS, .number = &process->gpu_cost_ns},
+        {META_CONNECTIONS, .number = &process->connections},
+        {META_END, .number = &process->wall_ns},
+    };
+
+    add_circumstance(process, row);
+    process->complete |= row_is_meta(row, META_END);
+    if (row_is_meta(row, META_GPU))
+        add_gpu(process, row);
+    if (row_is_meta(row, META_BUSY_STREAMS))
+        return add_rising(&process->busy_streams, META_BUSY_STREAMS, row, problem);
+    if (row_is_meta(row, META_DROPPED_ROWS))
+        return add_rising(&process->dropped_rows, META_DROPPED_ROWS, row, problem);
+    if (row_is_meta(row, META_SAMPLE) && is_auto(row->detail))
+        return process->auto_sample = true;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (!row_is_meta(row, fields[i].key))
+            continue;
+        if (fields[i].number)
+            return number_read(row->detail, fields[i].number, fields[i].key, row->line, problem);
+        replace_text(fields[i].text, row->detail);
+    }
+    return true;
+}
+
+/* False if the span ends past what 64 bits hold. */
+static bool note_span(struct process *process, int64_t start_ns, int64_t length_ns)
+{
+    int64_t end_ns = start_ns;
+    if (start_ns != UNMEASURED && length_ns != UNMEASURED &&
+        __builtin_add_overflow(start_ns, length_ns, &end_ns))
+        return false;
+    if (end_ns > process->latest_ns)
+        process->latest_ns = end_ns;
+    return true;
+}
+
+bool process_add(struct process *process, const struct row *row, struct problem *problem)
+{
+    if (process->pid == UNMEASURED)
+        process->pid = row->pid;
+    if (row->kind == KIND_META)
+        return add_meta(process, row, problem) && windows_add(&process->windows, row, problem);
+
+    process->works |= is_launch_kind(row->kind) || is_copy_kind(row->kind);
+    /* A pending row's cost appears again in its final row. */
+    int64_t self_ns = row->kind == KIND_PENDING ? UNMEASURED : row->self_ns;
+    if (note_span(process, row->start_ns, row->api_ns) &&
+        note_span(process, row->gpu_start_ns, row->exec_ns) &&
+        amount_add(&process->calls_self_ns, exact_sample(self_ns)))
+        return true;
+    return FAIL(problem, row->line, "the times are too large to add up");
+}
+
+static int by_device(const void *left, const void *right)
+{
+    const struct gpu *a = left, *b = right;
+    return (a->device > b->device) - (a->device < b->device);
+}
+
+void process_finish(struct process *process)
+{
+    if (process->wall_ns == UNMEASURED)
+        process->wall_ns = process->latest_ns;
+    if (process->self_ns == UNMEASURED && process->calls_self_ns.measured)
+        process->self_ns = process->calls_self_ns.sum;
+    windows_finish(&process->windows, process->wall_ns);
+    map_sort(&process->gpus, by_device);
+}
+
+static void release_gpu(void *record)
+{
+    struct gpu *gpu = record;
+    free(gpu->name);
+}
+
+void process_release(struct process *process)
+{
+    free(process->path);
+    free(process->command);
+    free(process->host);
+    free(process->job);
+    free(process->launch);
+    free(process->rank);
+    free(process->version);
+    free(process->driver);
+    free(process->write_error);
+    free(process->hang);
+    windows_release(&process->windows);
+    map_clear(&process->gpus, release_gpu);
+}

@@ -1,0 +1,45 @@
+/* What one trace says about the process that wrote it, mostly in its meta rows. */
+#ifndef SYNCPROF_TRACE_PROCESS_H
+#define SYNCPROF_TRACE_PROCESS_H
+
+#include "analysis/input/row.h"
+#include "analysis/support/amount.h"
+#include "analysis/support/map.h"
+#include "analysis/trace/windows.h"
+
+struct gpu {
+    int64_t device;
+    char *name;
+};
+
+/* What the trace does not say is NULL or UNMEASURED. */
+struct process {
+    char *path;
+    char *command, *host, *job, *launch, *rank, *driver, *version;
+    char *write_error; /* why the file could not be written to its end */
+    char *hang;        /* see audit_describe_hang */
+    struct windows windows;
+    struct map gpus; /* of struct gpu, by device */
+    int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;
+    int64_t connections, busy_streams, sites, clocks, launch_blocking;
+    int64_t rank_number, ranks;
+    int64_t origin_ns; /* since 1970 */
+    int64_t run;       /* see job/runs.h */
+    bool works;        /* it gave the GPU work */
+    bool auto_sample;  /* then `sample` is UNMEASURED */
+    bool complete;     /* it has its `end` row */
+    int64_t wall_ns;   /* from that row, or else the latest time in the trace */
+    int64_t self_ns;   /* from its meta row, or else the sum over the calls */
+
+    int64_t latest_ns;
+    struct amount calls_self_ns;
+};
+
+void process_init(struct process *process, const char *path);
+
+/* Takes every row of a known kind. */
+bool process_add(struct process *process, const struct row *row, struct problem *problem);
+void process_finish(struct process *process);
+void process_release(struct process *process);
+
+#endif

@@ -1,0 +1,90 @@
+/* The names of meta rows, and the keys and set words of `detail`. See docs/trace-format.md. */
+#ifndef SYNCPROF_FORMAT_KEYS_H
+#define SYNCPROF_FORMAT_KEYS_H
+
+/* The opening rows. */
+#define META_FORMAT "format"
+#define META_JOB "job"
+#define META_LAUNCH "launch"
+#define META_RANK "rank"
+#define META_RANKS "ranks"
+#define META_PROCESS_START "process_start"
+#define META_VERSION "version"
+#define META_COMMAND "command"
+#define META_HOST "host"
+#define META_ORIGIN "origin"
+#define META_SAMPLE "sample"
+#define META_CONNECTIONS "connections"
+#define META_LAUNCH_BLOCKING "launch_blocking"
+#define META_SITES "sites"
+#define META_CLOCKS "clocks"
+#define META_NVTX "nvtx"
+#define META_WINDOW "window"
+#define META_DELAY_NS "delay_ns"
+#define META_DURATION_NS "duration_ns"
+#define META_MAX_SIZE "max_size"
+
+/* Rows that come when they are needed. */
+#define META_DRIVER "driver"
+#define META_GPU "gpu"
+#define META_CALIBRATION "calibration"
+#define META_SYMBOL "symbol"
+#define META_SITE "site"
+#define META_MODULE "module"
+#define META_SOURCE "source"
+#define META_WINDOW_OPEN "window_open"
+#define META_WINDOW_CLOSE "window_close"
+#define META_MAX_SIZE_REACHED "max_size_reached"
+#define META_BUSY_STREAMS "busy_streams"
+#define META_DROPPED_ROWS "dropped_rows"
+#define META_WRITE_ERROR "write_error"
+#define META_PADDING "padding"
+
+/* The closing rows. */
+#define META_DROPPED_TIMINGS "dropped_timings"
+#define META_DROPPED_RANGES "dropped_ranges"
+#define META_DROPPED_CLOCK_READS "dropped_clock_reads"
+#define META_SELF_NS "self_ns"
+#define META_GPU_COST_NS "gpu_cost_ns"
+#define META_WRITER_CPU_NS "writer_cpu_ns"
+#define META_ENDING "ending"
+#define META_ROWS "rows"
+#define META_END "end"
+
+/* Of calls, ranges, clock reads and pending rows. */
+#define DETAIL_IN "in"
+#define DETAIL_EVENT "event"
+#define DETAIL_SINCE "since"
+#define DETAIL_PARTS "parts"
+#define DETAIL_POLLS "polls"
+#define DETAIL_ERROR "error"
+#define DETAIL_READ_NS "read_ns"
+#define DETAIL_DOMAIN "domain"
+#define DETAIL_EDGE "edge"
+#define DETAIL_FOLDED "folded"
+#define DETAIL_OF "of"
+#define DETAIL_KIND "kind"
+#define DETAIL_STATE "state"
+
+/* Of sites and modules. */
+#define DETAIL_CELL "cell"
+#define DETAIL_PATH "path"
+#define DETAIL_LINE "line"
+#define DETAIL_FUNCTION "function"
+#define DETAIL_FRAMES "frames"
+#define DETAIL_CLOCK "clock"
+#define DETAIL_LIBRARY "library"
+#define DETAIL_NUMBER "number"
+#define DETAIL_BUILD_ID "build_id"
+#define DETAIL_BYTES "bytes"
+#define DETAIL_MODIFIED_NS "modified_ns"
+
+/* Values. */
+#define NVTX_TAKEN "taken"
+#define EDGE_START "start"
+#define EDGE_STOP "stop"
+#define STATE_CALL "call"
+#define STATE_GPU "gpu"
+#define STATE_RETURNED "returned"
+
+#endif

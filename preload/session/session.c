@@ -1,0 +1,172 @@
+#include "preload/session/session.h"
+
+#include "preload/base/message.h"
+#include "preload/base/no_cancel.h"
+#include "preload/base/origin.h"
+#include "preload/base/settings.h"
+#include "preload/buffer/call_buffer.h"
+#include "preload/clocks/watch.h"
+#include "preload/gpu/contexts.h"
+#include "preload/hooks/polling.h"
+#include "preload/ranges/injection.h"
+#include "preload/session/bypass.h"
+#include "preload/session/writer.h"
+#include "preload/window/window.h"
+#include "preload/writer/file/descriptor.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    NOT_STARTED,
+    RECORDING,
+    ENDING,
+    FORKED
+};
+
+READ_MOSTLY static atomic_int state;
+static atomic_bool driver_has_started;
+static pid_t loading_pid;
+
+/* A forked child has no writer, and cannot use the CUDA state that it inherited either. */
+static void stop_in_child(void)
+{
+    state = FORKED;
+    notes_stop();
+    contexts_abandon();
+    descriptor_abandon();
+    if (driver_has_started)
+        window_bar(false);
+    else
+        window_hold(); /* so that its first call is heard of */
+}
+
+static void start(void)
+{
+    int cancelling = no_cancel_begin();
+    origin_note();
+    settings_read();
+    call_buffer_start();
+    contexts_start();
+    pthread_atfork(NULL, NULL, stop_in_child);
+    notes_start();
+    window_start();
+    writer_start();
+    state = RECORDING;
+    if (writer_is_running() && settings_nvtx_is_taken())
+        message("NVTX ranges are not recorded: " NVTX_VARIABLE " names another tool");
+    no_cancel_end(cancelling);
+}
+
+/* Its parent had called the driver but not started it, so this child may well be able to. */
+SELDOM static void explain_in_child(void)
+{
+    if (!atomic_exchange(&driver_has_started, true))
+        message("process %d is not recorded: it was forked after its parent's first CUDA call",
+                getpid());
+}
+
+bool session_is_recording(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (state == NOT_STARTED)
+        pthread_once(&once, start);
+    if (state == FORKED)
+        explain_in_child();
+    return state == RECORDING && writer_is_running();
+}
+
+/* The pid catches children made without fork's handlers. */
+bool session_is_ours(void)
+{
+    return (state == RECORDING || state == ENDING) && settings.pid == getpid();
+}
+
+static void collect_all(void)
+{
+    int64_t exit_ns = now_ns();
+    for (struct context *context = all_contexts(); context; context = context->next) {
+        if (!context->closed)
+            writer_collect(context, exit_ns);
+    }
+}
+
+/* Runs before the driver's own exit handlers, while our events can still be read. */
+static void collect_at_exit(void)
+{
+    if (!session_is_ours())
+        return;
+    contexts_stop_timing();
+    collect_all();
+    for (struct context *context = all_contexts(); context; context = context->next)
+        context_close(context);
+}
+
+static void hand_over_own_calls(void)
+{
+    if (inside_hook) /* a signal handler has interrupted us */
+        return;
+    polling_end();
+    call_buffer_catch_up();
+}
+
+/* Any other thread that ends the process meanwhile waits too. */
+static void finish(void)
+{
+    hand_over_own_calls();
+    state = ENDING;
+    notes_stop();
+    writer_finish();
+}
+
+void session_end_now(void)
+{
+    if (!session_is_ours())
+        return;
+    collect_at_exit();
+    finish();
+}
+
+bool session_pause_for_exec(void)
+{
+    if (!session_is_ours())
+        return false;
+    hand_over_own_calls();
+    collect_all();
+    writer_pause_complete();
+    return true;
+}
+
+void session_resume(void)
+{
+    writer_resume();
+}
+
+void session_note_driver_started(void)
+{
+    if (!atomic_exchange(&driver_has_started, true))
+        atexit(collect_at_exit);
+}
+
+static void finish_at_exit(int status, void *unused)
+{
+    (void)status, (void)unused;
+    if (session_is_ours())
+        finish();
+    else if (state == NOT_STARTED &&
+             getpid() == loading_pid) /* a fork may hold the loader's lock */
+        bypass_check();
+}
+
+/* Unlike atexit, on_exit is not tied to this library's unloading. Registered this early, it runs
+ * after every destructor, so the calls that those make are still in the trace. */
+__attribute__((constructor)) static void at_load(void)
+{
+    real_clock_find();
+    origin_note();
+    loading_pid = getpid();
+    injection_offer();
+    watch_start();
+    on_exit(finish_at_exit, NULL);
+    at_quick_exit(session_end_now);
+}

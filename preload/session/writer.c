@@ -1,0 +1,243 @@
+#include "preload/session/writer.h"
+
+#include "preload/base/interposing.h"
+#include "preload/base/io_thread.h"
+#include "preload/base/message.h"
+#include "preload/base/no_cancel.h"
+#include "preload/base/own_thread.h"
+#include "preload/gpu/contexts.h"
+#include "preload/waits/sweep.h"
+#include "preload/window/window.h"
+#include "preload/writer/csv.h"
+#include "preload/writer/file/descriptor.h"
+#include "preload/writer/file/trace_file.h"
+#include "preload/writer/losses.h"
+#include "preload/writer/meta_rows.h"
+#include "preload/writer/recording.h"
+#include "preload/writer/summary.h"
+
+/* Those who wait for the writer look this often. It happens only at exit and at a context's end. */
+#define WAITER_SLEEP_NS (200 * US)
+#define OUR_THREADS 2
+
+READ_MOSTLY static atomic_bool running;
+static sem_t file_opened;
+static _Atomic int64_t swept_until_ns;
+static atomic_bool exiting, ended_by_stand_in;
+
+static _Atomic enum pause {
+    NOT_PAUSED,
+    PAUSE_WANTED,
+    PAUSED
+} pause_state;
+
+static void write_ending(int64_t end_ns, bool by_exec)
+{
+    if (trace_file_flush())
+        meta_write_closing(end_ns, by_exec);
+    trace_file_flush();
+    losses_update(end_ns, true);
+}
+
+static int64_t catch_up(void)
+{
+    notes_claim_held();
+    int64_t end_ns = now_ns();
+    sweep_until(end_ns);
+    return end_ns;
+}
+
+static void complete_file(void)
+{
+    int64_t end_ns = catch_up();
+    sweep_abandon(end_ns);
+    meta_write_busy_streams(true);
+    write_ending(end_ns, false);
+}
+
+static void say_farewell(void)
+{
+    recording_finish();
+    if (!trace_file_error())
+        summary_print();
+}
+
+static void confirm_pause(void)
+{
+    enum pause wanted = PAUSE_WANTED;
+    atomic_compare_exchange_strong(&pause_state, &wanted, PAUSED);
+}
+
+/* Nothing is given up, so whatever is under way gets only a pending row. */
+static void complete_file_for_now(void)
+{
+    int64_t end_ns = catch_up();
+    sweep_write_pending(INT64_MAX);
+    meta_write_busy_streams(true);
+    if (trace_file_begin_draft() || trace_file_error())
+        write_ending(end_ns, true);
+    recording_finish();
+    confirm_pause();
+    while (pause_state == PAUSED && !exiting)
+        sleep_ns(WAITER_SLEEP_NS);
+    trace_file_withdraw_draft();
+}
+
+/* False if the file is of no more use. */
+static bool write_until_exit(void)
+{
+    int64_t flushed_ns = 0;
+    while (!exiting) {
+        if (pause_state == PAUSE_WANTED)
+            complete_file_for_now();
+        window_keep_time(now_ns());
+        int64_t horizon_ns = now_ns() - SWEEP_LAG_NS;
+        bool busy = sweep_until(horizon_ns);
+        swept_until_ns = horizon_ns;
+        if (horizon_ns - flushed_ns >= FLUSH_EVERY_NS) {
+            trace_file_flush();
+            if (!losses_update(horizon_ns, false))
+                return false;
+            flushed_ns = horizon_ns;
+            if (!busy && own_threads_are_the_last(OUR_THREADS))
+                break;
+        }
+        sleep_ns(busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS);
+    }
+    return true;
+}
+
+/* A call that waits for a hung GPU can hold a lock of the driver's, and the writer behind it. */
+static bool stand_in(void)
+{
+    if (!exiting) {
+        bool is_exec = pause_state == PAUSE_WANTED;
+        sweep_write_pending_ahead(now_ns() - (is_exec ? 0 : PENDING_AFTER_NS));
+        trace_file_flush();
+        if (is_exec)
+            confirm_pause();
+        return true;
+    }
+    for (struct context *context = all_contexts(); context; context = context->next)
+        context->closed = true;
+    complete_file();
+    ended_by_stand_in = true;
+    running = false;
+    return false;
+}
+
+static void stop_running(int error)
+{
+    if (error)
+        message("cannot start a thread: %s; the program runs without profiling", strerror(error));
+    window_bar(false);
+    notes_stop();
+    running = false;
+    sem_post(&file_opened);
+}
+
+static void *run_writer(void *unused)
+{
+    (void)unused;
+    inside_hook = true;
+    pthread_setname_np(pthread_self(), "syncprof");
+    int error = io_thread_start(stand_in);
+    if (!error && trace_file_open()) {
+        sem_post(&file_opened);
+        if (write_until_exit()) {
+            /* The driver may have shut down by now. */
+            for (struct context *context = all_contexts(); context; context = context->next)
+                context_close(context);
+            complete_file();
+            say_farewell();
+        }
+        trace_file_close();
+    }
+    io_thread_stop();
+    stop_running(error);
+    return NULL;
+}
+
+void writer_start(void)
+{
+    csv_header();
+    meta_write_opening();
+    sem_init(&file_opened, 0, 0);
+    running = true;
+    int error = own_thread_start(run_writer);
+    if (error)
+        stop_running(error);
+    /* The program may be about to give up the right to make the file. */
+    own_thread_await(&file_opened, OPEN_DEADLINE_NS);
+}
+
+bool writer_is_running(void)
+{
+    return running;
+}
+
+static bool wait_a_little(int64_t until_ns)
+{
+    int cancelling = no_cancel_begin();
+    sleep_ns(WAITER_SLEEP_NS);
+    no_cancel_end(cancelling);
+    return running && now_ns() < until_ns;
+}
+
+static bool wait_to_collect(int64_t since_ns)
+{
+    return !trace_file_is_stalled() && wait_a_little(since_ns + COLLECT_DEADLINE_NS);
+}
+
+int64_t writer_collect(const struct context *context, int64_t since_ns)
+{
+    while (swept_until_ns < since_ns && wait_to_collect(since_ns))
+        continue;
+    bool work_was_running = context->unread_operations || context->last_end_ns > since_ns;
+    while (context->unread_operations && wait_to_collect(since_ns))
+        continue;
+    return work_was_running ? now_ns() - since_ns : 0;
+}
+
+/* A trace that is whole and counts what it lacks is worth more than a few more rows. */
+static void wait_for_file(bool (*is_written)(void))
+{
+    int64_t began_ns = now_ns();
+    while (!is_written() && wait_a_little(began_ns + FINISH_DEADLINE_NS)) {
+        if (now_ns() - began_ns > BACKLOG_DEADLINE_NS)
+            sweep_drop_backlog(true);
+    }
+    bool log_may_hang = trace_file_is_stalled() && descriptor_shares_disk_with_stderr();
+    if (running && !is_written() && !log_may_hang)
+        message("gave up waiting for %s to be written; it is cut short", trace_file_name());
+}
+
+static bool has_finished(void)
+{
+    return !running;
+}
+
+void writer_finish(void)
+{
+    exiting = true;
+    wait_for_file(has_finished);
+    if (atomic_exchange(&ended_by_stand_in, false))
+        say_farewell();
+}
+
+static bool has_paused(void)
+{
+    return pause_state != PAUSE_WANTED;
+}
+
+void writer_pause_complete(void)
+{
+    pause_state = PAUSE_WANTED;
+    wait_for_file(has_paused);
+}
+
+void writer_resume(void)
+{
+    sweep_drop_backlog(false);
+    pause_state = NOT_PAUSED;
+}

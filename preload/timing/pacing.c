@@ -1,0 +1,85 @@
+#include "preload/timing/pacing.h"
+
+#include "preload/base/settings.h"
+#include "preload/timing/events/calibration.h"
+#include "preload/timing/sampling.h"
+#include "preload/timing/usual.h"
+
+/* Sums over the recent past, halved as it recedes. */
+static struct {
+    double active_ns, operations;
+    double timed_weight, exec_ns;
+} recent;
+
+static int64_t reached_ns, usual_timing_cost_ns;
+static struct carried {
+    uint32_t weight, times;
+    int64_t at_most_ns;
+} carried[SAMPLING_STRATA];
+
+/* A pause earns no timings: a burst after it would be slowed in full. */
+void pacing_advance(int64_t time_ns, bool was_busy)
+{
+    if (!settings.sample_auto || time_ns <= reached_ns)
+        return;
+    int64_t step_ns = time_ns - reached_ns;
+    recent.active_ns += (double)(was_busy ? step_ns : min_ns(step_ns, AUTO_LONGEST_GAP_NS));
+    reached_ns = time_ns;
+}
+
+/* A reading that a stall on the host has inflated should not be multiplied. It stands for itself,
+ * and leaves the rest of its weight to the next of its stratum that it could have been: one that
+ * is no longer. To any next one would favour long kernels, which no stall can inflate. */
+static uint32_t settle_weight(const struct row *row, struct carried *left)
+{
+    uint32_t weight = row->request->weight;
+    if (row->host_stalled && left->times < MOST_WEIGHT_DEFERRALS) {
+        *left = (struct carried){left->weight + weight - 1, left->times + 1,
+                                 max_ns(left->at_most_ns, row->exec_ns)};
+        return 1;
+    }
+    if (row->exec_ns <= left->at_most_ns) {
+        weight += left->weight;
+        *left = (struct carried){0};
+    }
+    return weight;
+}
+
+/* The program is bound by either the host or the GPU, so the larger of the two costs decides. */
+static int64_t timing_cost_ns(const struct row *row)
+{
+    const struct calibration *bias = calibration_of(row->request->context->device);
+    int64_t on_host_ns = min_ns(row->outcome->recording_ns, SLOW_CALL_NS);
+    return max_ns(on_host_ns, bias ? bias->event_ns + bias->pair_ns : 0);
+}
+
+void pacing_add(struct row *row)
+{
+    recent.operations += row->request->effect == EFFECT_WORK && !(row->tags & TAG_CAPTURED);
+    if (!row->request->weight || row->exec_ns == UNKNOWN_NS)
+        return;
+    unsigned stratum = sampling_stratum(row->request);
+    row->weight = settle_weight(row, &carried[stratum]);
+    if (!settings.sample_auto)
+        return;
+    track_usual(&usual_timing_cost_ns, timing_cost_ns(row));
+    sampling_note_execution(stratum, row->exec_ns);
+    recent.timed_weight += row->weight;
+    recent.exec_ns += (double)row->exec_ns * row->weight;
+}
+
+void pacing_publish(void)
+{
+    if (!settings.sample_auto || recent.operations <= 0 || recent.timed_weight <= 0)
+        return;
+    /* Wall time for each operation, whichever thread made it: threads share the driver's locks. */
+    int64_t interval_ns = (int64_t)(recent.active_ns / recent.operations) + 1;
+    sampling_set_pace(usual_timing_cost_ns * AUTO_TIME_PER_COST / interval_ns,
+                      max_ns(interval_ns, (int64_t)(recent.exec_ns / recent.timed_weight)));
+    while (recent.active_ns > (double)AUTO_WINDOW_NS && recent.operations > 1) {
+        recent.active_ns /= 2;
+        recent.operations /= 2;
+        recent.timed_weight /= 2;
+        recent.exec_ns /= 2;
+    }
+}

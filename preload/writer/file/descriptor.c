@@ -1,0 +1,139 @@
+#include "preload/writer/file/descriptor.h"
+
+#include "preload/base/file_identity.h"
+#include "preload/base/message.h"
+#include "preload/base/origin.h"
+#include "preload/writer/file/trace_name.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From Linux 5.9, which older headers lack. */
+#define CLOSE_RANGE_CALL 436
+#define AFTER_UNSHARING 2
+
+/* Out of the way of the numbers that the program would otherwise get, or picks for itself. */
+#define LOWEST_DESCRIPTOR 700
+
+static char path[PATH_MAX];
+static atomic_int descriptor = -1;
+static struct stat identity;
+static bool is_private, is_ours_alone;
+
+static void keep(int opened)
+{
+    int moved = fcntl(opened, F_DUPFD_CLOEXEC, is_private ? STDERR_FILENO + 1 : LOWEST_DESCRIPTOR);
+    if (moved >= 0)
+        close(opened);
+    descriptor = moved < 0 ? opened : moved;
+    fcntl(descriptor, F_SETFL, O_APPEND); /* and no longer O_NONBLOCK */
+}
+
+bool descriptor_open(void)
+{
+    /* The standard three stay for now: the name may be /dev/stdout, and there may be news. */
+    is_private = syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, ~0U, AFTER_UNSHARING) == 0;
+    int opened = trace_name_claim(path);
+    if (opened < 0) {
+        message("cannot write %s: %s; the program runs without profiling", path, strerror(errno));
+    } else {
+        fstat(opened, &identity);
+        keep(opened);
+        is_ours_alone = S_ISREG(identity.st_mode) && !is_open_as(STDOUT_FILENO, &identity) &&
+                        !is_open_as(STDERR_FILENO, &identity);
+    }
+    /* A copy of a pipe would keep its reader waiting after the program had closed its own. */
+    if (is_private)
+        syscall(CLOSE_RANGE_CALL, 0, STDERR_FILENO, 0);
+    return opened >= 0;
+}
+
+void descriptor_close(void)
+{
+    int closing = atomic_exchange(&descriptor, -1);
+    if (is_open_as(closing, &identity))
+        close(closing);
+}
+
+void descriptor_abandon(void)
+{
+    if (descriptor >= 0 && !is_private)
+        descriptor_close();
+}
+
+/* The program may have closed our descriptor, and have a file of its own under that number. */
+static bool reopen_if_taken(void)
+{
+    while (!is_private && !is_open_as(descriptor, &identity)) {
+        struct stat status;
+        if (stat(path, &status) != 0 || status.st_dev != identity.st_dev ||
+            status.st_ino != identity.st_ino) {
+            errno = ENOENT;
+            return false;
+        }
+        int opened = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        if (opened < 0)
+            return false;
+        if (!is_open_as(opened, &identity))
+            continue; /* it was taken from us already */
+        flock(opened, LOCK_EX | LOCK_NB);
+        keep(opened);
+    }
+    return true;
+}
+
+/* Writing on would fill the disk with what no one can read. */
+static bool was_deleted(void)
+{
+    struct stat status;
+    return is_ours_alone && identity.st_nlink && fstat(descriptor, &status) == 0 &&
+           !status.st_nlink;
+}
+
+int descriptor_append(const char *bytes, size_t length, int64_t *written)
+{
+    for (size_t done = 0; done < length;) {
+        if (!reopen_if_taken())
+            return errno;
+        if (was_deleted())
+            return ENOENT;
+        ssize_t part = write(descriptor, bytes + done, length - done);
+        if (part <= 0 && (!part || errno != EINTR))
+            return part ? errno : EIO;
+        done += part > 0 ? (size_t)part : 0;
+        *written += part > 0 ? part : 0;
+    }
+    return 0;
+}
+
+bool descriptor_can_rewrite(void)
+{
+    return is_ours_alone;
+}
+
+bool descriptor_rewrite_end(int64_t offset, const char *bytes, size_t length)
+{
+    if (!is_ours_alone || !reopen_if_taken() || was_deleted() ||
+        ftruncate(descriptor, offset + (int64_t)length) != 0)
+        return false;
+    fcntl(descriptor, F_SETFL, 0); /* Linux would append, whatever the offset */
+    bool written = !length || pwrite(descriptor, bytes, length, offset) == (ssize_t)length;
+    fcntl(descriptor, F_SETFL, O_APPEND);
+    return written;
+}
+
+bool descriptor_shares_disk_with_stderr(void)
+{
+    const struct stat *log = &origin.standard_error;
+    return S_ISREG(log->st_mode) && (descriptor < 0 || log->st_dev == identity.st_dev);
+}
+
+const char *descriptor_path(void)
+{
+    return path;
+}

@@ -1,0 +1,73 @@
+#include "preload/writer/file/old_trace.h"
+
+#include "format/keys.h"
+#include "preload/base/settings.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The rows that tell whose it is come first, and `end` last. */
+#define END_BYTES 1024
+
+struct ends {
+    char head[END_BYTES + 1], tail[END_BYTES + 1];
+};
+
+static struct ends read_ends(const char *path)
+{
+    struct ends ends = {0};
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return ends;
+    if (fstat(file, &status) != 0 || read(file, ends.head, END_BYTES) < 0 ||
+        pread(file, ends.tail, END_BYTES,
+              status.st_size > END_BYTES ? status.st_size - END_BYTES : 0) < 0)
+        ends = (struct ends){0};
+    close(file);
+    return ends;
+}
+
+/* With a NULL value, any will do. */
+static bool has_meta(const char *rows, const char *key, const char *value)
+{
+    char mark[48];
+    snprintf(mark, sizeof mark, ",meta,,%s,", key);
+    const char *row = strstr(rows, mark);
+    const char *end = row ? strchr(row, '\n') : NULL;
+    if (!end || !value)
+        return end;
+    const char *cell = (const char *)memrchr(row, ',', (size_t)(end - row)) + 1;
+    return strlen(value) == (size_t)(end - cell) && strncmp(cell, value, strlen(value)) == 0;
+}
+
+static bool is_this_ranks(const struct ends *ends)
+{
+    char rank[24];
+    snprintf(rank, sizeof rank, "%ld", settings.rank);
+    return has_meta(ends->head, META_RANK, rank);
+}
+
+bool old_trace_is_of_this_run(const char *path)
+{
+    struct ends ends = read_ends(path);
+    char start_of_this_pid[32];
+    snprintf(start_of_this_pid, sizeof start_of_this_pid, META_PROCESS_START ",,%d", settings.pid);
+    /* Another rank may have ended before this one began. */
+    return has_meta(ends.head, META_JOB, settings.job) ||
+           has_meta(ends.head, start_of_this_pid, settings.process_start) ||
+           (settings.rank >= 0 && !is_this_ranks(&ends) &&
+            has_meta(ends.head, META_LAUNCH, settings.launch));
+}
+
+/* Ranks start together, so of those that are given one name only the one that wrote the old file
+ * replaces it. */
+bool old_trace_may_be_live(const char *path)
+{
+    struct ends ends = read_ends(path);
+    return (settings.ranks > 1 && !is_this_ranks(&ends)) ||
+           (has_meta(ends.head, META_FORMAT, NULL) && !has_meta(ends.tail, META_END, NULL));
+}

@@ -1,0 +1,13 @@
+/* What is in a file that already has the name we want. The I/O thread, once. */
+#ifndef SYNCPROF_OLD_TRACE_H
+#define SYNCPROF_OLD_TRACE_H
+
+#include <stdbool.h>
+
+/* Another process of this run wrote it, or this very process did before an exec. */
+bool old_trace_is_of_this_run(const char *path);
+
+/* For where no lock can tell: whether a process may be writing it even now. */
+bool old_trace_may_be_live(const char *path);
+
+#endif
