@@ -195,11 +195,21 @@ bool call_resume(struct call *call)
            atomic_compare_exchange_strong(&call->open_until_ns, &until_ns, IN_PROGRESS);
 }
 
+static struct call *latest_call(void)
+{
+    return filling && published(filling) ? &filling->calls[published(filling) - 1] : NULL;
+}
+
 struct call *call_in_progress(void)
 {
-    struct call *latest =
-        filling && published(filling) ? &filling->calls[published(filling) - 1] : NULL;
+    struct call *latest = latest_call();
     return latest && latest->open_until_ns == IN_PROGRESS ? latest : NULL;
+}
+
+void call_buffer_end_paused(void)
+{
+    if (latest_call() && !call_in_progress())
+        call_end(latest_call());
 }
 
 uint64_t call_buffer_published(void)

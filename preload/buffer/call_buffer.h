@@ -20,6 +20,8 @@ void call_end(struct call *call);
 void call_pause(struct call *call, int64_t until_ns);
 /* False if the writer has ended it. Only for the thread's latest call. */
 bool call_resume(struct call *call);
+/* Ends the thread's latest call, if that has paused. */
+void call_buffer_end_paused(void);
 /* The call that the thread is inside; NULL if there is none, or it was dropped. */
 struct call *call_in_progress(void);
 /* How many calls the thread has published. Safe in a signal handler. */

@@ -5,12 +5,13 @@
 READ_MOSTLY static struct context *_Atomic contexts;
 static pthread_mutex_t adding_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool timing_stopped;
+static struct timers_parts parts;
 static pthread_key_t thread_key;
 static _Thread_local struct thread_context *thread_contexts;
 
 static void leave_context(struct thread_context *mine)
 {
-    event_stash_empty(&mine->events, &mine->context->events);
+    parts.leave(mine);
     free(mine->sampler);
     free(mine);
 }
@@ -24,9 +25,9 @@ static void leave_all_contexts(void *unused)
     }
 }
 
-void contexts_start(void)
+void contexts_start(struct timers_parts timers)
 {
-    event_pools_start();
+    parts = timers;
     pthread_key_create(&thread_key, leave_all_contexts);
 }
 
@@ -56,7 +57,8 @@ static struct context *describe(CUcontext handle)
     CUdevice device = 0;
     CUresult result = driver.context_get_device(&device);
     driver_leave(&visit);
-    struct context *context = result == CUDA_SUCCESS ? allocate_lines(sizeof *context) : NULL;
+    struct context *context =
+        result == CUDA_SUCCESS ? allocate_lines(sizeof *context + parts.context_bytes) : NULL;
     if (!context)
         return NULL;
     context->handle = handle;
@@ -64,7 +66,7 @@ static struct context *describe(CUcontext handle)
     context->closing = context->closed = timing_stopped;
     driver.device_get_name(context->device_name, sizeof context->device_name - 1, device);
     pthread_mutex_init(&context->clock_lock, NULL);
-    context->events.context = handle;
+    parts.add(context);
     context->legacy_stream = (struct stream){.context = context, .orders_with_legacy = true};
     return context;
 }
@@ -114,7 +116,7 @@ SELDOM static struct thread_context *find_or_join(struct context *context)
             link = &mine->next;
         }
     }
-    struct thread_context *mine = allocate_lines(sizeof *mine);
+    struct thread_context *mine = allocate_lines(sizeof *mine + parts.thread_bytes);
     if (!mine)
         return NULL;
     mine->context = context;

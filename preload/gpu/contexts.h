@@ -3,22 +3,21 @@
 #define SYNCPROF_CONTEXTS_H
 
 #include "format/trace.h"
+#include "preload/base/cache_line.h"
+#include "preload/base/tuning.h"
+#include "preload/gpu/driver.h"
 #include "preload/gpu/stream_state.h"
-#include "preload/timing/events/event_pool.h"
-#include "preload/timing/events/gpu_clock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 /* Only the writer touches this. */
 struct context_history {
-    int64_t last_kernel_end_ns;
-    int last_kernel_stream, last_ended_stream;
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
     unsigned settled_in_opening; /* see lanes_may_hold_unseen_work */
     unsigned drained_in_opening; /* the same, but of all its streams and not just one */
     unsigned untimed_lanes, busy_lanes;
-    struct event_stash read_events;
 };
 
 /* Grouped by who writes what, and how often. */
@@ -39,13 +38,12 @@ struct context { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     atomic_uint waiting_calls; /* calls under way that may wait while they hold the driver's lock */
     _Atomic int64_t last_wait_began_ns;
 
-    NEW_CACHE_LINE struct event_pool events;
-
     NEW_CACHE_LINE atomic_uint unread_operations;
     _Atomic int64_t last_end_ns; /* of the last operation that was read */
     pthread_mutex_t clock_lock;  /* held while reading events, so that closing can wait for that */
-    struct gpu_clock clock;
     struct context_history history;
+
+    NEW_CACHE_LINE char timers_part[];
 };
 
 /* What one thread keeps in one context. */
@@ -53,11 +51,18 @@ struct thread_context {
     struct thread_context *next;
     struct context *context;
     struct sampler *sampler; /* NULL until it is needed */
-    struct event_stash events;
     struct stream default_stream;
+    _Alignas(max_align_t) char timers_part[];
 };
 
-void contexts_start(void);
+/* The size of each `timers_part`, which starts as zeros, and what to do as one begins or ends. */
+struct timers_parts {
+    size_t context_bytes, thread_bytes;
+    void (*add)(struct context *context);
+    void (*leave)(struct thread_context *mine);
+};
+
+void contexts_start(struct timers_parts timers);
 /* In the child of a fork, where the locks may be held by threads that no longer exist. */
 void contexts_abandon(void);
 

@@ -8,7 +8,7 @@
 #include "preload/hooks/unrecorded.h"
 #include "preload/session/session.h"
 #include "preload/session/writer.h"
-#include "preload/timing/events/calibration.h"
+#include "preload/timing/timer.h"
 #include "preload/window/window.h"
 
 static atomic_int primary_retains[MAX_DEVICES];
@@ -32,7 +32,7 @@ void after_context_create(const word *arguments)
         return;
     unrecorded_forget_launches();
     context->made_by_program = true;
-    calibrate(context);
+    timer.prepare(context);
 }
 
 void after_primary_retain(const word *arguments)
@@ -43,7 +43,7 @@ void after_primary_retain(const word *arguments)
     unrecorded_forget_launches();
     struct context *context = context_for(*(CUcontext *)arguments[0]);
     if (context)
-        calibrate(context);
+        timer.prepare(context);
 }
 
 /* If the context turns out to survive, its next use simply starts a new record of it. */
@@ -53,7 +53,7 @@ static int64_t retire(struct context *context)
     int64_t waited_ns = writer_collect(context, now_ns());
     context_close(context);
     context->gone = true;
-    event_pool_discard(&context->events);
+    timer.retire(context);
     kernels_doubt_handles();
     return waited_ns;
 }

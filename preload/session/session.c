@@ -1,16 +1,16 @@
 #include "preload/session/session.h"
 
+#include "preload/base/interposing.h"
 #include "preload/base/message.h"
 #include "preload/base/no_cancel.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/clocks/watch.h"
-#include "preload/gpu/contexts.h"
-#include "preload/hooks/polling.h"
 #include "preload/ranges/injection.h"
 #include "preload/session/bypass.h"
 #include "preload/session/writer.h"
+#include "preload/timing/timer.h"
 #include "preload/window/window.h"
 #include "preload/writer/file/descriptor.h"
 
@@ -47,7 +47,7 @@ static void start(void)
     origin_note();
     settings_read();
     call_buffer_start();
-    contexts_start();
+    timer.start();
     pthread_atfork(NULL, NULL, stop_in_child);
     notes_start();
     window_start();
@@ -106,7 +106,7 @@ static void hand_over_own_calls(void)
 {
     if (inside_hook) /* a signal handler has interrupted us */
         return;
-    polling_end();
+    call_buffer_end_paused();
     call_buffer_catch_up();
 }
 

@@ -39,18 +39,11 @@ static void write_ending(int64_t end_ns, bool by_exec)
     losses_update(end_ns, true);
 }
 
-static int64_t catch_up(void)
+static void complete_file(void)
 {
     notes_claim_held();
     int64_t end_ns = now_ns();
-    sweep_until(end_ns);
-    return end_ns;
-}
-
-static void complete_file(void)
-{
-    int64_t end_ns = catch_up();
-    sweep_abandon(end_ns);
+    sweep_finish(end_ns);
     meta_write_busy_streams(true);
     write_ending(end_ns, false);
 }
@@ -71,7 +64,10 @@ static void confirm_pause(void)
 /* Nothing is given up, so whatever is under way gets only a pending row. */
 static void complete_file_for_now(void)
 {
-    int64_t end_ns = catch_up();
+    notes_claim_held();
+    int64_t end_ns = now_ns();
+    if (sweep_until(end_ns).reached_ns < end_ns)
+        sweep_write_pending_ahead(end_ns);
     sweep_write_pending(INT64_MAX);
     meta_write_busy_streams(true);
     if (trace_file_begin_draft() || trace_file_error())
@@ -92,17 +88,17 @@ static bool write_until_exit(void)
             complete_file_for_now();
         window_keep_time(now_ns());
         int64_t horizon_ns = now_ns() - SWEEP_LAG_NS;
-        bool busy = sweep_until(horizon_ns);
-        swept_until_ns = horizon_ns;
+        struct sweep_pass pass = sweep_until(horizon_ns);
+        swept_until_ns = pass.reached_ns;
         if (horizon_ns - flushed_ns >= FLUSH_EVERY_NS) {
             trace_file_flush();
             if (!losses_update(horizon_ns, false))
                 return false;
             flushed_ns = horizon_ns;
-            if (!busy && own_threads_are_the_last(OUR_THREADS))
+            if (!pass.is_busy && own_threads_are_the_last(OUR_THREADS))
                 break;
         }
-        sleep_ns(busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS);
+        sleep_ns(pass.is_busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS);
     }
     return true;
 }

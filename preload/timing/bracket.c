@@ -3,6 +3,7 @@
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/timing/sampling.h"
+#include "preload/timing/timer.h"
 
 _Atomic uint64_t dropped_timings;
 
@@ -54,19 +55,7 @@ static bool is_sampled(struct call_request *request, struct thread_context *mine
     return request->weight;
 }
 
-static bool needs_start_event(const struct call_request *request, enum stream_tail tail)
-{
-    switch (request->effect) {
-    case EFFECT_WORK:
-        return tail != TAIL_OUR_EVENT || !(request->traits & STARTS_AFTER_RETURN);
-    case EFFECT_MARKER:
-        return tail == TAIL_UNKNOWN;
-    default:
-        return false;
-    }
-}
-
-static bool has_room_for_events(const struct call_request *request)
+static bool has_room_for_timing(const struct call_request *request)
 {
     struct context *context = request->context;
     if (context->closing)
@@ -92,49 +81,20 @@ void bracket_plan(struct bracket *bracket, struct call *call)
         stream->unrecorded_gates_seen = gates;
         request->traits |= IS_GATE;
     }
-    bool needs_start = needs_start_event(request, tail);
-    bool needs_end = request->effect != EFFECT_MARKER;
-    if (!mine || !has_room_for_events(request) ||
-        !event_stash_fill(&mine->events, &context->events, needs_start + needs_end)) {
+    if (!mine || !has_room_for_timing(request) || !timer.reserve(bracket, request, mine, tail)) {
         dropped_timings += request->effect == EFFECT_WORK;
         return;
     }
     request->traits |= TIMED;
     if ((request->traits & IS_GATE) && !context->closed_gates++)
         context->timed_behind_gates = 0;
-    if (needs_start)
-        bracket->start_event = event_stash_take(&mine->events);
-    if (needs_end)
-        bracket->end_event = event_stash_take(&mine->events);
-}
-
-/* An event that was not recorded still holds an older time, so the writer must never see it. */
-SELDOM static void give_up(struct bracket *bracket, struct call *call)
-{
-    struct context *context = call->request.context;
-    struct thread_context *mine = this_thread_in(context);
-    if (mine) {
-        event_stash_put(&mine->events, &context->events, bracket->start_event);
-        event_stash_put(&mine->events, &context->events, bracket->end_event);
-    }
-    bracket->start_event = bracket->end_event = NULL;
-    call->outcome.start_event = call->outcome.end_event = NULL;
-    call->outcome.untimed = true;
 }
 
 void bracket_open(struct bracket *bracket, struct call *call)
 {
-    struct call_outcome *outcome = &call->outcome;
-    outcome->real_start_ns = now_ns();
-    if (!bracket->start_event)
-        return;
-    int64_t recording_from_ns = outcome->real_start_ns;
-    if (driver.event_record(bracket->start_event, bracket->handle) == CUDA_SUCCESS)
-        outcome->start_event = bracket->start_event;
-    else
-        give_up(bracket, call);
-    outcome->real_start_ns = now_ns();
-    outcome->opening_ns = outcome->recording_ns = outcome->real_start_ns - recording_from_ns;
+    call->outcome.real_start_ns = now_ns();
+    if (call->request.traits & TIMED)
+        timer.open(bracket, call);
 }
 
 void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
@@ -149,15 +109,5 @@ void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
     if (!(call->request.traits & TIMED) || outcome->untimed)
         return;
     atomic_store_explicit(&call->sent_ns, outcome->real_end_ns, memory_order_relaxed);
-    bool ran = succeeded && !(outcome->tags & TAG_CAPTURED);
-    if (ran && !bracket->end_event) {
-        stream_end_operation(bracket->stream, TAIL_MARKERS);
-    } else if (ran && driver.event_record(bracket->end_event, bracket->handle) == CUDA_SUCCESS) {
-        outcome->closed_ns = now_ns();
-        outcome->recording_ns += outcome->closed_ns - outcome->real_end_ns;
-        outcome->end_event = bracket->end_event;
-        stream_end_operation(bracket->stream, TAIL_OUR_EVENT);
-    } else {
-        give_up(bracket, call);
-    }
+    timer.close(bracket, call, succeeded && !(outcome->tags & TAG_CAPTURED));
 }

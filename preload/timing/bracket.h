@@ -1,5 +1,5 @@
-/* Records our events around one of the program's operations. The program's threads.
- * docs/architecture.md has the method; writer/execution.c turns the events into times. */
+/* Decides whether one of the program's operations is timed, and puts the timer around it. The
+ * program's threads. */
 #ifndef SYNCPROF_BRACKET_H
 #define SYNCPROF_BRACKET_H
 
@@ -9,14 +9,14 @@
 /* All zeros is a call that has no stream. */
 struct bracket {
     CUstream handle;
-    struct stream *stream; /* NULL if the call puts nothing on it */
-    CUevent start_event, end_event;
+    struct stream *stream;          /* NULL if the call puts nothing on it */
+    CUevent start_event, end_event; /* the timer's */
     bool asked_about_capture;
 };
 
 /* Fills in the call's stream and context. Do this before bracket_plan. */
 void bracket_find_stream(struct bracket *bracket, struct call_request *request, CUstream handle);
-/* Decides which events the call gets. Do this before publishing it. */
+/* Decides whether the call is TIMED. Do this before publishing it. */
 void bracket_plan(struct bracket *bracket, struct call *call);
 /* Just before and just after the real call. Closing again moves the end to take in more work. */
 void bracket_open(struct bracket *bracket, struct call *call);

@@ -1,10 +1,10 @@
 #include "preload/timing/lanes.h"
 
 #include "preload/gpu/contexts.h"
-#include "preload/writer/recording.h"
 
 struct lane *busy_lanes;
-unsigned most_busy_lanes;
+unsigned most_busy_lanes, window_openings;
+uint64_t window_opening_id;
 
 static struct lane *lanes;
 
@@ -59,7 +59,7 @@ bool lane_holds(const struct row *row)
     return row->lane_prev;
 }
 
-bool lane_ends_with_our_event(const struct lane *lane)
+bool lane_ends_with_timed_work(const struct lane *lane)
 {
     return lane->operations && lane->operations->lane_prev->place_in_lane == lane->issued - 1;
 }
@@ -74,9 +74,8 @@ void lane_set_untimed(struct lane *lane, uint64_t id)
 
 void lane_clear_untimed(struct lane *lane, uint64_t id)
 {
-    if (id > recording_opening_id)
-        lane->settled_in_opening = lane->key.context->history.settled_in_opening =
-            recording_openings;
+    if (id > window_opening_id)
+        lane->settled_in_opening = lane->key.context->history.settled_in_opening = window_openings;
     if (lane->untimed_id < id)
         lane_set_untimed(lane, 0);
 }
@@ -84,14 +83,13 @@ void lane_clear_untimed(struct lane *lane, uint64_t id)
 bool lanes_may_hold_unseen_work(const struct context *context, const struct lane *lane)
 {
     return (lane ? lane->settled_in_opening : context->history.settled_in_opening) !=
-           recording_openings;
+           window_openings;
 }
 
 void lanes_clear_untimed(struct context *context, uint64_t id)
 {
-    if (id > recording_opening_id)
-        context->history.settled_in_opening = context->history.drained_in_opening =
-            recording_openings;
+    if (id > window_opening_id)
+        context->history.settled_in_opening = context->history.drained_in_opening = window_openings;
     for (struct lane *lane = lanes; lane && context->history.untimed_lanes; lane = lane->hh.next) {
         if (lane->key.context == context)
             lane_clear_untimed(lane, id);

@@ -34,6 +34,11 @@ extern struct lane *busy_lanes;
 /* The most of them that one context has had at once. */
 extern unsigned most_busy_lanes;
 
+/* How many times a window has opened, and the id of the row that last said so. Both stay 0 if the
+ * whole run is recorded. Work from before that row may be on the GPU unseen. */
+extern unsigned window_openings;
+extern uint64_t window_opening_id;
+
 /* NULL if the call has no stream, or memory has run out. */
 struct lane *lane_for(const struct call_request *request);
 
@@ -41,7 +46,7 @@ void lane_add(struct row *operation);
 void lane_remove(struct row *operation);
 bool lane_holds(const struct row *row);
 /* True if its latest operation is timed, and has not ended. */
-bool lane_ends_with_our_event(const struct lane *lane);
+bool lane_ends_with_timed_work(const struct lane *lane);
 
 void lane_set_untimed(struct lane *lane, uint64_t id);
 /* The end of any untimed work before `id` is now accounted for, in one lane or a whole context. */

@@ -1,8 +1,8 @@
 #include "preload/timing/pacing.h"
 
 #include "preload/base/settings.h"
-#include "preload/timing/events/calibration.h"
 #include "preload/timing/sampling.h"
+#include "preload/timing/timer.h"
 #include "preload/timing/usual.h"
 
 /* Sums over the recent past, halved as it recedes. */
@@ -45,14 +45,6 @@ static uint32_t settle_weight(const struct row *row, struct carried *left)
     return weight;
 }
 
-/* The program is bound by either the host or the GPU, so the larger of the two costs decides. */
-static int64_t timing_cost_ns(const struct row *row)
-{
-    const struct calibration *bias = calibration_of(row->request->context->device);
-    int64_t on_host_ns = min_ns(row->outcome->recording_ns, SLOW_CALL_NS);
-    return max_ns(on_host_ns, bias ? bias->event_ns + bias->pair_ns : 0);
-}
-
 void pacing_add(struct row *row)
 {
     recent.operations += row->request->effect == EFFECT_WORK && !(row->tags & TAG_CAPTURED);
@@ -62,7 +54,7 @@ void pacing_add(struct row *row)
     row->weight = settle_weight(row, &carried[stratum]);
     if (!settings.sample_auto)
         return;
-    track_usual(&usual_timing_cost_ns, timing_cost_ns(row));
+    track_usual(&usual_timing_cost_ns, timer.cost_ns(row));
     sampling_note_execution(stratum, row->exec_ns);
     recent.timed_weight += row->weight;
     recent.exec_ns += (double)row->exec_ns * row->weight;

@@ -2,10 +2,8 @@
 
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/program_handles.h"
-#include "preload/timing/bracket.h"
-#include "preload/timing/events/event_times.h"
-#include "preload/timing/events/execution.h"
 #include "preload/timing/pacing.h"
+#include "preload/timing/timer.h"
 #include "preload/waits/arrivals.h"
 #include "preload/waits/note_sweep.h"
 #include "preload/waits/open_ranges.h"
@@ -16,7 +14,7 @@
 #include "preload/writer/recording.h"
 #include "preload/writer/summary.h"
 
-#define NEVER INT64_MAX
+#define NEVER NOT_ENDED
 
 static struct row *open_calls, *young_rows;
 static uint64_t pass;
@@ -74,7 +72,8 @@ static void join_lane(struct row *row)
         if (other->lane == row->lane && is_operation(other))
             other->overlapped = row->overlapped = true;
     }
-    if ((row->request->traits & OVERLAPS_PREVIOUS) && lane_ends_with_our_event(row->lane))
+    if ((row->request->traits & OVERLAPS_PREVIOUS) && timer.serializes &&
+        lane_ends_with_timed_work(row->lane))
         row->tags |= TAG_SERIALIZED;
     row->place_in_lane = row->lane->issued++;
     if (row->request->traits & TIMED)
@@ -120,35 +119,27 @@ static void tell_waiters(const struct row *operation, int64_t end_ns)
     }
 }
 
-/* `end_ns` is UNKNOWN_NS if its events were lost. */
+/* `end_ns` is UNKNOWN_NS if its times were lost. */
 static void operation_ended(struct row *operation, int64_t end_ns)
 {
-    const struct call_outcome *outcome = operation->outcome;
     struct context *context = operation->request->context;
-    struct lane *lane = operation->lane;
     bool is_work = operation->request->effect == EFFECT_WORK;
-    waiting_measure(operation, end_ns == UNKNOWN_NS ? UNKNOWN_NS : execution_ready_ns(operation));
+    int64_t ready_ns = end_ns == UNKNOWN_NS ? UNKNOWN_NS : timer.ready_ns(operation);
+    waiting_measure(operation, ready_ns);
     if (end_ns == UNKNOWN_NS) {
         operation->tags |= context->closed ? TAG_UNFINISHED : 0;
         dropped_timings += is_work;
-        lane->last_event_ns = UNKNOWN_NS;
     } else {
         if (is_work) {
-            execution_measure(operation, end_ns, calibration_of(context->device));
+            timer.measure(operation, end_ns);
             waiting_add_own_execution(operation);
-        } else if ((operation->request->traits & RECORDS_EVENT) &&
-                   execution_ready_ns(operation) != UNKNOWN_NS) {
+        } else if ((operation->request->traits & RECORDS_EVENT) && ready_ns != UNKNOWN_NS) {
             operation->gpu_start_ns = end_ns;
         }
-        if (outcome->end_event || outcome->start_event)
-            lane->last_event_ns = outcome->end_event ? end_ns : operation->start_event_ns;
-        context->history.last_ended_stream = operation->request->stream;
-        lane_remember(lane, outcome->leave_ns, end_ns);
         atomic_store_explicit(&context->last_end_ns, end_ns, memory_order_relaxed);
     }
     tell_waiters(operation, end_ns);
-    event_stash_put(&context->history.read_events, &context->events, outcome->start_event);
-    event_stash_put(&context->history.read_events, &context->events, outcome->end_event);
+    timer.release(operation, end_ns);
     lane_remove(operation);
     write_and_free(operation);
 }
@@ -160,13 +151,11 @@ static int64_t next_end_ns(struct lane *lane)
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): lane_remove unlinks a row that is freed */
     if (!oldest || !oldest->outcome || lane->not_ready_in_pass == pass)
         return NEVER;
-    enum event_reading reading = event_times_read(oldest, pass_horizon_ns);
-    if (reading == EVENT_READ)
-        return min_ns(execution_end_ns(oldest), oldest->ended_by_ns ? oldest->ended_by_ns : NEVER);
-    if (reading == EVENT_LOST)
-        return UNKNOWN_NS;
-    lane->not_ready_in_pass = pass;
-    return NEVER;
+    int64_t end_ns = timer.end_ns(oldest, pass_horizon_ns);
+    if (end_ns == NOT_ENDED)
+        lane->not_ready_in_pass = pass;
+    return end_ns != NOT_ENDED && oldest->ended_by_ns ? min_ns(end_ns, oldest->ended_by_ns)
+                                                      : end_ns;
 }
 
 /* Another thread is held up between its launch and our event, so when that work ended, and any
@@ -228,8 +217,8 @@ static void call_returned(struct row *row)
     if (!lane_holds(row)) {
         waiting_measure(row, UNKNOWN_NS);
         write_and_free(row);
-    } else if (outcome->start_event || outcome->end_event) {
-        lane_clear_untimed(row->lane, row->id); /* our event tells when the work before is over */
+    } else if (timer.bounds_earlier_work(row)) {
+        lane_clear_untimed(row->lane, row->id);
     }
 }
 
@@ -294,7 +283,7 @@ void sweep_drop_backlog(bool dropping)
     drops_backlog = dropping;
 }
 
-bool sweep_until(int64_t horizon_ns)
+static bool make_pass(int64_t horizon_ns)
 {
     pass++;
     pass_horizon_ns = horizon_ns;
@@ -311,8 +300,15 @@ bool sweep_until(int64_t horizon_ns)
     return active || busy_lanes;
 }
 
-void sweep_abandon(int64_t exit_ns)
+struct sweep_pass sweep_until(int64_t wanted_ns)
 {
+    int64_t horizon_ns = timer.complete_until_ns(wanted_ns);
+    return (struct sweep_pass){horizon_ns, make_pass(horizon_ns)};
+}
+
+void sweep_finish(int64_t exit_ns)
+{
+    make_pass(exit_ns);
     open_ranges_abandon(exit_ns);
     for (struct row *row = open_calls, *next; row; row = next) {
         next = row->open_next;

@@ -3,7 +3,6 @@
 #include "preload/gpu/contexts.h"
 #include "preload/gpu/program_handles.h"
 #include "preload/timing/usual.h"
-#include "preload/writer/recording.h"
 
 static bool waits_for_event(const struct row *row)
 {
@@ -26,7 +25,7 @@ void waiting_begin(struct row *row)
         const struct program_event *event = request->event;
         row->awaited_id = event->recorded_as_number == request->event_number ? event->record_id : 0;
         row->awaited_lane = event->record_lane;
-        row->awaited_unknown = row->awaited_id <= recording_opening_id;
+        row->awaited_unknown = row->awaited_id <= window_opening_id;
     } else if (waits_for_own_lane(row)) {
         row->awaited_unknown = row->lane->untimed_id;
     } else if (request->context) {
@@ -64,7 +63,7 @@ static bool outlasted_what_we_saw(const struct row *row)
 {
     const struct context *context = row->request->context;
     return row->request->kind == KIND_SYNC && !row->lane && !waits_for_event(row) && context &&
-           context->history.drained_in_opening != recording_openings &&
+           context->history.drained_in_opening != window_openings &&
            row->outcome->real_end_ns - max_ns(row->awaited_end_ns, row->start_ns) > LATE_WAKE_NS;
 }
 

@@ -8,8 +8,8 @@
 #include "preload/clocks/watch.h"
 #include "preload/ranges/ranges.h"
 #include "preload/timing/bracket.h"
-#include "preload/timing/events/calibration.h"
 #include "preload/timing/lanes.h"
+#include "preload/timing/timer.h"
 #include "preload/window/plan.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/file/trace_file.h"
@@ -117,22 +117,6 @@ void meta_write_opening(void)
     write_plan();
 }
 
-static void write_calibration(int device, const struct calibration *bias)
-{
-    char text[200];
-    if (settings.launch_blocking)
-        snprintf(text, sizeof text,
-                 "blocking_short_ns=%" PRId64 " blocking_long_ns=%" PRId64 " took_ns=%" PRId64,
-                 bias->blocking_short_ns, bias->blocking_long_ns, bias->took_ns);
-    else
-        snprintf(text, sizeof text,
-                 "idle_ns=%" PRId64 " queued_ns=%" PRId64 " pair_ns=%" PRId64 " empty_ns=%" PRId64
-                 " event_ns=%" PRId64 " took_ns=%" PRId64,
-                 bias->idle_ns, bias->queued_ns, bias->pair_ns, bias->empty_ns, bias->event_ns,
-                 bias->took_ns);
-    write_meta(META_CALIBRATION, NULL, device, text);
-}
-
 void meta_write_device(const struct context *context)
 {
     static bool driver_written;
@@ -150,8 +134,9 @@ void meta_write_device(const struct context *context)
     if (!model_written[device])
         write_meta(META_GPU, NULL, device, context->device_name);
     model_written[device] = true;
-    if (!calibration_written[device] && calibration_of(device)) {
-        write_calibration(device, calibration_of(device));
+    char text[200];
+    if (!calibration_written[device] && timer.describe(device, text, sizeof text)) {
+        write_meta(META_CALIBRATION, NULL, device, text);
         calibration_written[device] = true;
     }
 }

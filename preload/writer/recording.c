@@ -4,13 +4,12 @@
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/base/tuning.h"
+#include "preload/timing/lanes.h"
 #include "preload/window/plan.h"
 #include "preload/window/window.h"
 #include "preload/writer/file/trace_file.h"
 #include "preload/writer/meta_rows.h"
 
-unsigned recording_openings;
-uint64_t recording_opening_id;
 unsigned recording_rows_owed;
 
 static int holds;
@@ -73,7 +72,7 @@ static bool goes_on_at(int64_t time_ns)
 bool recording_lets_in(int64_t time_ns)
 {
     /* Ranges and clock reads from before the first CUDA call were kept in case. */
-    return (recording_openings || !plan_has_window()) && goes_on_at(time_ns);
+    return (window_openings || !plan_has_window()) && goes_on_at(time_ns);
 }
 
 void recording_note_hold(bool begins, int64_t time_ns)
@@ -86,17 +85,17 @@ void recording_note_hold(bool begins, int64_t time_ns)
     uint64_t id = write_edge(begins ? META_WINDOW_OPEN : META_WINDOW_CLOSE, time_ns);
     if (plan.trigger.kind == TRIGGER_SIGNAL)
         announce(begins ? "recording" : "recording paused");
-    else if (!recording_openings && plan.duration_ns)
+    else if (!window_openings && plan.duration_ns)
         stop_ns = time_ns + plan.duration_ns;
     if (begins) {
-        recording_openings++;
-        recording_opening_id = id;
+        window_openings++;
+        window_opening_id = id;
     }
 }
 
 void recording_finish(void)
 {
-    if (plan_has_window() && !recording_openings)
+    if (plan_has_window() && !window_openings)
         message("nothing was recorded, because the window%s%s never opened: %s",
                 *plan.window ? " " : "", plan.window, window_why_never_open());
 }

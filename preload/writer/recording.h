@@ -6,11 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How many times a window has opened, and the id of the row that last said so. Both stay 0 if the
- * whole run is recorded. Work from before that row may be on the GPU unseen. */
-extern unsigned recording_openings;
-extern uint64_t recording_opening_id;
-
 /* Calls and ranges that have been let in, and whose final rows the cap must leave room for. */
 extern unsigned recording_rows_owed;
 

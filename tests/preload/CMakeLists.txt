@@ -4,6 +4,10 @@ add_python_tests(test_disk test_endings test_gpu_clock test_sampling test_window
 add_unit_test(test_kernel_label preload_core)
 add_unit_test(test_slab preload_core)
 
+add_preload(batched_preload programs/batched_timer.c)
+target_compile_options(batched_preload PRIVATE -ftls-model=initial-exec)
+set_target_properties(batched_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY batched)
+
 add_executable(linked_program programs/linked_program.c)
 target_include_directories(linked_program SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(linked_program PRIVATE fake_driver)

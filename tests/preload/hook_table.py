@@ -8,7 +8,7 @@ from harness import ROOT
 TABLE = ROOT / "preload" / "hooks" / "driver_hooks.def"
 # The newest release that the table claims to cover, as cuDriverGetVersion counts.
 KNOWN_VERSION = int(
-    re.search(r"KNOWN_CUDA_VERSION (\d+)", (TABLE.parents[1] / "known_version.h").read_text())[1]
+    re.search(r"KNOWN_CUDA_VERSION (\d+)", (ROOT / "format/known_version.h").read_text())[1]
 )
 
 

@@ -5,6 +5,9 @@
 #include "preload/timing/events/anchors.h"
 #include "preload/timing/events/spin_kernel.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 enum {
     UNTRIED,
     TRIED,
@@ -137,7 +140,7 @@ static void measure(struct rig *rig, struct calibration *result)
 
 static bool calibrate_in(struct context *context, struct calibration *result)
 {
-    struct rig rig = {.clock = &context->clock,
+    struct rig rig = {.clock = &events_of(context)->clock,
                       .deadline_ns = now_ns() + CALIBRATION_DEADLINE_NS,
                       .backlog_ns = CALIBRATION_BACKLOG_NS};
     anchors_renew(rig.clock);
@@ -150,17 +153,17 @@ static bool calibrate_in(struct context *context, struct calibration *result)
     measure(&rig, result);
     struct event_stash used = {0};
     for (int i = 0; i <= CALIBRATION_SAMPLES; i++)
-        event_stash_put(&used, &context->events, rig.events[i]);
-    event_stash_empty(&used, &context->events);
-    event_pool_stock(&context->events, EVENTS_MADE_AT_START / (settings.sample > 1 ? 4U : 1U),
-                     rig.deadline_ns);
+        event_stash_put(&used, &events_of(context)->pool, rig.events[i]);
+    event_stash_empty(&used, &events_of(context)->pool);
+    event_pool_stock(&events_of(context)->pool,
+                     EVENTS_MADE_AT_START / (settings.sample > 1 ? 4U : 1U), rig.deadline_ns);
     return !rig.failed;
 }
 
 void calibrate(struct context *context)
 {
     int state = UNTRIED;
-    if (!settings.sample || context->device >= MAX_DEVICES || context->events.made ||
+    if (!settings.sample || context->device >= MAX_DEVICES || events_of(context)->pool.made ||
         context->closing ||
         !atomic_compare_exchange_strong(&devices[context->device].state, &state, TRIED))
         return;
@@ -190,4 +193,22 @@ int64_t calibration_blocking_ns(const struct calibration *bias, int64_t call_ns)
     int64_t waited_ns =
         min_ns(max_ns(call_ns - bias->blocking_short_ns, 0), CALIBRATION_LONG_SPIN_NS);
     return bias->blocking_short_ns + rise_ns * waited_ns / CALIBRATION_LONG_SPIN_NS;
+}
+
+bool calibration_describe(int device, char *text, size_t size)
+{
+    const struct calibration *bias = calibration_of(device);
+    if (!bias)
+        return false;
+    if (settings.launch_blocking)
+        snprintf(text, size,
+                 "blocking_short_ns=%" PRId64 " blocking_long_ns=%" PRId64 " took_ns=%" PRId64,
+                 bias->blocking_short_ns, bias->blocking_long_ns, bias->took_ns);
+    else
+        snprintf(text, size,
+                 "idle_ns=%" PRId64 " queued_ns=%" PRId64 " pair_ns=%" PRId64 " empty_ns=%" PRId64
+                 " event_ns=%" PRId64 " took_ns=%" PRId64,
+                 bias->idle_ns, bias->queued_ns, bias->pair_ns, bias->empty_ns, bias->event_ns,
+                 bias->took_ns);
+    return true;
 }

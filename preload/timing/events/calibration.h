@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_CALIBRATION_H
 #define SYNCPROF_CALIBRATION_H
 
-#include "preload/gpu/contexts.h"
+#include "preload/timing/events/state.h"
 
 struct calibration {
     int64_t idle_ns;   /* a kernel on an idle stream, counted from its launch's return */
@@ -21,6 +21,7 @@ void calibrate(struct context *context);
 
 /* NULL if the device has not been calibrated. Any thread. */
 const struct calibration *calibration_of(int device);
+bool calibration_describe(int device, char *text, size_t size);
 
 /* The bias of a blocking launch that took `call_ns`. A thread that has waited longer wakes, and
  * makes its next launch, more slowly. */

@@ -2,8 +2,8 @@
 
 #include "preload/base/io_thread.h"
 #include "preload/base/settings.h"
-#include "preload/gpu/contexts.h"
 #include "preload/timing/events/anchors.h"
+#include "preload/timing/events/state.h"
 
 static enum event_reading read_once(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
 {
@@ -21,10 +21,10 @@ struct question {
  * its way, so that a program hung there still has the work that did end timed. */
 static bool should_renew_anchor(struct context *context, int64_t now)
 {
-    int64_t *due_since_ns = &context->clock.due_since_ns;
-    if (!anchors_want_renewal(&context->clock, now))
+    int64_t *due_since_ns = &events_of(context)->clock.due_since_ns;
+    if (!anchors_want_renewal(&events_of(context)->clock, now))
         return false;
-    if (*due_since_ns <= context->clock.renewed_ns)
+    if (*due_since_ns <= events_of(context)->clock.renewed_ns)
         *due_since_ns = now;
     return !context->waiting_calls || (now - *due_since_ns > ANCHOR_PUT_OFF_NS &&
                                        now - context->last_wait_began_ns < ANCHOR_SHUNS_WAIT_NS);
@@ -40,7 +40,7 @@ static bool has_queue_to_spare(const struct context *context)
 /* Only one stream can be watched, so take the one on which work last ended. */
 static bool is_lively(const struct call_request *request, int64_t now)
 {
-    return request->stream == request->context->history.last_ended_stream &&
+    return request->stream == events_of(request->context)->last_ended_stream &&
            request->context->last_end_ns > now - SIGHTING_PATIENCE_NS;
 }
 
@@ -53,7 +53,7 @@ static enum event_reading read_end(struct gpu_clock *clock, struct question *que
 
 static enum event_reading read_both(struct context *context, struct question *question, int64_t now)
 {
-    struct gpu_clock *clock = &context->clock;
+    struct gpu_clock *clock = &events_of(context)->clock;
     struct driver_visit visit;
     if (should_renew_anchor(context, now)) {
         if (!driver_enter(context->handle, &visit))

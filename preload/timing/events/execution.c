@@ -113,9 +113,9 @@ static bool uses_multiprocessors(const struct row *operation)
 static bool ran_beside_another(const struct row *operation, int64_t begin, int64_t end,
                                const struct calibration *bias)
 {
-    const struct context *context = operation->request->context;
-    if (context->history.last_kernel_end_ns > begin + CLOCK_SLACK_NS &&
-        context->history.last_kernel_stream != operation->request->stream)
+    struct context *context = operation->request->context;
+    if (events_of(context)->last_kernel_end_ns > begin + CLOCK_SLACK_NS &&
+        events_of(context)->last_kernel_stream != operation->request->stream)
         return true;
     for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
         const struct row *other = lane->operations;
@@ -132,9 +132,10 @@ static bool ran_beside_another(const struct row *operation, int64_t begin, int64
     return false;
 }
 
-void execution_measure(struct row *operation, int64_t end_ns, const struct calibration *bias)
+void execution_measure(struct row *operation, int64_t end_ns)
 {
     static const struct calibration no_bias;
+    const struct calibration *bias = calibration_of(operation->request->context->device);
     if (!bias) {
         bias = &no_bias;
         operation->tags |= TAG_UPPER_BOUND;
@@ -158,7 +159,7 @@ void execution_measure(struct row *operation, int64_t end_ns, const struct calib
         return;
     if (ran_beside_another(operation, begin, end_ns, bias))
         operation->tags |= TAG_CONCURRENT;
-    struct context_history *history = &operation->request->context->history;
-    history->last_kernel_end_ns = end_ns;
-    history->last_kernel_stream = operation->request->stream;
+    struct context_events *events = events_of(operation->request->context);
+    events->last_kernel_end_ns = end_ns;
+    events->last_kernel_stream = operation->request->stream;
 }

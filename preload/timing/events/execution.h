@@ -6,14 +6,11 @@
 #include "preload/timing/events/calibration.h"
 #include "preload/timing/lanes.h"
 
-/* When its stream had finished everything before it; UNKNOWN_NS if that cannot be told. */
+/* These two are as in timer.h. */
 int64_t execution_ready_ns(const struct row *operation);
+void execution_measure(struct row *operation, int64_t end_ns);
 
 /* When it ended. Its events must have been read. */
 int64_t execution_end_ns(const struct row *operation);
-
-/* Fills gpu_start_ns, exec_ns and queue_ns, and tags what may distort them. `end_ns` is
- * execution_end_ns or, if a synchronize proves it, sooner. `bias` may be NULL. */
-void execution_measure(struct row *operation, int64_t end_ns, const struct calibration *bias);
 
 #endif
