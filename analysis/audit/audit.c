@@ -4,20 +4,12 @@
 
 #include <inttypes.h>
 
-struct pending {
-    int64_t of;
-    char *call;
-    bool returned, is_whole; /* the second: it had no GPU work to wait for */
-};
-
 /* Names a call for the user, as in `to cuLaunchKernel (scale)`. The caller frees it. */
-static char *describe(const struct row *row)
+static char *describe(const char *api, const char *name, const char *kind)
 {
-    if (*row->api && *row->name)
-        return format_text("to %s (%s)", row->api, row->name);
-    if (*row->api)
-        return format_text("to %s", row->api);
-    return format_text("(%s)", *row->name ? row->name : row->kind_text);
+    if (*api && *name)
+        return format_text("to %s (%s)", api, name);
+    return *api ? format_text("to %s", api) : format_text("(%s)", *name ? name : kind);
 }
 
 static void note_stuck_work(struct audit *audit, int64_t id, const char *call)
@@ -27,29 +19,6 @@ static void note_stuck_work(struct audit *audit, int64_t id, const char *call)
     free(audit->oldest_stuck_call);
     audit->oldest_stuck_call = copy_text(call);
     audit->oldest_stuck_id = id;
-}
-
-static bool add_pending(struct audit *audit, const struct row *row, struct problem *problem)
-{
-    int64_t of = UNMEASURED;
-    char *text = row_detail(row, DETAIL_OF);
-    bool read = number_read(text, &of, "of", row->line, problem);
-    free(text);
-    if (!read)
-        return false;
-
-    /* One call can be pending twice: until it returns, and then until its work ends. */
-    int64_t key = of == UNMEASURED ? -row->line : of;
-    struct pending *pending = map_find(&audit->pending, &key, sizeof key);
-    if (!pending) {
-        pending = map_add(&audit->pending, &key, sizeof key, sizeof *pending);
-        *pending = (struct pending){.of = of, .call = describe(row)};
-    }
-    char *state = row_detail(row, DETAIL_STATE);
-    pending->returned |= strcmp(state, "gpu") == 0;
-    pending->is_whole |= strcmp(state, "returned") == 0;
-    free(state);
-    return true;
 }
 
 bool audit_add(struct audit *audit, const struct row *row, struct problem *problem)
@@ -64,17 +33,14 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
     }
     blind_spots_add(&audit->blind_spots, row);
     audit->has_version |= row_is_meta(row, META_VERSION);
-    if (row->kind == KIND_META)
+    if (row->kind == KIND_META || row->kind == KIND_PENDING)
         return true;
-    /* A range that is left open is no sign of a hang. */
-    if (row->kind == KIND_PENDING)
-        return row_is_about_range(row) || add_pending(audit, row, problem);
 
     if (row->id != UNMEASURED && !id_set_add(&audit->final_ids, row->id))
         return FAIL(problem, row->line,
                     "id %" PRId64 " appears twice, so its call would count twice", row->id);
     if ((row->tags & TAG_UNFINISHED) && row->kind != KIND_RANGE) {
-        char *call = describe(row);
+        char *call = describe(row->api, row->name, row->kind_text);
         warnings_add(audit->warnings, WARNING_UNFINISHED, path, 1,
                      "%s had not finished when the process or its context ended", call);
         if (row->api_ns != UNMEASURED)
@@ -90,14 +56,6 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
             "which slows the program; a larger SYNCPROF_SAMPLE disturbs it less, and 0 not "
             "at all");
     return true;
-}
-
-static bool was_superseded(const struct audit *audit, const struct pending *pending)
-{
-    if (pending->of != UNMEASURED && !id_set_is_empty(&audit->final_ids))
-        return id_set_has(&audit->final_ids, pending->of);
-    /* With no ids to match, go by the rule that a complete trace has every final row. */
-    return audit->process->complete && pending->of == UNMEASURED;
 }
 
 /* The caller frees it. */
@@ -160,20 +118,23 @@ static void warn_of_lost_columns(const struct audit *audit, unsigned absent)
     free(names);
 }
 
-static void warn_of_pending(struct audit *audit)
+/* A range that is left open is no sign of a hang. */
+static void warn_of_pending(struct audit *audit, const struct trace *trace)
 {
     const char *path = audit->process->path;
-    for (struct pending *each = map_first(&audit->pending); each; each = map_next(each)) {
-        if (was_superseded(audit, each))
-            continue;
-        const char *state = each->returned ? "finished on the GPU" : "returned";
+    for (uint32_t i = 0; i < trace->pending_count; i++) {
+        const struct pending_call *each = &trace->pending[i];
+        const struct label *label = label_at(trace, each->call.label);
+        char *call = describe(label->api, label->name, kind_names[KIND_PENDING]);
+        const char *state = each->awaits_gpu ? "finished on the GPU" : "returned";
         warnings_add(audit->warnings, WARNING_PENDING, path, 1,
-                     "%s had not %s when the trace ended; the tables leave this out", each->call,
+                     "%s had not %s when the trace ended; the tables leave this out", call,
                      each->is_whole ? "been written" : state);
-        if (each->returned)
-            note_stuck_work(audit, each->of, each->call);
+        if (each->awaits_gpu)
+            note_stuck_work(audit, each->call.id, call);
         else if (!each->is_whole && !audit->unreturned_call)
-            audit->unreturned_call = copy_text(each->call);
+            audit->unreturned_call = copy_text(call);
+        free(call);
     }
     /* Behind a hung kernel there can be a full queue of others, with more warnings than are shown.
      */
@@ -202,9 +163,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
                      "could not be timed on the GPU, so queue and execution totals are too low");
     warn_of_busy_streams(audit);
     blind_spots_warn(&audit->blind_spots, process, audit->warnings);
-    windows_warn(&process->windows, process->path, process->wall_ns, audit->warnings);
-
-    warn_of_pending(audit);
+    warn_of_pending(audit, trace);
 }
 
 char *audit_describe_hang(const struct audit *audit)
@@ -217,12 +176,6 @@ char *audit_describe_hang(const struct audit *audit)
         audit->unreturned_call, audit->oldest_stuck_call);
 }
 
-static void release_pending(void *record)
-{
-    struct pending *pending = record;
-    free(pending->call);
-}
-
 void audit_release(struct audit *audit)
 {
     blind_spots_release(&audit->blind_spots);
@@ -230,5 +183,4 @@ void audit_release(struct audit *audit)
     id_set_clear(&audit->final_ids);
     free(audit->oldest_stuck_call);
     free(audit->unreturned_call);
-    map_clear(&audit->pending, release_pending);
 }

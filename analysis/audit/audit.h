@@ -11,7 +11,6 @@ struct audit {
     const struct process *process;
     struct map *warnings;
     struct id_set final_ids;
-    struct map pending;
     struct census census;
     struct blind_spots blind_spots;
     bool has_version;

@@ -1,6 +1,7 @@
 #include "analysis/audit/blind_spots.h"
 
 #include "analysis/audit/warnings.h"
+#include "analysis/support/units.h"
 #include "analysis/trace/call.h"
 #include "format/known_version.h"
 
@@ -9,22 +10,13 @@
 /* In the driver's numbering and the runtime's alike. */
 static const char *meaning_of(int64_t error)
 {
-    switch (error) {
-    case 2:
-        return " (out of memory)";
-    case 3:
-        return " (CUDA could not start)";
-    case 34:
-        return " (the driver is the toolkit's stub)";
-    case 35:
-        return " (there is no driver, or it is too old)";
-    case 46:
-        return " (the GPU is unavailable)";
-    case 100:
-        return " (no GPU is visible)";
-    default:
-        return "";
-    }
+    static const char *const meanings[] = {[2] = " (out of memory)",
+                                           [3] = " (CUDA could not start)",
+                                           [34] = " (the driver is the toolkit's stub)",
+                                           [35] = " (there is no driver, or it is too old)",
+                                           [46] = " (the GPU is unavailable)",
+                                           [100] = " (no GPU is visible)"};
+    return (size_t)error < COUNT_OF(meanings) && meanings[error] ? meanings[error] : "";
 }
 
 void blind_spots_add(struct blind_spots *spots, const struct row *row)
@@ -53,6 +45,32 @@ static bool is_newer_than_hooks(const char *driver)
            (major == CUDA_MAJOR(KNOWN_CUDA_VERSION) && minor > CUDA_MINOR(KNOWN_CUDA_VERSION));
 }
 
+static void warn_of_windows(const struct windows *windows, const char *path, int64_t wall_ns,
+                            struct map *warnings)
+{
+    if (!has_windows(windows))
+        return;
+    char *settings = windows_describe(windows);
+    int64_t count = (int64_t)windows->openings.count;
+    if (!count)
+        warnings_add(warnings, WARNING_NEVER_OPENED, path, 1,
+                     "nothing was recorded, because the window (%s) never opened%s%s", settings,
+                     wall_ns == UNMEASURED ? "" : " in the run's ",
+                     wall_ns == UNMEASURED ? "" : units_time(wall_ns).text);
+    else if (windows->reached_cap)
+        warnings_add(warnings, WARNING_MAX_SIZE, path, 1,
+                     "recording stopped when the trace reached SYNCPROF_MAX_SIZE, so the figures "
+                     "cover %s of the run's %s",
+                     units_time(windows->recorded_ns).text, units_time(wall_ns).text);
+    else
+        warnings_add(warnings, WARNING_WINDOW, path, 1,
+                     "the window (%s) opened %s, for %s of the run's %s; the figures cover "
+                     "that, and the GPU work issued in it",
+                     settings, units_times(count).text, units_time(windows->recorded_ns).text,
+                     units_time(wall_ns).text);
+    free(settings);
+}
+
 void blind_spots_warn(const struct blind_spots *spots, const struct process *process,
                       struct map *warnings)
 {
@@ -62,6 +80,7 @@ void blind_spots_warn(const struct blind_spots *spots, const struct process *pro
             "no GPU work ran, and the first call to fail was %s; 'syncprof doctor' may say "
             "why",
             spots->first_failure);
+    warn_of_windows(&process->windows, process->path, process->wall_ns, warnings);
     if (spots->nvtx_taken)
         warnings_add(
             warnings, WARNING_NVTX_TAKEN, process->path, 1,

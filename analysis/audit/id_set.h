@@ -14,8 +14,6 @@ struct id_set {
 
 /* False if the id, which must not be negative, was there already. */
 bool id_set_add(struct id_set *set, int64_t id);
-bool id_set_has(const struct id_set *set, int64_t id);
-bool id_set_is_empty(const struct id_set *set);
 void id_set_clear(struct id_set *set);
 
 #endif

@@ -43,7 +43,7 @@ bool census_add(struct census *census, const struct row *row, struct problem *pr
         introduce(&census->sites, row->site);
     if (!row_is_meta(row, META_ROWS))
         return true;
-    if (!number_read(row->detail, &census->recorded_rows, META_ROWS, row->line, problem))
+    if (!row_read_number(row, row->detail, META_ROWS, &census->recorded_rows, problem))
         return false;
     census->has_recorded_rows = census->recorded_rows != UNMEASURED;
     return true;

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_AUDIT_LOST_ROWS_H
 #define SYNCPROF_AUDIT_LOST_ROWS_H
 
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
 #include "analysis/trace/process.h"
 #include "analysis/trace/trace.h"
 

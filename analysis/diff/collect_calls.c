@@ -8,12 +8,11 @@ struct group {
     struct sums sums;
 };
 
-static void add_gap(struct sums *sums, const struct study *study, const struct gap *gap,
-                    const struct call *call)
+static void add_gap(struct sums *sums, const struct study *study, const struct gap *gap)
 {
-    int64_t host_ns = steady_host_ns(study, gap, call);
+    int64_t host_ns = steady_host_ns(study, gap);
     sums->of[MEASURE_HOST] += (double)host_ns;
-    sums->of[MEASURE_DISPATCH] += is_dispatch(study->trace, host_ns, call) ? (double)host_ns : 0;
+    sums->of[MEASURE_DISPATCH] += is_dispatch(study->trace, gap, host_ns) ? (double)host_ns : 0;
 }
 
 const char *call_name(const struct label *label)
@@ -90,10 +89,9 @@ void collect_calls(const struct collector *collector)
 {
     const struct study *study = collector->study;
     struct catalog groups = {0};
-    struct gap_walk walk = gap_walk_in(collector->study);
     uint32_t *counts = count_labels(study->trace);
-    EACH_CALL(study->trace, call) {
-        struct gap gap = gap_before(&walk, call);
+    EACH_GAP(study, gap) {
+        const struct call *call = gap.call;
         /* A kernel that runs only once has no later launch to stand for its work. */
         bool is_lone = (call->tags & TAG_FIRST) && counts[call->label] == 1 &&
                        is_in_steady_state(study, return_ns(call)) && (call->marks & SELECTED);
@@ -112,7 +110,7 @@ void collect_calls(const struct collector *collector)
         if (is_lone)
             group->sums.of[MEASURE_OVERHEAD] = 0;
         else if (!warmup)
-            add_gap(&group->sums, study, &gap, call);
+            add_gap(&group->sums, study, &gap);
     }
     for (uint32_t i = 0; i < groups.count; i++)
         enter_group(collector, catalog_at(&groups, i));

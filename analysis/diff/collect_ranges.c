@@ -1,6 +1,6 @@
 #include "analysis/diff/collect.h"
 
-/* The ranges that have one name inside the same others. */
+/* One for each node of the tree of ranges. */
 struct group {
     char *path;
     bool in_library, repeats_when_steady;
@@ -8,24 +8,16 @@ struct group {
     struct sums sums[2];
 };
 
-static uint32_t group_for(struct catalog *groups, const struct study *study, uint32_t index,
-                          uint32_t parent)
+static void start_group(struct group *groups, const struct study *study, uint32_t number)
 {
-    const struct range *range = &study->trace->ranges[index];
-    const uint32_t key[] = {parent, range->label};
-    uint32_t number = catalog_number(groups, key, sizeof key, sizeof(struct group));
-    struct group *group = catalog_at(groups, number);
-    const struct group *outer = parent == NONE ? NULL : catalog_at(groups, parent);
-    const struct label *label = label_at(study->trace, range->label);
-    if (!group->path) {
-        /* `step 1` and `step 2` are one range to whoever asks for `step *`. */
-        const char *name =
-            selects_range(study->selection, label->name) ? study->selection->range : label->name;
-        group->path = format_text("%s%s%s", outer ? outer->path : "", outer ? " / " : "", name);
-        group->in_library = (label->traits & LIBRARY_RANGE) || (outer && outer->in_library);
-    }
-    group->repeats_when_steady |= is_in_steady_state(study, range->start_ns);
-    return number;
+    const struct range_node *node = range_node_at(study->trace, number);
+    const char *name = label_at(study->trace, study->trace->ranges[node->first_range].label)->name;
+    /* `step 1` and `step 2` are one range to whoever asks for `step *`. */
+    name = selects_range(study->selection, name) ? study->selection->range : name;
+    groups[number].path = node->parent == NONE
+                              ? copy_text(name)
+                              : format_text("%s / %s", groups[node->parent].path, name);
+    groups[number].in_library = node->in_library;
 }
 
 /* NULL if it is left out. One that is open once, around a whole loop, counts as steady. */
@@ -70,29 +62,22 @@ void collect_ranges(const struct collector *collector)
 {
     const struct study *study = collector->study;
     const struct trace *trace = study->trace;
-    if (!trace->range_count)
-        return;
-    struct catalog groups = {0};
-    struct occurrence {
-        uint32_t group;
-        struct sums *sums;
-    } *each = allocate_array(trace->range_count, sizeof *each);
-    for (uint32_t i = 0; i < trace->range_count; i++) {
-        uint32_t parent = trace->ranges[i].parent;
-        each[i].group = group_for(&groups, study, i, parent == NONE ? NONE : each[parent].group);
-    }
+    const struct range *ranges = trace->ranges;
+    struct group *groups = allocate_array(trace->range_tree.count, sizeof *groups);
+    struct sums **sums = allocate_array(trace->range_count, sizeof(struct sums *));
+    for (uint32_t i = 0; i < trace->range_tree.count; i++)
+        start_group(groups, study, i);
     for (uint32_t i = 0; i < trace->range_count; i++)
-        each[i].sums = sums_for(study, catalog_at(&groups, each[i].group), i);
-    EACH_CALL(trace, call) {
-        for (uint32_t i = did_run(call) ? call->range : NONE; i != NONE;
-             i = trace->ranges[i].parent) {
-            const struct group *group = catalog_at(&groups, each[i].group);
-            if (each[i].sums == &group->sums[true] || (each[i].sums && is_steady_call(study, call)))
-                sums_add_call(each[i].sums, call);
-        }
-    }
-    for (uint32_t i = 0; i < groups.count; i++)
-        enter_group(collector, catalog_at(&groups, i));
-    free(each);
-    catalog_clear(&groups, NULL);
+        groups[ranges[i].node].repeats_when_steady |= is_in_steady_state(study, ranges[i].start_ns);
+    for (uint32_t i = 0; i < trace->range_count; i++)
+        sums[i] = sums_for(study, &groups[ranges[i].node], i);
+    EACH_CALL(trace, call)
+        for (uint32_t i = did_run(call) ? call->range : NONE; i != NONE; i = ranges[i].parent)
+            if (sums[i] == &groups[ranges[i].node].sums[true] ||
+                (sums[i] && is_steady_call(study, call)))
+                sums_add_call(sums[i], call);
+    for (uint32_t i = 0; i < trace->range_tree.count; i++)
+        enter_group(collector, &groups[i]);
+    free(sums);
+    free(groups);
 }

@@ -1,12 +1,12 @@
 /* What changed between two sets of runs, why, and whether that is allowed. See docs/diff.md.
  *
- *     side.c, collect*.c                   each side's traces into a ledger
- *     align.c, join.c, edges.c             the two ledgers into pairs
- *     estimates.c, gates.c, significance.c which differ by more than noise, and than is allowed
- *     causes.c, moves.c, replacements.c    what moved in each, and its rank
- *     minor.c, words.c, verdict.c          which are worth the screen, and in what words
- *     conditions.c                         what else may be behind it
- *     sketches.c                           which run of each side to draw, and where
+ *     side.c, collect*.c                    each side's traces into a ledger
+ *     align.c, join.c, edges.c              the two ledgers into pairs
+ *     estimates.c, gates.c, significance.c  which differ by more than noise, and than is allowed
+ *     causes.c, moves.c, replacements.c     what moved in each, and its rank
+ *     minor.c, words.c, verdict.c           which are worth the screen, and in what words
+ *     conditions.c                          what else may be behind it
+ *     sketches.c                            which run of each side to draw, and where
  */
 #ifndef SYNCPROF_DIFF_DIFF_H
 #define SYNCPROF_DIFF_DIFF_H

@@ -156,9 +156,7 @@ static bool read_run(struct reading *reading, const struct selection *selection,
         struct process *process = &side->processes[i];
         if (!is_read(process, reading))
             continue;
-        process_release(process);
-        process_init(process, path = side->traces.paths[i]);
-        process->run = (int64_t)reading->run;
+        path = side->traces.paths[i];
         if (!pipeline_run(&pipeline, process))
             return false;
     }

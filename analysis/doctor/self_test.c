@@ -4,7 +4,7 @@
 #include "analysis/doctor/stderr_capture.h"
 #include "analysis/doctor/surroundings.h"
 #include "analysis/doctor/tuning.h"
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
 #include "analysis/launcher/environment.h"
 #include "analysis/launcher/preload.h"
 #include "analysis/launcher/traces.h"
@@ -62,8 +62,10 @@ struct tally {
     bool has_end, is_other_version;
 };
 
-static void count_row(struct tally *tally, const struct row *row)
+static enum row_answer count_row(void *context, const struct row *row, struct problem *problem)
 {
+    (void)problem;
+    struct tally *tally = context;
     tally->has_end |= row_is_meta(row, META_END);
     tally->is_other_version |=
         row_is_meta(row, META_VERSION) && strcmp(row->detail, SYNCPROF_VERSION) != 0;
@@ -71,19 +73,7 @@ static void count_row(struct tally *tally, const struct row *row)
     tally->launches += row->kind == KIND_KERNEL;
     if (row->kind == KIND_KERNEL && row->exec_ns != UNMEASURED)
         tally->shortest_ns = least(tally->shortest_ns, row->exec_ns);
-}
-
-static bool read_back(const char *path, struct tally *tally, struct problem *problem)
-{
-    struct reader *reader = reader_open(path, problem);
-    if (!reader)
-        return false;
-    struct row row;
-    enum read_result result;
-    while ((result = reader_next(reader, &row, problem)) == READ_OK)
-        count_row(tally, &row);
-    reader_close(reader);
-    return result == READ_END;
+    return ROW_TAKEN;
 }
 
 static struct check judge_times(const struct tally *tally)
@@ -104,7 +94,7 @@ static struct check judge_trace(const char *path, const struct probe *probe)
 {
     struct tally tally = {.shortest_ns = INT64_MAX};
     struct problem problem;
-    bool is_read = read_back(path, &tally, &problem);
+    bool is_read = rows_read(path, count_row, &tally, NULL, &problem);
     int launches = probe->facts.cannot_compile ? 0 : SELF_TEST_LAUNCHES;
     if ((!is_read || !tally.has_end) && *probe->last_words)
         return check_found(GRADE_FAILED, NULL, "no whole trace was written: %s", probe->last_words);

@@ -3,11 +3,10 @@
 
 #include "analysis/study/gaps.h"
 
-static int64_t idle_own_code_ns(const struct study *study, const struct gap *gap,
-                                const struct call *call)
+static int64_t idle_own_code_ns(const struct study *study, const struct gap *gap)
 {
-    if (!gap->previous || is_dispatch(study->trace, gap->host_ns, call) ||
-        gap_is_startup(study, gap, call))
+    if (!gap->previous || is_dispatch(study->trace, gap, gap->host_ns) ||
+        gap_is_startup(study, gap))
         return 0;
     int64_t to_ns = least(gap->from_ns + gap->host_ns, study->phases.steady_to_ns);
     return to_ns - gap->from_ns - spans_within(&study->gpu_busy, gap->from_ns, to_ns);
@@ -99,13 +98,12 @@ void find_host_gap(struct findings *findings, const struct study *study)
     struct suspect *suspects = suspects_new(study);
     const struct trace *trace = study->trace;
     uint32_t *gap_ends = allocate_array(trace->call_count, sizeof *gap_ends);
-    struct gap_walk walk = gap_walk_in(study);
     const struct call *first = NULL; /* after the last landmark */
     int64_t idle_ns = 0;
-    EACH_CALL(trace, call) {
-        struct gap gap = gap_before(&walk, call);
+    EACH_GAP(study, gap) {
+        const struct call *call = gap.call;
         if (is_in_window(study, gap.from_ns))
-            idle_ns += idle_own_code_ns(study, &gap, call);
+            idle_ns += idle_own_code_ns(study, &gap);
         first = first ? first : call;
         if (!is_landmark(trace, call))
             continue;

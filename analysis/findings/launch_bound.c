@@ -21,11 +21,10 @@ static bool is_launched(const struct trace *trace, const struct call *call)
 static void find_starving(const struct study *study, struct suspect *suspects)
 {
     const struct trace *trace = study->trace;
-    struct gap_walk walk = gap_walk_in(study);
     int64_t preparing_ns = 0;
-    EACH_CALL(trace, call) {
-        struct gap gap = gap_before(&walk, call);
-        bool dispatch = is_dispatch(trace, gap.host_ns, call);
+    EACH_GAP(study, gap) {
+        const struct call *call = gap.call;
+        bool dispatch = is_dispatch(trace, &gap, gap.host_ns);
         preparing_ns = dispatch ? preparing_ns + gap.to_ns - gap.from_ns : 0;
         if (call->kind == KIND_EVENT)
             continue;

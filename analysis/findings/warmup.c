@@ -92,10 +92,9 @@ static void report_recurring(struct findings *findings, const struct study *stud
 void find_recurring_warmup(struct findings *findings, const struct study *study)
 {
     struct suspect *suspects = suspects_new(study);
-    struct gap_walk walk = gap_walk_in(study);
     uint32_t warming = NONE;
-    EACH_CALL(study->trace, call) {
-        struct gap gap = gap_before(&walk, call);
+    EACH_GAP(study, gap) {
+        const struct call *call = gap.call;
         bool has_site = place_at(study->trace, call->place)->cell;
         if (call->kind == KIND_SYNC || (is_work(call) && call->place != warming))
             warming = NONE;
@@ -104,7 +103,7 @@ void find_recurring_warmup(struct findings *findings, const struct study *study)
             continue;
         struct suspect *suspect = &suspects[call->place];
         suspect_add(suspect, call,
-                    unblocked_ns(call) + (gap_is_startup(study, &gap, call) ? gap.host_ns : 0));
+                    unblocked_ns(call) + (gap_is_startup(study, &gap) ? gap.host_ns : 0));
         suspect->others += has_site ? call->place != warming : warming == NONE;
         warming = call->place;
     }

@@ -1,8 +1,10 @@
-/* One row of a trace, with its cells turned into values. See docs/trace-format.md. */
+/* One row of a trace, whatever file it came from. See docs/trace-format.md. */
 #ifndef SYNCPROF_INPUT_ROW_H
 #define SYNCPROF_INPUT_ROW_H
 
-#include "analysis/input/csv/spreadsheets/notation.h"
+#include "analysis/support/measure.h"
+#include "analysis/support/message.h"
+#include "format/trace.h"
 
 #include <stddef.h>
 
@@ -28,14 +30,12 @@ extern const char *const tag_names[TAG_COUNT];
 /* Finds a word among `names`, ignoring case and spaces around it. Gives `count` if it is not. */
 size_t find_word(const char *word, size_t length, const char *const *names, size_t count);
 
-bool is_kind(const char *text);
-
-/* `cells` is in the order of enum trace_column, with "" for a column that the file lacks. */
-bool row_parse(struct row *row, const char *const *cells, struct notation *notation, int64_t line,
-               struct problem *problem);
-
 /* Whether this is the meta row of a key. */
 bool row_is_meta(const struct row *row, const char *key);
+
+/* Reads a number in the row's `detail`, or a part of it, exactly. A problem names it as `what`. */
+bool row_read_number(const struct row *row, const char *text, const char *what, int64_t *value,
+                     struct problem *problem);
 
 /* A copy, which the caller frees, of a key's value in `detail`, percent-decoded; or "". */
 char *row_detail(const struct row *row, const char *key);

@@ -150,3 +150,15 @@ const struct process **find_copies(const struct process *processes, size_t count
     map_clear(&seen, NULL);
     return originals;
 }
+
+void check_job(const struct process *processes, size_t count, const char *consequence,
+               struct map *warnings)
+{
+    check_missing_ranks(processes, count, warnings);
+    const struct process **originals = find_copies(processes, count);
+    for (size_t i = 0; i < count; i++)
+        if (originals[i])
+            warnings_add(warnings, WARNING_COPIED_TRACE, processes[i].path, 1,
+                         "this is the same process as %s, so %s", originals[i]->path, consequence);
+    free(originals);
+}

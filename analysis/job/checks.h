@@ -7,6 +7,10 @@
 /* Warns of ranks that have no trace. */
 void check_missing_ranks(const struct process *processes, size_t count, struct map *warnings);
 
+/* That, and warns of each file that is a copy of another, with its `consequence`. */
+void check_job(const struct process *processes, size_t count, const char *consequence,
+               struct map *warnings);
+
 /* If some runs have every rank, takes the others out of the numbering, with a warning: they are
  * most likely what an earlier run left under the same name. Gives the runs that remain. */
 size_t drop_partial_runs(struct process *processes, size_t count, size_t runs,

@@ -1,6 +1,6 @@
 #include "analysis/job/folders.h"
 
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
 #include "analysis/input/stream.h"
 #include "analysis/support/containers.h"
 #include "analysis/support/files.h"
@@ -29,11 +29,8 @@ static bool is_named_as_a_table(const char *name)
 /* A trace can have any name, so its header decides. A damaged one counts, to be refused later. */
 static bool is_trace(const char *path, struct problem *problem)
 {
-    struct reader *reader = reader_open(path, problem);
-    if (!reader)
-        return is_named_as_a_table(path) && !problem->no_trace;
-    reader_close(reader);
-    return true;
+    return rows_read(path, NULL, NULL, NULL, problem) ||
+           (is_named_as_a_table(path) && !problem->no_trace);
 }
 
 static void add_if_trace(struct trace_list *list, const char *path)

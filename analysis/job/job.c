@@ -62,10 +62,9 @@ static void study_member(struct job *job, struct member *member, const struct st
                           allocate_array(trace->places.count, sizeof(int64_t)),
                           allocate_array(trace->labels.count, sizeof(uint32_t)),
                           allocate_array(trace->places.count, sizeof(struct call *))};
-    struct gap_walk walk = gap_walk_in(study);
-    EACH_CALL(trace, call) {
-        struct gap gap = gap_before(&walk, call);
-        spent.host_ns[call->place] += steady_host_ns(study, &gap, call);
+    EACH_GAP(study, gap) {
+        const struct call *call = gap.call;
+        spent.host_ns[call->place] += steady_host_ns(study, &gap);
         spent.place_calls[call->place] = call;
         if (is_steady_call(study, call))
             add_call(member, &spent, study, call);

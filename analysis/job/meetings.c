@@ -75,9 +75,8 @@ void meetings_add(struct map *pauses, const struct process *process, const struc
     if (process->origin_ns == UNMEASURED)
         return;
     struct catalog seen = {0};
-    struct gap_walk walk = gap_walk_in(study);
-    EACH_CALL(study->trace, call) {
-        struct gap gap = gap_before(&walk, call);
+    EACH_GAP(study, gap) {
+        const struct call *call = gap.call;
         uint32_t known = seen.count;
         const uint32_t key[] = {call->place, call->label};
         uint32_t number = catalog_number(&seen, key, sizeof key, sizeof(struct visits));
@@ -85,9 +84,9 @@ void meetings_add(struct map *pauses, const struct process *process, const struc
         if (number == known)
             visits->pause = pause_for(pauses, study->trace, call);
         int64_t turn_number = visits->count++;
-        if (!visits->pause || gap_is_startup(study, &gap, call))
+        if (!visits->pause || gap_is_startup(study, &gap))
             continue;
-        visits->time_ns += steady_host_ns(study, &gap, call);
+        visits->time_ns += steady_host_ns(study, &gap);
         struct turn *turn = turn_of(visits->pause, turn_number);
         if (turn)
             add_to_turn(turn, gap.host_ns, process->origin_ns + call->start_ns);

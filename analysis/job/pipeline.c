@@ -2,24 +2,22 @@
 
 #include "analysis/audit/audit.h"
 #include "analysis/audit/warnings.h"
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
 
-static bool read_rows(const struct pipeline *pipeline, struct process *process, struct audit *audit,
-                      struct loader *loader, struct reader *reader, struct problem *problem)
+/* One trace on its way in. */
+struct intake {
+    struct process *process;
+    struct audit audit;
+    struct loader loader;
+};
+
+static enum row_answer take_row(void *context, const struct row *row, struct problem *problem)
 {
-    struct row row;
-    enum read_result result;
-    while ((result = reader_next(reader, &row, problem)) == READ_OK) {
-        if (!audit_add(audit, &row, problem))
-            return false;
-        if (row.kind == KIND_UNKNOWN)
-            continue;
-        if (!process_add(process, &row, problem) || !loader_add(loader, &row, problem))
-            return false;
-        if (pipeline->see_row && !pipeline->see_row(pipeline->context, &row, loader, problem))
-            return false;
-    }
-    return result == READ_END;
+    struct intake *intake = context;
+    bool is_taken = audit_add(&intake->audit, row, problem) &&
+                    (row->kind == KIND_UNKNOWN || (process_add(intake->process, row, problem) &&
+                                                   loader_add(&intake->loader, row, problem)));
+    return is_taken ? ROW_TAKEN : ROW_REFUSED;
 }
 
 /* No real run comes near this. Within it, the analysis need not check its arithmetic. */
@@ -39,9 +37,10 @@ static void study_trace(struct pipeline *pipeline, const struct process *process
                           .path = process->path,
                           .gpu = gpu ? gpu->name : "",
                           .windows = &process->windows,
+                          .timeless = is_beyond_belief(pipeline, process),
                           .wall.hang = process->hang,
                           .selection = pipeline->selection};
-    study_begin(&study, process->wall_ns, is_beyond_belief(pipeline, process));
+    study_begin(&study, process->wall_ns);
     pipeline->take(pipeline->context, process, &study);
     study_release(&study);
     if (trace->sources_problem)
@@ -49,43 +48,42 @@ static void study_trace(struct pipeline *pipeline, const struct process *process
                      trace->sources_problem);
 }
 
-static bool run_on_file(struct pipeline *pipeline, struct process *process, struct problem *problem)
+bool pipeline_run(struct pipeline *pipeline, struct process *process)
 {
-    struct reader *reader = reader_open(process->path, problem);
-    if (!reader)
-        return false;
-    struct audit audit = {.process = process, .warnings = pipeline->warnings};
+    struct process surveyed = *process;
+    process_init(process, surveyed.path);
+    process->run = surveyed.run;
+    process_release(&surveyed);
+    struct intake intake = {process, .audit = {.process = process, .warnings = pipeline->warnings}};
     struct trace trace;
-    struct loader loader;
-    loader_start(&loader, &trace, &pipeline->sums);
-
-    bool read = read_rows(pipeline, process, &audit, &loader, reader, problem);
+    struct ending ending;
+    struct problem problem;
+    loader_start(&intake.loader, &trace, &pipeline->sums);
+    bool read = rows_read(process->path, take_row, &intake, &ending, &problem);
     if (read)
         process_finish(process);
-    else
-        reader_blame(reader, problem);
     read = read &&
            (totals_add_process(pipeline->totals, process) ||
-            FAIL(problem, 0, "the times or sizes are too large to add up")) &&
-           loader_finish(&loader, process->wall_ns, problem);
+            FAIL(&problem, 0, "the times or sizes are too large to add up")) &&
+           loader_finish(&intake.loader, process, &problem);
     if (read) {
-        audit_finish(&audit, &trace, reader_ending(reader));
-        process->hang = audit_describe_hang(&audit);
+        audit_finish(&intake.audit, &trace, ending);
+        process->hang = audit_describe_hang(&intake.audit);
     }
-    audit_release(&audit);
-    reader_close(reader);
-    loader_release(&loader);
+    audit_release(&intake.audit);
+    loader_release(&intake.loader);
     if (read)
         study_trace(pipeline, process, &trace);
+    else
+        problem_print(&problem, process->path);
     trace_release(&trace);
     return read;
 }
 
-bool pipeline_run(struct pipeline *pipeline, struct process *process)
+void pipeline_warn_of_no_call(const struct pipeline *pipeline, const char *path)
 {
-    struct problem problem;
-    if (run_on_file(pipeline, process, &problem))
-        return true;
-    problem_print(&problem, process->path);
-    return false;
+    if (!selects_all(pipeline->selection))
+        warnings_add(pipeline->warnings, WARNING_NOTHING_SELECTED, path, 1,
+                     "the filters leave no call; a report without them shows the names and times "
+                     "that there are");
 }

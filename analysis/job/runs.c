@@ -1,6 +1,5 @@
 #include "analysis/job/runs.h"
 
-#include "analysis/input/csv/reader.h"
 #include "analysis/support/catalog.h"
 
 /* The processes that have one `job`. */
@@ -15,25 +14,10 @@ struct group {
 bool runs_survey(struct process *process)
 {
     struct problem problem;
-    struct reader *reader = reader_open(process->path, &problem);
-    enum read_result result = reader ? READ_OK : READ_FAILED;
-    /* As it was written, a trace has these facts ahead of all work. Once sorted, it may not. */
-    bool as_written = false;
-    struct row row;
-    for (bool first = true; result == READ_OK; first = false) {
-        if ((result = reader_next(reader, &row, &problem)) != READ_OK || row.kind == KIND_UNKNOWN)
-            continue;
-        as_written = first ? row_is_meta(&row, META_FORMAT) : as_written;
-        if (!process_add(process, &row, &problem))
-            result = READ_FAILED;
-        else if (as_written && process->works && process->job && process->origin_ns != UNMEASURED)
-            result = READ_END;
-    }
-    if (reader)
-        reader_close(reader);
-    if (result == READ_FAILED)
-        problem_print(&problem, process->path);
-    return result != READ_FAILED;
+    if (process_read(process, false, &problem))
+        return true;
+    problem_print(&problem, process->path);
+    return false;
 }
 
 static struct group *group_of(struct map *groups, const struct process *process)

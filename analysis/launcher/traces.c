@@ -1,6 +1,7 @@
 #include "analysis/launcher/traces.h"
 
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
+#include "analysis/input/stream.h"
 #include "analysis/support/files.h"
 #include "format/settings.h"
 
@@ -110,26 +111,28 @@ static char *glob_of(const char *pattern)
     return wildcard;
 }
 
+struct job_search {
+    const char *job;
+    int rows;
+    bool is_found;
+};
+
+static enum row_answer look_for_job(void *context, const struct row *row, struct problem *problem)
+{
+    (void)problem;
+    struct job_search *search = context;
+    bool is_job = row_is_meta(row, META_JOB);
+    search->is_found = is_job && strcmp(row->detail, search->job) == 0;
+    return is_job || ++search->rows == JOB_SEARCH_ROWS ? ROW_IS_LAST_WANTED : ROW_TAKEN;
+}
+
 static bool belongs_to(const char *path, const char *job)
 {
-    /* Opening a pipe would block. */
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
+    struct job_search search = {.job = job};
     struct problem ignored;
-    struct reader *reader = reader_open(path, &ignored);
-    if (!reader)
-        return false;
-    bool belongs = false;
-    struct row row;
-    for (int i = 0; i < JOB_SEARCH_ROWS && reader_next(reader, &row, &ignored) == READ_OK; i++) {
-        if (row_is_meta(&row, META_JOB)) {
-            belongs = strcmp(row.detail, job) == 0;
-            break;
-        }
-    }
-    reader_close(reader);
-    return belongs;
+    /* Opening a pipe would block. */
+    return input_can_be_read_again(path) &&
+           rows_read(path, look_for_job, &search, NULL, &ignored) && search.is_found;
 }
 
 static int by_name(const void *left, const void *right)

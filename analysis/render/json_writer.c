@@ -1,6 +1,6 @@
 #include "analysis/render/json_writer.h"
 
-#include "analysis/input/csv/spreadsheets/number.h"
+#include "analysis/support/measure.h"
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 

@@ -19,17 +19,10 @@ static void finish_job(struct profile *profile)
 {
     struct process *processes = profile->processes;
     size_t count = profile->process_count, runs = runs_number(processes, count);
-    check_missing_ranks(processes, count, &profile->warnings);
-    const struct process **originals = find_copies(processes, count);
+    check_job(processes, count, "its calls count twice", &profile->warnings);
     bool has_ranks = false;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         has_ranks |= processes[i].rank_number > 0;
-        if (originals[i])
-            warnings_add(&profile->warnings, WARNING_COPIED_TRACE, processes[i].path, 1,
-                         "this is the same process as %s, so its calls count twice",
-                         originals[i]->path);
-    }
-    free(originals);
     if (runs > 1 && has_ranks)
         warnings_add(&profile->warnings, WARNING_SEVERAL_RUNS, "", 1,
                      "the traces are from %zu runs, which are summed; give one run's to find its "
@@ -39,8 +32,8 @@ static void finish_job(struct profile *profile)
                runs == 1 && !check_restarts(processes, count, 0, &profile->warnings));
 }
 
-static struct profile *load(char *const *paths, size_t count, const struct selection *selection,
-                            bool for_timelines)
+struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection,
+                             bool for_timelines)
 {
     struct profile *profile = allocate_zeroed(sizeof *profile);
     profile->processes = allocate_array(count, sizeof *profile->processes);
@@ -74,23 +67,10 @@ static struct profile *load(char *const *paths, size_t count, const struct selec
         timers_narrow(&profile->model.timers, selection);
     }
     slices_make(&profile->slices, &profile->model.wall);
-    if (!profile->model.totals.calls && !selects_all(selection))
-        warnings_add(&profile->warnings, WARNING_NOTHING_SELECTED, profile->processes->path, 1,
-                     "the filters leave no call; a report without them shows the names and times "
-                     "that there are");
+    if (!profile->model.totals.calls)
+        pipeline_warn_of_no_call(&pipeline, profile->processes->path);
     warnings_finish(&profile->warnings);
     return profile;
-}
-
-struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection)
-{
-    return load(paths, count, selection, false);
-}
-
-struct profile *profile_load_for_timelines(char *const *paths, size_t count,
-                                           const struct selection *selection)
-{
-    return load(paths, count, selection, true);
 }
 
 void profile_free(struct profile *profile)

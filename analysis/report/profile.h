@@ -34,11 +34,10 @@ struct profile {
     struct album album;
 };
 
-/* Sums the traces. If one cannot be read, prints why and gives NULL. */
-struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection);
-/* The same, but it keeps what sketches_draw needs. */
-struct profile *profile_load_for_timelines(char *const *paths, size_t count,
-                                           const struct selection *selection);
+/* Sums the traces, keeping what sketches_draw needs if it is `for_timelines`. If one cannot be
+ * read, prints why and gives NULL. */
+struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection,
+                             bool for_timelines);
 void profile_free(struct profile *profile);
 
 /* A step of profile_load. */

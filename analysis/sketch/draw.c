@@ -4,8 +4,8 @@
 #include "analysis/sketch/tracks.h"
 #include "analysis/sketch/tuning.h"
 #include "analysis/study/awaited.h"
+#include "analysis/study/range_work.h"
 #include "analysis/study/tally.h"
-#include "analysis/timeline/backlog.h"
 
 struct drawing {
     struct sketch *sketch;
@@ -44,16 +44,9 @@ static uint32_t look_number(struct drawing *drawing, uint32_t label, uint32_t pl
     return number;
 }
 
-/* As in the split of wall time. */
 static enum ink host_ink(const struct study *study, const struct call *call)
 {
-    if (is_one_time(call))
-        return INK_STARTUP;
-    if (call->kind == KIND_SYNC)
-        return INK_WAITING;
-    if (call->kind == KIND_MEMORY)
-        return call->start_ns < study->phases.steady_from_ns ? INK_STARTUP : INK_ALLOCATION;
-    return is_transfer(study->trace, call) ? INK_TRANSFERS : INK_LAUNCH;
+    return (enum ink)part_of(study, call);
 }
 
 static enum ink gpu_ink(const struct call *call)
@@ -75,17 +68,6 @@ static void describe_call(struct drawing *drawing, struct bar *bar, const struct
         bar->bytes = call->bytes;
 }
 
-static uint64_t awaited_tracks(const struct drawing *drawing, const struct call *waiter)
-{
-    const struct awaited *awaited = &drawing->awaited;
-    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
-    uint64_t tracks = 0;
-    for (uint32_t i = 0; i < awaited->busy_count; i++)
-        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
-            tracks |= UINT64_C(1) << drawing->layout.of_lane[awaited->busy_lanes[i]];
-    return tracks;
-}
-
 static void note_wait(struct drawing *drawing, const struct call *call)
 {
     struct sketch *sketch = drawing->sketch;
@@ -93,12 +75,14 @@ static void note_wait(struct drawing *drawing, const struct call *call)
     awaited_tally(&drawing->awaited, call, &tally);
     if (!map_count(&tally))
         return;
+    uint64_t tracks = 0;
+    for (uint32_t i = 0; i < drawing->awaited.lane_count; i++)
+        tracks |= UINT64_C(1) << drawing->layout.of_lane[drawing->awaited.lanes[i]];
     tally_sort(&tally);
     char *names = tally_text(&tally, WORK_NAMED);
     sketch->waits = make_room(sketch->waits, sketch->wait_count, sizeof *sketch->waits);
     sketch->waits[sketch->wait_count++] =
-        (struct wait){(uint32_t)(call - drawing->trace->calls), text_number(sketch, names),
-                      awaited_tracks(drawing, call)};
+        (struct wait){(uint32_t)(call - drawing->trace->calls), text_number(sketch, names), tracks};
     free(names);
     map_clear(&tally, NULL);
 }
@@ -111,7 +95,7 @@ static struct bar *put(struct drawing *drawing, size_t track, struct stretch str
 
 static void draw_call(struct drawing *drawing, const struct call *call)
 {
-    if (never_returned(call, call->tags))
+    if (never_returned(call))
         return; /* it is among the hang's loose ends */
     uint32_t source = (uint32_t)(call - drawing->trace->calls);
     enum ink ink = host_ink(drawing->study, call);
@@ -130,51 +114,18 @@ static void draw_call(struct drawing *drawing, const struct call *call)
         describe_call(drawing, bar, call, source, gpu_ink(call), GUESSED_GPU);
 }
 
-/* The study has not put a pending call to the filters. */
-static bool is_pending_listed(const struct study *study, const struct call *call)
-{
-    const struct selection *selection = study->selection;
-    const struct label *label = label_at(study->trace, call->label);
-    return (!selection->range || (call->range != NONE && study->selected_ranges[call->range])) &&
-           (selects_name(selection, label->name) || selects_name(selection, label->api) ||
-            selects_name(selection, site_of(study->trace, call->place)));
-}
-
 static void draw_loose_end(struct drawing *drawing, const struct loose_end *end)
 {
     struct call call = *end->call;
     call.tags |= TAG_UNFINISHED;
-    if (end->source >= drawing->trace->call_count && is_pending_listed(drawing->study, &call))
-        call.marks |= LISTED;
-    enum ink ink = end->on_gpu                        ? gpu_ink(&call)
-                   : never_returned(&call, call.tags) ? INK_WAITING
-                                                      : host_ink(drawing->study, &call);
+    enum ink ink = end->on_gpu             ? gpu_ink(&call)
+                   : never_returned(&call) ? INK_WAITING
+                                           : host_ink(drawing->study, &call);
     const struct layout *layout = &drawing->layout;
     size_t track = end->on_gpu ? layout->of_lane[call.lane] : layout->of_thread[call.thread];
     struct bar *bar = put(drawing, track, end->stretch, ink, 0);
     if (bar)
         describe_call(drawing, bar, &call, end->source, ink, 0);
-}
-
-static void widen(struct stretch *stretch, struct stretch more)
-{
-    if (more.to_ns)
-        *stretch =
-            (struct stretch){stretch->to_ns ? least(stretch->from_ns, more.from_ns) : more.from_ns,
-                             most(stretch->to_ns, more.to_ns)};
-}
-
-/* For each range, from its first work to its last; zeroed if it has none. The caller frees it. */
-static struct stretch *ranges_on_gpu(const struct trace *trace)
-{
-    struct stretch *stretches = allocate_array(trace->range_count, sizeof *stretches);
-    EACH_CALL(trace, call)
-        if (call->range != NONE && is_timed_work(call))
-            widen(&stretches[call->range], (struct stretch){call->gpu_start_ns, gpu_end_ns(call)});
-    for (uint32_t i = trace->range_count; i-- > 0;)
-        if (trace->ranges[i].parent != NONE)
-            widen(&stretches[trace->ranges[i].parent], stretches[i]);
-    return stretches;
 }
 
 static void draw_range(struct drawing *drawing, uint32_t index, struct stretch stretch, bool on_gpu)
@@ -197,13 +148,16 @@ static void draw_range(struct drawing *drawing, uint32_t index, struct stretch s
 static void draw_ranges(struct drawing *drawing)
 {
     const struct trace *trace = drawing->trace;
-    struct stretch *on_gpu = ranges_on_gpu(trace);
+    struct range_work *on_gpu = range_work_of(drawing->study, 0);
     for (uint32_t i = 0; i < trace->range_count; i++) {
         const struct range *range = &trace->ranges[i];
         if (range->start_ns != UNMEASURED)
-            draw_range(drawing, i, hang_range_stretch(drawing->hang, range), false);
-        if (on_gpu[i].to_ns)
-            draw_range(drawing, i, on_gpu[i], true);
+            draw_range(
+                drawing, i,
+                (struct stretch){range->start_ns, range_end_ns(range, drawing->hang->until_ns)},
+                false);
+        if (on_gpu[i].is_timed)
+            draw_range(drawing, i, (struct stretch){on_gpu[i].start_ns, on_gpu[i].end_ns}, true);
     }
     free(on_gpu);
 }

@@ -1,7 +1,5 @@
 #include "analysis/sketch/hang.h"
 
-#include "analysis/timeline/backlog.h"
-
 struct stream {
     struct backlog backlog;
     uint32_t source; /* of its first */
@@ -14,49 +12,33 @@ static void add_end(struct hang *hang, struct loose_end end)
     hang->ends[hang->count++] = end;
 }
 
-static void note_call(struct hang *hang, struct stream *stream, const struct call *call,
-                      uint32_t source, unsigned tags)
+struct hang hang_find(const struct study *study, const struct process *process)
 {
-    bool is_stuck = never_returned(call, tags);
-    struct stretch stretch = {call->start_ns, is_stuck ? hang->extras->end_ns : return_ns(call)};
-    if (is_stuck || (tags & TAG_PENDING))
-        add_end(hang, (struct loose_end){call, source, stretch, false});
-    backlog_note(&stream->backlog, call, tags, true);
-    if (stream->backlog.first == call)
-        stream->source = source;
-}
-
-struct hang hang_find(const struct trace *trace, const struct extras *extras)
-{
-    struct hang hang = {.extras = extras};
+    const struct trace *trace = study->trace;
+    bool shows_pending = !process->complete && !study->timeless;
+    struct hang hang = {.until_ns = shows_pending ? trace->open_until_ns : study->phases.end_ns};
     struct stream *streams = allocate_array(trace->lanes.count, sizeof *streams);
-    const struct call *pending = map_first(&extras->pending);
-    for (uint32_t i = trace->first_started, added = trace->call_count;
-         pending || i < trace->call_count;) {
-        if (pending && (i == trace->call_count || pending->start_ns < trace->calls[i].start_ns)) {
-            note_call(&hang, &streams[pending->lane], pending, added++,
-                      pending->tags | TAG_PENDING);
-            pending = map_next(pending);
-        } else {
-            const struct call *call = &trace->calls[i];
-            note_call(&hang, &streams[call->lane], call, i++, call->tags);
-        }
+    struct call_cursor cursor = {0};
+    uint32_t added = trace->call_count;
+    for (const struct call *call; (call = next_call_or_pending(trace, &cursor));) {
+        bool is_pending = call->marks & PENDING;
+        if (is_pending && !shows_pending)
+            continue;
+        uint32_t source = is_pending ? added++ : (uint32_t)(call - trace->calls);
+        struct stretch stretch = {call->start_ns, call_end_ns(call, hang.until_ns)};
+        if (is_pending || never_returned(call))
+            add_end(&hang, (struct loose_end){call, source, stretch, false});
+        backlog_note(&streams[call->lane].backlog, call, true);
+        if (streams[call->lane].backlog.first == call)
+            streams[call->lane].source = source;
     }
     for (const struct stream *each = streams; each < streams + trace->lanes.count; each++) {
-        struct stretch stretch = {each->backlog.from_ns, extras->end_ns};
+        struct stretch stretch = {each->backlog.from_ns, hang.until_ns};
         if (each->backlog.first)
             add_end(&hang, (struct loose_end){each->backlog.first, each->source, stretch, true});
     }
     free(streams);
     return hang;
-}
-
-struct stretch hang_range_stretch(const struct hang *hang, const struct range *range)
-{
-    const struct extras *extras = hang->extras;
-    bool is_open = extras->range_row_count && (extras_of_range(extras, range)->tags & TAG_PENDING);
-    return (struct stretch){range->start_ns,
-                            most(range->start_ns + range->host_ns, is_open ? extras->end_ns : 0)};
 }
 
 void hang_release(struct hang *hang)

@@ -3,7 +3,8 @@
 #define SYNCPROF_SKETCH_HANG_H
 
 #include "analysis/sketch/moment.h"
-#include "analysis/timeline/extras.h"
+#include "analysis/study/backlog.h"
+#include "analysis/trace/process.h"
 
 struct hang {
     /* Each call that never returned or has only a pending row, and each stream's oldest work that
@@ -15,12 +16,10 @@ struct hang {
         bool on_gpu;
     } * ends;
     size_t count;
-    const struct extras *extras;
+    int64_t until_ns;
 };
 
-struct hang hang_find(const struct trace *trace, const struct extras *extras);
-/* On the host. A range that was never closed lasts as long as the hang. */
-struct stretch hang_range_stretch(const struct hang *hang, const struct range *range);
+struct hang hang_find(const struct study *study, const struct process *process);
 void hang_release(struct hang *hang);
 
 #endif

@@ -92,20 +92,19 @@ static void fit(const struct order *order, const struct study *study, const stru
     }
 }
 
-static void draw_to_fit(void *context, struct study *study, const struct extras *extras)
+static void draw_to_fit(void *context, const struct process *process, struct study *study)
 {
     const struct order *order = context;
     struct sketch *sketch = order->sketch;
+    struct hang hang = hang_find(study, process);
     sketch->extent = extent_of(study);
-    extend_to(&sketch->extent, study, extras->end_ns);
+    extend_to(&sketch->extent, study, hang.until_ns);
     sketch->steady = (struct stretch){study->phases.steady_from_ns, study->phases.steady_to_ns};
     sketch->moments = allocate_array(sketch->cue_count, sizeof *sketch->moments);
     for (size_t i = 0; i < sketch->cue_count; i++)
         sketch->moments[i] = moment_find(study, &sketch->cues[i]);
-    if (sketch->extent.to_ns <= sketch->extent.from_ns)
-        return;
-    struct hang hang = hang_find(study->trace, extras);
-    fit(order, study, &hang);
+    if (sketch->extent.to_ns > sketch->extent.from_ns)
+        fit(order, study, &hang);
     hang_release(&hang);
 }
 

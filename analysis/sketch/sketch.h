@@ -1,13 +1,13 @@
 /* One process's timeline, in a bounded size. Around each moment, and wherever something is long,
  * it is drawn as a bar of its own. If there is no room for the rest, that is summed into blocks.
  *
- *     trace_cache.c  gets the trace back
- *     moment.c    finds the moments
- *     hang.c      finds what never ended
- *     tracks.c    gives each thread, stream and range a row
- *     pen.c       chooses between a bar and a block
- *     draw.c      puts each call, range and clock read to the pen
- *     sketch.c    tries those with less and less detail, until the result fits
+ *     trace_cache.c   gets the trace back
+ *     moment.c        finds the moments
+ *     hang.c          finds what never ended
+ *     tracks.c        gives each thread, stream and range a row
+ *     pen.c           chooses between a bar and a block
+ *     draw.c          puts each call, range and clock read to the pen
+ *     sketch.c        tries those with less and less detail, until the result fits
  */
 #ifndef SYNCPROF_SKETCH_SKETCH_H
 #define SYNCPROF_SKETCH_SKETCH_H
@@ -17,11 +17,11 @@
 
 /* What a bar is. Those that can share a track are neighbours. */
 enum ink {
-    INK_STARTUP,
-    INK_LAUNCH,
-    INK_TRANSFERS,
-    INK_ALLOCATION,
-    INK_WAITING,
+    INK_STARTUP = PART_STARTUP,
+    INK_LAUNCH = PART_LAUNCH,
+    INK_TRANSFERS = PART_TRANSFERS,
+    INK_ALLOCATION = PART_ALLOCATION,
+    INK_WAITING = PART_WAITING,
     INK_KERNEL,
     INK_COPY,
     INK_OTHER,

@@ -2,7 +2,6 @@
 
 #include "analysis/audit/warnings.h"
 #include "analysis/input/stream.h"
-#include "analysis/job/pipeline.h"
 
 struct held {
     struct trace trace;
@@ -12,7 +11,7 @@ struct held {
 void trace_cache_offer(struct trace_cache *cache, const struct process *process,
                        struct study *study, bool is_last)
 {
-    if ((!is_last || !process->complete) && input_can_be_read_again(process->path))
+    if (!is_last && input_can_be_read_again(process->path))
         return;
     struct held *held = map_add(&cache->held, &process, sizeof(struct process *), sizeof *held);
     *held = (struct held){*study->trace, *study};
@@ -23,14 +22,9 @@ void trace_cache_offer(struct trace_cache *cache, const struct process *process,
     *study = (struct study){.trace = study->trace};
 }
 
-static struct held *held_for(const struct trace_cache *cache, const struct process *process)
-{
-    return map_find(&cache->held, &process, sizeof(struct process *));
-}
-
 bool trace_cache_holds(const struct trace_cache *cache, const struct process *process)
 {
-    return held_for(cache, process);
+    return map_find(&cache->held, &process, sizeof(struct process *));
 }
 
 static void release_held(void *record)
@@ -40,38 +34,13 @@ static void release_held(void *record)
     trace_release(&held->trace);
 }
 
-/* One trace on its second way through a pipeline. */
-struct loan {
-    study_user *use;
-    void *context;
-    bool needs_pending;
-    struct extras extras;
-};
-
-static bool see_row(void *context, const struct row *row, struct loader *loader,
-                    struct problem *problem)
-{
-    return extras_add(&((struct loan *)context)->extras, row, loader, problem);
-}
-
-static void take_trace(void *context, const struct process *process, struct study *study)
-{
-    struct loan *loan = context;
-    if (loan->needs_pending && is_drawable(process)) {
-        extras_finish(&loan->extras, process, study->trace);
-        loan->use(loan->context, study, &loan->extras);
-    } else {
-        loan->use(loan->context, study, &(struct extras){.end_ns = study->phases.end_ns});
-    }
-}
-
 bool trace_cache_use(struct trace_cache *cache, const struct process *process,
-                     const struct selection *selection, study_user *use, void *context)
+                     const struct selection *selection, study_taker *use, void *context)
 {
-    struct held *held = held_for(cache, process);
+    struct held *held = map_find(&cache->held, &process, sizeof(struct process *));
     if (held) {
         held->study.selection = selection;
-        use(context, &held->study, &(struct extras){.end_ns = held->study.phases.end_ns});
+        use(context, process, &held->study);
         release_held(held);
         map_remove(&cache->held, held);
         return true;
@@ -80,15 +49,12 @@ bool trace_cache_use(struct trace_cache *cache, const struct process *process,
     struct totals unused = {0};
     struct process again;
     process_init(&again, process->path);
-    struct loan loan = {use, context, .needs_pending = !process->complete};
     struct pipeline pipeline = {.selection = selection,
                                 .warnings = &repeated,
                                 .totals = &unused,
-                                .take = take_trace,
-                                .see_row = loan.needs_pending ? see_row : NULL,
-                                .context = &loan};
+                                .take = use,
+                                .context = context};
     bool read = pipeline_run(&pipeline, &again);
-    extras_release(&loan.extras);
     warnings_release(&repeated);
     process_release(&again);
     return read;

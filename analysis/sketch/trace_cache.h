@@ -3,9 +3,7 @@
 #ifndef SYNCPROF_SKETCH_TRACE_CACHE_H
 #define SYNCPROF_SKETCH_TRACE_CACHE_H
 
-#include "analysis/study/study.h"
-#include "analysis/timeline/extras.h"
-#include "analysis/trace/process.h"
+#include "analysis/job/pipeline.h"
 
 /* Zeroed, it is empty. */
 struct trace_cache {
@@ -13,18 +11,14 @@ struct trace_cache {
 };
 
 /* The last thing to do with a study. If it came from a pipe, or if no trace will be read after it,
- * the cache takes its memory over and leaves it empty. But a file that was cut short is always read
- * again, for its pending rows, which a study lacks. */
+ * the cache takes its memory over and leaves it empty. */
 void trace_cache_offer(struct trace_cache *cache, const struct process *process,
                        struct study *study, bool is_last);
-
-/* The extras have only their `end_ns`, unless the trace was read again for its pending rows. */
-typedef void study_user(void *context, struct study *study, const struct extras *extras);
 
 /* Calls `use` with the study of that process, which can be done once. If its trace can no longer be
  * read, prints why and gives false. */
 bool trace_cache_use(struct trace_cache *cache, const struct process *process,
-                     const struct selection *selection, study_user *use, void *context);
+                     const struct selection *selection, study_taker *use, void *context);
 bool trace_cache_holds(const struct trace_cache *cache, const struct process *process);
 void trace_cache_release(struct trace_cache *cache);
 

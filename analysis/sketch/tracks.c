@@ -1,6 +1,7 @@
 #include "analysis/sketch/tracks.h"
 
 #include "analysis/sketch/tuning.h"
+#include "analysis/support/levels.h"
 #include "analysis/support/units.h"
 
 _Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
@@ -16,19 +17,17 @@ static uint8_t add_track(struct sketch *sketch, enum track_kind kind, char *name
 /* Each goes below its parent, on the first row that is free by then. */
 static uint8_t place_ranges(uint8_t *rows, const struct trace *trace)
 {
-    int64_t free_from_ns[MOST_RANGE_TRACKS] = {0};
-    int64_t used = 0;
+    struct levels levels = {0};
     for (uint32_t i = 0; i < trace->range_count; i++) {
         const struct range *range = &trace->ranges[i];
-        int64_t row =
-            range->parent == NONE ? 0 : least(rows[range->parent] + 1, MOST_RANGE_TRACKS - 1);
-        while (row < MOST_RANGE_TRACKS - 1 && free_from_ns[row] > range->start_ns)
-            row++;
-        free_from_ns[row] = range->start_ns + range->host_ns;
-        rows[i] = (uint8_t)row;
-        used = most(used, row + 1);
+        size_t row = levels_first_free(
+            &levels, range->parent == NONE ? 0 : rows[range->parent] + 1U, range->start_ns);
+        rows[i] = (uint8_t)least((int64_t)row, MOST_RANGE_TRACKS - 1);
+        levels_occupy(&levels, rows[i], range->start_ns + range->host_ns);
     }
-    return (uint8_t)used;
+    uint8_t used = (uint8_t)levels.count;
+    levels_clear(&levels);
+    return used;
 }
 
 static char *name_thread(const struct trace *trace, uint32_t thread)
@@ -36,22 +35,10 @@ static char *name_thread(const struct trace *trace, uint32_t thread)
     return trace->threads.count > 1 ? format_text("Host thread %u", thread + 1) : copy_text("Host");
 }
 
-/* The trace numbers its devices in the order in which it met them, under their CUDA ordinals. */
-static int64_t device_ordinal(const struct trace *trace, uint32_t device)
-{
-    const void *entry = map_first(&trace->devices.map);
-    while (device--)
-        entry = map_next(entry);
-    for (int64_t ordinal = 0; ordinal < MOST_DEVICES; ordinal++)
-        if (map_has_key(entry, &ordinal, sizeof ordinal))
-            return ordinal;
-    return UNMEASURED;
-}
-
 static char *name_stream(const struct trace *trace, uint32_t index)
 {
     const struct lane *lane = lane_at(trace, index);
-    int64_t ordinal = device_ordinal(trace, lane->device);
+    int64_t ordinal = device_of(trace, index);
     char *name = copy_text("GPU");
     if (trace->devices.count > 1 || ordinal != 0)
         append_text(&name, " %s", units_count(ordinal).text);

@@ -6,8 +6,6 @@
 #define MOST_THREAD_TRACKS 6
 #define MOST_STREAM_TRACKS 12
 #define MOST_RANGE_TRACKS 5
-/* A track's GPU is named by trying ordinals up to this, which is far more than any host has. */
-#define MOST_DEVICES 1024
 /* Of the work that a call waited for, so many names still fit a line or two of its details. */
 #define WORK_NAMED 3
 

@@ -10,6 +10,7 @@ void awaited_start(struct awaited *awaited, const struct trace *trace)
         .seen_to = trace->calls + trace->first_started,
         .oldest = allocate_array(trace->lanes.count, sizeof(uint32_t)),
         .busy_lanes = allocate_array(trace->lanes.count, sizeof(uint32_t)),
+        .lanes = allocate_array(trace->lanes.count, sizeof(uint32_t)),
         .record_lanes = allocate_array(trace->record_count, sizeof(uint32_t)),
     };
     memset(awaited->oldest, 0xFF, trace->lanes.count * sizeof(uint32_t));
@@ -42,9 +43,14 @@ static void catch_up(struct awaited *awaited, const struct call *waiter)
     }
 }
 
-/* Gives how much of the wait the lane explains. `tally` may be NULL. */
-static int64_t tally_lane(const struct awaited *awaited, uint32_t lane, const struct call *waiter,
-                          struct map *tally)
+static int64_t miss_ns(const struct call *work, const struct call *waiter)
+{
+    return llabs(gpu_end_ns(work) - waiter->start_ns - waited_ns(waiter));
+}
+
+/* Gives how much of the wait the lane explains. `tally` and `ender` may be NULL. */
+static int64_t walk_lane(const struct awaited *awaited, uint32_t lane, const struct call *waiter,
+                         struct map *tally, const struct call **ender)
 {
     const struct trace *trace = awaited->trace;
     int64_t until_ns = waiter->start_ns + waited_ns(waiter), explained_ns = 0;
@@ -61,27 +67,23 @@ static int64_t tally_lane(const struct awaited *awaited, uint32_t lane, const st
             least(gpu_end_ns(call), until_ns) - most(call->gpu_start_ns, waiter->start_ns);
         if (time_ns > 0 && tally)
             tally_add(tally, label_title(label_at(trace, call->label)), time_ns);
+        if (ender && (!*ender || miss_ns(call, waiter) < miss_ns(*ender, waiter)))
+            *ender = call;
         explained_ns += up_to(time_ns, until_ns - explained_ns);
     }
     return explained_ns;
 }
 
-struct awaited_scope awaited_scope_of(const struct awaited *awaited, const struct call *waiter)
+/* The call's lane, or that in which its event was recorded. */
+static uint32_t own_lane(const struct awaited *awaited, const struct call *waiter)
 {
     bool for_event = waiter->kind == KIND_SYNC && waiter->record != NONE;
-    uint32_t own = for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
-    /* If its own stream was mostly idle, that was itself waiting for others. */
-    bool own_only =
-        lane_at(awaited->trace, own)->stream != UNMEASURED && awaited->busy_count > 1 &&
-        reaches(tally_lane(awaited, own, waiter, NULL), BOUND_PERCENT, waited_ns(waiter));
-    return (struct awaited_scope){own, own_only};
+    return for_event ? awaited->record_lanes[waiter->record] : waiter->lane;
 }
 
-bool awaited_in_scope(const struct awaited *awaited, struct awaited_scope scope, uint32_t lane)
+static bool share_device(const struct trace *trace, uint32_t lane, uint32_t other)
 {
-    const struct trace *trace = awaited->trace;
-    return scope.own_only ? lane == scope.own
-                          : lane_at(trace, lane)->device == lane_at(trace, scope.own)->device;
+    return lane_at(trace, lane)->device == lane_at(trace, other)->device;
 }
 
 void awaited_tally(struct awaited *awaited, const struct call *waiter, struct map *tally)
@@ -89,10 +91,31 @@ void awaited_tally(struct awaited *awaited, const struct call *waiter, struct ma
     if (waiter < awaited->seen_to || waited_ns(waiter) == 0)
         return;
     catch_up(awaited, waiter);
-    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
+    uint32_t own = own_lane(awaited, waiter);
+    /* If its own stream was mostly idle, that was itself waiting for others. */
+    bool own_only =
+        lane_at(awaited->trace, own)->stream != UNMEASURED && awaited->busy_count > 1 &&
+        reaches(walk_lane(awaited, own, waiter, NULL, NULL), BOUND_PERCENT, waited_ns(waiter));
+    awaited->lane_count = 0;
+    for (uint32_t i = 0; i < awaited->busy_count; i++) {
+        uint32_t lane = awaited->busy_lanes[i];
+        if (own_only ? lane == own : share_device(awaited->trace, lane, own))
+            walk_lane(awaited, awaited->lanes[awaited->lane_count++] = lane, waiter, tally, NULL);
+    }
+}
+
+const struct call *awaited_ender(const struct awaited *awaited, const struct call *waiter)
+{
+    uint32_t own = own_lane(awaited, waiter);
+    const struct call *ender = NULL;
+    walk_lane(awaited, own, waiter, NULL, &ender);
+    if (ender && miss_ns(ender, waiter) <= SAME_MOMENT_NS)
+        return ender;
+    /* Its own lane can take most of a wait, and yet another end it. */
     for (uint32_t i = 0; i < awaited->busy_count; i++)
-        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
-            tally_lane(awaited, awaited->busy_lanes[i], waiter, tally);
+        if (share_device(awaited->trace, awaited->busy_lanes[i], own))
+            walk_lane(awaited, awaited->busy_lanes[i], waiter, NULL, &ender);
+    return ender;
 }
 
 void awaited_release(struct awaited *awaited)
@@ -100,4 +123,5 @@ void awaited_release(struct awaited *awaited)
     free(awaited->oldest);
     free(awaited->busy_lanes);
     free(awaited->record_lanes);
+    free(awaited->lanes);
 }

@@ -12,22 +12,16 @@ struct awaited {
     uint32_t *busy_lanes; /* those that have one */
     uint32_t busy_count;
     uint32_t *record_lanes;
+    uint32_t *lanes, lane_count; /* those that the last wait was for */
 };
 
 void awaited_start(struct awaited *awaited, const struct trace *trace);
 /* Adds to a tally. Calls must be given in order. */
 void awaited_tally(struct awaited *awaited, const struct call *waiter, struct map *tally);
 
-/* Which lanes a wait was for: its own alone, or else all those of that one's device. */
-struct awaited_scope {
-    uint32_t own; /* the call's lane, or that in which its event was recorded */
-    bool own_only;
-};
-
-/* Of the call that was last given to awaited_tally. */
-struct awaited_scope awaited_scope_of(const struct awaited *awaited, const struct call *waiter);
-bool awaited_in_scope(const struct awaited *awaited, struct awaited_scope scope, uint32_t lane);
-
+/* Of the call that was last given to awaited_tally, if it waited: the work that ended closest to
+ * the wait's end. NULL if none was running. */
+const struct call *awaited_ender(const struct awaited *awaited, const struct call *waiter);
 void awaited_release(struct awaited *awaited);
 
 #endif

@@ -4,51 +4,62 @@
 
 #include "analysis/study/study.h"
 
+/* Each is moved on from the last, so it holds the state of a walk too. */
 struct gap {
+    const struct call *previous, *call;
     int64_t from_ns, to_ns;
     int64_t profiler_ns; /* the part that was ours */
     int64_t host_ns;     /* the rest */
-    const struct call *previous;
-    bool follows_pause; /* in the recording; it then begins where the window opened */
-};
+    bool follows_pause;  /* in the recording; it then begins where the window opened */
 
-/* Give it every call in order. */
-struct gap_walk {
-    const struct spans *recorded; /* NULL if the whole run was */
+    const struct spans *recorded; /* NULL to take the whole run as recorded */
+    const struct call *last;      /* to return, so far */
     int64_t frontier_ns, owed_ns;
-    const struct call *last;
 };
 
-static inline struct gap_walk gap_walk_in(const struct study *study)
+static inline struct gap gaps_of(const struct study *study)
 {
-    return (struct gap_walk){.recorded = has_windows(study->windows) ? &study->recorded : NULL};
+    return (struct gap){.recorded = has_windows(study->windows) ? &study->recorded : NULL};
 }
 
 /* A row does not say how much of self_ns came before the call, so the first gap with room has it.
  */
-static inline struct gap gap_before(struct gap_walk *walk, const struct call *call)
+static inline void gap_move_to(struct gap *gap, const struct call *call)
 {
-    struct gap gap = {.from_ns = walk->frontier_ns,
-                      .to_ns = most(walk->frontier_ns, call->start_ns),
-                      .previous = walk->last};
-    if (walk->recorded)
-        gap.from_ns = most(gap.from_ns, spans_start_at(walk->recorded, call->start_ns));
-    gap.follows_pause = gap.from_ns > walk->frontier_ns;
+    gap->previous = gap->last;
+    gap->call = call;
+    gap->from_ns = gap->frontier_ns;
+    gap->to_ns = most(gap->frontier_ns, call->start_ns);
+    if (gap->recorded)
+        gap->from_ns = most(gap->from_ns, spans_start_at(gap->recorded, call->start_ns));
+    gap->follows_pause = gap->from_ns > gap->frontier_ns;
     int64_t self_ns = or_zero(call->self_ns);
-    gap.profiler_ns = least(gap.to_ns - gap.from_ns, walk->owed_ns + self_ns);
-    gap.host_ns = gap.to_ns - gap.from_ns - gap.profiler_ns;
-    walk->owed_ns = least(self_ns, walk->owed_ns + self_ns - gap.profiler_ns);
-    if (return_ns(call) >= walk->frontier_ns) {
-        walk->frontier_ns = return_ns(call);
-        walk->last = call;
+    gap->profiler_ns = least(gap->to_ns - gap->from_ns, gap->owed_ns + self_ns);
+    gap->host_ns = gap->to_ns - gap->from_ns - gap->profiler_ns;
+    gap->owed_ns = least(self_ns, gap->owed_ns + self_ns - gap->profiler_ns);
+    if (return_ns(call) >= gap->frontier_ns) {
+        gap->frontier_ns = return_ns(call);
+        gap->last = call;
     }
-    return gap;
 }
 
-/* After warm-up, that is a library preparing one line's kernels, or a compiler at work. */
-static inline bool gap_is_startup(const struct study *study, const struct gap *gap,
-                                  const struct call *call)
+static inline bool gap_advance(struct gap *gap, const struct trace *trace)
 {
+    const struct call *call = gap->call ? gap->call + 1 : trace->calls + trace->first_started;
+    if (call >= trace->calls + trace->call_count)
+        return false;
+    gap_move_to(gap, call);
+    return true;
+}
+
+/* Loops over the gap before each call that has a start, in order. */
+#define EACH_GAP(study, name)                                                                      \
+    for (struct gap name = gaps_of(study); gap_advance(&(name), (study)->trace);)
+
+/* After warm-up, that is a library preparing one line's kernels, or a compiler at work. */
+static inline bool gap_is_startup(const struct study *study, const struct gap *gap)
+{
+    const struct call *call = gap->call;
     if (gap->to_ns <= study->phases.steady_from_ns || gap->from_ns >= study->phases.steady_to_ns)
         return true;
     return is_real_setup(call) && gap->previous &&
@@ -57,18 +68,18 @@ static inline bool gap_is_startup(const struct study *study, const struct gap *g
 }
 
 /* The host code in a gap, as far as it is part of what is selected of the steady state. */
-static inline int64_t steady_host_ns(const struct study *study, const struct gap *gap,
-                                     const struct call *call)
+static inline int64_t steady_host_ns(const struct study *study, const struct gap *gap)
 {
-    if (!gap->host_ns || gap_is_startup(study, gap, call))
+    if (!gap->host_ns || gap_is_startup(study, gap))
         return 0;
     return spans_within(&study->window, most(gap->from_ns, study->phases.steady_from_ns),
                         least(gap->from_ns + gap->host_ns, study->phases.steady_to_ns));
 }
 
-static inline bool is_dispatch(const struct trace *trace, int64_t host_ns, const struct call *call)
+/* Whether that much host time in the gap is only the cost of making its call. */
+static inline bool is_dispatch(const struct trace *trace, const struct gap *gap, int64_t host_ns)
 {
-    bool native = !trace->python || place_at(trace, call->place)->native;
+    bool native = !trace->python || place_at(trace, gap->call->place)->native;
     return host_ns < (native ? NATIVE_DISPATCH_NS : PYTHON_DISPATCH_NS);
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/study/study.h"
+#include "analysis/study/range_work.h"
 
 #include <fnmatch.h>
 
@@ -91,15 +91,15 @@ static void select_ranges(struct study *study)
 }
 
 /* With no GPU times, work is known to have ended only once it has been waited for. */
-static void extend_to_next_waits(const struct trace *trace, int64_t *ends_ns)
+static void extend_to_next_waits(const struct trace *trace, struct range_work *works)
 {
     int64_t waited_to_ns = 0;
     for (uint32_t i = trace->call_count; i-- > trace->first_started;) {
         const struct call *call = &trace->calls[i];
         if (is_synchronize(call) || is_named_synchronous(trace, call))
             waited_to_ns = return_ns(call);
-        if (call->range != NONE && is_work(call))
-            ends_ns[call->range] = most(ends_ns[call->range], waited_to_ns);
+        if (is_work(call))
+            range_work_add(works, trace, call, waited_to_ns, waited_to_ns);
     }
 }
 
@@ -107,22 +107,20 @@ static void extend_to_next_waits(const struct trace *trace, int64_t *ends_ns)
 static struct spans time_of_selected_ranges(const struct study *study)
 {
     const struct trace *trace = study->trace;
-    int64_t *ends_ns = allocate_array(trace->range_count, sizeof *ends_ns);
+    struct range_work *works = allocate_array(trace->range_count, sizeof *works);
     EACH_CALL(trace, call)
-        if (call->range != NONE && is_on_gpu(call))
-            ends_ns[call->range] = most(ends_ns[call->range], gpu_end_ns(call));
+        if (is_on_gpu(call)) /* which takes in host functions */
+            range_work_add(works, trace, call, call->gpu_start_ns, gpu_end_ns(call));
     if (!study->gpu_timed && study->selection->whole_occurrences)
-        extend_to_next_waits(trace, ends_ns);
-    for (uint32_t i = trace->range_count; i-- > 0;)
-        if (trace->ranges[i].parent != NONE)
-            ends_ns[trace->ranges[i].parent] = most(ends_ns[trace->ranges[i].parent], ends_ns[i]);
+        extend_to_next_waits(trace, works);
     struct spans spans = {0};
     for (uint32_t i = 0; i < trace->range_count; i++) {
         const struct range *range = &trace->ranges[i];
         if (study->selected_ranges[i])
-            spans_add(&spans, range->start_ns, most(range->start_ns + range->host_ns, ends_ns[i]));
+            spans_add(&spans, range->start_ns,
+                      most(range->start_ns + range->host_ns, works[i].end_ns));
     }
-    free(ends_ns);
+    free(works);
     return spans;
 }
 
@@ -137,9 +135,12 @@ static void mark_calls(struct study *study, int64_t from_ns, int64_t to_ns)
         places[i] = place_at(trace, i)->cell &&
                     fnmatch(pattern, place_at(trace, i)->source.label, FNM_CASEFOLD) == 0;
 
-    for (struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
-        bool in_time =
-            !selects_by_time(selection) || (call->start_ns >= from_ns && call->start_ns < to_ns);
+    for (uint32_t i = 0; i < trace->call_count + trace->pending_count; i++) {
+        struct call *call =
+            i < trace->call_count ? &trace->calls[i] : &trace->pending[i - trace->call_count].call;
+        /* A pending one lasts into any later time. */
+        bool in_time = !selects_by_time(selection) || (call->marks & PENDING) ||
+                       (call->start_ns >= from_ns && call->start_ns < to_ns);
         bool in_range =
             !selection->range || (call->range != NONE && study->selected_ranges[call->range]);
         if (in_time && in_range)

@@ -44,7 +44,7 @@ static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, 
     paint(painter, PART_STARTUP, to_ns);
 }
 
-static enum part part_of(const struct study *study, const struct call *call)
+enum part part_of(const struct study *study, const struct call *call)
 {
     if (is_one_time(call))
         return PART_STARTUP;
@@ -59,13 +59,13 @@ static enum part part_of(const struct study *study, const struct call *call)
 static void paint_run(struct painter *painter)
 {
     struct study *study = painter->study;
-    struct gap_walk walk = {0}; /* through the pauses too, which `paint` leaves out */
+    struct gap gap = {0}; /* through the pauses too, which `paint` leaves out */
     EACH_CALL(study->trace, call) {
         paint_calls(painter, call->start_ns);
-        struct gap gap = gap_before(&walk, call);
+        gap_move_to(&gap, call);
         if (gap.to_ns > gap.from_ns) {
-            paint_host(painter, gap.from_ns + gap.host_ns, gap_is_startup(study, &gap, call),
-                       !is_dispatch(study->trace, gap.host_ns, call));
+            paint_host(painter, gap.from_ns + gap.host_ns, gap_is_startup(study, &gap),
+                       !is_dispatch(study->trace, &gap, gap.host_ns));
             paint(painter, PART_PROFILER, gap.to_ns);
         }
 
@@ -79,7 +79,7 @@ static void paint_run(struct painter *painter)
                 least(call->start_ns + unblocked_ns(call), study->phases.steady_to_ns));
     }
     paint_calls(painter, study->phases.end_ns);
-    paint(painter, PART_PROFILER, painter->now_ns + walk.owed_ns);
+    paint(painter, PART_PROFILER, painter->now_ns + gap.owed_ns);
     if (study->wall.hang)
         paint(painter, PART_WAITING, study->phases.end_ns);
     paint_host(painter, study->phases.end_ns, false, true);

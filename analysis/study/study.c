@@ -17,20 +17,46 @@ static void order_gpu_work(struct study *study)
     }
 }
 
-void study_begin(struct study *study, int64_t end_ns, bool timeless)
+/* Until a window's first work starts, only work from before it can make a call wait or that work
+ * queue. */
+static struct spans inherited_work(const struct spans *recorded, const struct trace *trace,
+                                   bool all_is_timed)
+{
+    struct spans busy = {0}, unexplained = {0};
+    int64_t settled_until_ns = 0;
+    EACH_CALL(trace, call) {
+        int64_t opened_ns = spans_start_at(recorded, call->start_ns);
+        /* On another stream, it shows only as a wait that the preload could not explain. */
+        if (all_is_timed && (call->marks & GUESSED_WAIT) && call->kind == KIND_SYNC)
+            spans_add(&unexplained, call->start_ns, call->start_ns + waited_ns(call));
+        if (call->start_ns < settled_until_ns || !opened_ns)
+            continue;
+        if (waited_ns(call) > UNEXPLAINED_DELAY_NS)
+            spans_add(&busy, opened_ns, call->start_ns + waited_ns(call));
+        if (is_timed_work(call) && call->gpu_start_ns - return_ns(call) > UNEXPLAINED_DELAY_NS)
+            spans_add(&busy, opened_ns, call->gpu_start_ns);
+        if (is_work(call))
+            settled_until_ns = spans_end_at(recorded, call->start_ns);
+    }
+    spans_merge(&busy, &unexplained);
+    spans_clear(&unexplained);
+    return busy;
+}
+
+void study_begin(struct study *study, int64_t end_ns)
 {
     struct trace *trace = study->trace;
-    if (timeless) {
+    if (study->timeless) {
         trace->first_started = trace->call_count;
         trace->read_count = trace->record_count = 0;
     }
-    study->phases.end_ns = timeless ? 0 : or_zero(end_ns);
+    study->phases.end_ns = study->timeless ? 0 : or_zero(end_ns);
     estimate_untimed(study);
     order_gpu_work(study);
     study->recorded = windows_spans(study->windows, trace, study->phases.end_ns, false);
     if (has_windows(study->windows))
-        study->inherited_work = windows_inherited_work(&study->recorded, trace,
-                                                       study->gpu_timed && !study->gpu_estimated);
+        study->inherited_work =
+            inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
     find_phases(study);
     select_calls(study);

@@ -25,6 +25,7 @@ struct study {
     bool *selected_ranges;
     bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
     int64_t occurrences; /* of the selected range, but for those inside another */
+    bool timeless;       /* the times are beyond belief, so the calls are only selected */
     bool gpu_timed;      /* some work was, or there was none */
     bool gpu_estimated;  /* some was not, and is guessed from the rest */
 
@@ -32,13 +33,12 @@ struct study {
     size_t gpu_order_count;
     struct spans recorded;       /* the whole run, unless it had windows */
     struct spans window;         /* what the filters leave of that, and of its GPU work */
-    struct spans inherited_work; /* see windows_inherited_work; it is part of `gpu_busy` */
+    struct spans inherited_work; /* from before a window; it is part of `gpu_busy` */
     struct spans gpu_busy, blocked, startup;
     struct wall wall;
 };
 
-/* With `timeless`, the times are beyond belief, and the calls are only selected. */
-void study_begin(struct study *study, int64_t end_ns, bool timeless);
+void study_begin(struct study *study, int64_t end_ns);
 void study_release(struct study *study);
 
 /* The steps of study_begin, each in a file of its own. */
@@ -46,6 +46,9 @@ void estimate_untimed(struct study *study);
 void find_phases(struct study *study);
 void select_calls(struct study *study);
 void split_wall_time(struct study *study);
+
+/* Where the split puts a call, but for its wait. */
+enum part part_of(const struct study *study, const struct call *call);
 
 static inline bool is_one_time(const struct call *call)
 {
@@ -66,6 +69,14 @@ static inline bool is_in_window(const struct study *study, int64_t time_ns)
 static inline bool is_recorded_between(const struct study *study, int64_t from_ns, int64_t to_ns)
 {
     return !has_windows(study->windows) || spans_end_at(&study->recorded, from_ns) >= to_ns;
+}
+
+/* Of a range, as far as the filters of time leave it. */
+static inline int64_t selected_host_ns(const struct study *study, const struct range *range)
+{
+    return selects_by_time(study->selection)
+               ? spans_within(&study->window, range->start_ns, range->start_ns + range->host_ns)
+               : range->host_ns;
 }
 
 static inline bool is_in_steady_state(const struct study *study, int64_t time_ns)

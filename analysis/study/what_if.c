@@ -27,18 +27,17 @@ static int64_t lead_of(struct moment moment)
     return moment.was_ns - moment.now_ns;
 }
 
-static int64_t dropped_host_ns(struct simulation *simulation, const struct call *call,
-                               enum edit edit, const struct gap *gap)
+static int64_t dropped_host_ns(struct simulation *simulation, enum edit edit, const struct gap *gap)
 {
     const struct study *study = simulation->study;
     if (edit == SKIP_GAP)
         return gap->host_ns;
     if (edit == WARM)
-        return gap_is_startup(study, gap, call) ? gap->host_ns : 0;
+        return gap_is_startup(study, gap) ? gap->host_ns : 0;
     if (edit != REMOVE && edit != GRAPH && edit != BATCH)
         return 0;
     simulation->profiler_ns += gap->profiler_ns;
-    bool dispatch = is_dispatch(study->trace, gap->host_ns, call);
+    bool dispatch = is_dispatch(study->trace, gap, gap->host_ns);
     return gap->profiler_ns + (dispatch ? gap->host_ns : 0);
 }
 
@@ -52,10 +51,10 @@ static struct moment begin_call(struct simulation *simulation, const struct call
     if (call->start_ns >= simulation->frontier.was_ns) {
         simulation->overlap_from_ns = call->start_ns;
         simulation->lead_ns =
-            lead_of(simulation->frontier) + dropped_host_ns(simulation, call, edit, &gap);
+            lead_of(simulation->frontier) + dropped_host_ns(simulation, edit, &gap);
     } else if (own.was_ns >= simulation->overlap_from_ns) {
         gap.host_ns = or_zero(call->start_ns - own.was_ns);
-        simulation->lead_ns = lead_of(own) + dropped_host_ns(simulation, call, edit, &gap);
+        simulation->lead_ns = lead_of(own) + dropped_host_ns(simulation, edit, &gap);
     }
     return (struct moment){call->start_ns, call->start_ns - simulation->lead_ns};
 }
@@ -208,11 +207,14 @@ struct saving what_if_saving(const struct study *study, const struct change *cha
         .devices = allocate_array(trace->devices.count, sizeof(struct moment)),
         .records = allocate_array(trace->record_count, sizeof(struct moment)),
     };
-    struct gap_walk walk = gap_walk_in(study);
+    struct gap gap = gaps_of(study);
     /* Nothing depends on a mere look, and a watchdog's would tie the program to its pace. */
-    EACH_CALL(trace, call)
-        if (call->kind != KIND_SYNC || is_synchronize(call))
-            run_call(&simulation, call, gap_before(&walk, call));
+    EACH_CALL(trace, call) {
+        if (call->kind == KIND_SYNC && !is_synchronize(call))
+            continue;
+        gap_move_to(&gap, call);
+        run_call(&simulation, call, gap);
+    }
 
     struct moment end = all_done(&simulation);
     free(simulation.threads);

@@ -2,8 +2,8 @@
 #ifndef SYNCPROF_SUPPORT_AMOUNT_H
 #define SYNCPROF_SUPPORT_AMOUNT_H
 
-#include "analysis/input/csv/spreadsheets/number.h"
 #include "analysis/support/containers.h"
+#include "analysis/support/measure.h"
 
 /* One row's share of a sum. */
 struct sample {

@@ -1,13 +1,14 @@
 #include "analysis/tables/ranges.h"
 
+#include "analysis/study/range_work.h"
+
 #define MOST_INDENT_COLUMNS 24
 
 /* One time that a range was open. */
 struct visit {
     struct range_total *total;
-    struct interval interval;
-    int64_t busy_ns;
-    bool has_calls, has_work, guessed;
+    int64_t earlier_end_ns;
+    bool has_calls, has_work;
 };
 
 static struct range_total *total_for(struct map *ranges, const struct trace *trace,
@@ -35,7 +36,7 @@ static struct range_total *total_for(struct map *ranges, const struct trace *tra
         .depth = range->depth,
         .outline = format_text("%*s%s", (int)least(2 * (int64_t)range->depth, MOST_INDENT_COLUMNS),
                                "", *name ? name : "(no name)"),
-        .in_library = (label->traits & LIBRARY_RANGE) || (parent && parent->in_library),
+        .in_library = range_node_at(trace, range->node)->in_library,
         .first_ns = range->start_ns,
     };
     return total;
@@ -52,10 +53,11 @@ static void begin_visits(struct map *ranges, const struct trace *trace, struct v
         for (; next < trace->call_count && trace->calls[next].start_ns < range->start_ns; next++)
             if (is_timed_work(&trace->calls[next]))
                 issued_end_ns = most(issued_end_ns, gpu_end_ns(&trace->calls[next]));
+        const struct range_node *node = range_node_at(trace, range->node);
         struct range_total *parent = range->parent == NONE ? NULL : visits[range->parent].total;
-        visits[i] = (struct visit){
-            .total = total_for(ranges, trace, range, parent, &key),
-            .interval = {range->start_ns, range->start_ns + range->host_ns, issued_end_ns, 0, 0}};
+        visits[i].total = node->first_range < i ? visits[node->first_range].total
+                                                : total_for(ranges, trace, range, parent, &key);
+        visits[i].earlier_end_ns = issued_end_ns;
     }
     utstring_done(&key);
 }
@@ -72,33 +74,22 @@ static void add_calls(const struct study *study, struct visit *visits)
             visits[i].has_work |= is_work(call);
         }
     }
-    for (size_t place = 0; place < study->gpu_order_count; place++) {
-        const struct call *call = &trace->calls[study->gpu_order[place].index];
-        for (uint32_t i = call->marks & LISTED ? call->range : NONE; i != NONE;
-             i = trace->ranges[i].parent) {
-            struct visit *visit = &visits[i];
-            visit->busy_ns += up_to(gpu_end_ns(call) - visit->interval.own_end_ns, call->exec_ns);
-            visit->guessed |= !!(call->marks & GUESSED_GPU);
-            interval_add_work(&visit->interval, call->gpu_start_ns, gpu_end_ns(call));
-        }
-    }
 }
 
-static void add_gpu_time(struct amount *amount, const struct visit *visit, int64_t time_ns)
+static void add_gpu_time(struct amount *amount, const struct visit *visit,
+                         const struct range_work *work, int64_t time_ns)
 {
-    bool known = visit->interval.own_end_ns || !visit->has_work;
-    amount_add(amount, exact_sample(known ? time_ns : UNMEASURED));
-    amount->estimated |= visit->guessed;
+    amount_add(amount, exact_sample(work->is_timed || !visit->has_work ? time_ns : UNMEASURED));
+    amount->estimated |= work->is_guess;
 }
 
-static void end_visit(const struct study *study, const struct visit *visit)
+static void end_visit(const struct study *study, const struct range *range,
+                      const struct visit *visit, const struct range_work *work)
 {
     const struct selection *selection = study->selection;
-    const struct interval *interval = &visit->interval;
-    int64_t length_ns = interval->stop_ns - interval->start_ns;
-    int64_t host_ns = selects_by_time(selection)
-                          ? spans_within(&study->window, interval->start_ns, interval->stop_ns)
-                          : length_ns;
+    const struct interval interval = {range->start_ns, range->start_ns + range->host_ns,
+                                      visit->earlier_end_ns, work->start_ns, work->end_ns};
+    int64_t length_ns = range->host_ns, host_ns = selected_host_ns(study, range);
     if (!visit->has_calls && (selection->name || host_ns < length_ns))
         return;
     struct range_total *total = visit->total;
@@ -107,12 +98,12 @@ static void end_visit(const struct study *study, const struct visit *visit)
     if (!selection->skip_warmup || host_ns == length_ns)
         add_capped(
             &total->startup_ns,
-            least(spans_within(&study->startup, interval->start_ns, interval->stop_ns), host_ns));
-    add_gpu_time(&total->gpu_busy_ns, visit, visit->busy_ns);
-    add_gpu_time(&total->gpu_span_ns, visit, interval->own_end_ns - interval->own_start_ns);
+            least(spans_within(&study->startup, interval.start_ns, interval.stop_ns), host_ns));
+    add_gpu_time(&total->gpu_busy_ns, visit, work, work->busy_ns);
+    add_gpu_time(&total->gpu_span_ns, visit, work, work->end_ns - work->start_ns);
     if (!visit->has_calls || host_ns < length_ns || selection->name || !study->gpu_timed)
         return;
-    struct readings reading = reading_of(study, interval);
+    struct readings reading = reading_of(study, &interval);
     if (!is_spoiled(&reading))
         readings_add(&total->readings, &reading);
 }
@@ -125,9 +116,11 @@ void ranges_add(struct map *ranges, const struct study *study)
     struct visit *visits = allocate_array(trace->range_count, sizeof *visits);
     begin_visits(ranges, trace, visits);
     add_calls(study, visits);
+    struct range_work *works = range_work_of(study, LISTED);
     for (uint32_t i = 0; i < trace->range_count; i++)
         if (study->selected_ranges[i])
-            end_visit(study, &visits[i]);
+            end_visit(study, &trace->ranges[i], &visits[i], &works[i]);
+    free(works);
     free(visits);
 }
 

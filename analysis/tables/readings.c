@@ -1,12 +1,5 @@
 #include "analysis/tables/readings.h"
 
-void interval_add_work(struct interval *interval, int64_t gpu_start_ns, int64_t gpu_end_ns)
-{
-    if (!interval->own_end_ns || gpu_start_ns < interval->own_start_ns)
-        interval->own_start_ns = gpu_start_ns;
-    interval->own_end_ns = most(interval->own_end_ns, gpu_end_ns);
-}
-
 struct readings reading_of(const struct study *study, const struct interval *interval)
 {
     int64_t start_ns = interval->start_ns, stop_ns = interval->stop_ns;

@@ -21,7 +21,6 @@ struct readings {
     int64_t error_ns;   /* how far each reading was off, either way, start-up aside */
 };
 
-void interval_add_work(struct interval *interval, int64_t gpu_start_ns, int64_t gpu_end_ns);
 struct readings reading_of(const struct study *study, const struct interval *interval);
 void readings_add(struct readings *sum, const struct readings *readings);
 

@@ -73,7 +73,10 @@ static void add_call(struct pairing *pairing, const struct call *call)
     if (is_timed_work(call))
         pairing->issued_end_ns = most(pairing->issued_end_ns, gpu_end_ns(call));
     if (watch && is_timed_work(call)) {
-        interval_add_work(&watch->interval, call->gpu_start_ns, gpu_end_ns(call));
+        struct interval *interval = &watch->interval;
+        if (!interval->own_end_ns || call->gpu_start_ns < interval->own_start_ns)
+            interval->own_start_ns = call->gpu_start_ns;
+        interval->own_end_ns = most(interval->own_end_ns, gpu_end_ns(call));
         watch->last_work = call;
     } else if (watch && (call->blocked_ns > 0 || is_real_setup(call))) {
         watch->last_wait = call;

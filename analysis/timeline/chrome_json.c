@@ -2,7 +2,6 @@
 #include "analysis/timeline/chrome_json.h"
 
 #include "analysis/render/json_writer.h"
-#include "analysis/timeline/extras.h"
 
 static void put_text(FILE *out, const char *text)
 {

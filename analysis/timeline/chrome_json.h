@@ -6,6 +6,14 @@
 
 #include <stdio.h>
 
+/* Beside the trace's own tags. */
+enum timeline_tag {
+    TAG_PENDING = 1 << TAG_COUNT,         /* it has no final row */
+    TAG_ESTIMATED = 1 << (TAG_COUNT + 1), /* its times are not all measured */
+    TAG_CLIPPED = 1 << (TAG_COUNT + 2),   /* by a filter of time */
+};
+#define TIMELINE_TAG_NAMES "pending", "estimated", "clipped"
+
 /* One with empty text, or with no text and an UNMEASURED number, is left out. */
 struct fact {
     const char *key, *text;

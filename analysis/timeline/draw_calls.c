@@ -1,7 +1,6 @@
 /* Calls and clock reads on their threads, and the calls' work on its streams. */
 #include "analysis/timeline/drawing.h"
 
-#include "analysis/timeline/backlog.h"
 #include "analysis/trace/samples.h"
 
 struct walk {
@@ -12,14 +11,19 @@ struct walk {
 
 static struct track_key thread_track(const struct drawing *drawing, uint32_t thread)
 {
-    return (struct track_key){.role = TRACK_THREAD_CALLS, .owner = drawing->extras->tids[thread]};
+    return (struct track_key){.role = TRACK_THREAD_CALLS, .owner = tid_of(drawing->trace, thread)};
 }
 
 static struct track_key stream_track(const struct drawing *drawing, enum track_role role,
                                      uint32_t lane)
 {
-    return (struct track_key){role, drawing->extras->devices[lane],
+    return (struct track_key){role, device_of(drawing->trace, lane),
                               lane_at(drawing->trace, lane)->stream};
+}
+
+static unsigned tags_of(const struct call *call)
+{
+    return call->tags | (call->marks & PENDING ? TAG_PENDING : 0U);
 }
 
 static void print_call(const struct drawing *drawing, const struct call *call,
@@ -77,15 +81,15 @@ static void draw_backlog(struct drawing *drawing, const struct backlog *backlog,
 {
     struct slice_event slice = {.category = "unfinished",
                                 .start_ns = backlog->from_ns,
-                                .end_ns = most(drawing->extras->end_ns, backlog->from_ns),
-                                .tags = backlog->tags,
+                                .end_ns = most(drawing->trace->open_until_ns, backlog->from_ns),
+                                .tags = tags_of(backlog->first),
                                 .chain = chain_of_lane(drawing->trace, lane),
                                 .ends_arrow = backlog->has_arrow};
     place_slice(drawing, stream_track(drawing, TRACK_STREAM_UNFINISHED, lane), &slice);
     print_work(drawing, backlog->first, slice, backlog->behind);
 }
 
-static void draw_call(struct walk *walk, const struct call *call, bool is_pending)
+static void draw_call(struct walk *walk, const struct call *call)
 {
     struct drawing *drawing = walk->drawing;
     const struct trace *trace = drawing->trace;
@@ -93,13 +97,10 @@ static void draw_call(struct walk *walk, const struct call *call, bool is_pendin
     struct slice_event slice = {.name = label_function(label_at(trace, call->label)),
                                 .category = "call",
                                 .start_ns = call->start_ns,
-                                .end_ns = return_ns(call),
-                                .tags = call->tags | (is_pending ? TAG_PENDING : 0U)};
-    if (never_returned(call, slice.tags))
-        slice.end_ns = most(drawing->extras->end_ns, slice.start_ns);
-
+                                .end_ns = call_end_ns(call, trace->open_until_ns),
+                                .tags = tags_of(call)};
     bool has_work = has_gpu_slice(drawing, call);
-    if (backlog_note(&walk->backlogs[call->lane], call, slice.tags, is_selected)) {
+    if (backlog_note(&walk->backlogs[call->lane], call, is_selected)) {
         slice.chain = chain_of_lane(trace, call->lane);
         slice.begins_arrow = true;
     } else if (has_work && is_selected) {
@@ -133,24 +134,17 @@ static void draw_clock_read(struct drawing *drawing, const struct clock_read *re
     print_slice(drawing, slice, facts, COUNT_OF(facts));
 }
 
-/* Merges three lists, each in the order of its starts. */
 static void draw_in_order(struct walk *walk)
 {
     const struct trace *trace = walk->drawing->trace;
-    const struct call *pending = map_first(&walk->drawing->extras->pending);
-    for (uint32_t call = trace->first_started, read = 0;;) {
-        int64_t call_ns = call < trace->call_count ? trace->calls[call].start_ns : INT64_MAX;
-        int64_t pending_ns = pending ? pending->start_ns : INT64_MAX;
-        if (read < trace->read_count && trace->reads[read].start_ns <= least(call_ns, pending_ns)) {
+    struct call_cursor cursor = {0};
+    for (uint32_t read = 0;;) {
+        const struct call *call = next_call_or_pending(trace, &cursor);
+        while (read < trace->read_count && (!call || trace->reads[read].start_ns <= call->start_ns))
             draw_clock_read(walk->drawing, &trace->reads[read++]);
-        } else if (pending && pending_ns < call_ns) {
-            draw_call(walk, pending, true);
-            pending = map_next(pending);
-        } else if (call < trace->call_count) {
-            draw_call(walk, &trace->calls[call++], false);
-        } else {
+        if (!call)
             return;
-        }
+        draw_call(walk, call);
     }
 }
 

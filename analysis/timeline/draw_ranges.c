@@ -1,13 +1,14 @@
 /* Each NVTX range twice: while it was open on its thread, and while its work ran on the GPU. */
 #include "analysis/timeline/drawing.h"
 
+#include "analysis/study/range_work.h"
 #include "analysis/trace/samples.h"
 
 /* What one range launched, with the ranges inside it. */
 struct work {
-    int64_t start_ns, end_ns, busy_ns, launch_ns, queue_ns;
+    const struct range_work *gpu;
+    int64_t launch_ns, queue_ns;
     uint32_t operations, queued;
-    bool is_timed, is_guess;
 };
 
 /* Where a range is drawn on one side. Zeroed, it has no room inside it. */
@@ -31,24 +32,6 @@ static void add_costs(const struct study *study, struct work *works)
     }
 }
 
-static void add_gpu_times(const struct study *study, struct work *works)
-{
-    const struct trace *trace = study->trace;
-    for (size_t turn = 0; turn < study->gpu_order_count; turn++) {
-        const struct call *call = &trace->calls[study->gpu_order[turn].index];
-        if (!(call->marks & SELECTED))
-            continue;
-        for (uint32_t i = call->range; i != NONE; i = trace->ranges[i].parent) {
-            struct work *work = &works[i];
-            work->start_ns = work->is_timed ? work->start_ns : call->gpu_start_ns;
-            work->busy_ns += up_to(gpu_end_ns(call) - work->end_ns, call->exec_ns);
-            work->end_ns = most(work->end_ns, gpu_end_ns(call));
-            work->is_timed = true;
-            work->is_guess |= !!(call->marks & GUESSED_GPU);
-        }
-    }
-}
-
 /* Sets the slice's track. It goes under its parent, if that has room, and under no other: a range
  * that merely falls within another's time is no part of it. */
 static struct room place_range(struct drawing *drawing, struct track_key key, struct room *parent,
@@ -64,14 +47,6 @@ static struct room place_range(struct drawing *drawing, struct track_key key, st
     return (struct room){slice->track, slice->start_ns, slice->end_ns};
 }
 
-/* As in the report, only the time that the filters leave counts. */
-static int64_t host_ns_of(const struct study *study, const struct range *range)
-{
-    return selects_by_time(study->selection)
-               ? spans_within(&study->window, range->start_ns, range->start_ns + range->host_ns)
-               : range->host_ns;
-}
-
 static void print_range(const struct drawing *drawing, const struct range *range,
                         const struct work *work, struct slice_event slice)
 {
@@ -80,15 +55,16 @@ static void print_range(const struct drawing *drawing, const struct range *range
         {"id", .number = range->id},
         {"domain", .text = label->api},
         {"site", .text = site_of(drawing->trace, range->place)},
-        {"host_ns", .number = host_ns_of(drawing->study, range)},
+        {"host_ns", .number = selected_host_ns(drawing->study, range)},
         {"operations", .number = work->operations},
         {"launch_overhead_ns", .number = work->operations ? work->launch_ns : UNMEASURED},
         {"mean_queue_ns", .number = work->queued ? work->queue_ns / work->queued : UNMEASURED},
-        {"gpu_busy_ns", .number = work->is_timed ? work->busy_ns : UNMEASURED},
-        {"gpu_span_ns", .number = work->is_timed ? work->end_ns - work->start_ns : UNMEASURED},
+        {"gpu_busy_ns", .number = work->gpu->is_timed ? work->gpu->busy_ns : UNMEASURED},
+        {"gpu_span_ns",
+         .number = work->gpu->is_timed ? work->gpu->end_ns - work->gpu->start_ns : UNMEASURED},
     };
     slice.name = *label->name ? label->name : "(no name)";
-    slice.tags |= work->is_guess ? TAG_ESTIMATED : 0U;
+    slice.tags |= work->gpu->is_guess ? TAG_ESTIMATED : 0U;
     print_slice(drawing, slice, facts, COUNT_OF(facts));
 }
 
@@ -97,26 +73,19 @@ static struct slice_event host_slice(const struct drawing *drawing, uint32_t ind
                                      const struct work *work)
 {
     const struct range *range = &drawing->trace->ranges[index];
-    unsigned tags = extras_of_range(drawing->extras, range)->tags;
-    int64_t end_ns =
-        most(range->start_ns + range->host_ns, tags & TAG_PENDING ? drawing->extras->end_ns : 0);
+    int64_t end_ns = range_end_ns(range, drawing->trace->open_until_ns);
     struct slice_event slice = {.category = "range",
                                 .start_ns = most(range->start_ns, drawing->from_ns),
                                 .end_ns = least(end_ns, drawing->to_ns),
-                                .tags = tags,
+                                .tags = range->tags | (range->is_pending ? TAG_PENDING : 0U),
                                 .chain = chain_of_range(drawing->trace, index)};
     if (slice.start_ns > range->start_ns || slice.end_ns < end_ns)
         slice.tags |= TAG_CLIPPED;
     if (slice.end_ns == slice.start_ns && !is_selected_at(drawing, range->start_ns, index))
         slice.end_ns--;
-    slice.begins_arrow = slice.end_ns >= slice.start_ns && work->is_timed &&
-                         can_point(&slice, work->start_ns, work->end_ns);
+    slice.begins_arrow = slice.end_ns >= slice.start_ns && work->gpu->is_timed &&
+                         can_point(&slice, work->gpu->start_ns, work->gpu->end_ns);
     return slice;
-}
-
-static int64_t tid_of(const struct drawing *drawing, uint32_t range)
-{
-    return extras_of_range(drawing->extras, &drawing->trace->ranges[range])->tid;
 }
 
 static void draw_on_host(struct drawing *drawing, const struct work *works)
@@ -127,9 +96,9 @@ static void draw_on_host(struct drawing *drawing, const struct work *works)
         struct slice_event slice = host_slice(drawing, i, &works[i]);
         if (!drawing->study->selected_ranges[i] || slice.end_ns < slice.start_ns)
             continue;
-        struct track_key key = {.role = TRACK_THREAD_RANGES, .owner = tid_of(drawing, i)};
+        struct track_key key = {.role = TRACK_THREAD_RANGES, .owner = trace->ranges[i].tid};
         uint32_t parent = trace->ranges[i].parent;
-        bool is_beside = parent != NONE && tid_of(drawing, parent) == key.owner;
+        bool is_beside = parent != NONE && trace->ranges[parent].tid == key.owner;
         rooms[i] = place_range(drawing, key, is_beside ? &rooms[parent] : NULL, &slice);
         print_range(drawing, &trace->ranges[i], &works[i], slice);
     }
@@ -143,8 +112,8 @@ static void draw_on_gpu(struct drawing *drawing, const struct work *works)
     struct keyed *order = allocate_array(trace->range_count, sizeof *order);
     size_t count = 0;
     for (uint32_t i = 0; i < trace->range_count; i++)
-        if (works[i].is_timed && drawing->study->selected_ranges[i])
-            order[count++] = (struct keyed){.key = works[i].start_ns, .index = i};
+        if (works[i].gpu->is_timed && drawing->study->selected_ranges[i])
+            order[count++] = (struct keyed){.key = works[i].gpu->start_ns, .index = i};
     order_sort(order, count);
 
     struct room *rooms = allocate_array(trace->range_count, sizeof *rooms);
@@ -152,8 +121,8 @@ static void draw_on_gpu(struct drawing *drawing, const struct work *works)
         uint32_t i = order[turn].index, parent = trace->ranges[i].parent;
         struct slice_event host = host_slice(drawing, i, &works[i]);
         struct slice_event slice = {.category = "gpu_range",
-                                    .start_ns = works[i].start_ns,
-                                    .end_ns = works[i].end_ns,
+                                    .start_ns = works[i].gpu->start_ns,
+                                    .end_ns = works[i].gpu->end_ns,
                                     .tags = host.tags,
                                     .chain = host.chain,
                                     .ends_arrow = host.begins_arrow};
@@ -168,9 +137,12 @@ static void draw_on_gpu(struct drawing *drawing, const struct work *works)
 void draw_ranges(struct drawing *drawing)
 {
     struct work *works = allocate_array(drawing->trace->range_count, sizeof *works);
+    struct range_work *on_gpu = range_work_of(drawing->study, SELECTED);
+    for (uint32_t i = 0; i < drawing->trace->range_count; i++)
+        works[i].gpu = &on_gpu[i];
     add_costs(drawing->study, works);
-    add_gpu_times(drawing->study, works);
     draw_on_host(drawing, works);
     draw_on_gpu(drawing, works);
+    free(on_gpu);
     free(works);
 }

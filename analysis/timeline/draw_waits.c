@@ -5,43 +5,6 @@
 
 #include "analysis/study/tally.h"
 
-static int64_t miss_ns(const struct call *work, int64_t until_ns)
-{
-    return llabs(gpu_end_ns(work) - until_ns);
-}
-
-/* Of `best` and the lane's work during the wait, whichever ended closest to the wait's end. */
-static const struct call *closest_in_lane(const struct awaited *awaited, uint32_t lane,
-                                          const struct call *waiter, const struct call *best)
-{
-    const struct call *calls = awaited->trace->calls;
-    int64_t until_ns = waiter->start_ns + waited_ns(waiter);
-    for (uint32_t i = awaited->oldest[lane]; i < waiter - calls; i = calls[i].next_in_lane) {
-        const struct call *work = &calls[i];
-        if (!is_on_gpu(work))
-            continue;
-        if (work->gpu_start_ns >= until_ns)
-            break;
-        if (!best || miss_ns(work, until_ns) < miss_ns(best, until_ns))
-            best = work;
-    }
-    return best;
-}
-
-/* NULL if the trace has no work that was running. `awaited` must have caught up with the waiter. */
-static const struct call *ender_of(const struct awaited *awaited, const struct call *waiter)
-{
-    struct awaited_scope scope = awaited_scope_of(awaited, waiter);
-    const struct call *ender = closest_in_lane(awaited, scope.own, waiter, NULL);
-    /* Its own lane can take most of a wait, and yet another end it. */
-    scope.own_only =
-        ender && miss_ns(ender, waiter->start_ns + waited_ns(waiter)) <= SAME_MOMENT_NS;
-    for (uint32_t i = 0; i < awaited->busy_count; i++)
-        if (awaited_in_scope(awaited, scope, awaited->busy_lanes[i]))
-            ender = closest_in_lane(awaited, awaited->busy_lanes[i], waiter, ender);
-    return ender;
-}
-
 /* The caller frees it. */
 static char *name_of_wait(const struct call *call, struct map *tally)
 {
@@ -92,7 +55,7 @@ void draw_wait(struct drawing *drawing, struct awaited *awaited, const struct ca
         tally_add(&tally, label_title(label_at(drawing->trace, call->label)), waited_ns(call));
     } else {
         awaited_tally(awaited, call, &tally);
-        ender = ender_of(awaited, call);
+        ender = awaited_ender(awaited, call);
     }
     /* With neither a measure nor any work to show for it, the wait is only a supposition. */
     if (ender || !(call->marks & GUESSED_WAIT)) {

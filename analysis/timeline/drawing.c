@@ -1,7 +1,5 @@
 #include "analysis/timeline/drawing.h"
 
-#include "analysis/timeline/backlog.h"
-
 void place_slice(struct drawing *drawing, struct track_key key, struct slice_event *slice)
 {
     slice->track = tracks_place(&drawing->tracks, key, slice->start_ns, slice->end_ns);
@@ -80,12 +78,11 @@ static int64_t add_level(void *json, const char *name)
     return chrome_json_track(json, name);
 }
 
-bool draw_trace(struct chrome_json *json, const struct study *study, const struct extras *extras)
+bool draw_trace(struct chrome_json *json, const struct study *study)
 {
     const struct selection *selection = study->selection;
     struct drawing drawing = {.study = study,
                               .trace = study->trace,
-                              .extras = extras,
                               .offset_ns = json->seat->offset_ns,
                               .from_ns = selection->from_ns,
                               .to_ns = selection->to_ns ? selection->to_ns : INT64_MAX};

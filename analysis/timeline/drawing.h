@@ -3,20 +3,19 @@
 #define SYNCPROF_TIMELINE_DRAWING_H
 
 #include "analysis/study/awaited.h"
+#include "analysis/study/backlog.h"
 #include "analysis/study/study.h"
 #include "analysis/timeline/chrome_json.h"
-#include "analysis/timeline/extras.h"
 #include "analysis/timeline/tracks.h"
 
 /* Gives whether the filters left any call. */
-bool draw_trace(struct chrome_json *json, const struct study *study, const struct extras *extras);
+bool draw_trace(struct chrome_json *json, const struct study *study);
 
 /* The rest is for the steps of draw_trace. */
 
 struct drawing {
     const struct study *study;
     const struct trace *trace;
-    const struct extras *extras;
     int64_t offset_ns;
     int64_t from_ns, to_ns; /* what the filters of time leave */
     struct tracks tracks;

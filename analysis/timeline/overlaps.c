@@ -1,6 +1,5 @@
 #include "analysis/timeline/overlaps.h"
 
-#include "analysis/input/csv/reader.h"
 #include "analysis/input/stream.h"
 #include "analysis/support/containers.h"
 
@@ -8,15 +7,9 @@
 static int64_t read_wall_ns(const char *path)
 {
     struct problem problem;
-    struct reader *reader = reader_open(path, &problem);
-    if (!reader)
-        return 0;
     struct process process;
     process_init(&process, path);
-    for (struct row row; reader_next(reader, &row, &problem) == READ_OK;)
-        if (row.kind != KIND_UNKNOWN && !process_add(&process, &row, &problem))
-            break;
-    reader_close(reader);
+    process_read(&process, true, &problem);
     process_finish(&process);
     int64_t wall_ns = process.wall_ns;
     process_release(&process);

@@ -12,7 +12,6 @@
 #include <inttypes.h>
 
 struct timeline {
-    char *const *paths;
     size_t count;
     const char *output;
     struct process *processes;
@@ -26,19 +25,12 @@ struct timeline {
     bool any_selected, failed;
 };
 
-/* One trace on its way through the pipeline. */
-struct reading {
-    struct timeline *timeline;
-    size_t index;
-    struct extras extras;
-};
-
 static void read_from(struct timeline *timeline, size_t first);
 
-static bool see_row(void *context, const struct row *row, struct loader *loader,
-                    struct problem *problem)
+/* Whether its times leave room for the arithmetic. */
+static bool is_drawable(const struct process *process)
 {
-    return extras_add(&((struct reading *)context)->extras, row, loader, problem);
+    return most(process->latest_ns, process->wall_ns) <= LONGEST_STUDIED_NS;
 }
 
 static void warn_of_undrawn(struct timeline *timeline, const struct process *process,
@@ -55,32 +47,23 @@ static void warn_of_undrawn(struct timeline *timeline, const struct process *pro
 
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
-    struct reading *reading = context;
-    struct timeline *timeline = reading->timeline;
-    if (!timeline->surveyed[reading->index])
-        read_from(timeline, reading->index + 1);
+    struct timeline *timeline = context;
+    size_t index = (size_t)(process - timeline->processes);
+    if (!timeline->surveyed[index])
+        read_from(timeline, index + 1);
     if (timeline->failed)
         return;
     warn_of_undrawn(timeline, process, study->trace);
     if (!is_drawable(process))
         return;
-    extras_finish(&reading->extras, process, study->trace);
-    chrome_json_enter(&timeline->json, &timeline->seats[reading->index]);
-    timeline->any_selected |= draw_trace(&timeline->json, study, &reading->extras);
+    chrome_json_enter(&timeline->json, &timeline->seats[index]);
+    timeline->any_selected |= draw_trace(&timeline->json, study);
 }
 
 static void read_trace(struct timeline *timeline, size_t index)
 {
-    struct reading reading = {.timeline = timeline, .index = index};
-    struct process *process = &timeline->processes[index];
-    int64_t run = process->run;
-    process_release(process);
-    process_init(process, timeline->paths[index]);
-    process->run = run;
-    timeline->pipeline.context = &reading;
-    if (!pipeline_run(&timeline->pipeline, process))
+    if (!pipeline_run(&timeline->pipeline, &timeline->processes[index]))
         timeline->failed = true;
-    extras_release(&reading.extras);
 }
 
 static void begin_output(struct timeline *timeline)
@@ -111,19 +94,10 @@ static void read_from(struct timeline *timeline, size_t first)
 static void warn_of_job(struct timeline *timeline)
 {
     const struct process *processes = timeline->processes;
-    check_missing_ranks(processes, timeline->count, &timeline->warnings);
+    check_job(processes, timeline->count, "it is drawn twice", &timeline->warnings);
     lineup_warn(processes, timeline->count, &timeline->warnings);
-    const struct process **originals = find_copies(processes, timeline->count);
-    for (size_t i = 0; i < timeline->count; i++)
-        if (originals[i])
-            warnings_add(&timeline->warnings, WARNING_COPIED_TRACE, processes[i].path, 1,
-                         "this is the same process as %s, so it is drawn twice",
-                         originals[i]->path);
-    free(originals);
-    if (!timeline->any_selected && !selects_all(timeline->pipeline.selection))
-        warnings_add(&timeline->warnings, WARNING_NOTHING_SELECTED, processes->path, 1,
-                     "the filters leave no call; a report without them shows the names and times "
-                     "that there are");
+    if (!timeline->any_selected)
+        pipeline_warn_of_no_call(&timeline->pipeline, processes->path);
 }
 
 static bool finish(struct timeline *timeline)
@@ -144,8 +118,7 @@ static bool finish(struct timeline *timeline)
 bool timeline_write(char *const *paths, size_t count, const struct selection *selection,
                     const char *output)
 {
-    struct timeline timeline = {.paths = paths,
-                                .count = count,
+    struct timeline timeline = {.count = count,
                                 .output = output,
                                 .processes = allocate_array(count, sizeof(struct process)),
                                 .surveyed = allocate_array(count, sizeof(bool))};
@@ -153,7 +126,7 @@ bool timeline_write(char *const *paths, size_t count, const struct selection *se
                                           .warnings = &timeline.warnings,
                                           .totals = &timeline.totals,
                                           .take = take_trace,
-                                          .see_row = see_row};
+                                          .context = &timeline};
     for (size_t i = 0; i < count && !timeline.failed; i++) {
         process_init(&timeline.processes[i], paths[i]);
         timeline.surveyed[i] = count > 1 && input_can_be_read_again(paths[i]);

@@ -1,8 +1,7 @@
 /* Writes traces as one timeline. See docs/timeline.md.
  *
- * lineup.c puts the processes in order and on one clock. Each trace is then read, with what
- * extras.c keeps of its rows, and drawn: draw_*.c make slices, tracks.c finds room for them, and
- * chrome_json.c prints them at once. */
+ * lineup.c puts the processes in order and on one clock. Each trace is then read and drawn:
+ * draw_*.c make slices, tracks.c finds room for them, and chrome_json.c prints them at once. */
 #ifndef SYNCPROF_TIMELINE_TIMELINE_H
 #define SYNCPROF_TIMELINE_TIMELINE_H
 

@@ -1,53 +1,22 @@
 #include "analysis/timeline/tracks.h"
 
-#include "analysis/support/measure.h"
+#include "analysis/support/levels.h"
 
 #include <inttypes.h>
 
 struct track {
     struct track_key key;
     int64_t first_number;
-    size_t levels;
-    /* When each level is free again, as the leaves of a binary tree from index 1, in which a node
-     * has the earlier of its children's times. Thousands of ranges can be open at once. */
-    int64_t *free_ns;
-    size_t leaves;
+    struct levels levels;
 };
-
-static void update_node(int64_t *free_ns, size_t node)
-{
-    free_ns[node] = least(free_ns[2 * node], free_ns[2 * node + 1]);
-}
-
-static void double_levels(struct track *track)
-{
-    size_t leaves = track->leaves ? 2 * track->leaves : 1;
-    int64_t *free_ns = allocate_array(2 * leaves, sizeof *free_ns);
-    for (size_t level = 0; level < track->leaves; level++)
-        free_ns[leaves + level] = track->free_ns[track->leaves + level];
-    for (size_t node = leaves; --node > 0;)
-        update_node(free_ns, node);
-    free(track->free_ns);
-    track->free_ns = free_ns;
-    track->leaves = leaves;
-}
 
 int64_t tracks_place(struct tracks *tracks, struct track_key key, int64_t start_ns, int64_t end_ns)
 {
     struct track *track = catalog_at(
         &tracks->catalog, catalog_number(&tracks->catalog, &key, sizeof key, sizeof *track));
     track->key = key;
-    if (!track->leaves || track->free_ns[1] > start_ns)
-        double_levels(track);
-    size_t node = 1;
-    while (node < track->leaves)
-        node = 2 * node + (track->free_ns[2 * node] > start_ns);
-    size_t level = node - track->leaves;
-    track->free_ns[node] = occupied_to_ns(start_ns, end_ns);
-    while (node /= 2)
-        update_node(track->free_ns, node);
-    if (level >= track->levels)
-        track->levels = level + 1;
+    size_t level = levels_first_free(&track->levels, 0, start_ns);
+    levels_occupy(&track->levels, level, occupied_to_ns(start_ns, end_ns));
     return track->first_number + (int64_t)level;
 }
 
@@ -102,19 +71,19 @@ void tracks_number(struct tracks *tracks, int64_t (*add_level)(void *context, co
     sort_array(order, count, sizeof(struct track *), top_down);
     for (uint32_t i = 0; i < count; i++) {
         struct track *track = order[i];
-        for (size_t level = 0; level < track->levels; level++) {
+        for (size_t level = 0; level < track->levels.count; level++) {
             char *name = name_of(&track->key, level);
             track->first_number = add_level(context, name) - (int64_t)level;
             free(name);
         }
-        memset(track->free_ns, 0, 2 * track->leaves * sizeof *track->free_ns);
+        levels_clear(&track->levels);
     }
     free(order);
 }
 
 static void release_track(void *record)
 {
-    free(((struct track *)record)->free_ns);
+    levels_clear(&((struct track *)record)->levels);
 }
 
 void tracks_release(struct tracks *tracks)

@@ -17,6 +17,7 @@ enum call_mark {
     GUESSED_GPU = 1 << 4,  /* not timed: its GPU times are estimates */
     GUESSED_WAIT = 1 << 5, /* likewise its blocked_ns */
     LISTED = 1 << 6,       /* selected, and by the filter of names too */
+    PENDING = 1 << 7,      /* it has no final row */
 };
 
 /* There may be tens of millions, so it is kept small. Indexes are into the lists of struct trace.

@@ -4,7 +4,8 @@
 
 #include "analysis/trace/trace.h"
 
-/* Orders the ranges, parents first, and turns range ids into indexes. Refuses too deep a nest. */
+/* Orders the ranges, parents first, turns range ids into indexes and grows the tree. Refuses too
+ * deep a nest. */
 bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem);
 /* Resolves the sites, and makes those on one line of source one place. Those known only by their
  * function stay apart, as they may be different lines of it. */

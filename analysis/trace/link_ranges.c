@@ -56,6 +56,20 @@ static bool encloses(const struct range *outer, const struct range *inner)
            inner->start_ns - outer->start_ns <= outer->host_ns - inner->host_ns;
 }
 
+static uint32_t node_for(struct trace *trace, uint32_t index)
+{
+    const struct range *range = &trace->ranges[index];
+    uint32_t parent = range->parent == NONE ? NONE : trace->ranges[range->parent].node;
+    const uint32_t key[] = {parent, range->label}, known = trace->range_tree.count;
+    uint32_t node = catalog_number(&trace->range_tree, key, sizeof key, sizeof(struct range_node));
+    if (node == known)
+        *(struct range_node *)catalog_at(&trace->range_tree, node) =
+            (struct range_node){parent, index,
+                                (label_at(trace, range->label)->traits & LIBRARY_RANGE) ||
+                                    (parent != NONE && range_node_at(trace, parent)->in_library)};
+    return node;
+}
+
 /* Only an earlier range can be a parent, which breaks any cycle. */
 static bool link_parents(struct trace *trace, struct problem *problem)
 {
@@ -75,6 +89,7 @@ static bool link_parents(struct trace *trace, struct problem *problem)
             parent = ranges[parent].parent;
         range->parent = parent;
         range->depth = parent == NONE ? 0 : ranges[parent].depth + 1;
+        range->node = node_for(trace, i);
     }
     free(enclosing_counts);
     return fits;
@@ -95,6 +110,10 @@ bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem)
             index = find_range(trace, id = call->range_id);
         call->range = index;
         call->next_in_lane = NONE;
+    }
+    for (uint32_t i = 0; i < trace->pending_count; i++) {
+        struct call *call = &trace->pending[i].call;
+        call->range = index_of(trace, call->range_id, trace->range_count);
     }
     for (uint32_t i = 0; i < trace->read_count; i++)
         trace->reads[i].range = find_range(trace, trace->reads[i].range_id);

@@ -23,9 +23,12 @@ static uint32_t place_of(struct trace *trace, const struct row *row, uint32_t la
     return number;
 }
 
-static uint32_t thread_of(struct trace *trace, const struct row *row)
+/* Numbers a tid or a device, and keeps it as the record. */
+static uint32_t number_of(struct catalog *catalog, int64_t value)
 {
-    return catalog_number(&trace->threads, &row->tid, sizeof row->tid, 0);
+    uint32_t number = catalog_number(catalog, &value, sizeof value, sizeof value);
+    *(int64_t *)catalog_at(catalog, number) = value;
+    return number;
 }
 
 static uint32_t lane_of(struct trace *trace, const struct row *row)
@@ -35,7 +38,7 @@ static uint32_t lane_of(struct trace *trace, const struct row *row)
     uint32_t number = catalog_number(&trace->lanes, key, sizeof key, sizeof(struct lane));
     if (number == known)
         *(struct lane *)catalog_at(&trace->lanes, number) =
-            (struct lane){row->stream, catalog_number(&trace->devices, key, sizeof *key, 0)};
+            (struct lane){row->stream, number_of(&trace->devices, *key)};
     return number;
 }
 
@@ -53,13 +56,11 @@ static bool add_to(int64_t *sum, int64_t value, int64_t weight)
            !__builtin_add_overflow(*sum, share, sum);
 }
 
-static bool add_call(struct loader *loader, const struct row *row)
+static struct call call_of(struct loader *loader, const struct row *row)
 {
     struct trace *trace = loader->trace;
     uint32_t label = label_number(&trace->labels, row, &loader->key);
-    trace->calls = make_room(trace->calls, trace->call_count, sizeof *trace->calls);
-    struct call *call = &trace->calls[trace->call_count++];
-    *call = (struct call){
+    return (struct call){
         .id = row->id,
         .start_ns = row->start_ns,
         .api_ns = row->api_ns,
@@ -73,11 +74,55 @@ static bool add_call(struct loader *loader, const struct row *row)
         .weight = (uint32_t)row->weight,
         .label = label,
         .place = place_of(trace, row, label),
-        .thread = thread_of(trace, row),
+        .thread = number_of(&trace->threads, row->tid),
         .lane = lane_of(trace, row),
         .tags = (uint16_t)row->tags,
         .kind = (uint8_t)row->kind,
     };
+}
+
+static bool add_pending(struct loader *loader, const struct row *row, struct problem *problem)
+{
+    char *of = row_detail(row, DETAIL_OF), *kind = row_detail(row, DETAIL_KIND);
+    char *state = row_detail(row, DETAIL_STATE);
+    bool awaits_gpu = strcmp(state, STATE_GPU) == 0, is_whole = strcmp(state, STATE_RETURNED) == 0;
+    /* The final row that it stands for, as far as that is known. */
+    struct row final = *row;
+    final.kind = (enum trace_kind)find_word(kind, strlen(kind), kind_names, KIND_OTHER);
+    final.api_ns = awaits_gpu || is_whole ? or_zero(row->api_ns) : UNMEASURED;
+    final.blocked_ns = final.queue_ns = final.exec_ns = final.gpu_start_ns = UNMEASURED;
+    bool read = row_read_number(row, of, DETAIL_OF, &final.id, problem);
+    free(of);
+    free(kind);
+    free(state);
+    if (!read)
+        return false;
+
+    /* One call can be pending twice: until it returns, and then until its work ends. */
+    int64_t key = final.id == UNMEASURED ? -1 - row->line : final.id;
+    struct pending_call *pending = map_obtain(&loader->pending, &key, sizeof key, sizeof *pending);
+    if (!pending->awaits_gpu && !pending->is_whole)
+        pending->call = call_of(loader, &final);
+    pending->call.marks = PENDING;
+    pending->awaits_gpu |= awaits_gpu;
+    pending->is_whole |= is_whole;
+    return true;
+}
+
+static void supersede(struct loader *loader, int64_t id)
+{
+    struct pending_call *pending = map_find(&loader->pending, &id, sizeof id);
+    if (pending)
+        map_remove(&loader->pending, pending);
+}
+
+static bool add_call(struct loader *loader, const struct row *row)
+{
+    struct trace *trace = loader->trace;
+    trace->calls = make_room(trace->calls, trace->call_count, sizeof *trace->calls);
+    struct call *call = &trace->calls[trace->call_count++];
+    *call = call_of(loader, row);
+    supersede(loader, row->id);
     if (names_events(call)) {
         call->record = event_of(loader, row, DETAIL_EVENT);
         call->since = event_of(loader, row, DETAIL_SINCE);
@@ -104,8 +149,11 @@ static bool add_range(struct loader *loader, const struct row *row)
                        .parent_id = row->range,
                        .start_ns = row->start_ns,
                        .host_ns = pending ? UNMEASURED : row->api_ns,
+                       .tid = row->tid,
                        .label = label,
-                       .place = place_of(trace, row, label)};
+                       .place = place_of(trace, row, label),
+                       .tags = (uint16_t)row->tags,
+                       .is_pending = pending};
     return add_to(&loader->sums->range_ns, row->api_ns, 1);
 }
 
@@ -121,7 +169,7 @@ static void add_clock_read(struct loader *loader, const struct row *row)
         .range_id = row->range,
         .label = label,
         .place = place_of(trace, row, label),
-        .thread = thread_of(trace, row),
+        .thread = number_of(&trace->threads, row->tid),
         .never_starts = strcmp(edge, EDGE_STOP) == 0,
         .never_stops = strcmp(edge, EDGE_START) == 0 || row_detail_number(row, DETAIL_FOLDED) > 0};
     free(edge);
@@ -144,16 +192,55 @@ bool loader_add(struct loader *loader, const struct row *row, struct problem *pr
     } else if (row->kind == KIND_CLOCK) {
         if (row->start_ns != UNMEASURED)
             add_clock_read(loader, row);
-    } else if (row->kind != KIND_PENDING) {
+    } else if (row->kind == KIND_PENDING) {
+        return add_pending(loader, row, problem);
+    } else {
         fits = add_call(loader, row);
     }
     return fits || FAIL(problem, row->line, "the times or sizes are too large to add up");
 }
 
-bool loader_finish(struct loader *loader, int64_t end_ns, struct problem *problem)
+static int by_start(const void *left, const void *right)
 {
-    if (!link_ranges(loader->trace, end_ns, problem))
+    return descending(((const struct pending_call *)right)->call.start_ns,
+                      ((const struct pending_call *)left)->call.start_ns);
+}
+
+static void keep_pending(struct loader *loader, bool is_complete)
+{
+    struct trace *trace = loader->trace;
+    /* In a sorted file, the final row can come first. */
+    for (uint32_t i = 0; i < trace->call_count && map_count(&loader->pending); i++)
+        supersede(loader, trace->calls[i].id);
+    map_sort(&loader->pending, by_start);
+    trace->pending = allocate_array(map_count(&loader->pending), sizeof *trace->pending);
+    /* With no id to match, go by the rule that a complete trace has every final row. */
+    for (const struct pending_call *each = map_first(&loader->pending); each; each = map_next(each))
+        if (!is_complete || each->call.id != UNMEASURED)
+            trace->pending[trace->pending_count++] = *each;
+}
+
+/* By the trace format, a row is pending only once it is of a certain age. */
+static int64_t open_until_ns(const struct trace *trace, const struct process *process)
+{
+    int64_t latest_ns = UNMEASURED;
+    for (uint32_t i = 0; i < trace->pending_count; i++)
+        latest_ns = most(latest_ns, trace->pending[i].call.start_ns);
+    for (uint32_t i = 0; i < trace->range_count; i++)
+        if (trace->ranges[i].is_pending)
+            latest_ns = most(latest_ns, trace->ranges[i].start_ns);
+    if (process->complete || latest_ns == UNMEASURED)
+        return or_zero(process->wall_ns);
+    add_capped(&latest_ns, TRACE_PENDING_AFTER_MS * MS);
+    return most(latest_ns, process->wall_ns);
+}
+
+bool loader_finish(struct loader *loader, const struct process *process, struct problem *problem)
+{
+    keep_pending(loader, process->complete);
+    if (!link_ranges(loader->trace, process->wall_ns, problem))
         return false;
+    loader->trace->open_until_ns = open_until_ns(loader->trace, process);
     link_places(loader->trace);
     link_calls(loader->trace, loader->events.count);
     return true;
@@ -162,5 +249,6 @@ bool loader_finish(struct loader *loader, int64_t end_ns, struct problem *proble
 void loader_release(struct loader *loader)
 {
     catalog_clear(&loader->events, NULL);
+    map_clear(&loader->pending, NULL);
     utstring_done(&loader->key);
 }

@@ -1,5 +1,6 @@
 #include "analysis/trace/process.h"
 
+#include "analysis/input/rows.h"
 #include "analysis/trace/call.h"
 #include "format/settings.h"
 
@@ -47,17 +48,6 @@ static void add_gpu(struct process *process, const struct row *row)
     *gpu = (struct gpu){row->device, copy_text(row->detail)};
 }
 
-/* There is a row for each time that it rose, and rows may be in any order. */
-static bool add_rising(int64_t *largest, const char *key, const struct row *row,
-                       struct problem *problem)
-{
-    int64_t count = UNMEASURED;
-    if (!number_read(row->detail, &count, key, row->line, problem))
-        return false;
-    *largest = most(*largest, count);
-    return true;
-}
-
 static bool is_auto(const char *text)
 {
     static const char *const words[] = {TRACE_AUTO_SAMPLE};
@@ -75,39 +65,27 @@ static int64_t origin_of(const char *text)
     return seconds * SECOND + strtoll(fraction, NULL, 10);
 }
 
-/* These only add to what a report says, so one that makes no sense is taken as absent. */
-static void add_circumstance(struct process *process, const struct row *row)
-{
-    const struct {
-        const char *key;
-        int64_t *number;
-    } fields[] = {{META_RANK, &process->rank_number},
-                  {META_RANKS, &process->ranks},
-                  {META_SITES, &process->sites},
-                  {META_CLOCKS, &process->clocks},
-                  {META_LAUNCH_BLOCKING, &process->launch_blocking}};
-    struct problem ignored;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (row_is_meta(row, fields[i].key) &&
-            !number_read(row->detail, fields[i].number, fields[i].key, row->line, &ignored))
-            *fields[i].number = UNMEASURED;
-    if (row_is_meta(row, META_ORIGIN))
-        process->origin_ns = origin_of(row->detail);
-}
-
 static bool add_meta(struct process *process, const struct row *row, struct problem *problem)
 {
     const struct {
         const char *key;
         char **text;
         int64_t *number;
+        bool rises;    /* there is a row for each time that it rose, and rows may be in any order */
+        bool is_aside; /* it only adds to what a report says, so nonsense is taken as absent */
     } fields[] = {
         {META_COMMAND, .text = &process->command},
         {META_HOST, .text = &process->host},
         {META_JOB, .text = &process->job},
         {META_LAUNCH, .text = &process->launch},
         {META_VERSION, .text = &process->version},
-        {META_RANK, .text = &process->rank},
+        {META_RANK, &process->rank, &process->rank_number, .is_aside = true},
+        {META_RANKS, .number = &process->ranks, .is_aside = true},
+        {META_SITES, .number = &process->sites, .is_aside = true},
+        {META_CLOCKS, .number = &process->clocks, .is_aside = true},
+        {META_LAUNCH_BLOCKING, .number = &process->launch_blocking, .is_aside = true},
+        {META_BUSY_STREAMS, .number = &process->busy_streams, .rises = true},
+        {META_DROPPED_ROWS, .number = &process->dropped_rows, .rises = true},
         {META_DRIVER, .text = &process->driver},
         {META_WRITE_ERROR, .text = &process->write_error},
         {META_SAMPLE, .number = &process->sample},
@@ -119,22 +97,24 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {META_END, .number = &process->wall_ns},
     };
 
-    add_circumstance(process, row);
     process->complete |= row_is_meta(row, META_END);
     if (row_is_meta(row, META_GPU))
         add_gpu(process, row);
-    if (row_is_meta(row, META_BUSY_STREAMS))
-        return add_rising(&process->busy_streams, META_BUSY_STREAMS, row, problem);
-    if (row_is_meta(row, META_DROPPED_ROWS))
-        return add_rising(&process->dropped_rows, META_DROPPED_ROWS, row, problem);
+    if (row_is_meta(row, META_ORIGIN))
+        process->origin_ns = origin_of(row->detail);
     if (row_is_meta(row, META_SAMPLE) && is_auto(row->detail))
         return process->auto_sample = true;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (!row_is_meta(row, fields[i].key))
             continue;
-        if (fields[i].number)
-            return number_read(row->detail, fields[i].number, fields[i].key, row->line, problem);
-        replace_text(fields[i].text, row->detail);
+        if (fields[i].text)
+            replace_text(fields[i].text, row->detail);
+        int64_t *number = fields[i].number, value = UNMEASURED;
+        if (!number)
+            break;
+        bool read = row_read_number(row, row->detail, fields[i].key, &value, problem);
+        *number = fields[i].rises ? most(*number, value) : read ? value : UNMEASURED;
+        return read || fields[i].is_aside;
     }
     return true;
 }
@@ -166,6 +146,30 @@ bool process_add(struct process *process, const struct row *row, struct problem 
         amount_add(&process->calls_self_ns, exact_sample(self_ns)))
         return true;
     return FAIL(problem, row->line, "the times are too large to add up");
+}
+
+struct survey {
+    struct process *process;
+    bool may_stop, has_begun;
+};
+
+static enum row_answer survey_row(void *context, const struct row *row, struct problem *problem)
+{
+    struct survey *survey = context;
+    struct process *process = survey->process;
+    /* As it was written, a trace has these facts ahead of all work. Once sorted, it may not. */
+    survey->may_stop &= survey->has_begun || row_is_meta(row, META_FORMAT);
+    survey->has_begun = true;
+    if (row->kind != KIND_UNKNOWN && !process_add(process, row, problem))
+        return ROW_REFUSED;
+    bool is_known = process->works && process->job && process->origin_ns != UNMEASURED;
+    return survey->may_stop && is_known ? ROW_IS_LAST_WANTED : ROW_TAKEN;
+}
+
+bool process_read(struct process *process, bool to_end, struct problem *problem)
+{
+    return rows_read(process->path, survey_row, &(struct survey){process, .may_stop = !to_end},
+                     NULL, problem);
 }
 
 static int by_device(const void *left, const void *right)

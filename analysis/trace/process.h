@@ -39,6 +39,8 @@ void process_init(struct process *process, const char *path);
 
 /* Takes every row of a known kind. */
 bool process_add(struct process *process, const struct row *row, struct problem *problem);
+/* Does that from its file: to the end, or only until it is known which run it is of. */
+bool process_read(struct process *process, bool to_end, struct problem *problem);
 void process_finish(struct process *process);
 void process_release(struct process *process);
 

@@ -23,6 +23,20 @@ const char *place_name(const struct trace *trace, const struct call *call)
     return source->line ? source->label : label_title(label_at(trace, call->label));
 }
 
+const struct call *next_call_or_pending(const struct trace *trace, struct call_cursor *cursor)
+{
+    while (cursor->pending < trace->pending_count &&
+           trace->pending[cursor->pending].call.start_ns == UNMEASURED)
+        cursor->pending++;
+    uint32_t index = trace->first_started + cursor->calls;
+    const struct call *call = index < trace->call_count ? &trace->calls[index] : NULL;
+    if (cursor->pending < trace->pending_count &&
+        (!call || trace->pending[cursor->pending].call.start_ns < call->start_ns))
+        return &trace->pending[cursor->pending++].call;
+    cursor->calls += call != NULL;
+    return call;
+}
+
 static void release_place(void *record)
 {
     struct place *place = record;
@@ -32,6 +46,7 @@ static void release_place(void *record)
 void trace_release(struct trace *trace)
 {
     free(trace->calls);
+    free(trace->pending);
     free(trace->ranges);
     free(trace->reads);
     labels_clear(&trace->labels);
@@ -39,6 +54,7 @@ void trace_release(struct trace *trace)
     catalog_clear(&trace->lanes, NULL);
     catalog_clear(&trace->threads, NULL);
     catalog_clear(&trace->devices, NULL);
+    catalog_clear(&trace->range_tree, NULL);
     sources_free(trace->sources);
     free(trace->sources_problem);
 }

@@ -27,7 +27,23 @@ struct lane {
 
 struct range {
     int64_t id, parent_id, start_ns, host_ns, line;
+    int64_t tid;
     uint32_t parent, depth, label, place;
+    uint32_t node; /* in the tree of ranges */
+    uint16_t tags;
+    bool is_pending;
+};
+
+/* The ranges that have one name and domain, inside the same others. Parents come first. */
+struct range_node {
+    uint32_t parent, first_range;
+    bool in_library; /* made by one for itself, or inside such a range */
+};
+
+/* A call that has no final row. Its `api_ns` is UNMEASURED if it had not returned. */
+struct pending_call {
+    struct call call;
+    bool awaits_gpu, is_whole; /* the second: it had no GPU work to wait for */
 };
 
 struct clock_read {
@@ -37,12 +53,14 @@ struct clock_read {
 };
 
 struct trace {
-    struct call *calls; /* those with no start come first */
+    struct call *calls;           /* those with no start come first */
+    struct pending_call *pending; /* likewise. No figure takes them in */
     struct range *ranges;
     struct clock_read *reads;
-    uint32_t call_count, first_started, range_count, read_count, record_count;
+    uint32_t call_count, first_started, pending_count, range_count, read_count, record_count;
+    int64_t open_until_ns;   /* how long what never ended is known to have lasted */
     int64_t absent_range_id; /* the least that a row names and no range has; or UNMEASURED */
-    struct catalog labels, places, lanes, threads, devices;
+    struct catalog labels, places, lanes, threads, devices, range_tree;
     bool python, has_sites;
     struct sources *sources;
     char *sources_problem; /* why some sites have no line; or NULL */
@@ -61,6 +79,22 @@ static inline const struct place *place_at(const struct trace *trace, uint32_t i
 static inline const struct lane *lane_at(const struct trace *trace, uint32_t index)
 {
     return catalog_at(&trace->lanes, index);
+}
+
+static inline const struct range_node *range_node_at(const struct trace *trace, uint32_t index)
+{
+    return catalog_at(&trace->range_tree, index);
+}
+
+static inline int64_t tid_of(const struct trace *trace, uint32_t thread)
+{
+    return *(const int64_t *)catalog_at(&trace->threads, thread);
+}
+
+/* Its CUDA ordinal. */
+static inline int64_t device_of(const struct trace *trace, uint32_t lane)
+{
+    return *(const int64_t *)catalog_at(&trace->devices, lane_at(trace, lane)->device);
 }
 
 static inline bool has_trait(const struct trace *trace, const struct call *call, unsigned traits)
@@ -85,6 +119,14 @@ const char *place_name(const struct trace *trace, const struct call *call);
     for (struct call * (name) = (trace)->calls; (name) < (trace)->calls + (trace)->call_count;     \
          (name)++)                                                                                 \
         if ((name)->marks & LISTED)
+
+/* Zeroed, it is at the start. */
+struct call_cursor {
+    uint32_t calls, pending;
+};
+
+/* Steps through the calls that have a start and the pending ones, in order. NULL after the last. */
+const struct call *next_call_or_pending(const struct trace *trace, struct call_cursor *cursor);
 
 void trace_release(struct trace *trace);
 

@@ -1,7 +1,5 @@
 #include "analysis/trace/windows.h"
 
-#include "analysis/audit/warnings.h"
-#include "analysis/study/thresholds.h"
 #include "analysis/support/units.h"
 #include "analysis/trace/trace.h"
 
@@ -28,7 +26,7 @@ bool windows_add(struct windows *windows, const struct row *row, struct problem 
         int64_t time_ns = UNMEASURED;
         if (!row_is_meta(row, times[i].key))
             continue;
-        if (!number_read(row->detail, &time_ns, times[i].key, row->line, problem))
+        if (!row_read_number(row, row->detail, times[i].key, &time_ns, problem))
             return false;
         if (time_ns == UNMEASURED)
             return FAIL(problem, row->line, "the %s row has no time", times[i].key);
@@ -111,55 +109,4 @@ struct spans windows_spans(const struct windows *windows, const struct trace *tr
         spans_add(&spans, openings->times_ns[i], to_ns);
     }
     return spans;
-}
-
-/* Until a window's first work starts, only such work can make a call wait or that work queue. */
-struct spans windows_inherited_work(const struct spans *recorded, const struct trace *trace,
-                                    bool all_is_timed)
-{
-    struct spans busy = {0}, unexplained = {0};
-    int64_t settled_until_ns = 0;
-    EACH_CALL(trace, call) {
-        int64_t opened_ns = spans_start_at(recorded, call->start_ns);
-        /* On another stream, it shows only as a wait that the preload could not explain. */
-        if (all_is_timed && (call->marks & GUESSED_WAIT) && call->kind == KIND_SYNC)
-            spans_add(&unexplained, call->start_ns, call->start_ns + waited_ns(call));
-        if (call->start_ns < settled_until_ns || !opened_ns)
-            continue;
-        if (waited_ns(call) > UNEXPLAINED_DELAY_NS)
-            spans_add(&busy, opened_ns, call->start_ns + waited_ns(call));
-        if (is_timed_work(call) && call->gpu_start_ns - return_ns(call) > UNEXPLAINED_DELAY_NS)
-            spans_add(&busy, opened_ns, call->gpu_start_ns);
-        if (is_work(call))
-            settled_until_ns = spans_end_at(recorded, call->start_ns);
-    }
-    spans_merge(&busy, &unexplained);
-    spans_clear(&unexplained);
-    return busy;
-}
-
-void windows_warn(const struct windows *windows, const char *path, int64_t wall_ns,
-                  struct map *warnings)
-{
-    if (!has_windows(windows))
-        return;
-    char *settings = windows_describe(windows);
-    int64_t count = (int64_t)windows->openings.count;
-    if (!count)
-        warnings_add(warnings, WARNING_NEVER_OPENED, path, 1,
-                     "nothing was recorded, because the window (%s) never opened%s%s", settings,
-                     wall_ns == UNMEASURED ? "" : " in the run's ",
-                     wall_ns == UNMEASURED ? "" : units_time(wall_ns).text);
-    else if (windows->reached_cap)
-        warnings_add(warnings, WARNING_MAX_SIZE, path, 1,
-                     "recording stopped when the trace reached SYNCPROF_MAX_SIZE, so the figures "
-                     "cover %s of the run's %s",
-                     units_time(windows->recorded_ns).text, units_time(wall_ns).text);
-    else
-        warnings_add(warnings, WARNING_WINDOW, path, 1,
-                     "the window (%s) opened %s, for %s of the run's %s; the figures cover "
-                     "that, and the GPU work issued in it",
-                     settings, units_times(count).text, units_time(windows->recorded_ns).text,
-                     units_time(wall_ns).text);
-    free(settings);
 }

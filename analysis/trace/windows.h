@@ -42,11 +42,5 @@ char *windows_describe(const struct windows *windows);
  * work that they issued has ended. */
 struct spans windows_spans(const struct windows *windows, const struct trace *trace, int64_t end_ns,
                            bool with_work);
-/* When work from before a window can be seen to have held the GPU after it opened. */
-struct spans windows_inherited_work(const struct spans *recorded, const struct trace *trace,
-                                    bool all_is_timed);
-
-void windows_warn(const struct windows *windows, const char *path, int64_t wall_ns,
-                  struct map *warnings);
 
 #endif

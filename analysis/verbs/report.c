@@ -62,8 +62,7 @@ static int report_main(int argc, char **argv)
     struct profile *profile = NULL;
     if (trace_list_fill(&traces, paths, count, options.output) &&
         (options.render != render_html || output_spares_traces(options.output)))
-        profile = (draws ? profile_load_for_timelines : profile_load)(traces.paths, traces.count,
-                                                                      &options.selection);
+        profile = profile_load(traces.paths, traces.count, &options.selection, draws);
     trace_list_release(&traces);
     if (!profile)
         return EXIT_BAD_INPUT;

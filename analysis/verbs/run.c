@@ -43,7 +43,7 @@ static const char help[] =
 
 static bool print_report(char *const *paths, size_t count)
 {
-    struct profile *profile = profile_load(paths, count, &(struct selection){0});
+    struct profile *profile = profile_load(paths, count, &(struct selection){0}, false);
     if (!profile)
         return false;
     /* A closed pipe must not take the place of the program's own ending. */

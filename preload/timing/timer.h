@@ -7,7 +7,7 @@
 #include "preload/timing/bracket.h"
 #include "preload/timing/row.h"
 
-#define NOT_ENDED INT64_MAX
+#define NEVER INT64_MAX
 
 struct timer {
     bool serializes; /* what it puts on a stream keeps dependent launches from overlapping */
@@ -19,8 +19,7 @@ struct timer {
     /* When the program has made a context; and once we have closed one that it is about to end. */
     void (*prepare)(struct context *context);
     void (*retire)(struct context *context);
-    /* Gets what it needs for an operation that follows `tail`, without waiting. False if it cannot.
-     */
+    /* Gets what it needs for an operation that follows `tail`; or at once gives false. */
     bool (*reserve)(struct bracket *bracket, const struct call_request *request,
                     struct thread_context *mine, enum stream_tail tail);
     /* Around the real call, perhaps closing more than once. To give up, they set `untimed`. */
@@ -30,7 +29,7 @@ struct timer {
     /* The writer. */
 
     /* The latest moment, up to the one wanted, by which it knows of every operation that had ended.
-     * The sweep goes no further, so only up to there does NOT_ENDED mean "still running". */
+     * The sweep goes no further, so only up to there does NEVER mean "still running". */
     int64_t (*complete_until_ns)(int64_t wanted_ns);
     /* Of an operation whose call has returned: whether its times will also show when any untimed
      * work before it was over. */
@@ -38,7 +37,7 @@ struct timer {
 
     /* The next four take such an operation when it is the oldest of its lane. */
 
-    /* NOT_ENDED; or UNKNOWN_NS if that is lost, as all that is unread in a closed context is. */
+    /* NEVER if it has not; UNKNOWN_NS if that is lost, as is all unread in a closed context. */
     int64_t (*end_ns)(struct row *operation, int64_t now);
     /* Once it has ended: when its stream had finished everything before it, or UNKNOWN_NS. */
     int64_t (*ready_ns)(const struct row *operation);

@@ -3,9 +3,9 @@
 #include "preload/base/clock.h"
 #include "preload/base/tables.h"
 #include "preload/buffer/call_buffer.h"
-#include "preload/writer/call_rows.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/recording.h"
+#include "preload/writer/rows.h"
 
 /* Taken from the buffers ahead of the sweep. They are not yet open, so those links are free. */
 static struct row *promised;

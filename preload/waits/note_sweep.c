@@ -5,8 +5,8 @@
 #include "preload/ranges/range.h"
 #include "preload/waits/open_ranges.h"
 #include "preload/window/window.h"
-#include "preload/writer/note_rows.h"
 #include "preload/writer/recording.h"
+#include "preload/writer/rows.h"
 
 /* A coarse clock can give a call the same time as the notes on both sides of it. */
 static bool comes_before(const struct note *note, int64_t time_ns)

@@ -3,7 +3,7 @@
 #include "preload/base/tables.h"
 #include "preload/ranges/range.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/note_rows.h"
+#include "preload/writer/rows.h"
 
 /* Only threads with a range open have one. */
 struct opener {

@@ -8,13 +8,11 @@
 #include "preload/waits/note_sweep.h"
 #include "preload/waits/open_ranges.h"
 #include "preload/waits/waiting.h"
-#include "preload/writer/call_rows.h"
 #include "preload/writer/losses.h"
 #include "preload/writer/meta_rows.h"
 #include "preload/writer/recording.h"
+#include "preload/writer/rows.h"
 #include "preload/writer/summary.h"
-
-#define NEVER NOT_ENDED
 
 static struct row *open_calls, *young_rows;
 static uint64_t pass;
@@ -152,10 +150,9 @@ static int64_t next_end_ns(struct lane *lane)
     if (!oldest || !oldest->outcome || lane->not_ready_in_pass == pass)
         return NEVER;
     int64_t end_ns = timer.end_ns(oldest, pass_horizon_ns);
-    if (end_ns == NOT_ENDED)
+    if (end_ns == NEVER)
         lane->not_ready_in_pass = pass;
-    return end_ns != NOT_ENDED && oldest->ended_by_ns ? min_ns(end_ns, oldest->ended_by_ns)
-                                                      : end_ns;
+    return end_ns != NEVER && oldest->ended_by_ns ? min_ns(end_ns, oldest->ended_by_ns) : end_ns;
 }
 
 /* Another thread is held up between its launch and our event, so when that work ended, and any

@@ -1,4 +1,4 @@
-#include "preload/writer/call_rows.h"
+#include "preload/writer/rows.h"
 
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
@@ -6,7 +6,6 @@
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
-#include "preload/writer/site_cells.h"
 
 struct kernel_cells {
     char symbol[sizeof((struct kernel_label *)0)->symbol];

@@ -1,10 +1,9 @@
-#include "preload/writer/note_rows.h"
+#include "preload/writer/rows.h"
 
 #include "preload/base/settings.h"
 #include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/site_cells.h"
 #include "preload/writer/summary.h"
 
 static void begin_row(uint64_t id, enum trace_kind kind, const char *api, const char *name,

@@ -1,4 +1,4 @@
-#include "preload/writer/site_cells.h"
+#include "preload/writer/rows.h"
 
 #include "preload/base/cache_line.h"
 #include "preload/base/settings.h"

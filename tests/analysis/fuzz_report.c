@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (file < 0 || write(file, data, size) != (ssize_t)size)
         abort();
     char *path = format_text("/proc/self/fd/%d", file);
-    struct profile *profile = profile_load_for_timelines(&path, 1, &(struct selection){0});
+    struct profile *profile = profile_load(&path, 1, &(struct selection){0}, true);
     if (profile) {
         if (!html_draw_timelines(profile, &(struct view){0}))
             abort();

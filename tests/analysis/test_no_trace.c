@@ -1,7 +1,7 @@
 /* A file of another kind may be skipped, so a damaged trace must never pass for one. */
 #include "tests/unit.h"
 
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -14,7 +14,7 @@ static bool is_no_trace(const char *bytes, size_t length)
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     struct problem problem;
-    assert_null(reader_open(path, &problem));
+    assert_false(rows_read(path, NULL, NULL, NULL, &problem));
     close(file);
     return problem.no_trace;
 }
@@ -53,7 +53,7 @@ TEST(a_damaged_trace_is_still_a_trace)
 TEST(a_file_that_cannot_be_read_may_be_a_trace)
 {
     struct problem problem;
-    assert_null(reader_open("/proc/self/absent", &problem));
+    assert_false(rows_read("/proc/self/absent", NULL, NULL, NULL, &problem));
     assert_false(problem.no_trace);
 }
 

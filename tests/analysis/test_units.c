@@ -1,7 +1,7 @@
 /* Figures get a readable unit, also where rounding carries into the next. */
 #include "tests/unit.h"
 
-#include "analysis/input/csv/spreadsheets/number.h"
+#include "analysis/support/measure.h"
 #include "analysis/support/units.h"
 
 TEST(times)

@@ -1,20 +1,13 @@
 /* Streams the rows of one trace file, by header name. What it cannot read exactly, it refuses.
- * See docs/reading-traces.md. */
+ * See docs/reading-traces.md. spreadsheets/ undoes what those and data tools do to a file, and is
+ * frozen: it gets mended, but learns no new form. */
 #ifndef SYNCPROF_CSV_READER_H
 #define SYNCPROF_CSV_READER_H
 
 #include "analysis/input/csv/records.h"
-#include "analysis/input/row.h"
+#include "analysis/input/rows.h"
 
 struct reader;
-
-/* What is known of a file once it has been read to its end. */
-struct ending {
-    bool is_cut;             /* inside a row, a character or a gzip stream */
-    int64_t cut_line;        /* of a row that was left out for that; or 0 */
-    int64_t header_line;     /* past 1 if there is a title */
-    unsigned absent_columns; /* a bit for each */
-};
 
 /* Reads the header; `-` is standard input. NULL, with the problem set, if it is not a trace. */
 struct reader *reader_open(const char *path, struct problem *problem);

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_CALIBRATION_H
 #define SYNCPROF_CALIBRATION_H
 
-#include "preload/timing/events/state.h"
+#include "preload/timing/events/events.h"
 
 struct calibration {
     int64_t idle_ns;   /* a kernel on an idle stream, counted from its launch's return */

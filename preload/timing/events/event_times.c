@@ -1,9 +1,9 @@
-#include "preload/timing/events/event_times.h"
+/* Reads an operation's events. */
+#include "preload/timing/events/events.h"
 
 #include "preload/base/io_thread.h"
 #include "preload/base/settings.h"
 #include "preload/timing/events/anchors.h"
-#include "preload/timing/events/state.h"
 
 static enum event_reading read_once(const struct gpu_clock *clock, CUevent event, int64_t *time_ns)
 {

@@ -1,6 +1,5 @@
 /* The timer that records CUDA events around each operation. docs/architecture.md has the method. */
-#include "preload/timing/events/event_times.h"
-#include "preload/timing/events/execution.h"
+#include "preload/timing/events/calibration.h"
 #include "preload/timing/timer.h"
 
 static void add_context(struct context *context)
@@ -108,7 +107,7 @@ static int64_t read_end_ns(struct row *operation, int64_t now)
     enum event_reading reading = event_times_read(operation, now);
     if (reading == EVENT_READ)
         return execution_end_ns(operation);
-    return reading == EVENT_LOST ? UNKNOWN_NS : NOT_ENDED;
+    return reading == EVENT_LOST ? UNKNOWN_NS : NEVER;
 }
 
 static void release(const struct row *operation, int64_t end_ns)

@@ -1,4 +1,5 @@
-#include "preload/timing/events/execution.h"
+/* Turns the times of an operation's events into its time on the GPU. */
+#include "preload/timing/events/calibration.h"
 
 int64_t execution_ready_ns(const struct row *operation)
 {

@@ -17,7 +17,7 @@ static int64_t end_ns(struct row *operation, int64_t now)
     int64_t true_ns = prompt.end_ns(operation, now);
     if (true_ns <= delivered_until_ns)
         return true_ns;
-    return operation->request->context->closed ? UNKNOWN_NS : NOT_ENDED;
+    return operation->request->context->closed ? UNKNOWN_NS : NEVER;
 }
 
 __attribute__((constructor)) static void take_over(void)

@@ -1,6 +1,6 @@
 /* Usage: resolve TRACE CELL...   prints each one's source in five fields, and then the sentence
  *        resolve TRACE           stores the sources in the trace; exits 1 if it added none */
-#include "analysis/input/csv/reader.h"
+#include "analysis/input/rows.h"
 #include "analysis/sources/sources.h"
 #include "analysis/support/memory.h"
 
@@ -8,21 +8,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static enum row_answer take_meta(void *sources, const struct row *row, struct problem *problem)
+{
+    (void)problem;
+    if (row->kind == KIND_META)
+        sources_add_meta(sources, row);
+    return ROW_TAKEN;
+}
+
 int main(int count, char **words)
 {
     if (count == 2)
         return !sources_store(words[1]);
     struct problem problem;
-    struct reader *reader = count > 2 ? reader_open(words[1], &problem) : NULL;
-    if (!reader)
-        return 2;
     struct sources *sources = sources_new();
-    struct row row;
-    enum read_result result;
-    while ((result = reader_next(reader, &row, &problem)) == READ_OK)
-        if (row.kind == KIND_META)
-            sources_add_meta(sources, &row);
-    reader_close(reader);
+    bool is_read = count > 2 && rows_read(words[1], take_meta, sources, NULL, &problem);
+    if (!is_read) {
+        sources_free(sources);
+        return 2;
+    }
 
     size_t cells = (size_t)count - 2;
     struct source *found = allocate_zeroed(cells * sizeof *found);
@@ -34,5 +38,5 @@ int main(int count, char **words)
     free(sentence);
     free(found);
     sources_free(sources);
-    return result == READ_END ? 0 : 2;
+    return 0;
 }

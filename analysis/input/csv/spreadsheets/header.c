@@ -1,6 +1,6 @@
 #include "analysis/input/csv/spreadsheets/header.h"
 
-#include "analysis/input/row.h"
+#include "analysis/input/csv/values.h"
 #include "analysis/support/containers.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_SPREADSHEETS_META_VALUE_H
 #define SYNCPROF_SPREADSHEETS_META_VALUE_H
 
-#include "analysis/input/row.h"
+#include "analysis/input/csv/values.h"
 
 struct meta_value {
     char text[32];

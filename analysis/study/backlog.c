@@ -1,15 +1,15 @@
-#include "analysis/timeline/backlog.h"
+#include "analysis/study/backlog.h"
 
-static bool left_work_unfinished(const struct call *call, unsigned tags)
+static bool left_work_unfinished(const struct call *call)
 {
     bool holds_stream = is_work(call) || (call->kind == KIND_OTHER && did_run(call));
-    return holds_stream && (tags & (TAG_UNFINISHED | TAG_PENDING)) && call->api_ns != UNMEASURED &&
+    return holds_stream && is_unfinished(call) && call->api_ns != UNMEASURED &&
            (!is_on_gpu(call) || (call->marks & GUESSED_GPU));
 }
 
-bool backlog_note(struct backlog *backlog, const struct call *call, unsigned tags, bool is_selected)
+bool backlog_note(struct backlog *backlog, const struct call *call, bool is_selected)
 {
-    if (!left_work_unfinished(call, tags)) {
+    if (!left_work_unfinished(call)) {
         if (!backlog->first && is_on_gpu(call) && !(call->marks & GUESSED_GPU))
             backlog->from_ns = most(backlog->from_ns, gpu_end_ns(call));
         return false;
@@ -20,7 +20,6 @@ bool backlog_note(struct backlog *backlog, const struct call *call, unsigned tag
         return false;
     }
     backlog->first = call;
-    backlog->tags = tags;
     backlog->from_ns = most(backlog->from_ns, return_ns(call));
     return backlog->has_arrow = is_selected && backlog->from_ns > call->start_ns;
 }

@@ -1,0 +1,29 @@
+/* The analysis' one source of rows. Only rows.c knows what kinds of file there are. */
+#ifndef SYNCPROF_INPUT_ROWS_H
+#define SYNCPROF_INPUT_ROWS_H
+
+#include "analysis/input/row.h"
+
+enum row_answer {
+    ROW_TAKEN,
+    ROW_IS_LAST_WANTED,
+    ROW_REFUSED /* with the problem set */
+};
+
+typedef enum row_answer row_taker(void *context, const struct row *row, struct problem *problem);
+
+/* What is known of a file once it has been read to its end. */
+struct ending {
+    bool is_cut;             /* inside a row, a character or a gzip stream */
+    int64_t cut_line;        /* of a row that was left out for that; or 0 */
+    int64_t header_line;     /* past 1 if there is a title */
+    unsigned absent_columns; /* a bit for each */
+};
+
+/* Gives `take` each row of a trace; `-` is standard input. With a NULL `take` it only finds out
+ * whether that is a trace. A number such as `1,200` may yet be refused after its row was given.
+ * `ending` may be NULL. */
+bool rows_read(const char *path, row_taker *take, void *context, struct ending *ending,
+               struct problem *problem);
+
+#endif

@@ -1,0 +1,24 @@
+/* Lays calls, ranges and clock reads out as rows of the trace. Writer only. */
+#ifndef SYNCPROF_ROWS_H
+#define SYNCPROF_ROWS_H
+
+#include "preload/timing/row.h"
+
+struct range;
+struct reading;
+
+void call_row_write(const struct row *row);
+
+/* Writes what is known so far, so that a hung or killed program's trace shows where it stood. */
+void call_row_write_pending(const struct row *row);
+
+void range_row_write(const struct range *range, int64_t end_ns);
+void range_row_write_pending(const struct range *range);
+void clock_row_write(const struct reading *reading, uint64_t range_id, unsigned tags);
+
+/* Before a row that has the site is begun: writes any meta rows that its first mention needs. */
+void site_introduce(struct site *site);
+/* Inside that row. */
+void site_write_cell(const struct site *site);
+
+#endif
