@@ -52,10 +52,10 @@ class FakeCase(Case):
 
     def command(self, program):
         """`program` sees its test module's names, but none of the test's local variables."""
-        module = Path(inspect.getsourcefile(program))
+        folders = [str(Path(inspect.getsourcefile(each)).parent) for each in (program, fake_cuda)]
         script = self.folder / "program.py"
         script.write_text(
-            f"import sys\nsys.path.insert(0, {str(module.parent)!r})\n"
+            f"import sys\nsys.path[:0] = {folders!r}\n"
             # A thread that waits for Python's lock would spin, as its deadline is in virtual time.
             "sys.setswitchinterval(1e8)\n"
             f"from pathlib import PosixPath\n{source_of(program, set())}\n{program.__name__}()\n"
