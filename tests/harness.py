@@ -127,7 +127,7 @@ class Case(unittest.TestCase):
         self.folder = Path(scratch.name).resolve()
 
     def execute(self, *command, env=None, status=0, timeout=120, **options):
-        """Runs a command, and checks its exit status."""
+        """Runs a command, and checks its exit status unless `status` is None."""
         done = subprocess.run(
             [str(word) for word in command],
             env=full_environment(env, command[0]),
@@ -138,7 +138,8 @@ class Case(unittest.TestCase):
             timeout=timeout and timeout * (SANITIZER_SLOWDOWN if SANITIZERS else 1),
             **options,
         )
-        self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}\n{done.stderr}")
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}\n{done.stderr}")
         return done
 
 

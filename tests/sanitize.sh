@@ -69,7 +69,7 @@ address() {
     build_with address,undefined
     must_find address 'SUMMARY: AddressSanitizer: heap-buffer-overflow .*preload/'
     must_find undefined 'SUMMARY: UndefinedBehaviorSanitizer: .*preload/'
-    run_tests 'analysis|preload|sites|stress' "$@"
+    run_tests 'analysis|preload|sites|released|stress' "$@"
 }
 
 thread() {

@@ -98,7 +98,7 @@ class Sides(DiffCase):
                 self.assertIn(cause, self.diff(*arguments, status=2).stderr)
 
     def test_every_recorded_trace_equals_itself(self):
-        folders = ROOT / "samples" / "traces", ROOT / "tests" / "analysis" / "released_traces"
+        folders = ROOT / "samples" / "traces", ROOT / "tests" / "released" / "earlier"
         for path in (path for folder in folders for path in folder.glob("*.csv")):
             with self.subTest(path.name):
                 diff = self.compare(path, path, "--fail-above=0")

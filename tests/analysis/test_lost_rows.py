@@ -5,7 +5,7 @@ import csv
 import harness
 from synthetic import ReportCase, call, complete, kernel, meta
 
-RECORDED = [harness.ROOT / "samples" / "traces", harness.ROOT / "tests/analysis/released_traces"]
+RECORDED = [harness.ROOT / "samples" / "traces", harness.ROOT / "tests/released/earlier"]
 
 
 def recorded(name):

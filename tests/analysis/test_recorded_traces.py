@@ -8,7 +8,7 @@ from answers import Answers
 from harness import ROOT, SYNCPROF, Case, Trace, main
 
 TRACES = ROOT / "samples" / "traces"
-RELEASED = ROOT / "tests" / "analysis" / "released_traces"
+RELEASED = ROOT / "tests" / "released" / "earlier"
 
 
 def reports_of(case, path):

@@ -10,7 +10,7 @@ from synthetic import as_csv, call, complete, kernel, meta
 from timeline_case import HOSTILE_NAMES, TimelineCase, hostile_rows, tangled_rows
 
 TRACES = ROOT / "samples" / "traces"
-RELEASED = ROOT / "tests" / "analysis" / "released_traces"
+RELEASED = ROOT / "tests" / "released" / "earlier"
 
 
 def span(row, start="start_ns", length="api_ns"):

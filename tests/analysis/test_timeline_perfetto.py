@@ -59,7 +59,7 @@ class Perfetto(TimelineCase):
 
     def test_recorded_traces(self):
         self.assert_loads(ROOT / "samples/traces")
-        self.assert_loads(ROOT / "tests/analysis/released_traces", "--skip-warmup")
+        self.assert_loads(ROOT / "tests/released/earlier", "--skip-warmup")
 
     def test_a_recorded_job(self):
         self.assert_loads(ROOT / "samples/runs/torchrun")
