@@ -26,7 +26,7 @@ class Docs(Case):
                 self.assertIn(part.strip(), printed)
 
     def test_links_lead_somewhere(self):
-        for page in PAGES:
+        for page in *PAGES, ROOT / "CONTRIBUTING.md":
             for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
                 with self.subTest(f"{page.name}: {path}#{anchor}"):
                     target = page.parent / path if path else page
@@ -36,6 +36,19 @@ class Docs(Case):
     def test_the_readme_lists_every_page(self):
         listed = set(re.findall(r"(?m)^\| \[.*]\(docs/(.*\.md)\)", PAGES[0].read_text()))
         self.assertEqual(listed, {page.name for page in PAGES[1:]})
+
+    def test_a_folder_uses_only_those_listed_above_it(self):
+        page = (ROOT / "docs" / "architecture.md").read_text()
+        for half in "preload", "analysis":
+            cells = " ".join(re.findall(rf"(?m)^\| (`{half}/.*?) \|", page))
+            folders = re.findall(rf"`({half}/\w+/)`", cells)
+            present = {f"{half}/{path.name}/" for path in (ROOT / half).iterdir() if path.is_dir()}
+            self.assertEqual(set(folders), present)
+            for place, folder in enumerate(folders):
+                allowed = ("format/", *folders[: place + 1])
+                for path in (ROOT / folder).rglob("*.[ch]"):
+                    used = re.findall(r'#include "(.*/.*)"', path.read_text())
+                    self.assertEqual([u for u in used if not u.startswith(allowed)], [], path)
 
     def test_the_tests_that_the_safety_page_names_exist(self):
         file, named = None, 0
