@@ -195,16 +195,16 @@ class Interface(FakeCase):
         return next(csv.reader(self.syncprof(f"{command} --format csv").stdout.splitlines()))
 
     def column_facts(self):
-        """A new column goes last, except in the file of all tables, where each has its stretch."""
+        """With their places, for scripts that count."""
         self.run_program(one_launch)
         trace = Trace(self.traces()[0])
         yield from (f"name, on a meta row: {key}" for key in trace.meta)
         headers = {"trace": trace.rows[0].columns}
+        headers["report"] = self.header(f"report {TRACE}")
         headers["diff"] = self.header(f"diff {TRACE} {TRACE}")
         headers |= {table: self.header(f"report {TRACE} --table {table}") for table in TABLES}
         for name, header in headers.items():
             yield from (f"{name} {place:02} {column}" for place, column in enumerate(header, 1))
-        yield from (f"report {column}" for column in self.header(f"report {TRACE}"))
 
 
 if __name__ == "__main__":
