@@ -11,4 +11,4 @@ for processor in x86_64 aarch64; do
     get_from_conda "$toolchains/$processor/python" "$processor" python=3.12
 done
 have qemu-aarch64 || have qemu-aarch64-static || get qemu-user-static qemu-user-static-aarch64
-exec "$root/tests/run.sh" -C release -L release "$@"
+exec "$root/tests/run.sh" -C release -L '^release$' "$@"

@@ -145,6 +145,26 @@ static void warn_of_pending(struct audit *audit, const struct trace *trace)
                      audit->stuck_count, audit->oldest_stuck_call, audit->oldest_stuck_id);
 }
 
+static void warn_of_drops(const struct process *process, struct map *warnings)
+{
+    if (process->dropped_rows > 0)
+        warnings_add(warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,
+                     "got no row because %s, so counts and totals are too low",
+                     why_rows_were_dropped(process));
+    if (process->dropped_timings > 0)
+        warnings_add(warnings, WARNING_DROPPED_TIMINGS, process->path, process->dropped_timings,
+                     "could not be timed on the GPU, so queue and execution totals are too low");
+    if (process->dropped_ranges > 0)
+        warnings_add(warnings, WARNING_DROPPED_RANGES, process->path, process->dropped_ranges,
+                     "got no row because too many were open or unwritten at once, so the ranges' "
+                     "counts and times are too low");
+    if (process->dropped_clock_reads > 0)
+        warnings_add(warnings, WARNING_DROPPED_CLOCK_READS, process->path,
+                     process->dropped_clock_reads,
+                     "got no row because too many were unwritten at once, so a stopwatch may be "
+                     "missed, or paired with the wrong read");
+}
+
 void audit_finish(struct audit *audit, const struct trace *trace, struct ending ending)
 {
     const struct process *process = audit->process;
@@ -152,15 +172,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
         warn_of_cut(audit, ending.cut_line);
     warn_of_lost_columns(audit, ending.absent_columns);
     census_warn(&audit->census, process, trace, &ending, audit->warnings);
-    if (process->dropped_rows > 0)
-        warnings_add(audit->warnings, WARNING_DROPPED_ROWS, process->path, process->dropped_rows,
-                     "got no row because %s, so counts and totals are too low",
-                     process->write_error ? "the file could not be written"
-                                          : "the profiler's buffers were full");
-    if (process->dropped_timings > 0)
-        warnings_add(audit->warnings, WARNING_DROPPED_TIMINGS, process->path,
-                     process->dropped_timings,
-                     "could not be timed on the GPU, so queue and execution totals are too low");
+    warn_of_drops(process, audit->warnings);
     warn_of_busy_streams(audit);
     blind_spots_warn(&audit->blind_spots, process, audit->warnings);
     warn_of_pending(audit, trace);

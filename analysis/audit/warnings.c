@@ -15,6 +15,8 @@ static const struct {
     [WARNING_MAX_SIZE] = {"max_size", NULL, NULL},
     [WARNING_DROPPED_ROWS] = {"dropped_rows", "call", "calls"},
     [WARNING_DROPPED_TIMINGS] = {"dropped_timings", "operation", "operations"},
+    [WARNING_DROPPED_RANGES] = {"dropped_ranges", "NVTX range", "NVTX ranges"},
+    [WARNING_DROPPED_CLOCK_READS] = {"dropped_clock_reads", "clock read", "clock reads"},
     [WARNING_LOST_ROWS] = {"lost_rows", NULL, NULL},
     [WARNING_LOST_COLUMNS] = {"lost_columns", "column", "columns"},
     [WARNING_UNKNOWN_KIND] = {"unknown_kind", "row", "rows"},
@@ -24,6 +26,7 @@ static const struct {
     [WARNING_NOTHING_SELECTED] = {"nothing_selected", NULL, NULL},
     [WARNING_MISSING_RANKS] = {"missing_ranks", "rank", "ranks"},
     [WARNING_SEVERAL_RUNS] = {"several_runs", NULL, NULL},
+    [WARNING_LEFTOVER] = {"leftover", NULL, NULL},
     [WARNING_COPIED_TRACE] = {"copied_trace", NULL, NULL},
     [WARNING_DIFFERENT_GPU] = {"different_gpu", NULL, NULL},
     [WARNING_DIFFERENT_DRIVER] = {"different_driver", NULL, NULL},
@@ -77,25 +80,33 @@ static int by_gravity(const void *left, const void *right)
     return order ? order : strcmp(a->message, b->message);
 }
 
+static char *counted_message(const struct warning *warning)
+{
+    const char *noun = warning->count == 1 ? kinds[warning->kind].one : kinds[warning->kind].many;
+    return noun && !warning->is_finished
+               ? format_text("%" PRId64 " %s %s", warning->count, noun, warning->message)
+               : copy_text(warning->message);
+}
+
 void warnings_finish(struct map *warnings)
 {
     for (struct warning *warning = map_first(warnings); warning; warning = map_next(warning)) {
-        const char *noun =
-            warning->count == 1 ? kinds[warning->kind].one : kinds[warning->kind].many;
-        if (!noun)
-            continue;
-        char *rest = warning->message;
-        warning->message = format_text("%" PRId64 " %s %s", warning->count, noun, rest);
-        free(rest);
+        char *message = counted_message(warning);
+        free(warning->message);
+        warning->message = message;
+        warning->is_finished = true;
     }
     map_sort(warnings, by_gravity);
 }
 
 char *warning_text(const struct warning *warning, bool with_path)
 {
-    return with_path && *warning->path
-               ? format_text("%s: %s", input_name(warning->path), warning->message)
-               : copy_text(warning->message);
+    bool has_path = with_path && *warning->path;
+    char *message = counted_message(warning);
+    char *text = format_text("%s%s%s", has_path ? input_name(warning->path) : "",
+                             has_path ? ": " : "", message);
+    free(message);
+    return text;
 }
 
 void warnings_print(const struct map *warnings)

@@ -4,6 +4,7 @@
 
 #include "analysis/support/map.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The gravest first, which is the order of a report. */
@@ -14,6 +15,8 @@ enum warning_kind {
     WARNING_MAX_SIZE,
     WARNING_DROPPED_ROWS,
     WARNING_DROPPED_TIMINGS,
+    WARNING_DROPPED_RANGES,
+    WARNING_DROPPED_CLOCK_READS,
     WARNING_LOST_ROWS,
     WARNING_LOST_COLUMNS,
     WARNING_UNKNOWN_KIND,
@@ -23,6 +26,7 @@ enum warning_kind {
     WARNING_NOTHING_SELECTED,
     WARNING_MISSING_RANKS,
     WARNING_SEVERAL_RUNS,
+    WARNING_LEFTOVER,
     WARNING_COPIED_TRACE,
     WARNING_DIFFERENT_GPU,
     WARNING_DIFFERENT_DRIVER,
@@ -50,6 +54,7 @@ struct warning {
     const char *path; /* of the trace, or "" if of none; it must outlive the warning */
     char *message;    /* has no count until warnings_finish */
     int64_t count;
+    bool is_finished;
 };
 
 void warnings_add(struct map *warnings, enum warning_kind kind, const char *path, int64_t count,
@@ -61,7 +66,7 @@ void warnings_finish(struct map *warnings);
 void warnings_print(const struct map *warnings);
 void warnings_release(struct map *warnings);
 
-/* The message, after its path if it has one and `with_path`. The caller frees it. */
+/* The message with its count, after its path if it has one and `with_path`. The caller frees it. */
 char *warning_text(const struct warning *warning, bool with_path);
 
 /* The kind's permanent name. */

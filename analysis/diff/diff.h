@@ -94,7 +94,11 @@ void word_changes(struct diff *diff);
 void reach_verdict(struct diff *diff);
 void check_conditions(struct diff *diff);
 
-/* For those: as much of a growth as a total's own growth bears out. */
+/* For apply_limits, before and after it has judged. If not, they print why. */
+bool traces_bear_gates(const struct diff *diff);
+bool endings_bear_result(const struct diff *diff);
+
+/* For the others: as much of a growth as a total's own growth bears out. */
 double borne_out(const struct diff *diff, double growth_ns, enum total total);
 /* Of a wait whose count changed. More waits never save time, whatever else has changed, and cost at
  * least their calls and at most the time that they take. */

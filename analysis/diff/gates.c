@@ -73,47 +73,11 @@ static int worst_first(const void *left, const void *right)
     return (int)((const struct gate *)right)->result - (int)((const struct gate *)left)->result;
 }
 
-static const struct process *first_cut_short(const struct side *side)
-{
-    for (const struct process *each = side->processes; each < side->processes + side->traces.count;
-         each++)
-        if (is_compared(side, each) && (!each->complete || each->hang))
-            return each;
-    return NULL;
-}
-
-/* A run that died looks quicker. Some programs never end their traces, but then on both sides. */
-static bool check_whole(const struct diff *diff)
-{
-    const struct process *cut = first_cut_short(&diff->sides[NEW]);
-    if (!cut || diff->per || !diff->limit_count || diff_has_failed(diff) ||
-        first_cut_short(&diff->sides[OLD]))
-        return true;
-    message("cannot gate: %s %s, which makes its run look quicker; record it again, or "
-            "compare the steps that it has with --per",
-            input_name(cut->path), cut->complete ? "ended while stuck" : "was cut short");
-    return false;
-}
-
-/* Two recordings of ten seconds each are as long as each other, however slow the program is. */
-static bool check_windows(const struct diff *diff, const struct side *side)
-{
-    for (const struct process *each = side->processes; each < side->processes + side->traces.count;
-         each++) {
-        if (diff->limit_count && !diff->per && is_compared(side, each) &&
-            windows_are_arbitrary(&each->windows)) {
-            message("cannot gate: a delay, duration, signal or size cap chose how much of its run "
-                    "%s has; compare the steps that it has with --per",
-                    input_name(each->path));
-            return false;
-        }
-    }
-    return true;
-}
-
 bool apply_limits(struct diff *diff)
 {
-    if (!check_windows(diff, &diff->sides[OLD]) || !check_windows(diff, &diff->sides[NEW]))
+    if (!diff->limit_count)
+        return true;
+    if (!traces_bear_gates(diff))
         return false;
     struct gate *last = NULL;
     for (size_t i = 0; i < diff->limit_count; i++) {
@@ -126,5 +90,5 @@ bool apply_limits(struct diff *diff)
             last = map_next(last);
     }
     map_sort(&diff->gates, worst_first);
-    return check_whole(diff);
+    return endings_bear_result(diff);
 }

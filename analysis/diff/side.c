@@ -4,6 +4,7 @@
 #include "analysis/diff/collect.h"
 #include "analysis/job/checks.h"
 #include "analysis/job/job.h"
+#include "analysis/job/leftovers.h"
 #include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
 
@@ -167,6 +168,24 @@ static bool read_run(struct reading *reading, const struct selection *selection,
     return reading->processes_with_range;
 }
 
+static void drop_leftovers(struct side *side, struct map *warnings)
+{
+    size_t count = side->traces.count, kept = 0;
+    bool *are_left = find_leftovers(side->processes, count, "it is left out", warnings);
+    for (size_t i = 0; i < count; i++) {
+        if (are_left[i]) {
+            process_release(&side->processes[i]);
+            free(side->traces.paths[i]);
+            continue;
+        }
+        side->works |= side->processes[i].works;
+        side->processes[kept] = side->processes[i];
+        side->traces.paths[kept++] = side->traces.paths[i];
+    }
+    side->traces.count = kept;
+    free(are_left);
+}
+
 /* Gives the number of runs, or 0 on failure. One trace may be a pipe, so it is not read twice. */
 static size_t find_runs(struct side *side, struct map *warnings)
 {
@@ -176,8 +195,9 @@ static size_t find_runs(struct side *side, struct map *warnings)
         process_init(&side->processes[i], side->traces.paths[i]);
         if (count > 1 && !runs_survey(&side->processes[i]))
             return 0;
-        side->works |= side->processes[i].works;
     }
+    drop_leftovers(side, warnings);
+    count = side->traces.count;
     const struct process **originals = find_copies(side->processes, count);
     bool has_copies = false;
     for (size_t i = 0; i < count && !has_copies; i++)
@@ -187,13 +207,14 @@ static size_t find_runs(struct side *side, struct map *warnings)
     free(originals);
     if (has_copies)
         return 0;
-    return drop_partial_runs(side->processes, count, runs_number(side->processes, count), warnings);
+    return drop_partial_runs(side->processes, count, runs_number(side->processes, count),
+                             &side->lacks_latest_run, warnings);
 }
 
 bool side_load(struct side *side, const char *per, struct map *warnings)
 {
-    size_t count = side->traces.count;
     side->ledger.runs = find_runs(side, warnings);
+    size_t count = side->traces.count;
     const struct selection selection = {.range = per, .whole_occurrences = per};
     double *step_weights = allocate_array(count, sizeof *step_weights);
     side->own_times_ns = allocate_array(count, sizeof *side->own_times_ns);

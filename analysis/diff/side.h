@@ -24,8 +24,9 @@ struct side {
     size_t ranks;       /* the most in any run */
     double occurrences; /* of the selected range in a process, on average */
     bool works, untimed;
-    bool in_part;    /* some process has no whole occurrence of the range */
-    char *straggler; /* in words; or NULL */
+    bool in_part;          /* some process has no whole occurrence of the range */
+    bool lacks_latest_run; /* that was left out, for want of a rank */
+    char *straggler;       /* in words; or NULL */
 };
 
 static inline bool is_compared(const struct side *side, const struct process *process)

@@ -68,6 +68,9 @@ static void advise(struct finding *finding, const struct remedies *remedies,
     else if (has_trait(trace, call, UPLOADS))
         ADVISE(finding, "%s%s", remedies->pin_upload,
                has_trait(trace, call, NAMED_ASYNC) ? "" : " Then use cudaMemcpyAsync.");
+    else if (has_trait(trace, call, STAYS_ON_HOST))
+        ADVISE(finding, "A copy from host to host waits for its stream in every form. Use memcpy, "
+                        "or a host function if it must follow that work.");
     else
         ADVISE(finding, "Move it out of the loop, or use its asynchronous form.");
 }

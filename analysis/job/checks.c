@@ -1,6 +1,7 @@
 #include "analysis/job/checks.h"
 
 #include "analysis/audit/warnings.h"
+#include "analysis/job/leftovers.h"
 
 #include <inttypes.h>
 
@@ -79,22 +80,51 @@ void check_missing_ranks(const struct process *processes, size_t count, struct m
     map_clear(&by_run, release_ranks);
 }
 
-size_t drop_partial_runs(struct process *processes, size_t count, size_t runs, struct map *warnings)
+size_t drop_partial_runs(struct process *processes, size_t count, size_t runs, bool *drops_latest,
+                         struct map *warnings)
 {
     struct map by_run = ranks_by_run(processes, count);
     const struct run_ranks *idle = map_first(&by_run);
     int64_t *numbers = allocate_array(runs, sizeof *numbers), kept = 0;
     for (size_t run = 0; run < runs; run++)
         numbers[run] = count_missing(ranks_of(&by_run, (int64_t)run), idle) ? UNMEASURED : kept++;
+    *drops_latest = kept && numbers[runs - 1] == UNMEASURED;
     for (size_t run = 0; kept && run < runs; run++)
         warn_of_missing(ranks_of(&by_run, (int64_t)run), idle,
-                        ", so it is left out as what remains of an earlier run", warnings);
+                        run + 1 < runs ? ", so it is left out as what remains of an earlier run"
+                                       : ", so it is left out, though it is the latest",
+                        warnings);
     for (size_t i = 0; kept && i < count; i++)
         if (processes[i].run != UNMEASURED)
             processes[i].run = numbers[processes[i].run];
     free(numbers);
     map_clear(&by_run, release_ranks);
     return kept ? (size_t)kept : runs;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return descending(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+char *name_ranks(const struct process *processes, size_t count, int64_t run, bool *is_whole)
+{
+    struct map ranks = {0};
+    int64_t started = 0;
+    for (const struct process *each = processes; each < processes + count; each++) {
+        if (each->run != run || !each->works || each->rank_number == UNMEASURED)
+            continue;
+        *(int64_t *)map_obtain(&ranks, &each->rank_number, sizeof(int64_t), sizeof(int64_t)) =
+            each->rank_number;
+        started = most(started, each->ranks);
+    }
+    map_sort(&ranks, ascending);
+    char *names = copy_text("");
+    for (const int64_t *rank = map_first(&ranks); rank; rank = map_next(rank))
+        append_text(&names, " %" PRId64, *rank);
+    *is_whole = (int64_t)map_count(&ranks) == started;
+    map_clear(&ranks, NULL);
+    return names;
 }
 
 static bool is_timed_rank(const struct process *process, int64_t run)
@@ -155,6 +185,7 @@ void check_job(const struct process *processes, size_t count, const char *conseq
                struct map *warnings)
 {
     check_missing_ranks(processes, count, warnings);
+    free(find_leftovers(processes, count, "remove it, as it is counted here", warnings));
     const struct process **originals = find_copies(processes, count);
     for (size_t i = 0; i < count; i++)
         if (originals[i])

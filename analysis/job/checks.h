@@ -7,14 +7,18 @@
 /* Warns of ranks that have no trace. */
 void check_missing_ranks(const struct process *processes, size_t count, struct map *warnings);
 
-/* That, and warns of each file that is a copy of another, with its `consequence`. */
+/* That, and warns of each file that is a copy or a leftover, the first with its `consequence`. */
 void check_job(const struct process *processes, size_t count, const char *consequence,
                struct map *warnings);
 
 /* If some runs have every rank, takes the others out of the numbering, with a warning: they are
- * most likely what an earlier run left under the same name. Gives the runs that remain. */
-size_t drop_partial_runs(struct process *processes, size_t count, size_t runs,
+ * most likely what earlier runs left under the same names. Gives the runs that remain. */
+size_t drop_partial_runs(struct process *processes, size_t count, size_t runs, bool *drops_latest,
                          struct map *warnings);
+
+/* The ranks that gave the GPU work in a run, as text that the caller frees. It `is_whole` if they
+ * are all that their launcher says it started, or there was none. */
+char *name_ranks(const struct process *processes, size_t count, int64_t run, bool *is_whole);
 
 /* Whether a rank of the run started again after it had ended, which gets a warning. */
 bool check_restarts(const struct process *processes, size_t count, int64_t run,

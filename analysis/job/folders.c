@@ -95,22 +95,23 @@ static bool check_distinct(const struct trace_list *list, const char *output)
     return distinct;
 }
 
-bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
-                     const char *output)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!add_operand(list, operands[i]))
-            return false;
-    return check_distinct(list, output);
-}
-
-bool output_spares_traces(const char *output)
+/* As after `-o *.csv`. */
+static bool spares_other_traces(const char *output)
 {
     struct problem problem;
     if (!output || !input_can_be_read_again(output) || !is_trace(output, &problem))
         return true;
     message("%s is a trace, and the output would overwrite it; give -o another name", output);
     return false;
+}
+
+bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
+                     const char *output)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!add_operand(list, operands[i]))
+            return false;
+    return check_distinct(list, output) && spares_other_traces(output);
 }
 
 void trace_list_release(struct trace_list *list)

@@ -15,13 +15,10 @@ struct trace_list {
  * If it cannot be searched, prints why and gives false. */
 bool trace_list_add_folder(struct trace_list *list, const char *folder);
 
-/* The same for each operand, but a folder must have a trace, and no file may come twice or be the
- * `output`, unless that is NULL. */
+/* The same for each operand, but a folder must have a trace, no file may come twice, and `output`,
+ * unless it is NULL, may be no trace at all. */
 bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
                      const char *output);
 void trace_list_release(struct trace_list *list);
-
-/* If `output` is any trace, as after `-o *.csv`, prints why and gives false. It may be NULL. */
-bool output_spares_traces(const char *output);
 
 #endif

@@ -163,8 +163,36 @@ static void find_peers(struct job *job)
     map_clear(&longest, NULL);
 }
 
+static void release_member(void *record)
+{
+    struct member *member = record;
+    free(member->name);
+    free(member->label);
+}
+
+/* A launcher, a loader or a compiler's worker is no rank. A rank that never got to its work is. */
+static void drop_side_processes(struct job *job)
+{
+    struct map listed = {0};
+    for (const struct member *each = map_first(&job->members); each; each = map_next(each))
+        if (each->process->works)
+            map_obtain(&listed, &each->rank, sizeof each->rank, 0);
+    for (struct member *each = map_first(&job->members), *next; each; each = next) {
+        next = map_next(each);
+        if (each->process->works)
+            continue;
+        if (each->rank == UNMEASURED || map_find(&listed, &each->rank, sizeof each->rank))
+            map_remove(&job->members, each);
+        else
+            map_add(&listed, &each->rank, sizeof each->rank, 0);
+    }
+    map_clear(&listed, NULL);
+}
+
 void job_finish(struct job *job, bool is_one_run)
 {
+    if (job->workers)
+        drop_side_processes(job);
     if (is_one_run)
         meetings_finish(&job->pauses);
     for (struct member *member = map_first(&job->members); member; member = map_next(member)) {
@@ -184,13 +212,6 @@ void job_finish(struct job *job, bool is_one_run)
         job->straggler = straggler_find(job);
     for (struct member *member = map_first(&job->members); member; member = map_next(member))
         label_member(member, job, is_one_run);
-}
-
-static void release_member(void *record)
-{
-    struct member *member = record;
-    free(member->name);
-    free(member->label);
 }
 
 static void release_cost(void *record)

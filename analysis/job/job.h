@@ -49,7 +49,7 @@ struct job {
 /* The process must outlive the job. */
 const struct member *job_add(struct job *job, const struct process *process,
                              const struct study *study);
-/* Sorts the members, slowest first. They are compared only if they are of one run. */
+/* Drops side processes, and sorts the rest, slowest first. Only those of one run are compared. */
 void job_finish(struct job *job, bool is_one_run);
 void job_release(struct job *job);
 

@@ -25,8 +25,8 @@ static bool is_beyond_belief(const struct pipeline *pipeline, const struct proce
 {
     const struct load_sums *sums = &pipeline->sums;
     int64_t largest_ns = most(most(sums->api_ns, sums->exec_ns), process->calls_self_ns.sum);
-    return most(most(largest_ns, process->latest_ns), pipeline->totals->wall_ns.sum) >
-           LONGEST_STUDIED_NS;
+    return most(most(largest_ns, process->latest_ns),
+                most(process->wall_ns, pipeline->totals->wall_ns.sum)) > LONGEST_STUDIED_NS;
 }
 
 static void study_trace(struct pipeline *pipeline, const struct process *process,
@@ -37,6 +37,7 @@ static void study_trace(struct pipeline *pipeline, const struct process *process
                           .path = process->path,
                           .gpu = gpu ? gpu->name : "",
                           .windows = &process->windows,
+                          .is_cut = !process->complete,
                           .timeless = is_beyond_belief(pipeline, process),
                           .wall.hang = process->hang,
                           .selection = pipeline->selection};

@@ -6,8 +6,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-void csv_text(const char *text, FILE *out)
+static void write_cell(const char *text, FILE *out)
 {
     bool quoted = text[strcspn(text, ",\"\r\n")];
     if (quoted)
@@ -21,6 +22,14 @@ void csv_text(const char *text, FILE *out)
     }
     if (quoted)
         fputc('"', out);
+}
+
+/* CSV has no escapes, so only a terminal, which would obey control characters, gets them spelt. */
+void csv_text(const char *text, FILE *out)
+{
+    char *printable = utf8_printable(text);
+    write_cell(strcmp(printable, text) != 0 && isatty(fileno(out)) ? printable : text, out);
+    free(printable);
 }
 
 void markdown_text(const char *text, FILE *out)

@@ -63,7 +63,12 @@ void list_facts(const struct profile *profile, fact_taker *take, void *context)
     int64_t wall_ns = amount_total(&totals->wall_ns);
     bool at_least = totals->cut_short && wall_ns != UNMEASURED;
     char *wall = format_text("%s%s", at_least ? "at least " : "", units_time(wall_ns).text);
-    if (profile->process_count > 1)
+    size_t workers = profile->model.workers;
+    if (workers > 1 && workers < profile->process_count)
+        append_text(&wall, ", summed over the %zu processes that gave the GPU work", workers);
+    else if (workers == 1 && profile->process_count > 1)
+        append_text(&wall, ", of the process that gave the GPU work");
+    else if (profile->process_count > 1)
         append_text(&wall, ", summed over %zu processes like the tables", profile->process_count);
     give(take, context, "Wall time", wall);
     list_sampling(totals, take, context);
@@ -83,7 +88,10 @@ void list_split_notes(const struct profile *profile, fact_taker *take, void *con
 {
     const struct wall *wall = &profile->model.wall;
     size_t count = profile->process_count, workers = profile->model.workers;
-    if (workers && workers < count)
+    if (workers == 1 && count > 1)
+        give(take, context, "",
+             format_text("This is the one of %zu processes that gave the GPU work.", count));
+    else if (workers && workers < count)
         give(take, context, "",
              format_text("Summed over the %zu of %zu processes that gave the GPU work.", workers,
                          count));

@@ -36,7 +36,7 @@ static void print_whole(struct report *report)
     /* The table of calls holds the other calls too. */
     for (enum sheet_id id = 0; id < SHEET_OTHER_CALLS; id++) {
         print_sheet(report, id);
-        if (id == SHEET_FINDINGS && report->profile->process_count > 1)
+        if (id == SHEET_FINDINGS && map_count(&report->profile->job.members) > 1)
             print_sheet(report, SHEET_RANKS);
         if (id == SHEET_TIMERS)
             print_warnings(report, FIRST_MILD_WARNING, WARNING_KIND_COUNT);

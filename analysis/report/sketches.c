@@ -20,6 +20,7 @@ void sketches_note(struct profile *profile, const struct process *process, struc
     trace_cache_offer(&profile->cache, process, study, profile->job.alone);
 }
 
+/* NULL if it is about a side process. */
 static const struct member *member_for(const struct profile *profile, const struct finding *finding)
 {
     const struct process *const *owner =
@@ -30,7 +31,7 @@ static const struct member *member_for(const struct profile *profile, const stru
             : owner       ? each->process == *owner
                           : each->process->works)
             return each;
-    return first;
+    return finding->path || owner ? NULL : first;
 }
 
 static struct cue cue_for(const struct finding *finding)
@@ -66,7 +67,8 @@ bool sketches_draw(struct profile *profile, size_t findings, const struct room *
     const struct finding *finding = map_first(&profile->findings.list);
     for (size_t i = 0; finding && i < findings && i < MOST_MOMENTS;
          i++, finding = map_next(finding)) {
-        struct sketch *sketch = sketch_for(profile, member_for(profile, finding), MOST_SKETCHES);
+        const struct member *member = member_for(profile, finding);
+        struct sketch *sketch = member ? sketch_for(profile, member, MOST_SKETCHES) : NULL;
         if (sketch)
             sketch_cue(sketch, cue_for(finding));
     }

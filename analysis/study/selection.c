@@ -53,6 +53,7 @@ static bool is_whole(const struct study *study, const struct range *range)
 {
     int64_t end_ns = range->start_ns + range->host_ns;
     return is_in_steady_state(study, range->start_ns) && end_ns < study->phases.end_ns &&
+           end_ns <= study->whole_until_ns &&
            end_ns <= spans_end_at(&study->windows->open, range->start_ns);
 }
 

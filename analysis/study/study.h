@@ -21,10 +21,12 @@ struct study {
     const struct selection *selection;
     const struct windows *windows;
     struct phases phases;
-    bool *steady_places; /* those that still make calls after warm-up */
+    int64_t whole_until_ns; /* calls that began before this have their rows */
+    bool *steady_places;    /* those that still make calls after warm-up */
     bool *selected_ranges;
     bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
     int64_t occurrences; /* of the selected range, but for those inside another */
+    bool is_cut;         /* short, so its last calls lack rows */
     bool timeless;       /* the times are beyond belief, so the calls are only selected */
     bool gpu_timed;      /* some work was, or there was none */
     bool gpu_estimated;  /* some was not, and is guessed from the rest */

@@ -44,9 +44,15 @@ void totals_add_call(struct totals *totals, const struct call *call)
 
 bool totals_add_process(struct totals *totals, const struct process *process)
 {
-    totals->cut_short |= !process->complete;
+    if (process->works && !totals->has_worker) {
+        totals->has_worker = true;
+        totals->wall_ns = (struct amount){0};
+        totals->cut_short = false;
+    }
+    bool counts = process->works || !totals->has_worker;
+    totals->cut_short |= counts && !process->complete;
     totals->sampled |= process->auto_sample || process->sample > 1;
-    return amount_add(&totals->wall_ns, exact_sample(process->wall_ns)) &&
+    return (!counts || amount_add(&totals->wall_ns, exact_sample(process->wall_ns))) &&
            amount_add(&totals->profiler_ns, exact_sample(process->self_ns)) &&
            amount_add(&totals->profiler_gpu_ns, exact_sample(process->gpu_cost_ns)) &&
            amount_add(&totals->writer_cpu_ns, exact_sample(process->writer_cpu_ns));

@@ -7,7 +7,8 @@
 
 struct totals {
     int64_t calls, steady_launches, first_launches, copies, waits, captured, failed;
-    struct amount wall_ns;
+    struct amount wall_ns; /* of the processes that gave the GPU work, if any did */
+    bool has_worker;
     bool cut_short;                   /* so wall_ns is a lower bound */
     bool sampled;                     /* by some process, so GPU times are estimates */
     struct amount launch_overhead_ns; /* without first launches */

@@ -17,6 +17,7 @@ static unsigned traits_of(const struct row *row)
         {KIND_MEMCPY, UPLOADS, "", "HtoD"},
         {KIND_MEMCPY, DOWNLOADS, "", "DtoH"},
         {KIND_MEMCPY, STAYS_ON_DEVICE, "", "DtoD"},
+        {KIND_MEMCPY, STAYS_ON_HOST, "", "HtoH"},
         {KIND_RANGE, LIBRARY_RANGE, "CCCL", NULL},
         {KIND_RANGE, LIBRARY_RANGE, "NCCL", NULL},
         {KIND_RANGE, LIBRARY_RANGE, "cuBLAS", NULL},

@@ -17,6 +17,7 @@ enum label_trait {
     STAYS_ON_DEVICE = 1 << 8,
     LIBRARY_RANGE = 1 << 9,
     COLLECTIVE = 1 << 10, /* a kernel that runs until every rank has joined it */
+    STAYS_ON_HOST = 1 << 11,
 };
 
 /* What calls of the same function on the same kernel or direction have in common. A range has

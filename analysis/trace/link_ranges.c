@@ -56,6 +56,11 @@ static bool encloses(const struct range *outer, const struct range *inner)
            inner->start_ns - outer->start_ns <= outer->host_ns - inner->host_ns;
 }
 
+static bool is_librarys(const struct trace *trace, const struct range *range)
+{
+    return label_at(trace, range->label)->traits & LIBRARY_RANGE;
+}
+
 static uint32_t node_for(struct trace *trace, uint32_t index)
 {
     const struct range *range = &trace->ranges[index];
@@ -65,9 +70,25 @@ static uint32_t node_for(struct trace *trace, uint32_t index)
     if (node == known)
         *(struct range_node *)catalog_at(&trace->range_tree, node) =
             (struct range_node){parent, index,
-                                (label_at(trace, range->label)->traits & LIBRARY_RANGE) ||
+                                is_librarys(trace, range) ||
                                     (parent != NONE && range_node_at(trace, parent)->in_library)};
     return node;
+}
+
+/* The user's later ranges are not inside one whose end was missed, as NCCL's were in old traces. */
+static uint32_t past_unclosed(const struct trace *trace, const struct range *range, uint32_t parent)
+{
+    bool is_past = false;
+    while (parent != NONE && !is_librarys(trace, range)) {
+        const struct range *outer = &trace->ranges[parent];
+        bool is_unclosed =
+            is_librarys(trace, outer) && ((outer->tags & TAG_UNFINISHED) || outer->is_pending);
+        if (!is_unclosed && !(is_past && range->start_ns - outer->start_ns >= outer->host_ns))
+            break;
+        is_past = true;
+        parent = outer->parent;
+    }
+    return parent;
 }
 
 /* Only an earlier range can be a parent, which breaks any cycle. */
@@ -85,6 +106,7 @@ static bool link_parents(struct trace *trace, struct problem *problem)
             enclosing_counts[i] = enclosing_counts[parent] + 1;
         fits = enclosing_counts[i] < MAX_NESTED_RANGES ||
                FAIL(problem, range->line, "ranges are nested more than %d deep", MAX_NESTED_RANGES);
+        parent = past_unclosed(trace, range, parent);
         if (parent != NONE && ranges[parent].depth + 1 == MAX_RANGE_DEPTH)
             parent = ranges[parent].parent;
         range->parent = parent;

@@ -21,6 +21,7 @@ struct process {
     struct windows windows;
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;
+    int64_t dropped_ranges, dropped_clock_reads;
     int64_t connections, busy_streams, sites, clocks, launch_blocking;
     int64_t rank_number, ranks;
     int64_t origin_ns; /* since 1970 */
@@ -34,6 +35,12 @@ struct process {
     int64_t latest_ns;
     struct amount calls_self_ns;
 };
+
+static inline const char *why_rows_were_dropped(const struct process *process)
+{
+    return process->write_error ? "the file could not be written"
+                                : "the profiler's buffers were full";
+}
 
 void process_init(struct process *process, const char *path);
 

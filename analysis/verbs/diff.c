@@ -41,8 +41,8 @@ static const char help[] =
     "No more than 5% slower, and no new waits per step:\n"
     "  syncprof diff old new --per step --fail-above 5 --fail-above waits=0\n"
     "\n"
-    "Exits 0; 1 if a gate failed; or 2 on bad usage, a trace that cannot be read exactly, or a\n"
-    "write error.\n";
+    "Exits 0; 1 if a gate failed; or 2 on bad usage, a trace that cannot be read exactly, a\n"
+    "gate that cannot know, or a write error.\n";
 
 struct diff_options {
     diff_renderer *render;
@@ -50,6 +50,7 @@ struct diff_options {
     size_t rows;
     struct limit *limits;
     size_t limit_count;
+    bool has_format;
 };
 
 static int read_metric(struct limit *limit, const char *name)
@@ -94,6 +95,7 @@ static int read_option(struct diff_options *options, int option, char **argv)
     case 'f':
         status = verb_read_format(&diff_verb, optarg, &format);
         options->render = renderers[format];
+        options->has_format = true;
         return status;
     case 'a':
         return read_limit(options, optarg);
@@ -154,6 +156,8 @@ static int write_diff(const struct diff *diff, const struct diff_options *option
     options->render(diff, options->rows, out);
     if (!output_close(out, options->output))
         return EXIT_BAD_INPUT;
+    if (!options->has_format)
+        verb_suggest_format(options->output);
     return diff_has_failed(diff) ? EXIT_REGRESSION : EXIT_SUCCESS;
 }
 
@@ -166,7 +170,6 @@ static int compare(char *const *paths, const struct diff_options *options)
                         .for_timelines = options->render == render_diff_html};
     bool made = trace_list_fill(&diff.sides[OLD].traces, &paths[OLD], 1, options->output) &&
                 trace_list_fill(&diff.sides[NEW].traces, &paths[NEW], 1, options->output) &&
-                (options->render != render_diff_html || output_spares_traces(options->output)) &&
                 diff_make(&diff) &&
                 (!diff.for_timelines || html_draw_diff_timelines(&diff, options->rows));
     int status = made ? write_diff(&diff, options) : EXIT_BAD_INPUT;

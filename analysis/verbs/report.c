@@ -60,8 +60,7 @@ static int report_main(int argc, char **argv)
     bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
     struct trace_list traces = {0};
     struct profile *profile = NULL;
-    if (trace_list_fill(&traces, paths, count, options.output) &&
-        (options.render != render_html || output_spares_traces(options.output)))
+    if (trace_list_fill(&traces, paths, count, options.output))
         profile = profile_load(traces.paths, traces.count, &options.selection, draws);
     trace_list_release(&traces);
     if (!profile)
@@ -71,6 +70,8 @@ static int report_main(int argc, char **argv)
     bool written =
         (!draws || html_draw_timelines(profile, &options.view)) && write_report(profile, &options);
     profile_free(profile);
+    if (written && !options.has_format)
+        verb_suggest_format(options.output);
     return written ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 

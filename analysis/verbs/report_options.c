@@ -15,6 +15,7 @@ static int read_format(struct report_options *options, const char *name)
     enum format format = FORMAT_TEXT;
     int status = verb_read_format(&report_verb, name, &format);
     options->render = renderers[format];
+    options->has_format = true;
     return status;
 }
 

@@ -11,6 +11,7 @@ struct report_options {
     const char *sort;   /* a column's key, or NULL */
     struct view view;
     struct selection selection;
+    bool has_format;
 };
 
 /* Gives OPTIONS_READ, with optind at the traces; or prints, and gives the status to exit with. */

@@ -57,7 +57,6 @@ static int timeline_main(int argc, char **argv)
         return status;
     struct trace_list traces = {0};
     bool written = trace_list_fill(&traces, argv + optind, (size_t)(argc - optind), output) &&
-                   output_spares_traces(output) &&
                    timeline_write(traces.paths, traces.count, &selection, output);
     trace_list_release(&traces);
     return written ? EXIT_SUCCESS : EXIT_BAD_INPUT;

@@ -4,6 +4,7 @@
 #include "analysis/support/message.h"
 #include "analysis/support/output.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,16 +36,31 @@ int verb_bad_option(const struct verb *verb, int option, char *const *argv)
     return verb_misuse(verb, "unknown option %s", word);
 }
 
+static const struct {
+    const char *name, *files;
+} formats[FORMAT_COUNT] = {{"text", "*.txt"},
+                           {"json", "*.json"},
+                           {"csv", "*.csv"},
+                           {"markdown", "*.@(md|markdown)"},
+                           {"html", "*.htm?(l)"}};
+
 int verb_read_format(const struct verb *verb, const char *name, enum format *format)
 {
-    static const char *const names[FORMAT_COUNT] = {"text", "json", "csv", "markdown", "html"};
     for (enum format each = 0; each < FORMAT_COUNT; each++) {
-        if (strcmp(name, names[each]) == 0) {
+        if (strcmp(name, formats[each].name) == 0) {
             *format = each;
             return OPTIONS_READ;
         }
     }
     return verb_misuse(verb, "unknown format '%s'", name);
+}
+
+void verb_suggest_format(const char *output)
+{
+    for (enum format each = FORMAT_TEXT + 1; output && each < FORMAT_COUNT; each++)
+        if (fnmatch(formats[each].files, output, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            message("warning: %s was written as text; you probably meant --format %s", output,
+                    formats[each].name);
 }
 
 int verb_read_limit(const struct verb *verb, const char *text, size_t *limit)

@@ -41,4 +41,7 @@ int verb_bad_option(const struct verb *verb, int option, char *const *argv);
 int verb_read_format(const struct verb *verb, const char *name, enum format *format);
 int verb_read_limit(const struct verb *verb, const char *text, size_t *limit);
 
+/* For when text was written for want of a --format. `output` may be NULL. */
+void verb_suggest_format(const char *output);
+
 #endif

@@ -20,6 +20,11 @@ class BlindSpots(ReportCase):
     def test_nvtx_went_to_another_tool(self):
         self.assertEqual(list(self.warnings(kernel("k"), meta("nvtx", "taken"))), ["nvtx_taken"])
 
+    def test_dropped_ranges_and_clock_reads(self):
+        for key, words in ("dropped_ranges", "7 NVTX ranges"), ("dropped_clock_reads", "7 clock"):
+            self.assertRegex(self.warnings(kernel("k"), meta(key, 7))[key], f"^{words}.* no row")
+            self.assertEqual(self.warnings(kernel("k"), meta(key, 0)), {})
+
     def test_only_a_driver_newer_than_the_hooks_is_warned_of(self):
         for version, is_new in ("12.9", 0), ("13.0", 0), ("13.99", 1), ("20", 1), ("odd", 0):
             warnings = self.warnings(kernel("k"), meta("driver", version))

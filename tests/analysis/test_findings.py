@@ -381,5 +381,22 @@ class Sampled(ProgramCase):
         )
 
 
+class Misreadings(ProgramCase):
+    def test_a_librarys_range_that_never_closed_hides_none_of_the_users(self):
+        program, cells = Program(), {"name": "ncclCommInitRankConfig", "detail": "domain=NCCL"}
+        for _ in range(3):
+            with program.range("step"):
+                program.launch("work", MS, 1)
+                unclosed = program.call("range", "nvtxRangePush", 0, 2, ["unfinished"], **cells)
+            program.ranges.append(unclosed)
+        ranges = self.json(program.rows())["ranges"]
+        self.assert_has(ranges[0], nesting="step", count=3)
+
+    def test_a_copy_within_the_host_has_no_asynchronous_form(self):
+        copy = "copy", "HtoH", 1 << 20, 2, "cudaMemcpyAsync"
+        program = loop(9, doing(("launch", "work", 5 * MS, 1), copy, ("host", 4 * MS)))
+        self.assertIn("Use memcpy", self.only("hidden_sync", program)["remedy"])
+
+
 if __name__ == "__main__":
     harness.main()

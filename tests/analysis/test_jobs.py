@@ -106,10 +106,19 @@ class Files(JobCase):
             side = self.side([*facts, *helper.rows()], *ranks)
             report = self.on(side)
             self.assertEqual((report["split"], report["warnings"]), (alone["split"], []))
-            self.assertEqual(
-                [row["role"] for row in report["ranks"]], ["worker", "worker", "helper"]
-            )
+            self.assertEqual([row["role"] for row in report["ranks"]], ["worker", "worker"])
+            self.assertEqual(report["totals"]["wall_ns"], alone["totals"]["wall_ns"])
             self.assert_has(self.compare(side, side)["old"], runs=1, ranks=2)
+
+    def test_a_side_process_is_no_rank_but_an_idle_rank_is(self):
+        idle = [rank_rows(rank, 2, steps=0, second=n) for n, rank in enumerate([0, 1, 1], 1)]
+        report = self.on(self.side(*idle, rank_rows(0, 2)))
+        roles = [(row["rank"], row["role"]) for row in report["ranks"]]
+        self.assertEqual((roles, len(report["traces"])), ([(0, "worker"), (1, "helper")], 4))
+
+        text = self.report(self.side(Program(), rank_rows(0, None), job="j1")).stdout
+        self.assertNotIn("Ranks", text)
+        self.assertIn("Wall time  150 ms, of the process that gave the GPU work", text)
 
     def test_repeats_are_told_apart_however_they_were_started(self):
         def runs(job):

@@ -31,7 +31,7 @@ class Recorded(DiffCase):
     def test_the_straggler_of_a_real_torchrun(self):
         report = json.loads(self.report(RUNS / "torchrun", "--format=json").stdout)
         roles = [(row["rank"], row["role"]) for row in report["ranks"]]
-        self.assertEqual(roles, [(1, "straggler"), (0, "worker"), (None, "helper")])
+        self.assertEqual(roles, [(1, "straggler"), (0, "worker")])
         (found,) = (finding for finding in report["findings"] if finding["kind"] == "straggler")
         self.assertRegex(found["message"], r"in host code before straggler\.py:\d+")
         # It sleeps 8 ms longer in each of the 28 steps after warm-up.

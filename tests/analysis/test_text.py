@@ -102,18 +102,26 @@ class Text(ReportCase):
             self.assertTrue(text.replace("\n", "").isprintable())
         self.assertEqual(self.json(rows)["kernels"][0]["name"], nasty)
 
-    def on_terminal(self, **variables):
+    def on_terminal(self, *words, **variables):
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
-        command = [harness.SYNCPROF, "report", self.write(complete())]
+        command = [harness.SYNCPROF, *(words or ["report", self.write(complete())])]
         subprocess.run(command, stdout=theirs, cwd=self.folder, env=variables, check=True)
         os.close(theirs)
         shown = b""
         with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
             while chunk := os.read(ours, 4096):
                 shown += chunk
-        self.assertIn(b"Totals", shown)
+        self.assertRegex(shown, b"Totals|^table,|^section,")
         return shown
+
+    def test_csv_passes_no_escape_to_a_terminal(self):
+        name = self.write(complete(kernel("a\x1b[2J\x9b", exec_ns=5)))
+        other = self.write(complete(kernel("b", exec_ns=5)), "other.csv")
+        for words in ["report", name, "--table=kernels"], ["diff", other, name]:
+            shown = self.on_terminal(*words, "--format=csv")
+            self.assertIn(rb"a\x1b[2J\xc2\x9b", shown)
+            self.assertNotIn(b"\x1b", shown)
 
     def test_colour_needs_a_terminal_without_no_color(self):
         self.assertIn(b"\x1b[1mTotals", self.on_terminal(TERM="xterm"))

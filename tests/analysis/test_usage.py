@@ -55,6 +55,25 @@ class Usage(ReportCase):
         self.assertEqual((self.folder / name).read_text("utf-8"), as_csv(mixed_rows()))
         self.assertIn("twice", self.report(name, "link", status=2).stderr)
 
+    def test_no_output_replaces_another_trace(self):
+        self.write(mixed_rows(), "a.csv"), self.write(mixed_rows(), "b.csv")
+        for command in ["report", "a.csv"], ["diff", "a.csv", "a.csv"]:
+            for name in "text", "json", "csv", "markdown", "html":
+                words = SYNCPROF, *command, "--format", name, "-o"
+                self.assertIn("b.csv is a trace", self.execute(*words, "b.csv", status=2).stderr)
+                self.execute(*words, "out.csv")  # over the one before
+        self.assertEqual((self.folder / "b.csv").read_text("utf-8"), as_csv(mixed_rows()))
+
+    def test_the_format_that_was_probably_meant(self):
+        name = self.write(mixed_rows())
+        meant = {"r.html": "html", "R.JSON": "json", "r.csv": "csv", "r.md": "markdown"}
+        for command in ["report", name], ["diff", name, name]:
+            for output, format_name in meant.items():
+                said = self.execute(SYNCPROF, *command, "-o", output).stderr
+                self.assertIn(f"you probably meant --format {format_name}", said)
+            for options in ["-o", "r.txt"], ["-o", "r.html", "--format=text"]:
+                self.assertNotIn("--format", self.execute(SYNCPROF, *command, *options).stderr)
+
     def test_write_errors_are_reported(self):
         name = self.write(mixed_rows())
         self.assertIn("No space", self.report(name, "-o", "/dev/full", status=2).stderr)
