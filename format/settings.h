@@ -35,12 +35,13 @@ struct trace_launcher {
 };
 
 /* clang-format off */
-/* Innermost first: torchrun may itself run under Slurm. */
+/* Innermost first: torchrun may itself run under Slurm, and so may MPICH's proxies, one a host, with
+ * PMIx's variables. */
 #define TRACE_LAUNCHERS \
     {"RANK", "WORLD_SIZE", {"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID", "MASTER_PORT"}}, \
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE"}}, \
-    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}}, \
     {"PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID"}}, \
+    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}}, \
     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}}
 /* clang-format on */
 

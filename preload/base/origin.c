@@ -1,12 +1,27 @@
 #include "preload/base/origin.h"
 
 #include "preload/base/clock.h"
+#include "preload/base/no_cancel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
 struct origin origin;
+
+static void note_words(void)
+{
+    int cancelling = no_cancel_begin();
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        for (ssize_t part; (part = read(file, origin.words + origin.words_length,
+                                        MAX_COMMAND_BYTES - origin.words_length)) > 0;)
+            origin.words_length += (size_t)part;
+        close(file);
+    }
+    no_cancel_end(cancelling);
+}
 
 static void note(void)
 {
@@ -19,6 +34,8 @@ static void note(void)
     fstat(STDERR_FILENO, &origin.standard_error);
     if (!getcwd(origin.folder, sizeof origin.folder))
         origin.folder[0] = '\0';
+    origin.pid = getpid();
+    note_words();
     errno = saved_errno;
 }
 

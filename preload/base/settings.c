@@ -2,6 +2,7 @@
 
 #include "format/trace.h"
 #include "preload/base/cache_line.h"
+#include "preload/base/family.h"
 #include "preload/base/hash.h"
 #include "preload/base/message.h"
 #include "preload/base/tuning.h"
@@ -92,20 +93,11 @@ static long read_connections(void)
     return connections < 1 ? DEFAULT_CONNECTIONS : min_ns(connections, TRACE_MAX_CONNECTIONS);
 }
 
-/* It is the 20th field after the command's name, which may itself hold anything. */
 static void read_process_start(void)
 {
-    char line[1024] = "";
-    FILE *file = fopen("/proc/self/stat", "re");
-    if (!file)
-        return;
-    const char *field = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    for (int i = 0; field && i < 20; i++)
-        field = strchr(field + 1, ' ');
-    if (field)
-        snprintf(settings.process_start, sizeof settings.process_start, "%.*s",
-                 (int)strspn(field + 1, "0123456789"), field + 1);
+    int64_t ticks = family_own_birth().ticks;
+    if (ticks >= 0)
+        snprintf(settings.process_start, sizeof settings.process_start, "%" PRId64, ticks);
 }
 
 bool settings_ask_for_sites(void)

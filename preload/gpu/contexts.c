@@ -98,6 +98,14 @@ struct context *context_for(CUcontext handle)
     return context ? context : add(handle);
 }
 
+struct context *context_for_green(void *green_handle)
+{
+    CUcontext handle = NULL;
+    if (driver.context_from_green)
+        driver.context_from_green(&handle, green_handle);
+    return context_for(handle);
+}
+
 struct context *current_context(void)
 {
     CUcontext handle = NULL;

@@ -27,6 +27,7 @@ struct context { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     int device;
     unsigned serial;
     atomic_bool made_by_program; /* with cuCtxCreate, so a device reset leaves it alone */
+    atomic_bool is_green;        /* a part of its device's primary context */
     atomic_bool closing;         /* record no more events */
     atomic_bool closed;          /* read no more events */
     atomic_bool gone;            /* the handle may now mean another context */
@@ -68,9 +69,17 @@ void contexts_abandon(void);
 
 /* NULL if `handle` is no live context. */
 struct context *context_for(CUcontext handle);
+struct context *context_for_green(void *green_handle);
 struct context *current_context(void);
 /* NULL if memory has run out. */
 struct thread_context *this_thread_in(struct context *context);
+
+/* Whether a synchronize of `whole` waits for the work of `part`. */
+static inline bool context_takes_in(const struct context *whole, const struct context *part)
+{
+    return whole == part || (whole && part->is_green && !whole->is_green &&
+                             !whole->made_by_program && whole->device == part->device);
+}
 
 /* Every context there has been, newest first, linked by `next`. */
 struct context *all_contexts(void);

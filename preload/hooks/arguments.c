@@ -47,14 +47,6 @@ static void read_launch_list(struct reading *reading, const CUDA_LAUNCH_PARAMS *
     reading->handles.kernel = kernel_handle_for(first->function);
 }
 
-static struct context *green_context(word handle)
-{
-    CUcontext context = NULL;
-    if (driver.context_from_green)
-        driver.context_from_green(&context, (void *)handle);
-    return context_for(context);
-}
-
 static uint32_t number_of(const struct program_event *event)
 {
     return event ? event->number : 0;
@@ -72,7 +64,7 @@ static void read_pointer(struct reading *reading, enum role role, const word *ar
         request->context = context_for(pointer);
         break;
     case GREEN_CONTEXT:
-        request->context = green_context(*argument);
+        request->context = context_for_green((void *)*argument);
         break;
     case EVENT:
         request->event = program_event_for(pointer);

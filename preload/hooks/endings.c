@@ -1,14 +1,18 @@
 /* Our _exit and exec, the orderly ways for a program to end that run no exit handler. Python ends
- * its forked workers with one, and launchers become their programs with the other.
+ * its forked workers with one, and launchers become their programs with the other. And our
+ * kill, with which it ends a pool's workers.
  *
- * In a process with no trace of its own they only pass the call on, so they stay fit for a signal
- * handler and for the child of a vfork. */
+ * In a process with no trace of its own the first two only pass the call on, so all stay fit for a
+ * signal handler and for the child of a vfork. */
 #include "preload/base/loader.h"
 #include "preload/hooks/forward.h"
+#include "preload/session/doorbell.h"
 #include "preload/session/session.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +21,7 @@
 
 /* clang-format off */
 #define NEXT_FUNCTIONS(X) \
-    X(_exit) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) X(execveat)
+    X(_exit) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) X(execveat) X(kill) X(killpg)
 /* clang-format on */
 
 /* NOLINTNEXTLINE(readability-redundant-declaration): older headers lack it */
@@ -51,6 +55,25 @@ EXPORTED void _exit(int status)
 EXPORTED void _Exit(int status)
 {
     _exit(status);
+}
+
+/* Of a group, only its leader is known by the number. */
+static void before_signal(pid_t pid, int number)
+{
+    if ((number == SIGTERM || number == SIGKILL) && pid > 1 && pid != getpid())
+        doorbell_ring(pid);
+}
+
+EXPORTED int kill(pid_t pid, int sig)
+{
+    before_signal(pid == INT_MIN ? 0 : abs(pid), sig);
+    return NEXT(kill)(pid, sig);
+}
+
+EXPORTED int killpg(pid_t pgrp, int sig)
+{
+    before_signal(pgrp, sig);
+    return NEXT(killpg)(pgrp, sig);
 }
 
 /* Searching a PATH means many calls that are bound to fail. They need not wait for the trace. */

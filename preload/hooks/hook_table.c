@@ -35,6 +35,7 @@ static const struct hook_class
     CAPTURE_END        = {.kind = KIND_SETUP, .after_success = after_capture_end},
     INIT               = {.kind = KIND_SETUP, .after_success = after_init},
     CONTEXT_CREATE     = {.kind = KIND_SETUP, .after_success = after_context_create},
+    GREEN_CREATE       = {.kind = KIND_SETUP, .after_success = after_green_create},
     CONTEXT_DESTROY    = {.kind = KIND_SETUP, .traits = MAY_WAIT, .before = before_context_destroy},
     PRIMARY_RETAIN     = {.kind = KIND_SETUP, .after_success = after_primary_retain},
     PRIMARY_RELEASE    = {.kind = KIND_SETUP, .traits = MAY_WAIT, .before = before_primary_release},

@@ -144,5 +144,10 @@ int intercept(const struct hook *hook, cuda_function *function, const word *argu
         dispatch(hook, &real);
     inside_hook = false;
     errno = real.error_number;
-    return tracing ? real.result : forward(function, arguments);
+    if (tracing)
+        return real.result;
+    int result = forward(function, arguments);
+    if (result == CUDA_SUCCESS)
+        session_note_untraced_success();
+    return result;
 }

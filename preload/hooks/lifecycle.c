@@ -35,6 +35,13 @@ void after_context_create(const word *arguments)
     timer.prepare(context);
 }
 
+void after_green_create(const word *arguments)
+{
+    struct context *context = context_for_green(*(void **)arguments[0]);
+    if (context)
+        context->is_green = true;
+}
+
 void after_primary_retain(const word *arguments)
 {
     atomic_int *retains = retains_of(arguments[1]);

@@ -9,6 +9,7 @@ struct context;
 
 void after_init(const word *arguments);
 void after_context_create(const word *arguments);
+void after_green_create(const word *arguments);
 void after_primary_retain(const word *arguments);
 void after_capture_begin(const word *arguments);
 void after_capture_end(const word *arguments);

@@ -2,6 +2,7 @@
 
 #include "preload/base/cache_line.h"
 #include "preload/base/loader.h"
+#include "preload/sites/elf_image.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,7 +14,7 @@
 
 READ_MOSTLY struct calling_module *_Atomic calling_modules;
 
-static void *find_other(void *handle, const char *symbol, const char *version)
+static void *find_exactly(void *handle, const char *symbol, const char *version)
 {
     void *address = loader_find(handle, symbol, version);
     return address && !loader_is_ours(address) ? address : NULL;
@@ -23,6 +24,23 @@ static int load_order(const void *address)
 {
     struct loaded_module module;
     return loader_module_at(address, &module) ? module.load_order : 0;
+}
+
+static bool is_unversioned(const void *address)
+{
+    struct loaded_module module;
+    void *symbol = NULL;
+    return loader_module_at(address, &module) &&
+           dladdr1(address, &(Dl_info){0}, &symbol, RTLD_DL_SYMENT) && symbol &&
+           image_is_unversioned(&module, symbol);
+}
+
+/* Binding takes a definition with no version for any, as another preload's is; dlvsym does not. */
+static void *find_other(void *handle, const char *symbol, const char *version)
+{
+    void *exact = find_exactly(handle, symbol, version);
+    void *first = version ? find_exactly(handle, symbol, NULL) : NULL;
+    return first && first != exact && is_unversioned(first) ? first : exact;
 }
 
 /* NULL for the program itself, whose scope is the global one, and for generated code. */

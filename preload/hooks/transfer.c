@@ -50,6 +50,7 @@ void transfer_describe(struct call_request *request, struct location to, struct 
     else if (request->direction != direction)
         request->tags |= TAG_MIXED;
 
+    synchronous |= is_on_host(to) && is_on_host(from);
     bool pageable = to.place == PLACE_PAGEABLE || from.place == PLACE_PAGEABLE;
     if (pageable)
         request->tags |= TAG_PAGEABLE;

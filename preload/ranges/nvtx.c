@@ -101,6 +101,15 @@ static nvtx_function *const core2[NVTX_CORE2_SLOTS] = {
     HANDLER(NVTX_DOMAIN_CREATE_A, domain_create_a), HANDLER(NVTX_DOMAIN_CREATE_W, domain_create_w),
 };
 
+/* A range can be opened through the core and closed through these, as NCCL's are, or the reverse.
+ * They take more arguments, which are payloads. So is the name of one that is opened here. */
+static nvtx_function *const payload[NVTX_PAYLOAD_SLOTS] = {
+    HANDLER(NVTX_PAYLOAD_PUSH, range_push_unrecorded),
+    HANDLER(NVTX_PAYLOAD_POP, range_pop),
+    HANDLER(NVTX_PAYLOAD_START, range_start_unrecorded),
+    HANDLER(NVTX_PAYLOAD_END, domain_end),
+};
+
 /* NVTX makes a no-op of every slot that is left alone. */
 static bool fill(const struct nvtx_callbacks *callbacks, int module, nvtx_function *const *handlers,
                  unsigned handler_count)
@@ -128,4 +137,22 @@ int InitializeInjectionNvtx2(nvtx_get_table *get_table)
     errno = saved_errno;
     fill(callbacks, NVTX_CORE2, core2, NVTX_CORE2_SLOTS); /* the oldest NVTX has no domains */
     return fill(callbacks, NVTX_CORE, core, NVTX_CORE_SLOTS);
+}
+
+EXPORTED int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension);
+
+/* Failing would tell the program that every domain is switched off. */
+int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
+{
+    if (!extension || extension->module != NVTX_PAYLOAD_MODULE ||
+        extension->compatibility >> 8 != NVTX_PAYLOAD_MAJOR || !extension->segment_count)
+        return true;
+    int saved_errno = errno;
+    ranges_prepare();
+    errno = saved_errno;
+    for (size_t i = 0; i < extension->segments->slot_count && i < NVTX_PAYLOAD_SLOTS; i++) {
+        if (payload[i])
+            extension->segments->slots[i] = payload[i];
+    }
+    return true;
 }

@@ -60,4 +60,27 @@ struct nvtx_callbacks {
 
 typedef const void *nvtx_get_table(uint32_t table);
 
+/* An extension has a table of its own in each binary that uses it. */
+enum {
+    NVTX_PAYLOAD_MODULE = 2,
+    NVTX_PAYLOAD_MAJOR = 1, /* the upper byte of `compatibility` */
+};
+
+enum nvtx_payload_slot {
+    NVTX_PAYLOAD_PUSH = 3,
+    NVTX_PAYLOAD_POP,
+    NVTX_PAYLOAD_START,
+    NVTX_PAYLOAD_END,
+    NVTX_PAYLOAD_SLOTS,
+};
+
+struct nvtx_extension {
+    uint16_t version, size, module, compatibility;
+    size_t segment_count;
+    const struct nvtx_segment {
+        size_t id, slot_count;
+        nvtx_function **slots;
+    } * segments;
+};
+
 #endif

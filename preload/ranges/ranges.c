@@ -173,6 +173,12 @@ int range_push(const struct known_text *domain, struct text name)
     return stack->depth++;
 }
 
+int range_push_unrecorded(const struct known_text *domain)
+{
+    struct stack *stack = stack_of(domain);
+    return stack && stack->depth < INT32_MAX ? stack->depth++ : NVTX_ERROR;
+}
+
 int range_pop(const struct known_text *domain)
 {
     struct stack *stack = stack_of(domain);
@@ -184,13 +190,18 @@ int range_pop(const struct known_text *domain)
     return stack->depth;
 }
 
-uint64_t range_start(const struct known_text *domain, struct text name)
+uint64_t range_start_unrecorded(void)
 {
     static _Atomic uint64_t without_item;
+    return ++without_item << 32 | NO_ITEM;
+}
+
+uint64_t range_start(const struct known_text *domain, struct text name)
+{
     struct range *range =
         open_range("nvtxRangeStart", domain, name, started_and_open < MAX_STARTED_RANGES);
     if (!range)
-        return ++without_item << 32 | NO_ITEM;
+        return range_start_unrecorded();
     started_and_open++;
     range->starts = range->starts % INT32_MAX + 1; /* some bindings keep an id as a signed number */
     uint64_t id = (uint64_t)range->starts << 32 | note_index(&range->opened);

@@ -17,6 +17,10 @@ int range_pop(const struct known_text *domain);
 uint64_t range_start(const struct known_text *domain, struct text name);
 void range_end(uint64_t id);
 
+/* For a range whose name cannot be read. It gets no row, but is closed like any other. */
+int range_push_unrecorded(const struct known_text *domain);
+uint64_t range_start_unrecorded(void);
+
 struct known_text *range_domain(struct text name);
 
 /* Any thread. */

@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_BYPASS_H
 #define SYNCPROF_BYPASS_H
 
-/* At the exit of a process that has no trace. Says so on stderr if it has. */
+/* At the exit of a process that has no trace. Says so if it has. */
 void bypass_check(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "preload/base/interposing.h"
 #include "preload/base/message.h"
 #include "preload/base/no_cancel.h"
+#include "preload/base/notice.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
@@ -26,19 +27,17 @@ enum {
 
 READ_MOSTLY static atomic_int state;
 static atomic_bool driver_has_started;
-static pid_t loading_pid;
+static atomic_bool child_has_spoken;
 
-/* A forked child has no writer, and cannot use the CUDA state that it inherited either. */
+/* A forked child has no writer, and the locks that the writer held are never let go. */
 static void stop_in_child(void)
 {
     state = FORKED;
     notes_stop();
     contexts_abandon();
     descriptor_abandon();
-    if (driver_has_started)
-        window_bar(false);
-    else
-        window_hold(); /* so that its first call is heard of */
+    child_has_spoken = false;
+    window_hold(); /* so that its calls are heard of */
 }
 
 static void start(void)
@@ -58,12 +57,18 @@ static void start(void)
     no_cancel_end(cancelling);
 }
 
-/* Its parent had called the driver but not started it, so this child may well be able to. */
-SELDOM static void explain_in_child(void)
+#define FORKED_WORDS                                                                               \
+    "process %d is not recorded: it was forked after its parent's first CUDA call; fork it "       \
+    "sooner, "                                                                                     \
+    "or start it afresh, as Python's 'spawn' does"
+
+/* If its parent had started the driver, a child's calls fail, and nothing is missed. */
+SELDOM void session_note_untraced_success(void)
 {
-    if (!atomic_exchange(&driver_has_started, true))
-        message("process %d is not recorded: it was forked after its parent's first CUDA call",
-                getpid());
+    if (state != FORKED || atomic_exchange(&child_has_spoken, true))
+        return;
+    message(FORKED_WORDS, getpid());
+    notice_send(NOTICE_UNRECORDED, FORKED_WORDS, getpid());
 }
 
 bool session_is_recording(void)
@@ -71,8 +76,6 @@ bool session_is_recording(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (state == NOT_STARTED)
         pthread_once(&once, start);
-    if (state == FORKED)
-        explain_in_child();
     return state == RECORDING && writer_is_running();
 }
 
@@ -153,8 +156,7 @@ static void finish_at_exit(int status, void *unused)
     (void)status, (void)unused;
     if (session_is_ours())
         finish();
-    else if (state == NOT_STARTED &&
-             getpid() == loading_pid) /* a fork may hold the loader's lock */
+    else if (state == NOT_STARTED && getpid() == origin.pid) /* a fork may hold the loader's lock */
         bypass_check();
 }
 
@@ -164,7 +166,6 @@ __attribute__((constructor)) static void at_load(void)
 {
     real_clock_find();
     origin_note();
-    loading_pid = getpid();
     injection_offer();
     watch_start();
     on_exit(finish_at_exit, NULL);

@@ -8,6 +8,9 @@
 /* Starts the trace on the first call. */
 bool session_is_recording(void);
 
+/* A call of the driver succeeded, though that gave false. */
+void session_note_untraced_success(void);
+
 /* The program's cuInit has succeeded. */
 void session_note_driver_started(void);
 

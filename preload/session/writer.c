@@ -4,8 +4,10 @@
 #include "preload/base/io_thread.h"
 #include "preload/base/message.h"
 #include "preload/base/no_cancel.h"
+#include "preload/base/notice.h"
 #include "preload/base/own_thread.h"
 #include "preload/gpu/contexts.h"
+#include "preload/session/doorbell.h"
 #include "preload/waits/sweep.h"
 #include "preload/window/window.h"
 #include "preload/writer/csv.h"
@@ -79,11 +81,26 @@ static void complete_file_for_now(void)
     trace_file_withdraw_draft();
 }
 
+/* The process may outlive the signal, so the trace gets no end, and what is under way no row. */
+static void write_for_killer(void)
+{
+    int64_t rung_ns = now_ns();
+    sleep_ns(SWEEP_LAG_NS);
+    sweep_until(rung_ns);
+    trace_file_flush();
+    doorbell_answer();
+}
+
 /* False if the file is of no more use. */
 static bool write_until_exit(void)
 {
-    int64_t flushed_ns = 0;
+    int64_t flushed_ns = 0, slept_ns = 0;
     while (!exiting) {
+        if (slept_ns >= WRITER_IDLE_SLEEP_NS) {
+            slept_ns = 0;
+            if (doorbell_has_rung())
+                write_for_killer();
+        }
         if (pause_state == PAUSE_WANTED)
             complete_file_for_now();
         window_keep_time(now_ns());
@@ -98,7 +115,9 @@ static bool write_until_exit(void)
             if (!pass.is_busy && own_threads_are_the_last(OUR_THREADS))
                 break;
         }
-        sleep_ns(pass.is_busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS);
+        int64_t pause_ns = pass.is_busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS;
+        sleep_ns(pause_ns);
+        slept_ns += pause_ns;
     }
     return true;
 }
@@ -110,6 +129,8 @@ static bool stand_in(void)
         bool is_exec = pause_state == PAUSE_WANTED;
         sweep_write_pending_ahead(now_ns() - (is_exec ? 0 : PENDING_AFTER_NS));
         trace_file_flush();
+        if (doorbell_has_rung())
+            doorbell_answer();
         if (is_exec)
             confirm_pause();
         return true;
@@ -124,8 +145,10 @@ static bool stand_in(void)
 
 static void stop_running(int error)
 {
-    if (error)
+    if (error) {
         message("cannot start a thread: %s; the program runs without profiling", strerror(error));
+        notice_send(NOTICE_UNWRITTEN, "the library cannot start a thread: %s", strerror(error));
+    }
     window_bar(false);
     notes_stop();
     running = false;
@@ -139,12 +162,14 @@ static void *run_writer(void *unused)
     pthread_setname_np(pthread_self(), "syncprof");
     int error = io_thread_start(stand_in);
     if (!error && trace_file_open()) {
+        doorbell_install();
         sem_post(&file_opened);
         if (write_until_exit()) {
             /* The driver may have shut down by now. */
             for (struct context *context = all_contexts(); context; context = context->next)
                 context_close(context);
             complete_file();
+            trace_file_find_name();
             say_farewell();
         }
         trace_file_close();
@@ -204,7 +229,10 @@ static void wait_for_file(bool (*is_written)(void))
             sweep_drop_backlog(true);
     }
     bool log_may_hang = trace_file_is_stalled() && descriptor_shares_disk_with_stderr();
-    if (running && !is_written() && !log_may_hang)
+    if (!running || is_written())
+        return;
+    notice_send(NOTICE_CUT_SHORT, "gave up waiting for %s to be written", trace_file_name());
+    if (!log_may_hang)
         message("gave up waiting for %s to be written; it is cut short", trace_file_name());
 }
 

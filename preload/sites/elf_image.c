@@ -39,6 +39,13 @@ void *image_symbol(const struct loaded_module *module, const char *name)
     return NULL;
 }
 
+bool image_is_unversioned(const struct loaded_module *module, const Elf64_Sym *symbol)
+{
+    const Elf64_Sym *symbols = dynamic_table(module, DT_SYMTAB);
+    const Elf64_Versym *versions = dynamic_table(module, DT_VERSYM);
+    return !versions || versions[symbol - symbols] <= VER_NDX_GLOBAL;
+}
+
 static void write_hex(char *text, const unsigned char *bytes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

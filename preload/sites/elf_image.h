@@ -11,6 +11,9 @@
 /* The address of something that the module itself exports, or NULL. */
 void *image_symbol(const struct loaded_module *module, const char *name);
 
+/* Whether an entry of its table of symbols has no version. */
+bool image_is_unversioned(const struct loaded_module *module, const Elf64_Sym *symbol);
+
 /* In hex; empty if it has none. */
 void image_build_id(const struct loaded_module *module, char text[BUILD_ID_TEXT_BYTES]);
 

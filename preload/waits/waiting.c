@@ -16,6 +16,17 @@ static bool waits_for_own_lane(const struct row *row)
     return row->request->kind == KIND_SYNC && row->lane && row->request->stream != LEGACY_STREAM;
 }
 
+static bool waits_for_whole_context(const struct row *row)
+{
+    return row->request->kind == KIND_SYNC && !row->lane && !row->request->event;
+}
+
+static bool may_wait_in(const struct row *waiter, const struct context *context)
+{
+    return context == waiter->request->context ||
+           (waits_for_whole_context(waiter) && context_takes_in(waiter->request->context, context));
+}
+
 void waiting_begin(struct row *row)
 {
     const struct call_request *request = row->request;
@@ -28,6 +39,9 @@ void waiting_begin(struct row *row)
         row->awaited_unknown = row->awaited_id <= window_opening_id;
     } else if (waits_for_own_lane(row)) {
         row->awaited_unknown = row->lane->untimed_id;
+    } else if (waits_for_whole_context(row)) {
+        for (const struct context *each = all_contexts(); each; each = each->next)
+            row->awaited_unknown |= may_wait_in(row, each) && each->history.untimed_lanes;
     } else if (request->context) {
         row->awaited_unknown = request->context->history.untimed_lanes;
     }
@@ -39,7 +53,7 @@ bool waiting_depends_on(const struct row *waiter, const struct row *operation)
 {
     if (waits_for_event(waiter))
         return operation->lane == waiter->awaited_lane && operation->id <= waiter->awaited_id;
-    if (operation->id >= waiter->id || operation->request->context != waiter->request->context)
+    if (operation->id >= waiter->id || !may_wait_in(waiter, operation->request->context))
         return false;
     if (waits_for_own_lane(waiter))
         return operation->lane == waiter->lane;
@@ -62,7 +76,7 @@ bool waiting_proves_end(const struct row *row)
 static bool outlasted_what_we_saw(const struct row *row)
 {
     const struct context *context = row->request->context;
-    return row->request->kind == KIND_SYNC && !row->lane && !waits_for_event(row) && context &&
+    return waits_for_whole_context(row) && context &&
            context->history.drained_in_opening != window_openings &&
            row->outcome->real_end_ns - max_ns(row->awaited_end_ns, row->start_ns) > LATE_WAKE_NS;
 }
@@ -74,10 +88,13 @@ void waiting_end(struct row *row)
         row->awaited_remains |= lane->operations->outcome && waiting_covers(row, lane->operations);
     if (!waiting_proves_end(row) || waits_for_event(row) || !row->request->context)
         return;
-    if (!row->lane)
-        lanes_clear_untimed(row->request->context, row->id);
-    else
+    if (row->lane) {
         lane_clear_untimed(row->lane, row->id);
+        return;
+    }
+    for (struct context *each = all_contexts(); each; each = each->next)
+        if (may_wait_in(row, each))
+            lanes_clear_untimed(each, row->id);
 }
 
 static int64_t part_of_call_ns(const struct row *row, int64_t until_ns)

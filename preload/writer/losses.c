@@ -2,9 +2,11 @@
 
 #include "preload/base/io_thread.h"
 #include "preload/base/message.h"
+#include "preload/base/notice.h"
 #include "preload/base/tuning.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/window/window.h"
+#include "preload/writer/file/descriptor.h"
 #include "preload/writer/file/trace_file.h"
 #include "preload/writer/meta_rows.h"
 
@@ -53,8 +55,14 @@ bool losses_update(int64_t time_ns, bool is_final)
         return true;
     count_in_file = count;
     counted_at_ns = time_ns;
-    if (has_failed)
-        return trace_file_write_last_words(write_last_words);
+    if (has_failed) {
+        bool is_explained = trace_file_write_last_words(write_last_words);
+        if (is_new_failure)
+            notice_send(is_explained || !descriptor_can_rewrite() ? NOTICE_CUT_SHORT
+                                                                  : NOTICE_UNWRITTEN,
+                        "cannot write %s: %s", descriptor_path(), cause());
+        return is_explained;
+    }
     if (!is_final)
         meta_write_number(META_DROPPED_ROWS, (int64_t)count);
     return true;

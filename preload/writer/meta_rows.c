@@ -50,12 +50,9 @@ uint64_t meta_write_number(const char *key, int64_t value)
 
 static void write_command(void)
 {
-    static char words[MAX_COMMAND_BYTES + 1];
     static char command[4 * MAX_COMMAND_BYTES + 16]; /* quoting makes at most four bytes of one */
-    FILE *file = fopen("/proc/self/cmdline", "re");
-    size_t length = file ? fread(words, 1, MAX_COMMAND_BYTES, file) : 0;
-    if (file)
-        fclose(file);
+    const char *words = origin.words;
+    size_t length = origin.words_length;
     char *end = command;
     for (const char *word = words; word < words + length; word += strlen(word) + 1) {
         if (word != words)

@@ -61,6 +61,18 @@ static int create_context(const struct fake_call *call)
     return 0;
 }
 
+/* Its handle serves as the converted context's too. */
+static int create_green(const struct fake_call *call)
+{
+    int device = (int)call->w[2];
+    struct fake_context *green = allocate(sizeof *green);
+    start_context(green, device);
+    green->is_green = true;
+    green->next_green = primary[device].next_green;
+    *(struct fake_context **)call->w[0] = primary[device].next_green = green;
+    return 0;
+}
+
 static int destroy_context(const struct fake_call *call)
 {
     struct fake_context *context = (struct fake_context *)call->w[0];
@@ -78,6 +90,7 @@ const struct model context_models[] = {
     {"cuDevicePrimaryCtxReset", reset},
     {"cuDevicePrimaryCtxRelease", release},
     {"cuCtxCreate", create_context},
+    {"cuGreenCtxCreate", create_green},
     {"cuCtxDestroy", destroy_context},
     {0},
 };

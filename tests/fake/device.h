@@ -58,6 +58,8 @@ struct fake_context {
     int64_t fault_ns;        /* when a kernel faults; 0 if none does */
     int64_t locked_until_ns; /* a copy that waits keeps every thread from recording an event */
     int64_t orphans_free_ns, blocking_orphans_free_ns; /* the work of destroyed streams */
+    struct fake_context *next_green;                   /* a primary context leads its green ones */
+    bool is_green;
     struct fake_stream *streams;
     struct fake_stream legacy;
 };

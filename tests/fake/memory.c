@@ -44,7 +44,8 @@ static int copy_on(word handle, const struct fake_call *call, bool synchronous)
     enum memory_type from = memory_type_of(call->w[1], &device);
     spend(SMALL_CALL_NS);
     enqueue(stream, (int64_t)(call->w[2] / BYTES_PER_NS));
-    bool waits = to == PAGEABLE || (synchronous && (to == PINNED || from != ON_DEVICE));
+    bool waits = to == PAGEABLE || (to != ON_DEVICE && from != ON_DEVICE) ||
+                 (synchronous && (to == PINNED || from != ON_DEVICE));
     if (!waits || stream->capture)
         return 0;
     stream->context->locked_until_ns = stream->free_ns;

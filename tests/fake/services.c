@@ -29,6 +29,12 @@ int cuCtxGetCurrent(struct fake_context **context)
     return 0;
 }
 
+int cuCtxFromGreenCtx(struct fake_context **context, struct fake_context *green)
+{
+    *context = green;
+    return 0;
+}
+
 int cuCtxSetCurrent(struct fake_context *context)
 {
     current_context = context;

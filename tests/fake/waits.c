@@ -22,8 +22,11 @@ static int synchronize_context(const struct fake_call *call)
     (void)call;
     if (!current_context)
         return INVALID_CONTEXT;
-    return ruins_capture() ? CAPTURE_UNSUPPORTED
-                           : wait_for(current_context, latest_free_ns(current_context, false));
+    int64_t free_ns = latest_free_ns(current_context, false);
+    for (const struct fake_context *green = current_context->next_green;
+         green && !current_context->is_green; green = green->next_green)
+        free_ns = max_ns(free_ns, latest_free_ns(green, false));
+    return ruins_capture() ? CAPTURE_UNSUPPORTED : wait_for(current_context, free_ns);
 }
 
 static int synchronize_stream(const struct fake_call *call)

@@ -29,7 +29,7 @@ function(library_folder_options variable library)
   set(${variable} -L${folder} -Xlinker=-rpath,${folder} PARENT_SCOPE)
 endfunction()
 
-add_workload(spin_scenarios spin_scenarios.cu)
+add_workload(spin_scenarios spin_scenarios.cu -ldl)
 add_workload(overlapping overlapping.cu)
 add_workload(hazards hazards.cu)
 add_workload(hazards_library hazards.cu -shared -Xcompiler=-fPIC)

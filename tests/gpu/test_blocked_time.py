@@ -39,6 +39,13 @@ class BlockedTime(SpinCase):
     def test_device_synchronize(self):
         self.assert_synchronize_blocks("device_synchronize")
 
+    def test_the_primary_context_waits_for_a_green_one(self):
+        self.assert_synchronize_blocks("green_context")
+
+    def test_an_asynchronous_copy_within_the_host(self):
+        trace, _ = self.run_scenario("host_to_host")
+        self.assert_each_delay_blocks(trace, trace.find(name="HtoH"))
+
     def test_stream_synchronize(self):
         self.assert_synchronize_blocks("stream_synchronize")
 

@@ -66,6 +66,7 @@ class Native(UnharmedCase):
         for script, expected in [
             (f"CDLL({library!r}, RTLD_DEEPBIND).run_scenario(b'marks', b'')", "no call was seen"),
             ("CDLL('libcuda.so.1')", r"\A\Z"),
+            ("CDLL('libcuda.so.1'); CDLL('libnvidia-ml.so.1').nvmlInit_v2()", r"\A\Z"),
         ]:
             script = f"from ctypes import CDLL; from os import RTLD_DEEPBIND; {script}"
             done = self.execute(sys.executable, "-c", script, env={"LD_PRELOAD": LIBRARY})
@@ -89,6 +90,19 @@ class PyTorch(UnharmedCase):
     def test_three_kinds_of_worker_and_a_data_loader(self):
         traces = self.scenario("workers")
         self.assertEqual([len(self.launches(t, "_add")) for t in traces], [32, 101, 102, 103])
+
+    def test_a_pool_that_terminates_its_workers(self):
+        command = self.python_workload("torch_hazards.py", "torch")
+        self.execute(*command, "pool", env={"LD_PRELOAD": LIBRARY}, timeout=TIMEOUT_S)
+        rows = [self.launches(Trace(path), "_add") for path in self.folder.glob("*.csv")]
+        self.assertEqual(sum(row.exec_ns is not None for each in rows for row in each), 8 * 100)
+
+    def test_lightning_and_its_side_processes(self):
+        command = self.python_workload("lightning_fit.py", "lightning")
+        done = self.execute(SYNCPROF, "run", "--", *command, timeout=TIMEOUT_S)
+        self.assertRegex(done.stderr, r"wrote \d{3,} calls")
+        self.assertNotIn("no call was seen", done.stderr)
+        self.assertNotIn("Ranks", done.stdout)
 
     def test_a_device_side_assert(self):
         (trace,) = self.scenario("device_assert", status=5)

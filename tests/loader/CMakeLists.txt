@@ -28,7 +28,7 @@ foreach(name observer three_routes)
 endforeach()
 
 foreach(name chained_interposer early_allocator early_locale loading_plugin lookalikes
-             thread_witness)
+             quota thread_witness)
   add_library(${name} MODULE programs/${name}.c)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()

@@ -7,12 +7,14 @@ import threading
 
 from harness import LIBRARY, MS, main
 from loader_case import (
+    CLOCK,
     PROGRAMS,
     LoaderCase,
     fake_cuda,
     fake_nvtx,
     hook_table,
     needs_plain_library,
+    preloads,
 )
 
 Cuda, address_in, call = fake_cuda.Cuda, fake_cuda.address_in, fake_cuda.call
@@ -63,6 +65,18 @@ class Linking(LoaderCase):
 
 
 class Lookups(LoaderCase):
+    def test_a_preloads_unversioned_function_is_not_bypassed(self):
+        def program():
+            cudart = fake_cuda.runtime("runtime13")
+            assert cudart("launch", MS, 5) == cudart("synchronize") == 0
+
+        quota = PROGRAMS / "libquota.so"
+        for order in (LIBRARY, CLOCK, quota), (quota, LIBRARY, CLOCK):
+            self.run_program(program, env=preloads(*order))
+            self.assertEqual(self.done.stdout, "the quota was asked\n")
+            (wait,) = self.take_trace().find(kind="sync")
+            self.assert_near(wait.blocked_ns, MS)
+
     def test_only_exact_names_are_wrapped(self):
         def program():
             Cuda().start()

@@ -4,7 +4,7 @@ import ctypes
 
 from fake_case import FakeCase
 from fake_cuda import BYTES_PER_NS, LAUNCH_CALL_NS, NOT_READY, Cuda, compute, sleep
-from harness import MS, US, main
+from harness import MS, US, Trace, main
 
 
 class BlockedTime(FakeCase):
@@ -23,6 +23,45 @@ class BlockedTime(FakeCase):
             self.assert_near(row.exec_ns, 2**20 // BYTES_PER_NS)
             self.assertLessEqual(row.gpu_start_ns + row.exec_ns, row.start_ns + row.api_ns)
             self.assertEqual((row.queue_ns, row.tags), (0, {"pageable", "upper_bound"}))
+
+    def test_a_copy_within_the_host_waits_in_every_form(self):
+        def program():
+            cu = Cuda().start()
+            kernel, stream = cu.kernel(), cu.stream()
+            pinned, pageable = cu.make("cuMemAllocHost_v2", 99), ctypes.create_string_buffer(99)
+            for source in pinned, pageable:
+                cu.launch(kernel, 100 * US, stream)
+                cu.cuMemcpyAsync(pinned, source, 2**22, stream)
+
+        copies = self.profile(program).find(name="HtoH")
+        self.assertEqual(len(copies), 2)
+        for row in copies:
+            self.assert_near(row.blocked_ns, 100 * US)
+
+    def test_the_primary_context_waits_for_its_green_ones(self):
+        def program():
+            cu = Cuda().start()
+            kernel, primary = cu.kernel(), cu.context
+            green = cu.make("cuGreenCtxCreate", 0, 0, 1)
+            other = cu.make("cuCtxCreate_v2", 0, 0)
+            for worker, waiter in (green, primary), (green, other), (primary, green):
+                for context in green, primary:
+                    cu.cuCtxSetCurrent(context)
+                    cu.cuCtxSynchronize()
+                cu.cuCtxSetCurrent(worker)
+                cu.launch(kernel, 9 * MS)
+                cu.cuCtxSetCurrent(waiter)
+                cu.cuCtxSynchronize()
+
+        def waits(sample):
+            """Not by `profile`, whose check of the times knows one context on a device."""
+            self.run_program(program, env={"SYNCPROF_SAMPLE": sample, "SYNCPROF_OUTPUT": "t.csv"})
+            return [row.blocked_ns for row in Trace(self.folder / "t.csv").find(kind="sync")]
+
+        on_primary, *others = waits(1)[2::3]
+        self.assert_near(on_primary, 9 * MS)
+        self.assertEqual(others, [0, 0])
+        self.assertEqual(waits(0)[2:5], [None, 0, 0])
 
     def test_each_synchronize_waits_only_for_its_own_work(self):
         def program():

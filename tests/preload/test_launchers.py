@@ -53,6 +53,12 @@ class Ranks(FakeCase):
         (meta,) = self.metas()
         self.assertEqual((meta["rank"], meta["ranks"]), ("2", "3"))
 
+    def test_mpichs_ranks_under_proxies_that_pmix_started(self):
+        outer = {"PMIX_RANK": 0, "SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 2}
+        self.run_rank(3, "MPICH", PMI_SIZE=8, **outer)
+        (meta,) = self.metas()
+        self.assertEqual((meta["rank"], meta["ranks"]), ("3", "8"))
+
     def test_with_no_locks_a_file_that_another_rank_has_just_made_is_left_alone(self):
         preload = f"{self.environment()['LD_PRELOAD']} {PROGRAMS / 'libno_locks.so'}"
         (self.folder / "t.csv").touch()

@@ -5,10 +5,12 @@ import ctypes
 import multiprocessing
 import os
 import select
+import signal
 import struct
 import subprocess
 import sys
 import threading
+import unittest
 from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
@@ -24,6 +26,10 @@ def launch(count, name="work"):
     return cu, kernel
 
 
+def launch_and_wait(count):
+    launch(count)[0].cuCtxSynchronize()
+
+
 def refuse_close_range():
     """As before Linux 5.9: a seccomp filter that fails system call 436 with ENOSYS."""
     steps = (0x20, 0, 0, 0), (0x15, 0, 1, 436), (6, 0, 0, 0x50000 | 38), (6, 0, 0, 0x7FFF0000)
@@ -35,6 +41,9 @@ def refuse_close_range():
 
 def has_close_range():
     return ctypes.CDLL(None).syscall(436, 100_000, 100_000, 0) == 0
+
+
+needs_close_range = unittest.skipUnless(has_close_range(), "the kernel is older than 5.9")
 
 
 class Processes(FakeCase):
@@ -82,14 +91,94 @@ class Processes(FakeCase):
 
     def test_a_child_that_can_use_cuda_but_cannot_be_recorded_says_so(self):
         def program():
-            Cuda().cuCtxSynchronize()
-            if not (pid := os.fork()):
+            launch(1) if sys.argv[1] == "started" else Cuda().cuCtxSynchronize()
+            for _ in "child", "grandchild":
+                if pid := os.fork():
+                    os._exit(os.waitpid(pid, 0)[1])
                 launch(3)
-                os._exit(0)
-            assert os.waitpid(pid, 0)[1] == 0
 
-        self.run_program(program, env={"SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"})
-        self.assertRegex(self.done.stderr, r"\Asyncprof: process \d+ is not recorded: .*\n\Z")
+        for parent in "started", "failed":
+            self.run_program(program, parent, env={"SYNCPROF_QUIET": 1, "PYTHONWARNINGS": "ignore"})
+            self.assertRegex(
+                self.done.stderr, r"\A(syncprof: process \d+ is not recorded: .*\n){2}\Z"
+            )
+
+    @needs_close_range
+    def test_a_pools_workers_lose_no_launch_when_it_terminates_them(self):
+        def program():
+            with multiprocessing.get_context("fork").Pool(3) as pool:
+                pool.map(launch_and_wait, [50] * 6, 1)
+
+        # In real time, by which Python shares its lock among threads.
+        self.run_program(program, env={"LD_PRELOAD": LIBRARY})
+        rows = [row for path in self.traces() for row in Trace(path).find(kind="kernel")]
+        self.assertEqual(sum(row.exec_ns is not None for row in rows), 300)
+
+    @needs_close_range
+    def test_a_signal_from_the_parent_does_what_it_would_have(self):
+        def program():
+            how, number = getattr(os, sys.argv[1]), int(sys.argv[2])
+            ready, told = os.pipe()
+            if not (pid := os.fork()):
+                os.setpgrp()
+                if sys.argv[3] == "handled":
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+                launch_and_wait(5)
+                os.write(told, b"!")
+                signal.sigwait([number]) if sys.argv[3] == "handled" else signal.pause()
+                launch_and_wait(2)
+                os._exit(0)
+            os.read(ready, 1)
+            how(pid, number)
+            print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+        for *arguments, status, launches in [
+            ("kill", 15, "fatal", -15, 5),
+            ("killpg", 9, "fatal", -9, 5),
+            ("kill", 15, "handled", 0, 7),
+        ]:
+            trace = self.profile(program, *arguments)
+            self.assertEqual(
+                (int(self.done.stdout), len(trace.find(kind="kernel"))), (status, launches)
+            )
+            self.assertEqual("end" in trace.meta, status == 0)
+            trace.path.unlink()
+
+    def test_a_stopped_process_holds_up_its_killer_only_for_a_while(self):
+        def program():
+            if not (pid := os.fork()):
+                launch(1)
+                os.kill(os.getpid(), signal.SIGSTOP)
+            os.waitpid(pid, os.WUNTRACED)
+            os.kill(pid, signal.SIGKILL)
+            print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+        self.assertEqual(self.run_program(program).stdout, "-9\n")
+
+    def test_the_command_outlives_a_new_title(self):
+        def program():
+            start, end = map(int, Path("/proc/self/stat").read_text().split()[47:49])
+            ctypes.memset(start, 0, end - start)
+            launch(1)
+
+        self.assertRegex(self.profile(program, "a b").meta["command"], "-S program.py 'a b'$")
+
+    def test_a_side_process_that_only_opens_the_device_says_nothing(self):
+        def program():
+            if len(sys.argv) == 1:
+                launch(1)
+                for how in "opened", "mapped":
+                    subprocess.run([sys.executable, "-S", sys.argv[0], how], check=True)
+                return
+            Cuda()
+            Path("nvidia-uvm").write_text("!")
+            device = os.open("nvidia-uvm", os.O_RDONLY)
+            if sys.argv[1] == "mapped":  # as a real context leaves it
+                ctypes.CDLL(None).mmap(None, 1, 1, 2, device, 0)
+                print(os.getpid())
+
+        done = self.run_program(program, env={"SYNCPROF_QUIET": 1})
+        self.assertRegex(done.stderr, rf"\A.*process {done.stdout.strip()}\) used CUDA, .*\n\Z")
 
     def test_a_program_that_goes_past_every_hook_is_told_so(self):
         def program():
@@ -163,7 +252,7 @@ class Processes(FakeCase):
                 cu.launch(kernel, US)
 
         preload = f"{self.environment()['LD_PRELOAD']} {PROGRAMS / 'libno_locks.so'}"
-        (self.folder / "t.csv").write_text("an older file\n")
+        (self.folder / "t.csv").write_text("id,kind,api")  # all that a full disk left
         self.run_program(program, env={"LD_PRELOAD": preload, "SYNCPROF_OUTPUT": "t.csv"})
         self.assertEqual(self.launches(), [1, 2])
 

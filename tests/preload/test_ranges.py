@@ -13,6 +13,7 @@ from fake_nvtx import Nvtx
 from harness import LIBRARY, MS, US, Trace, main
 
 REAL_NVTX = PROGRAMS / "real_nvtx"
+REAL_PAYLOADS = PROGRAMS / "real_payloads"
 needs_headers = unittest.skipUnless(REAL_NVTX.exists(), "the toolkit has no nvtx3 headers")
 MAX_DEPTH, MAX_STARTED = 1024, 16384
 
@@ -47,6 +48,15 @@ class Ranges(FakeCase):
             + [("nvtxRangePush", "known", "narrow"), ("nvtxRangeStart", "known w", "wide")],
         )
         self.assertEqual(places(trace, "setup"), ["push a"])
+        self.assertFalse(any(row.tags for row in trace.calls))
+
+    @unittest.skipUnless(REAL_PAYLOADS.exists(), "the toolkit has no payload extension")
+    def test_the_core_and_the_payload_extension_close_each_others_ranges(self):
+        done = self.execute(REAL_PAYLOADS, env=self.environment())
+        self.assertEqual(done.stdout, "0 0 1 1 0 0 1 1 1")
+        trace = self.only_trace()
+        self.assertEqual(places(trace, "range"), [None, "step", "step"] * 2)
+        self.assertEqual(places(trace, "setup"), [None, "step", "step"])
         self.assertFalse(any(row.tags for row in trace.calls))
 
     @needs_headers

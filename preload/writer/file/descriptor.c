@@ -1,7 +1,9 @@
 #include "preload/writer/file/descriptor.h"
 
+#include "format/trace_name.h"
 #include "preload/base/file_identity.h"
 #include "preload/base/message.h"
+#include "preload/base/notice.h"
 #include "preload/base/origin.h"
 #include "preload/writer/file/trace_name.h"
 
@@ -41,6 +43,7 @@ bool descriptor_open(void)
     int opened = trace_name_claim(path);
     if (opened < 0) {
         message("cannot write %s: %s; the program runs without profiling", path, strerror(errno));
+        notice_send(NOTICE_UNWRITTEN, "cannot write %s: %s", path, strerror(errno));
     } else {
         fstat(opened, &identity);
         keep(opened);
@@ -66,13 +69,29 @@ void descriptor_abandon(void)
         descriptor_close();
 }
 
+static bool is_named(const char *name)
+{
+    struct stat status;
+    return stat(name, &status) == 0 && status.st_dev == identity.st_dev &&
+           status.st_ino == identity.st_ino;
+}
+
+bool descriptor_find_name(void)
+{
+    static char varied[PATH_MAX];
+    if (is_named(path))
+        return true;
+    if (!trace_name_vary(varied, path, getpid(), 1) || !is_named(varied))
+        return false;
+    memcpy(path, varied, sizeof path);
+    return true;
+}
+
 /* The program may have closed our descriptor, and have a file of its own under that number. */
 static bool reopen_if_taken(void)
 {
     while (!is_private && !is_open_as(descriptor, &identity)) {
-        struct stat status;
-        if (stat(path, &status) != 0 || status.st_dev != identity.st_dev ||
-            status.st_ino != identity.st_ino) {
+        if (!descriptor_find_name()) {
             errno = ENOENT;
             return false;
         }
@@ -109,6 +128,11 @@ int descriptor_append(const char *bytes, size_t length, int64_t *written)
         *written += part > 0 ? part : 0;
     }
     return 0;
+}
+
+bool descriptor_is_private(void)
+{
+    return is_private;
 }
 
 bool descriptor_can_rewrite(void)

@@ -12,6 +12,9 @@
 /* Says why on stderr if it fails. */
 bool descriptor_open(void);
 void descriptor_close(void);
+bool descriptor_is_private(void);
+/* Brings its path up to date if rank 0 has taken that name. False if it has neither name. */
+bool descriptor_find_name(void);
 
 /* Adds to `*written` what it did write. Returns 0, or the error: ENOENT if the file was deleted. */
 int descriptor_append(const char *bytes, size_t length, int64_t *written);

@@ -1,7 +1,10 @@
 #include "preload/writer/file/old_trace.h"
 
 #include "format/keys.h"
+#include "format/trace_name.h"
+#include "preload/base/family.h"
 #include "preload/base/settings.h"
+#include "preload/base/tuning.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,20 +16,20 @@
 #define END_BYTES 1024
 
 struct ends {
+    bool is_read;
+    struct stat status;
     char head[END_BYTES + 1], tail[END_BYTES + 1];
 };
 
 static struct ends read_ends(const char *path)
 {
     struct ends ends = {0};
-    struct stat status;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return ends;
-    if (fstat(file, &status) != 0 || read(file, ends.head, END_BYTES) < 0 ||
-        pread(file, ends.tail, END_BYTES,
-              status.st_size > END_BYTES ? status.st_size - END_BYTES : 0) < 0)
-        ends = (struct ends){0};
+    ends.is_read =
+        fstat(file, &ends.status) == 0 && read(file, ends.head, END_BYTES) >= 0 &&
+        pread(file, ends.tail, END_BYTES, max_ns(ends.status.st_size - END_BYTES, 0)) >= 0;
     close(file);
     return ends;
 }
@@ -51,14 +54,49 @@ static bool is_this_ranks(const struct ends *ends)
     return has_meta(ends->head, META_RANK, rank);
 }
 
+bool old_file_is_trace(const char *path)
+{
+    struct ends ends = read_ends(path);
+    return ends.is_read && starts_as_trace(ends.head, (size_t)ends.status.st_size);
+}
+
+/* Of the process that wrote it. The pid is 0 if it does not say. */
+static struct birth birth_in(const struct ends *ends)
+{
+    static const char mark[] = ",meta,," META_PROCESS_START ",,";
+    const char *row = strstr(ends->head, mark);
+    const char *end = row ? strchr(row, '\n') : NULL;
+    if (!end)
+        return (struct birth){-1, 0};
+    const char *cell = (const char *)memrchr(row, ',', (size_t)(end - row)) + 1;
+    return (struct birth){cell < end ? strtoll(cell, NULL, 10) : -1,
+                          strtol(row + strlen(mark), NULL, 10)};
+}
+
+long old_trace_unranked_pid(const char *path)
+{
+    struct ends ends = read_ends(path);
+    return has_meta(ends.head, META_RANK, NULL) ? 0 : birth_in(&ends).pid;
+}
+
+/* Ticks start again with the machine, so the file's time must agree, to within a file server's. */
+static bool began_since(const struct ends *ends, struct birth first)
+{
+    struct birth birth = birth_in(ends);
+    int64_t age_s = read_clock_ns(CLOCK_BOOTTIME) / SECOND - first.ticks / sysconf(_SC_CLK_TCK);
+    return first.ticks >= 0 &&
+           (birth.ticks == first.ticks ? birth.pid >= first.pid : birth.ticks > first.ticks) &&
+           ends->status.st_mtime + FILE_CLOCK_SLACK_S >= time(NULL) - age_s;
+}
+
 bool old_trace_is_of_this_run(const char *path)
 {
     struct ends ends = read_ends(path);
-    char start_of_this_pid[32];
-    snprintf(start_of_this_pid, sizeof start_of_this_pid, META_PROCESS_START ",,%d", settings.pid);
+    struct birth birth = birth_in(&ends), own = family_own_birth();
     /* Another rank may have ended before this one began. */
     return has_meta(ends.head, META_JOB, settings.job) ||
-           has_meta(ends.head, start_of_this_pid, settings.process_start) ||
+           (birth.pid == own.pid && birth.ticks == own.ticks) ||
+           began_since(&ends, family_first_birth()) ||
            (settings.rank >= 0 && !is_this_ranks(&ends) &&
             has_meta(ends.head, META_LAUNCH, settings.launch));
 }

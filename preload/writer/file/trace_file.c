@@ -78,6 +78,17 @@ bool trace_file_open(void)
     return is_open;
 }
 
+static void find_name(void *unused)
+{
+    (void)unused;
+    descriptor_find_name();
+}
+
+void trace_file_find_name(void)
+{
+    io_thread_run(find_name, NULL);
+}
+
 static void close_descriptor(void *unused)
 {
     (void)unused;

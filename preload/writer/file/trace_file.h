@@ -9,6 +9,8 @@
 /* Also writes what has been appended so far. Says why on stderr if it cannot be opened. */
 bool trace_file_open(void);
 void trace_file_close(void);
+/* For trace_file_name, since rank 0 may have moved the file. */
+void trace_file_find_name(void);
 
 void trace_file_append(const char *bytes, size_t length);
 /* Or write a few bytes in place, and then say where they end. */

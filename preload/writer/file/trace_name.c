@@ -1,6 +1,6 @@
 #include "preload/writer/file/trace_name.h"
 
-#include "format/trace.h"
+#include "format/trace_name.h"
 #include "preload/base/file_identity.h"
 #include "preload/base/message.h"
 #include "preload/base/origin.h"
@@ -18,38 +18,6 @@
 
 #define MAX_ATTEMPTS 1000
 
-static void print_pattern(FILE *out, const char *pattern)
-{
-    static bool warned;
-    for (const char *at = pattern; *at; at++) {
-        const char *field = *at == '%' && at[1] ? strchr("phr%", at[1]) : NULL;
-        if (*at == '%' && !field && !warned) {
-            message(
-                "SYNCPROF_OUTPUT has a %% that is not %%p, %%h, %%r or %%%%; keeping it as it is");
-            warned = true;
-        }
-        at += field != NULL;
-        if (!field || *field == '%')
-            fputc(*at, out);
-        else if (*field == 'h')
-            fputs(settings.host, out);
-        else
-            fprintf(out, "%ld",
-                    *field == 'p'       ? (long)getpid()
-                    : settings.rank < 0 ? 0
-                                        : settings.rank);
-    }
-}
-
-static bool has_pid(const char *pattern)
-{
-    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2) {
-        if (at[1] == 'p')
-            return true;
-    }
-    return false;
-}
-
 static bool expand(char path[PATH_MAX], const char *pattern)
 {
     FILE *out = fmemopen(path, PATH_MAX, "w");
@@ -57,7 +25,8 @@ static bool expand(char path[PATH_MAX], const char *pattern)
         return false;
     if (*pattern != '/' && *origin.folder)
         fprintf(out, "%s/", strcmp(origin.folder, "/") == 0 ? "" : origin.folder);
-    print_pattern(out, pattern);
+    if (!pattern_print(out, pattern, (struct trace_owner){settings.host, getpid(), settings.rank}))
+        message("SYNCPROF_OUTPUT has a %% that is not %%p, %%h, %%r or %%%%; keeping it as it is");
     bool fits = fflush(out) == 0 && ftell(out) < PATH_MAX - 1;
     fclose(out);
     path[PATH_MAX - 1] = '\0';
@@ -65,31 +34,26 @@ static bool expand(char path[PATH_MAX], const char *pattern)
     return fits;
 }
 
-/* trace.csv becomes trace.<pid>.csv, then trace.<pid>.2.csv. */
-static bool vary(char path[PATH_MAX], const char *wanted, int attempt)
-{
-    const char *slash = strrchr(wanted, '/');
-    const char *file = slash ? slash + 1 : wanted;
-    const char *extension = strrchr(file, '.');
-    if (!extension || extension == file)
-        extension = file + strlen(file);
-    char count[16] = "";
-    if (attempt > 1)
-        snprintf(count, sizeof count, ".%d", attempt);
-    errno = ENAMETOOLONG;
-    return snprintf(path, PATH_MAX, "%.*s.%d%s%s", (int)(extension - wanted), wanted, getpid(),
-                    count, extension) < PATH_MAX;
-}
-
 /* O_NONBLOCK refuses a pipe with no reader. */
 #define OPEN_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+static bool must_be_kept(const char *path)
+{
+    if (old_file_is_trace(path))
+        return old_trace_is_of_this_run(path);
+    message(
+        "%s is not a trace as the library writes one, so it is kept, and the trace gets another "
+        "name",
+        path);
+    return true;
+}
 
 /* Some network file systems have no locks. Two processes that both emptied the file would both
  * write it, whereas only one can make it anew. */
 static int replace_without_lock(const char *path)
 {
     static char target[PATH_MAX];
-    if (old_trace_is_of_this_run(path) || old_trace_may_be_live(path) || !realpath(path, target) ||
+    if (must_be_kept(path) || old_trace_may_be_live(path) || !realpath(path, target) ||
         unlink(target) != 0) {
         errno = EEXIST;
         return -1;
@@ -118,13 +82,27 @@ static int claim(const char *path, bool may_replace)
         close(file);
         return replace_without_lock(path);
     }
-    bool taken = is_held || old_trace_is_of_this_run(path);
+    /* `syncprof run` may have moved it aside since it was opened. */
+    struct stat named;
+    bool has_moved = status.st_nlink && (stat(path, &named) != 0 || !is_open_as(file, &named));
+    bool taken =
+        is_held || has_moved || (fstat(file, &status) == 0 && status.st_size && must_be_kept(path));
     if (!taken && ftruncate(file, 0) == 0)
         return file;
     int cause = taken ? EEXIST : errno;
     close(file);
     errno = cause;
     return -1;
+}
+
+/* %r is 0 for a process with no rank too, such as the launcher, which comes first. It then moves to
+ * the name that it would have had if it had come second. Of several who try, only one can link. */
+static bool take_from_unranked(const char *path)
+{
+    static char aside[PATH_MAX];
+    long pid = old_trace_unranked_pid(path);
+    return pid > 0 && trace_name_vary(aside, path, pid, 1) && link(path, aside) == 0 &&
+           unlink(path) == 0;
 }
 
 int trace_name_claim(char path[PATH_MAX])
@@ -135,8 +113,17 @@ int trace_name_claim(char path[PATH_MAX])
         return -1;
     memcpy(wanted, path, PATH_MAX);
     /* A name with the pid in it is meant to be new, though in containers pids repeat. */
-    int file = claim(path, !has_pid(pattern));
-    for (int attempt = 1; file < 0 && errno == EEXIST && attempt < MAX_ATTEMPTS; attempt++)
-        file = vary(path, wanted, attempt) ? claim(path, false) : -1;
+    bool is_fixed = !pattern_has(pattern, "p");
+    int file = claim(path, is_fixed);
+    if (file >= 0 || errno != EEXIST)
+        return file;
+    if (is_fixed && settings.rank == 0 && pattern_has(pattern, "r") && take_from_unranked(path))
+        file = claim(path, false);
+    for (int attempt = 1; file < 0 && attempt < MAX_ATTEMPTS; attempt++) {
+        errno = ENAMETOOLONG;
+        file = trace_name_vary(path, wanted, getpid(), attempt) ? claim(path, false) : -1;
+        if (file < 0 && errno != EEXIST)
+            break;
+    }
     return file;
 }

@@ -2,6 +2,8 @@
 // and the program prints `KEY NUMBER` lines that say what really happened, in launch order.
 #include "support.cuh"
 
+#include <cuda.h>
+#include <dlfcn.h>
 #include <thread>
 #include <vector>
 
@@ -131,6 +133,45 @@ static void free_memory()
     CHECK(cudaFree(memory));
 }
 
+#if CUDA_VERSION >= 12050
+// The program does not link the driver.
+#define DRIVER(function, ...)                                                                      \
+    CHECK(cudaError_t(reinterpret_cast<decltype(function) *>(                                      \
+        dlsym(dlopen("libcuda.so.1", RTLD_LAZY), #function))(__VA_ARGS__)))
+
+static cudaStream_t new_green_stream()
+{
+    CUdevResource all;
+    CUdevResourceDesc description;
+    CUgreenCtx green;
+    CUstream stream;
+    DRIVER(cuDeviceGetDevResource, 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+    DRIVER(cuDevResourceGenerateDesc, &description, &all, 1);
+    DRIVER(cuGreenCtxCreate, &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+    DRIVER(cuGreenCtxStreamCreate, &stream, green, CU_STREAM_NON_BLOCKING, 0);
+    return stream;
+}
+
+static void green_context()
+{
+    static cudaStream_t stream = new_green_stream();
+    delay<<<1, 1, 0, stream>>>();
+    CHECK(cudaGetLastError());
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaDeviceSynchronize());
+}
+#endif
+
+static void host_to_host()
+{
+    constexpr size_t BYTES = 4096;
+    static char *pinned;
+    if (!pinned)
+        CHECK(cudaMallocHost(&pinned, 2 * BYTES));
+    delay<<<1, 1, 0, lane>>>();
+    CHECK(cudaMemcpyAsync(pinned, pinned + BYTES, BYTES, cudaMemcpyHostToHost, lane));
+}
+
 static void device_synchronize()
 {
     hold(lane);
@@ -206,6 +247,10 @@ static const struct Scenario {
     {"legacy_waits", legacy_waits, true},
     {"legacy_holds", legacy_holds, true},
     {"free", free_memory, true},
+#if CUDA_VERSION >= 12050
+    {"green_context", green_context, true},
+#endif
+    {"host_to_host", host_to_host, true},
     {"device_synchronize", device_synchronize, true},
     {"stream_synchronize", stream_synchronize, true},
     {"event_synchronize", event_synchronize, true},

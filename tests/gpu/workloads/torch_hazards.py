@@ -50,6 +50,11 @@ def workers():
     print(total.item())
 
 
+def pool():
+    with multiprocessing.get_context("fork").Pool(4) as workers:
+        workers.map(work, [100] * 8, 1)
+
+
 def device_assert():
     try:
         print(torch.ones(4, device="cuda")[torch.tensor([9], device="cuda")].item())
