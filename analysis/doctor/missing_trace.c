@@ -49,10 +49,28 @@ static void explain_no_call(const char *program, int status, int driver_version)
     message("if it starts another program that does, check that one: syncprof doctor PROGRAM");
 }
 
-void diagnose_missing_trace(char *const *command, const struct outcome *outcome)
+static bool library_has_said(const struct notices *notices)
 {
-    if (is_the_cause(check_command(command)) || went_to_no_file())
+    const char *cause = notices->unwritten   ? notices->unwritten
+                        : notices->cut_short ? notices->cut_short
+                                             : notices->unrecorded;
+    if (cause)
+        message(LEAD "%s", cause);
+    return cause;
+}
+
+void diagnose_missing_trace(char *const *command, const struct outcome *outcome,
+                            const struct notices *notices, long survivor)
+{
+    if (library_has_said(notices) || is_the_cause(check_command(command)) || went_to_no_file())
         return;
+    if (survivor && !outcome->signal && !outcome->interrupted) {
+        message(LEAD "%s has ended, but process %ld, which it started, is still running",
+                command[0], survivor);
+        message("if that uses CUDA, its trace will be %s; 'syncprof report' reads it",
+                getenv(OUTPUT_VARIABLE));
+        return;
+    }
     if (outcome->signal)
         message(LEAD "%s was killed by signal %d (%s) before a CUDA call was recorded", command[0],
                 outcome->signal, strsignal(outcome->signal));

@@ -10,7 +10,7 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-static void add_path(struct trace_list *list, const char *path)
+void trace_list_add(struct trace_list *list, const char *path)
 {
     list->paths = make_room(list->paths, list->count, sizeof *list->paths);
     list->paths[list->count++] = copy_text(path);
@@ -37,7 +37,7 @@ static void add_if_trace(struct trace_list *list, const char *path)
 {
     struct problem problem;
     if (is_trace(path, &problem))
-        add_path(list, path);
+        trace_list_add(list, path);
     else if (is_named_as_a_table(path))
         message("warning: %s was left out: %s", path, problem.cause);
 }
@@ -66,7 +66,7 @@ static bool add_operand(struct trace_list *list, const char *operand)
 {
     struct stat status;
     if (is_standard_input(operand) || stat(operand, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        add_path(list, operand);
+        trace_list_add(list, operand);
         return true;
     }
     size_t before = list->count;

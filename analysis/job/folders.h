@@ -11,6 +11,8 @@ struct trace_list {
     size_t count;
 };
 
+void trace_list_add(struct trace_list *list, const char *path);
+
 /* Adds a folder's traces in the order of their names, and says which of its tables are not traces.
  * If it cannot be searched, prints why and gives false. */
 bool trace_list_add_folder(struct trace_list *list, const char *folder);

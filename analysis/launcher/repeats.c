@@ -1,45 +1,13 @@
 #include "analysis/launcher/repeats.h"
 
 #include "analysis/job/folders.h"
+#include "analysis/launcher/aside.h"
+#include "analysis/launcher/environment.h"
 #include "analysis/launcher/traces.h"
 #include "analysis/support/message.h"
-#include "format/settings.h"
-
-#include <errno.h>
-#include <sys/stat.h>
 
 #define RUN_PREFIX "run-"
 #define ASIDE ".failed"
-
-static bool make_folder(const char *folder)
-{
-    char *path = format_text("%s/", folder);
-    bool made = true;
-    for (char *slash = path; made && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        struct stat status;
-        if (mkdir(path, 0777) != 0) {
-            int error = errno == EEXIST ? ENOTDIR : errno;
-            made = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-            if (!made)
-                message("cannot make the folder %s: %s", path, strerror(error));
-        }
-        *slash = '/';
-    }
-    free(path);
-    return made;
-}
-
-static bool is_one_of_several_ranks(void)
-{
-    static const struct trace_launcher launchers[] = {TRACE_LAUNCHERS};
-    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        const char *ranks = getenv(launchers[i].ranks);
-        if (getenv(launchers[i].rank))
-            return ranks && strtol(ranks, NULL, 10) > 1;
-    }
-    return false;
-}
 
 unsigned long repeats_prepare(const char *folder, bool append)
 {
@@ -47,7 +15,8 @@ unsigned long repeats_prepare(const char *folder, bool append)
     bool ready = make_folder(folder) && trace_list_add_folder(&traces, folder);
     if (ready && traces.count && !append) {
         /* If one rank stayed away, the others would wait for it for ever. */
-        ready = is_one_of_several_ranks();
+        long ranks = 0;
+        ready = environment_rank(&ranks) >= 0 && ranks > 1;
         message(
             ready
                 ? "warning: %s already has traces, such as %s, which are taken to be other ranks'"
@@ -77,17 +46,10 @@ char *repeats_pattern(const char *folder, unsigned long number)
 
 void repeats_set_aside(const char *folder, char *const *paths, size_t count)
 {
-    if (!count)
-        return;
-    char *aside = format_text("%s/" ASIDE, folder);
-    bool moved = make_folder(aside);
-    for (size_t i = 0; moved && i < count; i++) {
-        char *path = format_text("%s/%s", aside, basename(paths[i]));
-        if (!(moved = rename(paths[i], path) == 0))
-            message("cannot move %s to %s: %s", paths[i], aside, strerror(errno));
-        free(path);
-    }
+    bool moved = count;
+    for (size_t i = 0; moved && i < count; i++)
+        moved = move_aside(paths[i], ASIDE);
     if (moved)
-        message("what it recorded is in %s, which a diff of %s leaves out", aside, folder);
-    free(aside);
+        message("what it recorded is in %s/" ASIDE ", which a diff of %s leaves out", folder,
+                folder);
 }

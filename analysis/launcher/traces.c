@@ -4,6 +4,7 @@
 #include "analysis/input/stream.h"
 #include "analysis/support/files.h"
 #include "format/settings.h"
+#include "format/trace_name.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -74,6 +75,30 @@ static int writing_error(char *path, const char *unexpanded)
     return access(path, holds_trace ? W_OK | X_OK : X_OK) == 0 ? 0 : errno;
 }
 
+static bool is_our_own_output(const struct stat *file)
+{
+    struct stat output;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fstat(descriptor, &output) == 0 && output.st_dev == file->st_dev &&
+            output.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+/* The library appends to a log that is the program's output. */
+static bool holds_something_else(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || is_our_own_output(&status))
+        return false;
+    char head[128];
+    FILE *file = fopen(path, "re");
+    bool is_ours = file && starts_as_trace(head, fread(head, 1, sizeof head, file));
+    if (file)
+        fclose(file);
+    return !is_ours && status.st_size && !rows_read(path, NULL, NULL, NULL, &(struct problem){0});
+}
+
 static bool check_writable(const char *pattern)
 {
     char *path = allocate_zeroed(strlen(pattern) + 1);
@@ -82,8 +107,11 @@ static bool check_writable(const char *pattern)
     int error = writing_error(path, pattern);
     if (error)
         message("cannot write a trace to %s: %s", path, strerror(error));
+    bool is_taken = !error && !*pattern && holds_something_else(path);
+    if (is_taken)
+        message("%s is not a trace, and the trace would overwrite it; give -o another name", path);
     free(path);
-    return !error;
+    return !error && !is_taken;
 }
 
 char *traces_prepare(const char *pattern)
@@ -140,7 +168,7 @@ static int by_name(const void *left, const void *right)
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
-UT_array *traces_find(const char *pattern, const char *job)
+struct trace_list traces_named_by(const char *pattern)
 {
     /* A process whose name is taken adds its pid, before the extension or else at the end. */
     char *plain = glob_of(pattern);
@@ -151,21 +179,29 @@ UT_array *traces_find(const char *pattern, const char *job)
     char *wildcards[] = {plain, format_text("%.*s.*%s", stem_length, plain, extension),
                          format_text("%s.*", plain)};
 
-    UT_array *paths = NULL;
-    utarray_new(paths, &ut_str_icd);
+    struct trace_list named = {0};
     struct file_set seen = {0};
     for (size_t i = 0; i < COUNT_OF(wildcards); i++) {
         glob_t found = {0};
         if (glob(wildcards[i], GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
             memory_exhausted();
         for (size_t j = 0; j < found.gl_pathc; j++)
-            if (file_set_add(&seen, found.gl_pathv[j]) && belongs_to(found.gl_pathv[j], job))
-                utarray_push_back(paths, &found.gl_pathv[j]);
+            if (file_set_add(&seen, found.gl_pathv[j]))
+                trace_list_add(&named, found.gl_pathv[j]);
         globfree(&found);
         free(wildcards[i]);
     }
     file_set_clear(&seen);
-    if (utarray_len(paths) > 1)
-        utarray_sort(paths, by_name);
-    return paths;
+    sort_array(named.paths, named.count, sizeof *named.paths, by_name);
+    return named;
+}
+
+struct trace_list traces_find(const char *pattern, const char *job)
+{
+    struct trace_list named = traces_named_by(pattern), traces = {0};
+    for (size_t i = 0; i < named.count; i++)
+        if (belongs_to(named.paths[i], job))
+            trace_list_add(&traces, named.paths[i]);
+    trace_list_release(&named);
+    return traces;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/doctor/missing_trace.h"
 #include "analysis/launcher/child.h"
+#include "analysis/launcher/earlier.h"
 #include "analysis/launcher/environment.h"
 #include "analysis/launcher/preload.h"
 #include "analysis/launcher/repeats.h"
@@ -57,8 +58,38 @@ static bool print_report(char *const *paths, size_t count)
 /* One run of the program, and the traces that it left. */
 struct recording {
     struct outcome outcome;
-    UT_array *paths; /* NULL if it did not start */
+    struct trace_list traces;
+    bool is_short; /* the disk stopped one of them early */
 };
+
+/* The program's failure matters more than ours. */
+static void fail(struct recording *recording)
+{
+    if (recording->outcome.status == EXIT_SUCCESS)
+        recording->outcome.status = EXIT_RUN_FAILED;
+}
+
+static void gather(struct recording *recording, char *const *command, const char *pattern,
+                   const char *job, const struct notices *notices)
+{
+    recording->traces = traces_find(pattern, job);
+    long survivor = 0;
+    if (!recording->traces.count) {
+        survivor = environment_find_heir(job);
+        /* One may have come and gone meanwhile. */
+        recording->traces = traces_find(pattern, job);
+    }
+    /* Now, since the program may be rebuilt, or the trace carried to another machine. */
+    for (size_t i = 0; i < recording->traces.count; i++)
+        sources_store(recording->traces.paths[i]);
+    if (!recording->traces.count)
+        diagnose_missing_trace(command, &recording->outcome, notices, survivor);
+    else if (notices->unwritten)
+        message("a process has no trace: %s", notices->unwritten);
+    recording->is_short = notices->cut_short;
+    if (notices->unwritten || (notices->cut_short && !recording->traces.count))
+        fail(recording);
+}
 
 static struct recording record(char *const *command, const char *output)
 {
@@ -68,38 +99,42 @@ static struct recording record(char *const *command, const char *output)
         return recording;
     environment_set(OUTPUT_VARIABLE, pattern);
     char *job = environment_start_job();
+    struct map earlier = earlier_find(pattern);
+    int listener = notices_listen(job);
     recording.outcome = child_run(command);
-    if (recording.outcome.started) {
-        recording.paths = traces_find(pattern, job);
-        /* Now, since the program may be rebuilt, or the trace carried to another machine. */
-        for (unsigned i = 0; i < utarray_len(recording.paths); i++)
-            sources_store(((char **)utarray_front(recording.paths))[i]);
-        if (!utarray_len(recording.paths))
-            diagnose_missing_trace(command, &recording.outcome);
-    }
+    struct notices notices = notices_collect(listener);
+    if (recording.outcome.started)
+        gather(&recording, command, pattern, job, &notices);
+    earlier_set_aside(&earlier, pattern, recording.traces.count);
+    notices_release(&notices);
     free(job);
     free(pattern);
     return recording;
 }
 
-static size_t count_traces(const struct recording *recording)
-{
-    return recording->paths ? utarray_len(recording->paths) : 0;
-}
-
 static void report(struct recording *recording)
 {
-    /* The program's failure matters more than the report's. */
-    if (count_traces(recording) &&
-        !print_report(utarray_front(recording->paths), count_traces(recording)) &&
-        recording->outcome.status == EXIT_SUCCESS)
-        recording->outcome.status = EXIT_RUN_FAILED;
+    if (recording->traces.count && !print_report(recording->traces.paths, recording->traces.count))
+        fail(recording);
+}
+
+/* A process on another host can say so only in its trace. */
+static bool was_stopped_by_disk(const struct recording *recording)
+{
+    bool stopped = recording->is_short;
+    for (size_t i = 0; !stopped && i < recording->traces.count; i++) {
+        struct process process;
+        process_init(&process, recording->traces.paths[i]);
+        process_read(&process, true, &(struct problem){0});
+        stopped = process.write_error;
+        process_release(&process);
+    }
+    return stopped;
 }
 
 static struct outcome finish(struct recording *recording)
 {
-    if (recording->paths)
-        utarray_free(recording->paths);
+    trace_list_release(&recording->traces);
     return recording->outcome;
 }
 
@@ -121,16 +156,18 @@ static struct outcome run_repeatedly(char *const *command, const char *folder, u
         char *pattern = repeats_pattern(folder, first + done);
         struct recording recording = record(command, pattern);
         free(pattern);
-        if (recording.outcome.status == EXIT_SUCCESS &&
-            (recording.outcome.interrupted || !count_traces(&recording)))
-            recording.outcome.status = EXIT_RUN_FAILED;
+        bool is_short = recording.traces.count && was_stopped_by_disk(&recording);
+        if (recording.outcome.interrupted || !recording.traces.count || is_short)
+            fail(&recording);
         bool failed = recording.outcome.status != EXIT_SUCCESS;
         if (failed || done + 1 == count)
             report(&recording);
-        if (failed && count_traces(&recording)) {
+        if (failed && recording.traces.count) {
             message("run %lu %s, so it is the last", done + 1,
-                    recording.outcome.interrupted ? "was interrupted" : "failed");
-            repeats_set_aside(folder, utarray_front(recording.paths), count_traces(&recording));
+                    recording.outcome.interrupted ? "was interrupted"
+                    : is_short                    ? "could not be written whole"
+                                                  : "failed");
+            repeats_set_aside(folder, recording.traces.paths, recording.traces.count);
         }
         outcome = finish(&recording);
     }

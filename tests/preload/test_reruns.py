@@ -1,0 +1,205 @@
+"""One name, used again: nothing of the user's is lost, and nothing old passes for new."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from fake_case import PROGRAMS, FakeCase
+from fake_cuda import Cuda, sleep
+from harness import LIBRARY, MS, SYNCPROF, US, Trace, main
+
+
+def launch():
+    cu = Cuda().start()
+    kernel = cu.kernel()
+    for _ in range(int(sys.argv[1])):
+        cu.launch(kernel, US)
+    cu.cuCtxSynchronize()
+
+
+class RerunCase(FakeCase):
+    def setUp(self):
+        super().setUp()
+        self.app = shlex.join(self.command(launch))
+
+    def bare(self, script, name="t.csv", **options):
+        env = self.environment({"SYNCPROF_OUTPUT": name} | options.pop("env", {}))
+        return self.execute("sh", "-c", script, env=env, **options)
+
+    def run_script(self, script, *flags, env=None, preload="", **options):
+        """`preload` is more for the program's LD_PRELOAD. It runs in real time."""
+        usual = {"LD_LIBRARY_PATH": self.environment()["LD_LIBRARY_PATH"], "PRELOAD": preload}
+        command = "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD $PRELOAD"; {script}'
+        return self.execute(
+            SYNCPROF, "run", "-q", *flags, *command, env=usual | (env or {}), **options
+        )
+
+    def launches(self, folder="."):
+        paths = (self.folder / folder).glob("*.csv")
+        return sorted(len(Trace(path).find(kind="kernel")) for path in paths)
+
+
+class Reruns(RerunCase):
+    def test_the_rest_of_an_earlier_run_is_set_aside(self):
+        for side, count in ("old", 100), ("new", 10), ("new", 150):
+            (self.folder / side).mkdir(exist_ok=True)
+            done = self.run_script(f"{self.app} {count}; {self.app} {count}", "-o", f"{side}/t.csv")
+        self.assertRegex(done.stderr, r"new/t\.\d+\.csv is an earlier run's.* in \.earlier/")
+        self.assertEqual((self.launches("new"), self.launches("new/.earlier")), ([150, 150], [10]))
+        gate = "--fail-above=launches=5", "--format=json"
+        diff = json.loads(self.execute(SYNCPROF, "diff", "old", "new", *gate, status=1).stdout)
+        self.assertAlmostEqual(diff["gates"][0]["change_percent"], 50, delta=1)
+
+    def test_a_job_that_has_fewer_ranks_now(self):
+        for size in 3, 2:
+            ranks = (f"RANK={rank} WORLD_SIZE={size} {self.app} {size}" for rank in range(size))
+            self.run_script("; ".join(ranks), "-o", "t.%r.csv")
+        self.assertEqual((self.launches(), self.launches(".earlier")), ([2, 2], [3]))
+
+    def test_a_rerun_that_leaves_no_trace(self):
+        for count, (script, status) in enumerate([("true", 0), ("exit 3", 3)], 1):
+            self.run_script(f"{self.app} {count}", "-o", "t.csv")
+            done = self.run_script(script, "-o", "t.csv", status=status)
+            self.assertIn("t.csv is an earlier run's", done.stderr)
+            self.assertEqual(self.launches(), [])
+        self.assertEqual(self.launches(".earlier"), [1, 2])
+
+    def test_copies_other_ranks_and_numbered_runs_stay(self):
+        self.run_script(f"{self.app} 1", "-o", "t.csv")
+        for name in "t.baseline.csv", "t.1.csv":
+            (self.folder / name).write_bytes((self.folder / "t.csv").read_bytes())
+        for rank in 0, 1:
+            self.run_script(f"{self.app} 2", "-o", "r.%r.csv", env={"RANK": rank})
+        self.run_script("true", "-o", "r.%r.csv", env={"RANK": 2})
+        for name in "p.%p.csv", "p.%p.csv", "t.csv":
+            self.run_script(f"{self.app} 3", "-o", name)
+        self.assertEqual(self.launches(), [1, 1, 2, 2, 3, 3, 3])
+
+    def test_under_the_preload_alone_children_in_turn_keep_their_traces(self):
+        real_time = {"LD_PRELOAD": LIBRARY}
+        self.bare(f"{self.app} 1; {self.app} 2; true", env=real_time)
+        self.assertEqual(self.launches(), [1, 2])
+        self.bare(f"{self.app} 3; {self.app} 4", env=real_time)
+        self.assertEqual(self.launches(), [2, 3, 4])
+        self.assertRegex(self.execute(SYNCPROF, "report", ".").stdout, r"is left from an\s+earlier")
+
+    def test_so_do_a_parent_and_the_workers_that_it_forks(self):
+        def program():
+            os.environ["SYNCPROF_OUTPUT"] = "t.csv"
+            for count in "123":
+                sys.argv.insert(1, count)
+                if count == "3" or not (pid := os.fork()):
+                    launch()
+                    os._exit(0)
+                os.waitpid(pid, 0)
+
+        self.run_program(program)
+        self.assertEqual(self.launches(), [1, 2, 3])
+
+    def test_a_name_given_to_each_command_is_replaced(self):
+        commands = (f"SYNCPROF_OUTPUT=t.csv {self.app} {count}" for count in (1, 2))
+        self.bare("; ".join(commands), name="other.csv")
+        self.assertEqual(self.launches(), [2])
+
+    def test_rank_0_gets_its_name_from_the_launcher(self):
+        def launcher():
+            Cuda().cuInit(0)
+            while not Path("t.0.csv").exists() or "origin" not in Path("t.0.csv").read_text():
+                sleep(MS)
+            for rank in "01":
+                subprocess.run(sys.argv[1], shell=True, env=os.environ | {"RANK": rank})
+            print(os.getpid())
+
+        (self.folder / "program.py").rename(self.folder / "app.py")
+        app = self.app.replace("program.py", "app.py 5")
+        done = self.run_program(launcher, app, env={"SYNCPROF_OUTPUT": "t.%r.csv"})
+        own = f"t.0.{done.stdout.strip()}.csv"
+        ranks = {path.name: Trace(path).meta.get("rank") for path in self.traces()}
+        self.assertEqual(ranks, {"t.0.csv": "0", "t.1.csv": "1", own: None})
+        self.assertIn("end", Trace(self.folder / own).meta)
+        self.assertIn(f"wrote 1 call to {own}", done.stderr)
+
+
+class UsersFiles(RerunCase):
+    TEXTS = "print('train')\n", "id,kind\n1,cat\n", "\0" * 100
+
+    def test_run_refuses_to_replace_one(self):
+        for text in self.TEXTS:
+            (self.folder / "train.py").write_text(text)
+            done = self.run_script("touch ran", "-o", "train.py", status=125)
+            self.assertIn("train.py is not a trace", done.stderr)
+            self.assertEqual((self.folder / "train.py").read_text(), text)
+            self.assertFalse((self.folder / "ran").exists())
+
+    def test_the_library_takes_another_name(self):
+        locks = self.environment()["LD_PRELOAD"]
+        for preload in locks, f"{locks} {PROGRAMS / 'libno_locks.so'}":
+            for text in self.TEXTS:
+                (self.folder / "data.0").write_text(text)
+                done = self.bare(f"{self.app} 1", "data.%r", env={"LD_PRELOAD": preload})
+                self.assertIn("data.0 is not a trace", done.stderr)
+                self.assertEqual((self.folder / "data.0").read_text(), text)
+                (path,) = self.folder.glob("data.*.0")
+                self.assertIn("end", Trace(path).meta)
+                path.unlink()
+
+    def test_an_empty_file_and_any_start_of_a_trace_are_replaced(self):
+        self.bare(f"{self.app} 1")
+        whole = (self.folder / "t.csv").read_bytes()
+        for length in 0, 5, 100, 400:
+            (self.folder / "t.csv").write_bytes(whole[:length])
+            self.run_script(f"{self.app} 2", "-o", "t.csv")
+            self.assertEqual(self.launches(), [2])
+
+
+class WhyNoTrace(RerunCase):
+    DISK = PROGRAMS / "libfaulty_disk.so"
+
+    def assert_says(self, done, cause):
+        self.assertRegex(done.stderr, f"no trace was found: .*{cause}")
+        self.assertNotIn("made no CUDA call", done.stderr)
+
+    def test_a_missing_folder(self):
+        done = self.run_script(f"{self.app} 1", "-o", "%h/t.csv", status=125)
+        self.assert_says(done, "cannot write .*/t.csv: No such file")
+        self.run_script(f"{self.app} 1; exit 3", "-o", "%h/t.csv", status=3)
+
+    def test_a_full_disk(self):
+        full = {"preload": self.DISK, "env": {"DISK_BYTES": 0}}
+        self.assert_says(self.run_script(f"{self.app} 1", **full, status=125), "No space left")
+
+    def test_one_process_of_two(self):
+        (self.folder / "0").mkdir()
+        script = f"RANK=0 {self.app} 1; RANK=1 {self.app} 1"
+        done = self.run_script(script, "-o", "%r/t.csv", status=125)
+        self.assertRegex(done.stderr, "a process has no trace: cannot write .*/1/t.csv")
+        self.assertIn("Verdict", done.stdout)
+
+    def test_a_repeat_that_the_disk_cut_short(self):
+        script = f"[ -e ran ] && export DISK_BYTES=9000; touch ran; {self.app} 500"
+        done = self.run_script(script, "--repeat=3", "-o", "runs", preload=self.DISK, status=125)
+        self.assertIn("run 2 could not be written whole", done.stderr)
+        self.assertEqual(self.launches("runs"), [500])
+        self.assertEqual(len(self.launches("runs/.failed")), 1)
+
+    def test_a_daemon(self):
+        os.mkfifo(self.folder / "go")
+        done = self.run_script("cat go >/dev/null 2>&1 & echo $!")
+        (self.folder / "go").write_text("")
+        self.assert_says(done, f"process {done.stdout.strip()}, which it started, is still running")
+
+    def test_a_child_that_cannot_be_followed(self):
+        def program():
+            Cuda()
+            os.open("nvidia-uvm", os.O_CREAT)
+
+        done = self.run_script(f"{shlex.join(self.command(program))}; true")
+        self.assert_says(done, "used CUDA, but no call was seen")
+        self.assertEqual(done.stderr.count("no call was seen"), 1)
+
+
+if __name__ == "__main__":
+    main()
