@@ -9,6 +9,7 @@
 #define META_RANK "rank"
 #define META_RANKS "ranks"
 #define META_PROCESS_START "process_start"
+#define META_FAMILY "family"
 #define META_VERSION "version"
 #define META_COMMAND "command"
 #define META_HOST "host"

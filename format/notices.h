@@ -1,5 +1,5 @@
 /* What the library tells `syncprof run` of the traces that it could not write. Each notice is a
- * datagram, so it needs no disk: the kind's letter, then a sentence. */
+ * sentence in a datagram, so it needs no disk. A queue is short, so each kind has its own. */
 #ifndef SYNCPROF_FORMAT_NOTICES_H
 #define SYNCPROF_FORMAT_NOTICES_H
 
@@ -11,16 +11,18 @@
 #define NOTICE_BYTES (PATH_MAX + 256)
 
 enum notice_kind {
-    NOTICE_UNWRITTEN = 'u',  /* no file says that the process was there */
-    NOTICE_CUT_SHORT = 'c',  /* its trace stops early, as the disk failed */
-    NOTICE_UNRECORDED = 'r', /* it used CUDA where the library could not follow */
+    NOTICE_UNWRITTEN,  /* no file says that the process was there */
+    NOTICE_CUT_SHORT,  /* its trace stops early, as the disk failed */
+    NOTICE_UNRECORDED, /* it used CUDA where the library could not follow */
+    NOTICE_KIND_COUNT
 };
 
 /* An abstract one, which no file stands for. Its length is that of the struct. */
-static inline struct sockaddr_un notice_address(const char *job)
+static inline struct sockaddr_un notice_address(const char *job, enum notice_kind kind)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "syncprof/run/%.90s", job);
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "syncprof/run/%d/%.80s", (int)kind,
+             job);
     return address;
 }
 

@@ -27,6 +27,7 @@ static const struct {
     [WARNING_MISSING_RANKS] = {"missing_ranks", "rank", "ranks"},
     [WARNING_SEVERAL_RUNS] = {"several_runs", NULL, NULL},
     [WARNING_LEFTOVER] = {"leftover", NULL, NULL},
+    [WARNING_RUN_OR_PART] = {"run_or_part", NULL, NULL},
     [WARNING_COPIED_TRACE] = {"copied_trace", NULL, NULL},
     [WARNING_DIFFERENT_GPU] = {"different_gpu", NULL, NULL},
     [WARNING_DIFFERENT_DRIVER] = {"different_driver", NULL, NULL},

@@ -2,6 +2,7 @@
 #include "analysis/diff/diff.h"
 
 #include "analysis/audit/warnings.h"
+#include "analysis/diff/thresholds.h"
 #include "analysis/job/checks.h"
 #include "analysis/support/message.h"
 
@@ -24,12 +25,17 @@ static bool check_windows(const struct diff *diff, const struct side *side)
 }
 
 /* A process that lost all its work passes for one that had none, and is not compared. */
-static bool check_dropped_rows(const struct side *side)
+static bool check_lost_processes(const struct side *side)
 {
+    if (side->traces.empty)
+        return REFUSE("%s is empty, as a full disk leaves a trace; record the run again, or remove "
+                      "the file if it is none",
+                      side->traces.empty);
     EACH_PROCESS(side, each)
         if (each->dropped_rows > 0 && !each->works)
-            return REFUSE("%s has no row for its GPU work, as %s; record it again",
-                          input_name(each->path), why_rows_were_dropped(each));
+            return REFUSE(
+                "%s lost calls because %s, and any GPU work was among them; record it again",
+                input_name(each->path), why_rows_were_dropped(each));
     return true;
 }
 
@@ -38,7 +44,7 @@ static bool check_losses(const struct diff *diff)
 {
     for (const struct warning *each = map_first(&diff->warnings); each; each = map_next(each)) {
         if (each->kind == WARNING_DROPPED_ROWS || each->kind == WARNING_LOST_ROWS ||
-            each->kind == WARNING_LOST_COLUMNS ||
+            each->kind == WARNING_LOST_COLUMNS || each->kind == WARNING_RUN_OR_PART ||
             (each->kind == WARNING_DROPPED_RANGES && diff->per)) {
             char *text = warning_text(each, true);
             message("cannot gate: %s", text);
@@ -70,8 +76,38 @@ static bool check_ranks(const struct diff *diff)
                   input_name(lacking->path));
 }
 
-static bool check_latest_run(const struct side *side)
+static bool are_same(const char *text, const char *other)
 {
+    return text && other && strcmp(text, other) == 0;
+}
+
+/* Ranks with no job in common are matched by their launcher alone, so an old file can fill a gap.
+ */
+static bool check_ranks_met(const struct side *side, int64_t run)
+{
+    const struct process *gone = NULL, *late = NULL;
+    int64_t gone_ns = INT64_MAX;
+    EACH_PROCESS(side, each) {
+        if (each->run != run || !each->works || !each->rank || each->origin_ns == UNMEASURED)
+            continue;
+        int64_t end_ns = each->origin_ns + up_to(each->wall_ns, LONGEST_STUDIED_NS);
+        gone = end_ns < gone_ns ? each : gone;
+        gone_ns = least(gone_ns, end_ns);
+        late = !late || each->origin_ns > late->origin_ns ? each : late;
+    }
+    return !gone || are_same(gone->job, late->job) ||
+           late->origin_ns - gone_ns <
+               (are_same(gone->host, late->host) ? RANKS_APART_NS : HOSTS_APART_NS) ||
+           REFUSE("%s had ended before %s began, so it is an earlier run's, and that rank's trace "
+                  "is missing",
+                  gone->path, late->path);
+}
+
+static bool check_runs(const struct side *side)
+{
+    for (size_t run = 0; run < side->ledger.runs; run++)
+        if (!check_ranks_met(side, (int64_t)run))
+            return false;
     return !side->lacks_latest_run ||
            REFUSE("a rank's trace is missing from the latest run in %s", side->path);
 }
@@ -79,43 +115,61 @@ static bool check_latest_run(const struct side *side)
 bool traces_bear_gates(const struct diff *diff)
 {
     for (const struct side *side = diff->sides; side < diff->sides + SIDES; side++)
-        if (!check_windows(diff, side) || !check_dropped_rows(side) || !check_latest_run(side))
+        if (!check_windows(diff, side) || !check_lost_processes(side) || !check_runs(side))
             return false;
     return check_losses(diff) && check_ranks(diff);
 }
 
-/* `first` is NULL if none was. */
-struct cut_runs {
-    const struct process *first;
-    bool are_usual;
+/* How many of a run's processes were cut short: a pool ends some, and a crash all. */
+enum extent {
+    CUT_NONE,
+    CUT_SOME,
+    CUT_ALL,
+    EXTENT_COUNT
 };
 
-static struct cut_runs find_cut_runs(const struct side *side)
+struct cuts {
+    const struct process *example; /* from the worst run; NULL if there is none */
+    enum extent worst, usual;      /* the second is reached by half the runs */
+};
+
+static struct cuts find_cuts(const struct side *side)
 {
-    struct cut_runs cut = {0};
-    struct map runs = {0};
-    EACH_PROCESS(side, each) {
-        if (is_compared(side, each) && (!each->complete || each->hang)) {
-            cut.first = cut.first ? cut.first : each;
-            map_obtain(&runs, &each->run, sizeof each->run, 0);
+    struct cuts cuts = {0};
+    size_t reaching[EXTENT_COUNT] = {0};
+    for (size_t run = 0; run < side->ledger.runs; run++) {
+        const struct process *cut = NULL;
+        bool has_whole = false;
+        EACH_PROCESS(side, each) {
+            if (each->run != (int64_t)run || !is_compared(side, each))
+                continue;
+            has_whole |= each->complete && !each->hang;
+            cut = !cut && (!each->complete || each->hang) ? each : cut;
         }
+        enum extent extent = !cut ? CUT_NONE : has_whole ? CUT_SOME : CUT_ALL;
+        if (extent > cuts.worst)
+            cuts = (struct cuts){cut, extent, cuts.usual};
+        for (; extent > CUT_NONE; extent--)
+            if (2 * ++reaching[extent] >= side->ledger.runs && extent > cuts.usual)
+                cuts.usual = extent;
     }
-    cut.are_usual = 2 * map_count(&runs) >= side->ledger.runs;
-    map_clear(&runs, NULL);
-    return cut;
+    return cuts;
 }
 
 /* A run that died looks quicker. Some programs never end their traces, but then on both sides. */
-bool endings_bear_result(const struct diff *diff)
+static bool check_cuts(struct cuts cuts, struct cuts others)
 {
-    struct cut_runs old = find_cut_runs(&diff->sides[OLD]), new = find_cut_runs(&diff->sides[NEW]);
-    const struct gate *worst = map_first(&diff->gates);
-    const struct process *cut = worst->result == GATE_FAILED   ? old.first
-                                : worst->result == GATE_PASSED ? new.first
-                                : new.first                    ? new.first
-                                                               : old.first;
-    return !cut || diff->per || (old.are_usual && new.are_usual) ||
+    return !cuts.example || (cuts.usual && cuts.worst <= others.usual) ||
            REFUSE("%s %s, which makes its run look quicker; record it again, or compare the steps "
                   "that it has with --per",
-                  input_name(cut->path), cut->complete ? "ended while stuck" : "was cut short");
+                  input_name(cuts.example->path),
+                  cuts.example->complete ? "ended while stuck" : "was cut short");
+}
+
+bool endings_bear_result(const struct diff *diff)
+{
+    struct cuts old = find_cuts(&diff->sides[OLD]), new = find_cuts(&diff->sides[NEW]);
+    const struct gate *worst = map_first(&diff->gates);
+    return diff->per || ((worst->result == GATE_FAILED || check_cuts(new, old)) &&
+                         (worst->result == GATE_PASSED || check_cuts(old, new)));
 }

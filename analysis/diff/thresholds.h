@@ -38,4 +38,8 @@
 /* A wait outside the range in fewer steps than this is the loop's end, or a log line. */
 #define IN_MOST_STEPS 0.5
 
+/* A rank that began this long after another had ended is of another run. Hosts' clocks differ. */
+#define RANKS_APART_NS (2 * SECOND)
+#define HOSTS_APART_NS (60 * SECOND)
+
 #endif

@@ -51,12 +51,21 @@ static void explain_no_call(const char *program, int status, int driver_version)
 
 static bool library_has_said(const struct notices *notices)
 {
-    const char *cause = notices->unwritten   ? notices->unwritten
-                        : notices->cut_short ? notices->cut_short
-                                             : notices->unrecorded;
-    if (cause)
-        message(LEAD "%s", cause);
-    return cause;
+    for (enum notice_kind kind = 0; kind < NOTICE_KIND_COUNT; kind++) {
+        if (notices->first[kind]) {
+            message(LEAD "%s", notices->first[kind]);
+            return true;
+        }
+    }
+    return false;
+}
+
+void tell_of_survivor(const char *lead, const char *program, long survivor)
+{
+    message("%s%s has ended, but process %ld, which it started, is still running", lead, program,
+            survivor);
+    message("if that uses CUDA, its trace will be named after %s; 'syncprof report' reads it",
+            getenv(OUTPUT_VARIABLE));
 }
 
 void diagnose_missing_trace(char *const *command, const struct outcome *outcome,
@@ -65,10 +74,7 @@ void diagnose_missing_trace(char *const *command, const struct outcome *outcome,
     if (library_has_said(notices) || is_the_cause(check_command(command)) || went_to_no_file())
         return;
     if (survivor && !outcome->signal && !outcome->interrupted) {
-        message(LEAD "%s has ended, but process %ld, which it started, is still running",
-                command[0], survivor);
-        message("if that uses CUDA, its trace will be %s; 'syncprof report' reads it",
-                getenv(OUTPUT_VARIABLE));
+        tell_of_survivor(LEAD, command[0], survivor);
         return;
     }
     if (outcome->signal)

@@ -11,4 +11,6 @@
 void diagnose_missing_trace(char *const *command, const struct outcome *outcome,
                             const struct notices *notices, long survivor);
 
+void tell_of_survivor(const char *lead, const char *program, long survivor);
+
 #endif

@@ -121,7 +121,8 @@ char *name_ranks(const struct process *processes, size_t count, int64_t run, boo
     map_sort(&ranks, ascending);
     char *names = copy_text("");
     for (const int64_t *rank = map_first(&ranks); rank; rank = map_next(rank))
-        append_text(&names, " %" PRId64, *rank);
+        if (*rank || map_count(&ranks) > 1 || started > 1)
+            append_text(&names, " %" PRId64, *rank);
     *is_whole = (int64_t)map_count(&ranks) == started;
     map_clear(&ranks, NULL);
     return names;

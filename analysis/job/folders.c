@@ -33,9 +33,11 @@ static bool is_trace(const char *path, struct problem *problem)
            (is_named_as_a_table(path) && !problem->no_trace);
 }
 
-static void add_if_trace(struct trace_list *list, const char *path)
+static void add_if_trace(struct trace_list *list, const char *path, bool is_empty)
 {
     struct problem problem;
+    if (is_empty && !list->empty && is_named_as_a_table(path))
+        list->empty = copy_text(path);
     if (is_trace(path, &problem))
         trace_list_add(list, path);
     else if (is_named_as_a_table(path))
@@ -52,7 +54,7 @@ bool trace_list_add_folder(struct trace_list *list, const char *folder)
         if (entry->fts_level > 0 && *entry->fts_name == '.') {
             fts_set(tree, entry, FTS_SKIP); /* such as a notebook's copies of the files */
         } else if (entry->fts_info == FTS_F) {
-            add_if_trace(list, entry->fts_path);
+            add_if_trace(list, entry->fts_path, !entry->fts_statp->st_size);
         } else if (entry->fts_errno && entry->fts_info != FTS_SLNONE) {
             message("%s: %s", entry->fts_path, strerror(entry->fts_errno));
             searched = false;
@@ -119,5 +121,6 @@ void trace_list_release(struct trace_list *list)
     for (size_t i = 0; i < list->count; i++)
         free(list->paths[i]);
     free(list->paths);
+    free(list->empty);
     *list = (struct trace_list){0};
 }

@@ -57,9 +57,16 @@ bool *find_leftovers(const struct process *processes, size_t count, const char *
         *place_for(&by_path, each->path) = each;
     for (const struct process *each = processes; each < end; each++) {
         const struct process *holder = each->job ? holder_of_name(&by_path, each) : NULL;
-        if (holder && holder->job && strcmp(holder->job, each->job) != 0 &&
-            !find(&successors, each->job) && ended_before(each, holder))
+        if (!holder || !holder->job || strcmp(holder->job, each->job) == 0 ||
+            find(&successors, each->job) || !ended_before(each, holder))
+            continue;
+        if (!each->family || !holder->family || strcmp(each->family, holder->family) != 0)
             *place_for(&successors, each->job) = holder;
+        else if (each->works)
+            warnings_add(warnings, WARNING_RUN_OR_PART, "", 1,
+                         "%s and %s ran in turn under one script, and may be two runs or parts of "
+                         "one; record with 'syncprof run', or give each run a SYNCPROF_JOB",
+                         each->path, holder->path);
     }
     bool *are_left = allocate_array(count, sizeof *are_left);
     for (size_t i = 0; i < count; i++) {

@@ -6,7 +6,8 @@
 #include "analysis/trace/process.h"
 
 /* For each process, whether it is of such a run; the caller frees that. Each that is gets a
- * warning, with its `consequence`. They need only have been surveyed. */
+ * warning, with its `consequence`. So does one that may be either that or part of the latest run.
+ * They need only have been surveyed. */
 bool *find_leftovers(const struct process *processes, size_t count, const char *consequence,
                      struct map *warnings);
 

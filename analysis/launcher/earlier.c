@@ -1,9 +1,9 @@
 #include "analysis/launcher/earlier.h"
 
-#include "analysis/input/stream.h"
 #include "analysis/launcher/aside.h"
 #include "analysis/launcher/environment.h"
 #include "analysis/launcher/traces.h"
+#include "analysis/support/output.h"
 #include "analysis/trace/process.h"
 #include "format/trace_name.h"
 
@@ -59,10 +59,11 @@ struct map earlier_find(const char *pattern)
         const char *path = named.paths[i];
         struct earlier found;
         process_init(&found.process, path);
-        if (input_can_be_read_again(path) &&
+        /* A link, such as /dev/stdout, is the user's own. */
+        if (lstat(path, &found.status) == 0 && S_ISREG(found.status.st_mode) &&
+            !is_our_own_output(&found.status) &&
             process_read(&found.process, false, &(struct problem){0}) &&
-            has_own_name(&found.process, pattern) && is_ours_to_move(&found.process) &&
-            stat(path, &found.status) == 0)
+            has_own_name(&found.process, pattern) && is_ours_to_move(&found.process))
             *(struct earlier *)map_add(&earlier, path, strlen(path), sizeof found) = found;
         else
             process_release(&found.process);
@@ -111,18 +112,20 @@ static void release_earlier(void *record)
     process_release(&((struct earlier *)record)->process);
 }
 
-void earlier_set_aside(struct map *earlier, const char *pattern, bool run_has_traces)
+void earlier_set_aside(struct map *earlier, const char *pattern, const struct trace_list *traces)
 {
     struct map replaced_jobs = {0};
-    for (const struct earlier *each = map_first(earlier); each; each = map_next(each))
-        if (!is_untouched(each))
+    for (size_t i = 0; i < traces->count; i++) {
+        const struct earlier *each = map_find(earlier, traces->paths[i], strlen(traces->paths[i]));
+        if (each)
             map_obtain(&replaced_jobs, job_of(each), strlen(job_of(each)), 0);
+    }
     const char *first = NULL;
     size_t count = 0;
     for (const struct earlier *each = map_first(earlier); each; each = map_next(each)) {
         if (is_untouched(each) &&
             (map_find(&replaced_jobs, job_of(each), strlen(job_of(each))) ||
-             is_stale(&each->process, pattern, run_has_traces)) &&
+             is_stale(&each->process, pattern, traces->count)) &&
             move_unless_live(each->process.path) && !count++)
             first = each->process.path;
     }

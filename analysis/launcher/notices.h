@@ -3,14 +3,15 @@
 #ifndef SYNCPROF_LAUNCHER_NOTICES_H
 #define SYNCPROF_LAUNCHER_NOTICES_H
 
-/* The first of each kind in format/notices.h; or NULL. */
+#include "format/notices.h"
+
 struct notices {
-    char *unwritten, *cut_short, *unrecorded;
+    int listeners[NOTICE_KIND_COUNT];
+    char *first[NOTICE_KIND_COUNT]; /* NULL if there was none, or no way to listen */
 };
 
-/* Gives what notices_collect takes. If there is no way to listen, none is heard. */
-int notices_listen(const char *job);
-struct notices notices_collect(int listener);
+struct notices notices_listen(const char *job);
+void notices_collect(struct notices *notices);
 void notices_release(struct notices *notices);
 
 #endif

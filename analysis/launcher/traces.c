@@ -3,6 +3,7 @@
 #include "analysis/input/rows.h"
 #include "analysis/input/stream.h"
 #include "analysis/support/files.h"
+#include "analysis/support/output.h"
 #include "format/settings.h"
 #include "format/trace_name.h"
 
@@ -73,16 +74,6 @@ static int writing_error(char *path, const char *unexpanded)
     /* A folder such as %h is known only to each process, so only its parent can be checked. */
     bool holds_trace = !strchr(unexpanded, '/');
     return access(path, holds_trace ? W_OK | X_OK : X_OK) == 0 ? 0 : errno;
-}
-
-static bool is_our_own_output(const struct stat *file)
-{
-    struct stat output;
-    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fstat(descriptor, &output) == 0 && output.st_dev == file->st_dev &&
-            output.st_ino == file->st_ino)
-            return true;
-    return false;
 }
 
 /* The library appends to a log that is the program's output. */

@@ -39,3 +39,13 @@ bool output_wants_colour(FILE *out)
         return false;
     return isatty(fileno(out));
 }
+
+bool is_our_own_output(const struct stat *file)
+{
+    struct stat output;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fstat(descriptor, &output) == 0 && output.st_dev == file->st_dev &&
+            output.st_ino == file->st_ino)
+            return true;
+    return false;
+}

@@ -4,11 +4,14 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* A NULL path means stdout. On failure, these print why and give NULL or false. */
 FILE *output_open(const char *path);
 bool output_close(FILE *out, const char *path);
 
 bool output_wants_colour(FILE *out);
+/* Whether it is open as stdout or stderr. */
+bool is_our_own_output(const struct stat *file);
 
 #endif

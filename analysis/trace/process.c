@@ -79,6 +79,7 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {META_COMMAND, .text = &process->command},
         {META_HOST, .text = &process->host},
         {META_JOB, .text = &process->job},
+        {META_FAMILY, .text = &process->family},
         {META_LAUNCH, .text = &process->launch},
         {META_VERSION, .text = &process->version},
         {META_RANK, &process->rank, &process->rank_number, .is_aside = true},
@@ -204,6 +205,7 @@ void process_release(struct process *process)
     free(process->command);
     free(process->host);
     free(process->job);
+    free(process->family);
     free(process->launch);
     free(process->rank);
     free(process->version);

@@ -15,7 +15,7 @@ struct gpu {
 /* What the trace does not say is NULL or UNMEASURED. */
 struct process {
     char *path;
-    char *command, *host, *job, *launch, *rank, *driver, *version;
+    char *command, *host, *job, *family, *launch, *rank, *driver, *version;
     char *write_error; /* why the file could not be written to its end */
     char *hang;        /* see audit_describe_hang */
     struct windows windows;

@@ -69,25 +69,54 @@ static void fail(struct recording *recording)
         recording->outcome.status = EXIT_RUN_FAILED;
 }
 
+static bool is_of_work(const struct process *process)
+{
+    return process->works;
+}
+
+static bool was_stopped_by_disk(const struct process *process)
+{
+    return process->write_error;
+}
+
+static bool any_trace(const struct trace_list *traces, bool to_end,
+                      bool (*test)(const struct process *process))
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < traces->count; i++) {
+        struct process process;
+        process_init(&process, traces->paths[i]);
+        process_read(&process, to_end, &(struct problem){0});
+        found = test(&process);
+        process_release(&process);
+    }
+    return found;
+}
+
 static void gather(struct recording *recording, char *const *command, const char *pattern,
                    const char *job, const struct notices *notices)
 {
-    recording->traces = traces_find(pattern, job);
+    struct trace_list *traces = &recording->traces;
+    *traces = traces_find(pattern, job);
     long survivor = 0;
-    if (!recording->traces.count) {
+    if (!any_trace(traces, false, is_of_work)) {
         survivor = environment_find_heir(job);
         /* One may have come and gone meanwhile. */
-        recording->traces = traces_find(pattern, job);
+        trace_list_release(traces);
+        *traces = traces_find(pattern, job);
     }
     /* Now, since the program may be rebuilt, or the trace carried to another machine. */
-    for (size_t i = 0; i < recording->traces.count; i++)
-        sources_store(recording->traces.paths[i]);
-    if (!recording->traces.count)
+    for (size_t i = 0; i < traces->count; i++)
+        sources_store(traces->paths[i]);
+    const char *unwritten = notices->first[NOTICE_UNWRITTEN];
+    if (!traces->count)
         diagnose_missing_trace(command, &recording->outcome, notices, survivor);
-    else if (notices->unwritten)
-        message("a process has no trace: %s", notices->unwritten);
-    recording->is_short = notices->cut_short;
-    if (notices->unwritten || (notices->cut_short && !recording->traces.count))
+    else if (unwritten)
+        message("a process has no trace: %s", unwritten);
+    else if (survivor)
+        tell_of_survivor("", command[0], survivor);
+    recording->is_short = notices->first[NOTICE_CUT_SHORT];
+    if (unwritten || (recording->is_short && !traces->count))
         fail(recording);
 }
 
@@ -100,12 +129,12 @@ static struct recording record(char *const *command, const char *output)
     environment_set(OUTPUT_VARIABLE, pattern);
     char *job = environment_start_job();
     struct map earlier = earlier_find(pattern);
-    int listener = notices_listen(job);
+    struct notices notices = notices_listen(job);
     recording.outcome = child_run(command);
-    struct notices notices = notices_collect(listener);
+    notices_collect(&notices);
     if (recording.outcome.started)
         gather(&recording, command, pattern, job, &notices);
-    earlier_set_aside(&earlier, pattern, recording.traces.count);
+    earlier_set_aside(&earlier, pattern, &recording.traces);
     notices_release(&notices);
     free(job);
     free(pattern);
@@ -116,20 +145,6 @@ static void report(struct recording *recording)
 {
     if (recording->traces.count && !print_report(recording->traces.paths, recording->traces.count))
         fail(recording);
-}
-
-/* A process on another host can say so only in its trace. */
-static bool was_stopped_by_disk(const struct recording *recording)
-{
-    bool stopped = recording->is_short;
-    for (size_t i = 0; !stopped && i < recording->traces.count; i++) {
-        struct process process;
-        process_init(&process, recording->traces.paths[i]);
-        process_read(&process, true, &(struct problem){0});
-        stopped = process.write_error;
-        process_release(&process);
-    }
-    return stopped;
 }
 
 static struct outcome finish(struct recording *recording)
@@ -156,7 +171,9 @@ static struct outcome run_repeatedly(char *const *command, const char *folder, u
         char *pattern = repeats_pattern(folder, first + done);
         struct recording recording = record(command, pattern);
         free(pattern);
-        bool is_short = recording.traces.count && was_stopped_by_disk(&recording);
+        /* A process on another host can say so only in its trace. */
+        bool is_short =
+            recording.is_short || any_trace(&recording.traces, true, was_stopped_by_disk);
         if (recording.outcome.interrupted || !recording.traces.count || is_short)
             fail(&recording);
         bool failed = recording.outcome.status != EXIT_SUCCESS;

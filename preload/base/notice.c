@@ -13,13 +13,13 @@ void notice_send(enum notice_kind kind, const char *format, ...)
     if (!job)
         return;
     int saved_errno = errno;
-    char text[NOTICE_BYTES] = {(char)kind};
+    char text[NOTICE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text + 1, sizeof text - 1, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    const struct sockaddr_un address = notice_address(job);
+    const struct sockaddr_un address = notice_address(job, kind);
     int cancelling = no_cancel_begin();
     int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (sender >= 0) {

@@ -1,6 +1,7 @@
 #include "preload/base/settings.h"
 
 #include "format/trace.h"
+#include "format/trace_name.h"
 #include "preload/base/cache_line.h"
 #include "preload/base/family.h"
 #include "preload/base/hash.h"
@@ -100,6 +101,17 @@ static void read_process_start(void)
         snprintf(settings.process_start, sizeof settings.process_start, "%" PRId64, ticks);
 }
 
+/* Only processes that share a name and no job need it. */
+static void read_family(void)
+{
+    if (!*settings.output || pattern_has(settings.output, "p") || settings_variable(JOB_VARIABLE))
+        return;
+    struct birth first = family_first_birth();
+    if (first.ticks >= 0)
+        snprintf(settings.family, sizeof settings.family, "f%016" PRIx64,
+                 hash_text(hash_word((uint64_t)first.pid, (uint64_t)first.ticks), settings.host));
+}
+
 bool settings_ask_for_sites(void)
 {
     return value_of_number(settings_variable(SITES_VARIABLE), 1) != 0;
@@ -125,6 +137,7 @@ void settings_read(void)
     read_job();
     read_process_start();
     read_text(OUTPUT_VARIABLE, settings.output, sizeof settings.output);
+    read_family();
     read_sample();
     settings.quiet = read_switch(QUIET_VARIABLE, false);
     settings.sites = read_switch(SITES_VARIABLE, true);

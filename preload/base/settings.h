@@ -20,6 +20,7 @@ struct settings {
     long ranks;       /* how many it started; under 1 if not known */
     char launch[24];  /* a hash that its ranks share; empty without one */
     char job[128];
+    char family[24];        /* see the meta row; or empty */
     char process_start[24]; /* in ticks since boot; with the pid, it outlasts an exec. Or empty */
     char host[HOST_NAME_MAX + 1];
     char output[PATH_MAX]; /* the file name's pattern; empty for the default */

@@ -66,8 +66,6 @@
 #define OPEN_DEADLINE_NS (100 * MS)
 /* The longest that a `kill` is held up for its target's last rows. */
 #define DOORBELL_DEADLINE_NS (250 * MS)
-/* How far a file server's clock may be behind ours. */
-#define FILE_CLOCK_SLACK_S 10
 /* A write that takes this long is on a disk that no context's end should wait for. */
 #define STALLED_WRITE_NS (250 * MS)
 /* A writer that is in the same call of the driver at two looks this far apart is stuck. */

@@ -26,21 +26,23 @@ static int load_order(const void *address)
     return loader_module_at(address, &module) ? module.load_order : 0;
 }
 
-static bool is_unversioned(const void *address)
+/* Not one that has had its turn: in front of us, or the caller that is passing the call on. */
+static bool is_unversioned_and_next(const void *address, const void *caller)
 {
     struct loaded_module module;
     void *symbol = NULL;
-    return loader_module_at(address, &module) &&
+    return loader_module_at(address, &module) && module.load_order != load_order(caller) &&
+           module.load_order > load_order((const void *)load_order) &&
            dladdr1(address, &(Dl_info){0}, &symbol, RTLD_DL_SYMENT) && symbol &&
            image_is_unversioned(&module, symbol);
 }
 
 /* Binding takes a definition with no version for any, as another preload's is; dlvsym does not. */
-static void *find_other(void *handle, const char *symbol, const char *version)
+static void *find_other(void *handle, const void *caller, const char *symbol, const char *version)
 {
     void *exact = find_exactly(handle, symbol, version);
     void *first = version ? find_exactly(handle, symbol, NULL) : NULL;
-    return first && first != exact && is_unversioned(first) ? first : exact;
+    return first && first != exact && is_unversioned_and_next(first, caller) ? first : exact;
 }
 
 /* NULL for the program itself, whose scope is the global one, and for generated code. */
@@ -56,10 +58,11 @@ static void let_go(void *handle)
         dlclose(handle);
 }
 
-static void *find_in_scope(void *caller_handle, const char *symbol, const char *version)
+static void *find_in_scope(void *caller_handle, const void *caller, const char *symbol,
+                           const char *version)
 {
-    void *global = find_other(RTLD_NEXT, symbol, version);
-    void *local = caller_handle ? find_other(caller_handle, symbol, version) : NULL;
+    void *global = find_other(RTLD_NEXT, caller, symbol, version);
+    void *local = caller_handle ? find_other(caller_handle, caller, symbol, version) : NULL;
     if (!global || !local || global == local)
         return global ? global : local;
     /* The loader prefers the global one, but only if it was there when the caller was bound. */
@@ -69,7 +72,7 @@ static void *find_in_scope(void *caller_handle, const char *symbol, const char *
 void *definition_in_scope(const void *caller, const char *symbol, const char *version)
 {
     void *caller_handle = hold_module_at(caller);
-    void *address = find_in_scope(caller_handle, symbol, version);
+    void *address = find_in_scope(caller_handle, caller, symbol, version);
     let_go(caller_handle);
     return address;
 }
@@ -82,9 +85,9 @@ static void look_up_set(struct calling_module *module, const void *caller)
     void *usual = loader_hold(set->version ? set->version : DRIVER_LIBRARY);
     struct loaded_module provider = {0};
     for (int i = 0; i < set->count; i++) {
-        void *address = find_in_scope(caller_handle, set->symbols[i], set->version);
+        void *address = find_in_scope(caller_handle, caller, set->symbols[i], set->version);
         if (!address && usual)
-            address = find_other(usual, set->symbols[i], set->version);
+            address = find_exactly(usual, set->symbols[i], set->version);
         module->definitions[i] = (cuda_function *)address;
         bool held = (uintptr_t)address >= provider.start && (uintptr_t)address < provider.end;
         if (address && !held && loader_module_at(address, &provider))

@@ -97,6 +97,8 @@ void meta_write_opening(void)
     if (settings.ranks > 0)
         meta_write_number(META_RANKS, settings.ranks);
     write_text(META_PROCESS_START, settings.process_start);
+    if (*settings.family)
+        write_text(META_FAMILY, settings.family);
     write_text(META_VERSION, SYNCPROF_VERSION);
     write_command();
     write_text(META_HOST, settings.host);

@@ -39,7 +39,12 @@ class Losses(SoundCase):
     def test_a_process_that_lost_all_its_work(self):
         emptied = [meta("format", 1), meta("dropped_rows", 900)]
         side = self.side(training(), emptied, job="j1")
-        self.assert_refused("1.csv has no row for its GPU work", self.side(training()), side, GATE)
+        self.assert_refused("1.csv lost calls", self.side(training()), side, GATE)
+
+    def test_a_trace_that_a_full_disk_left_empty(self):
+        side = self.side(training())
+        self.write("", f"{side}/t.7.csv")
+        self.assert_refused("t.7.csv is empty", self.side(training()), side, GATE)
 
     def test_rows_or_columns_cut_from_the_file(self):
         lines = recorded("before")
@@ -76,6 +81,11 @@ class Endings(SoundCase):
         sides = (self.side(self.died, *[self.whole] * 4) for _ in "ab")
         self.assert_refused("was cut short", *sides, GATE)
 
+    def test_a_pools_habit_hides_no_crash(self):
+        usual = self.side(self.whole, self.died, job="j1")
+        self.diff(usual, usual, GATE)
+        self.assert_refused("was cut short", usual, self.side(self.died, self.died, job="j2"), GATE)
+
     def test_a_program_that_never_ends_its_trace(self):
         self.diff(self.side(self.died, self.died), self.side(self.died, self.died), GATE)
 
@@ -98,6 +108,13 @@ class Ranks(SoundCase):
         older = (rank_rows(rank, 2, job="j1") for rank in range(2))
         side = self.side(*older, rank_rows(0, 2, job="j2", second=9, launches=9))
         self.assert_refused("missing from the latest run", self.job([0, 1], 2), side, GATE)
+
+    def test_nor_does_an_older_rank(self):
+        side = self.side(rank_rows(0, 2, job="a", second=9), rank_rows(1, 2, job="b"))
+        self.assert_refused("1.csv had ended before", self.job([0, 1], 2), side, GATE)
+
+    def test_a_batch_scripts_lone_rank_is_as_none(self):
+        self.diff(self.side(training()), self.side(training(), rank=0), GATE)
 
     def test_like_parts_can_be_compared(self):
         self.diff(self.job([1], 4), self.job([1], 4), GATE)

@@ -1,6 +1,7 @@
 """What the library asks of the loader, and what it hands out by each name and version."""
 
 import ctypes
+import itertools
 import os
 import re
 import threading
@@ -67,12 +68,14 @@ class Linking(LoaderCase):
 class Lookups(LoaderCase):
     def test_a_preloads_unversioned_function_is_not_bypassed(self):
         def program():
-            cudart = fake_cuda.runtime("runtime13")
+            scope = ctypes.RTLD_GLOBAL if "QUOTA_ASKS_BY_VERSION" in os.environ else 0
+            cudart = fake_cuda.runtime("runtime13", scope)
             assert cudart("launch", MS, 5) == cudart("synchronize") == 0
 
         quota = PROGRAMS / "libquota.so"
-        for order in (LIBRARY, CLOCK, quota), (quota, LIBRARY, CLOCK):
-            self.run_program(program, env=preloads(*order))
+        orders = (LIBRARY, CLOCK, quota), (quota, LIBRARY, CLOCK)
+        for order, how in itertools.product(orders, [{}, {"QUOTA_ASKS_BY_VERSION": 1}]):
+            self.run_program(program, env=preloads(*order) | how)
             self.assertEqual(self.done.stdout, "the quota was asked\n")
             (wait,) = self.take_trace().find(kind="sync")
             self.assert_near(wait.blocked_ns, MS)

@@ -78,13 +78,24 @@ class Reruns(RerunCase):
             self.run_script(f"{self.app} 3", "-o", name)
         self.assertEqual(self.launches(), [1, 1, 2, 2, 3, 3, 3])
 
+    def test_a_link_stays(self):
+        self.run_script(f"{self.app} 1", "-o", "t.csv")
+        (self.folder / "link.csv").symlink_to("t.csv")
+        self.run_script("true", "-o", "link.csv")
+        self.assertEqual(self.launches(), [1, 1])
+
     def test_under_the_preload_alone_children_in_turn_keep_their_traces(self):
         real_time = {"LD_PRELOAD": LIBRARY}
         self.bare(f"{self.app} 1; {self.app} 2; true", env=real_time)
         self.assertEqual(self.launches(), [1, 2])
+        self.assertEqual(len(Trace(self.folder / "t.csv").find(kind="kernel")), 2)
+        refusal = self.execute(SYNCPROF, "diff", "t.csv", ".", "--fail-above=5", status=2).stderr
+        self.assertIn("may be two runs or parts of one", refusal)
+
         self.bare(f"{self.app} 3; {self.app} 4", env=real_time)
-        self.assertEqual(self.launches(), [2, 3, 4])
-        self.assertRegex(self.execute(SYNCPROF, "report", ".").stdout, r"is left from an\s+earlier")
+        self.assertEqual(self.launches(), [1, 3, 4])
+        report = json.loads(self.execute(SYNCPROF, "report", ".", "--format=json").stdout)
+        self.assertEqual([each["kind"] for each in report["warnings"]], ["leftover", "run_or_part"])
 
     def test_so_do_a_parent_and_the_workers_that_it_forks(self):
         def program():
@@ -190,6 +201,27 @@ class WhyNoTrace(RerunCase):
         done = self.run_script("cat go >/dev/null 2>&1 & echo $!")
         (self.folder / "go").write_text("")
         self.assert_says(done, f"process {done.stdout.strip()}, which it started, is still running")
+
+    def test_a_daemon_whose_launcher_counted_the_gpus(self):
+        def launcher():
+            Cuda().cuInit(0)
+
+        os.mkfifo(self.folder / "go")
+        done = self.run_script(f"{shlex.join(self.command(launcher))}; cat go >/dev/null 2>&1 &")
+        (self.folder / "go").write_text("")
+        self.assertIn("which it started, is still running", done.stderr)
+
+    def test_many_lesser_notices_drown_no_failure(self):
+        def forker():
+            Cuda().cuInit(0)
+            for _ in range(15):
+                if not (pid := os.fork()):
+                    os._exit(Cuda().cuInit(0))
+                os.waitpid(pid, 0)
+
+        (self.folder / "0").mkdir()
+        program = shlex.join(self.command(forker))
+        self.run_script(f"{program}; RANK=1 {program}", "-o", "%r/t.csv", status=125)
 
     def test_a_child_that_cannot_be_followed(self):
         def program():

@@ -2,7 +2,6 @@
 
 #include "format/keys.h"
 #include "format/trace_name.h"
-#include "preload/base/family.h"
 #include "preload/base/settings.h"
 #include "preload/base/tuning.h"
 
@@ -60,43 +59,34 @@ bool old_file_is_trace(const char *path)
     return ends.is_read && starts_as_trace(ends.head, (size_t)ends.status.st_size);
 }
 
-/* Of the process that wrote it. The pid is 0 if it does not say. */
-static struct birth birth_in(const struct ends *ends)
+/* 0 if it does not say. */
+static long pid_in(const struct ends *ends)
 {
     static const char mark[] = ",meta,," META_PROCESS_START ",,";
     const char *row = strstr(ends->head, mark);
-    const char *end = row ? strchr(row, '\n') : NULL;
-    if (!end)
-        return (struct birth){-1, 0};
-    const char *cell = (const char *)memrchr(row, ',', (size_t)(end - row)) + 1;
-    return (struct birth){cell < end ? strtoll(cell, NULL, 10) : -1,
-                          strtol(row + strlen(mark), NULL, 10)};
+    return row ? strtol(row + strlen(mark), NULL, 10) : 0;
 }
 
 long old_trace_unranked_pid(const char *path)
 {
     struct ends ends = read_ends(path);
-    return has_meta(ends.head, META_RANK, NULL) ? 0 : birth_in(&ends).pid;
+    return has_meta(ends.head, META_RANK, NULL) ? 0 : pid_in(&ends);
 }
 
-/* Ticks start again with the machine, so the file's time must agree, to within a file server's. */
-static bool began_since(const struct ends *ends, struct birth first)
+long old_trace_relatives_pid(const char *path)
 {
-    struct birth birth = birth_in(ends);
-    int64_t age_s = read_clock_ns(CLOCK_BOOTTIME) / SECOND - first.ticks / sysconf(_SC_CLK_TCK);
-    return first.ticks >= 0 &&
-           (birth.ticks == first.ticks ? birth.pid >= first.pid : birth.ticks > first.ticks) &&
-           ends->status.st_mtime + FILE_CLOCK_SLACK_S >= time(NULL) - age_s;
+    struct ends ends = read_ends(path);
+    return *settings.family && has_meta(ends.head, META_FAMILY, settings.family) ? pid_in(&ends)
+                                                                                 : 0;
 }
 
 bool old_trace_is_of_this_run(const char *path)
 {
     struct ends ends = read_ends(path);
-    struct birth birth = birth_in(&ends), own = family_own_birth();
     /* Another rank may have ended before this one began. */
     return has_meta(ends.head, META_JOB, settings.job) ||
-           (birth.pid == own.pid && birth.ticks == own.ticks) ||
-           began_since(&ends, family_first_birth()) ||
+           (pid_in(&ends) == settings.pid &&
+            has_meta(ends.head, META_PROCESS_START, settings.process_start)) ||
            (settings.rank >= 0 && !is_this_ranks(&ends) &&
             has_meta(ends.head, META_LAUNCH, settings.launch));
 }

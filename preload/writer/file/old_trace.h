@@ -9,6 +9,8 @@ bool old_file_is_trace(const char *path);
 
 /* The process that wrote it, if that has no rank; else 0. */
 long old_trace_unranked_pid(const char *path);
+/* Likewise, if it is of our `family`. */
+long old_trace_relatives_pid(const char *path);
 
 /* Another process of this run wrote it, or this very process did before an exec. */
 bool old_trace_is_of_this_run(const char *path);

@@ -48,13 +48,39 @@ static bool must_be_kept(const char *path)
     return true;
 }
 
+/* To the name that its process would have had if it had come second. Of several who try at once,
+ * only one can link. */
+static bool move_to_pid_name(const char *path, long pid)
+{
+    static char aside[PATH_MAX];
+    struct stat status;
+    return pid > 0 && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           trace_name_vary(aside, path, pid, 1) && link(path, aside) == 0 && unlink(path) == 0;
+}
+
+/* A script's earlier program may be another part of this run, or an earlier run. So its trace is
+ * kept, and yet the name is the latest one's. */
+static int succeed_relative(const char *path, long pid)
+{
+    int file = move_to_pid_name(path, pid) ? open(path, OPEN_FLAGS | O_EXCL, 0666) : -1;
+    if (file >= 0 && (flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK))
+        return file;
+    if (file >= 0)
+        close(file);
+    errno = EEXIST;
+    return -1;
+}
+
 /* Some network file systems have no locks. Two processes that both emptied the file would both
  * write it, whereas only one can make it anew. */
 static int replace_without_lock(const char *path)
 {
     static char target[PATH_MAX];
-    if (must_be_kept(path) || old_trace_may_be_live(path) || !realpath(path, target) ||
-        unlink(target) != 0) {
+    bool is_taken = must_be_kept(path) || old_trace_may_be_live(path);
+    long relative = is_taken ? 0 : old_trace_relatives_pid(path);
+    if (relative)
+        return succeed_relative(path, relative);
+    if (is_taken || !realpath(path, target) || unlink(target) != 0) {
         errno = EEXIST;
         return -1;
     }
@@ -87,22 +113,14 @@ static int claim(const char *path, bool may_replace)
     bool has_moved = status.st_nlink && (stat(path, &named) != 0 || !is_open_as(file, &named));
     bool taken =
         is_held || has_moved || (fstat(file, &status) == 0 && status.st_size && must_be_kept(path));
-    if (!taken && ftruncate(file, 0) == 0)
+    long relative = taken ? 0 : old_trace_relatives_pid(path);
+    if (!taken && !relative && ftruncate(file, 0) == 0)
         return file;
+    int made = relative ? succeed_relative(path, relative) : -1;
     int cause = taken ? EEXIST : errno;
     close(file);
     errno = cause;
-    return -1;
-}
-
-/* %r is 0 for a process with no rank too, such as the launcher, which comes first. It then moves to
- * the name that it would have had if it had come second. Of several who try, only one can link. */
-static bool take_from_unranked(const char *path)
-{
-    static char aside[PATH_MAX];
-    long pid = old_trace_unranked_pid(path);
-    return pid > 0 && trace_name_vary(aside, path, pid, 1) && link(path, aside) == 0 &&
-           unlink(path) == 0;
+    return made;
 }
 
 int trace_name_claim(char path[PATH_MAX])
@@ -117,7 +135,9 @@ int trace_name_claim(char path[PATH_MAX])
     int file = claim(path, is_fixed);
     if (file >= 0 || errno != EEXIST)
         return file;
-    if (is_fixed && settings.rank == 0 && pattern_has(pattern, "r") && take_from_unranked(path))
+    /* %r is 0 for a process with no rank too, such as the launcher, which comes first. */
+    if (is_fixed && settings.rank == 0 && pattern_has(pattern, "r") &&
+        move_to_pid_name(path, old_trace_unranked_pid(path)))
         file = claim(path, false);
     for (int attempt = 1; file < 0 && attempt < MAX_ATTEMPTS; attempt++) {
         errno = ENAMETOOLONG;

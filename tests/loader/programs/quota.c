@@ -3,11 +3,17 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int cudaDeviceSynchronize(void)
 {
     puts("the quota was asked");
     fflush(stdout);
     void *cudart = dlopen("libruntime13.so", RTLD_LAZY | RTLD_NOLOAD);
-    return ((int (*)(void))dlsym(cudart, "cudaDeviceSynchronize"))();
+    /* Asking by version leads back to syncprof. */
+    void *next = getenv("QUOTA_ASKS_BY_VERSION")
+                     ? dlvsym(RTLD_DEFAULT, "cudaDeviceSynchronize", "libcudart.so.13")
+                     : dlsym(cudart, "cudaDeviceSynchronize");
+    volatile int result = ((int (*)(void))next)();
+    return result;
 }
