@@ -107,9 +107,10 @@ static void read_family(void)
     if (!*settings.output || pattern_has(settings.output, "p") || settings_variable(JOB_VARIABLE))
         return;
     struct birth first = family_first_birth();
+    uint64_t hash = hash_word(hash_text(0, settings.host), (uint64_t)first.pid);
     if (first.ticks >= 0)
         snprintf(settings.family, sizeof settings.family, "f%016" PRIx64,
-                 hash_text(hash_word((uint64_t)first.pid, (uint64_t)first.ticks), settings.host));
+                 hash_word(hash, (uint64_t)first.ticks));
 }
 
 bool settings_ask_for_sites(void)

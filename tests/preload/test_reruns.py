@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import Cuda, sleep
-from harness import LIBRARY, MS, SYNCPROF, US, Trace, main
+from harness import BUILD, LIBRARY, MS, SYNCPROF, US, Trace, main
 
 
 def launch():
@@ -109,6 +109,14 @@ class Reruns(RerunCase):
 
         self.run_program(program)
         self.assertEqual(self.launches(), [1, 2, 3])
+
+    def test_quick_reruns_are_no_family(self):
+        """Their pids and their times of birth rise together."""
+        env, families = self.environment({"SYNCPROF_OUTPUT": "t.csv"}), set()
+        for _ in range(60):
+            self.execute(BUILD / "tests" / "loader" / "three_routes", env=env)
+            families.add(Trace(self.folder / "t.csv").meta["family"])
+        self.assertEqual((len(self.traces()), len(families)), (1, 60))
 
     def test_a_name_given_to_each_command_is_replaced(self):
         commands = (f"SYNCPROF_OUTPUT=t.csv {self.app} {count}" for count in (1, 2))
