@@ -81,32 +81,20 @@ static int by_gravity(const void *left, const void *right)
     return order ? order : strcmp(a->message, b->message);
 }
 
-static char *counted_message(const struct warning *warning)
-{
-    const char *noun = warning->count == 1 ? kinds[warning->kind].one : kinds[warning->kind].many;
-    return noun && !warning->is_finished
-               ? format_text("%" PRId64 " %s %s", warning->count, noun, warning->message)
-               : copy_text(warning->message);
-}
-
 void warnings_finish(struct map *warnings)
 {
-    for (struct warning *warning = map_first(warnings); warning; warning = map_next(warning)) {
-        char *message = counted_message(warning);
-        free(warning->message);
-        warning->message = message;
-        warning->is_finished = true;
-    }
     map_sort(warnings, by_gravity);
 }
 
 char *warning_text(const struct warning *warning, bool with_path)
 {
-    bool has_path = with_path && *warning->path;
-    char *message = counted_message(warning);
-    char *text = format_text("%s%s%s", has_path ? input_name(warning->path) : "",
-                             has_path ? ": " : "", message);
-    free(message);
+    const char *noun = warning->count == 1 ? kinds[warning->kind].one : kinds[warning->kind].many;
+    char *text = copy_text("");
+    if (with_path && *warning->path)
+        append_text(&text, "%s: ", input_name(warning->path));
+    if (noun)
+        append_text(&text, "%" PRId64 " %s ", warning->count, noun);
+    append_text(&text, "%s", warning->message);
     return text;
 }
 

@@ -53,15 +53,14 @@ enum warning_kind {
 struct warning {
     enum warning_kind kind;
     const char *path; /* of the trace, or "" if of none; it must outlive the warning */
-    char *message;    /* has no count until warnings_finish */
+    char *message;    /* without its count; see warning_text */
     int64_t count;
-    bool is_finished;
 };
 
 void warnings_add(struct map *warnings, enum warning_kind kind, const char *path, int64_t count,
                   const char *format, ...) __attribute__((format(printf, 5, 6)));
 
-/* Puts each count in its message, and sorts. */
+/* Sorts, the gravest first. */
 void warnings_finish(struct map *warnings);
 /* On stderr. */
 void warnings_print(const struct map *warnings);

@@ -178,7 +178,6 @@ static void drop_leftovers(struct side *side, struct map *warnings)
             free(side->traces.paths[i]);
             continue;
         }
-        side->works |= side->processes[i].works;
         side->processes[kept] = side->processes[i];
         side->traces.paths[kept++] = side->traces.paths[i];
     }
@@ -198,6 +197,8 @@ static size_t find_runs(struct side *side, struct map *warnings)
     }
     drop_leftovers(side, warnings);
     count = side->traces.count;
+    for (size_t i = 0; i < count; i++)
+        side->works |= side->processes[i].works;
     const struct process **originals = find_copies(side->processes, count);
     bool has_copies = false;
     for (size_t i = 0; i < count && !has_copies; i++)

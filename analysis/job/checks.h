@@ -16,9 +16,9 @@ void check_job(const struct process *processes, size_t count, const char *conseq
 size_t drop_partial_runs(struct process *processes, size_t count, size_t runs, bool *drops_latest,
                          struct map *warnings);
 
-/* The ranks that gave the GPU work in a run, as text that the caller frees. A lone rank 0, as
- * in a batch script, is as none. It `is_whole` if they
- * are all that their launcher says it started, or there was none. */
+/* The ranks that gave the GPU work in a run, as text that the caller frees. A lone rank 0, as in a
+ * batch script, is as none. It `is_whole` if they are all that their launcher says it started, or
+ * there was no launcher. */
 char *name_ranks(const struct process *processes, size_t count, int64_t run, bool *is_whole);
 
 /* Whether a rank of the run started again after it had ended, which gets a warning. */

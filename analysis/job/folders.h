@@ -9,8 +9,8 @@
 struct trace_list {
     char **paths;
     size_t count;
-    char
-        *empty; /* a file in a folder that is named as a trace, as a full disk leaves it; or NULL */
+    /* A folder's empty .csv, which is how a full disk leaves a trace; or NULL. */
+    char *empty;
 };
 
 void trace_list_add(struct trace_list *list, const char *path);

@@ -89,10 +89,10 @@ static const char *job_of(const struct earlier *each)
 /* With nothing replaced, a file of another rank or host may be of this job, from another `run`. */
 static bool is_stale(const struct process *process, const char *pattern, bool run_has_traces)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
     if (run_has_traces)
         return process->rank_number == UNMEASURED && !pattern_has(pattern, "hr");
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
     return !pattern_has(pattern, "h") || (process->host && strcmp(process->host, host) == 0);
 }
 

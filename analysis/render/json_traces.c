@@ -39,7 +39,9 @@ static void write_warning(struct json *json, const void *record)
     json_text(json, "kind", warning_kind_name(warning->kind));
     json_text(json, "path", warning->path);
     json_number(json, "count", warning->count);
-    json_text(json, "message", warning->message);
+    char *message = warning_text(warning, false);
+    json_text(json, "message", message);
+    free(message);
 }
 
 void json_traces(struct json *json, const struct process *processes, size_t count)

@@ -47,6 +47,29 @@ static bool is_any(const struct study *study, const struct range *range)
     return true;
 }
 
+/* Work gets its row when it ends, so a cut takes the rows of all that was queued. Until a wait
+ * drains it, a stream that was behind when last heard of is whole only up to that launch. */
+static int64_t whole_until_ns(const struct study *study)
+{
+    const struct trace *trace = study->trace;
+    int64_t waited_until_ns = 0, until_ns = 0;
+    EACH_CALL(trace, call) {
+        if (is_synchronize(call) || (call->marks & SYNCHRONOUS))
+            waited_until_ns = most(waited_until_ns, return_ns(call));
+        if (is_work(call))
+            until_ns = return_ns(call);
+    }
+    until_ns = study->gpu_timed ? most(until_ns, waited_until_ns) : INT64_MAX;
+    EACH_CALL(trace, call)
+        if (is_timed_work(call) && call->next_in_lane == NONE && call->start_ns > waited_until_ns &&
+            study->phases.end_ns - gpu_end_ns(call) <= gpu_end_ns(call) - call->start_ns)
+            until_ns = least(until_ns, return_ns(call));
+    for (uint32_t i = 0; i < trace->pending_count; i++)
+        if (trace->pending[i].awaits_gpu && trace->pending[i].call.start_ns != UNMEASURED)
+            until_ns = least(until_ns, trace->pending[i].call.start_ns);
+    return until_ns;
+}
+
 /* One that a trace was cut short in lasts to the end, and one that outlasts its window lacks
  * calls. */
 static bool is_whole(const struct study *study, const struct range *range)
@@ -82,6 +105,8 @@ static void select_ranges(struct study *study)
     char *pattern = pattern_for(selection->range, selection->range ? "" : "*");
     bool *named = labels_matching(study->trace, pattern, 0, false);
     study->selected_ranges = allocate_array(study->trace->range_count, sizeof(bool));
+    study->whole_until_ns =
+        study->is_cut && selection->whole_occurrences ? whole_until_ns(study) : INT64_MAX;
     select_those(study, named, selection->whole_occurrences ? is_whole : is_any);
     /* Such as one that is open once, around the whole loop. */
     study->in_part = !study->occurrences;

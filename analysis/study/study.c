@@ -43,30 +43,6 @@ static struct spans inherited_work(const struct spans *recorded, const struct tr
     return busy;
 }
 
-/* Work gets its row when it ends, so a cut takes the rows of all that was queued. Until a wait
- * drains it, a stream that was behind when last heard of is whole only up to that launch. */
-static int64_t whole_until_ns(const struct study *study)
-{
-    const struct trace *trace = study->trace;
-    int64_t waited_until_ns = 0, until_ns = 0;
-    EACH_CALL(trace, call) {
-        if (is_synchronize(call) || (call->marks & SYNCHRONOUS))
-            waited_until_ns = most(waited_until_ns, return_ns(call));
-        if (is_work(call))
-            until_ns = return_ns(call);
-    }
-    if (until_ns <= waited_until_ns || !study->gpu_timed)
-        until_ns = study->gpu_timed ? waited_until_ns : INT64_MAX;
-    EACH_CALL(trace, call)
-        if (is_timed_work(call) && call->next_in_lane == NONE && call->start_ns > waited_until_ns &&
-            study->phases.end_ns - gpu_end_ns(call) <= gpu_end_ns(call) - call->start_ns)
-            until_ns = least(until_ns, return_ns(call));
-    for (uint32_t i = 0; i < trace->pending_count; i++)
-        if (trace->pending[i].awaits_gpu && trace->pending[i].call.start_ns != UNMEASURED)
-            until_ns = least(until_ns, trace->pending[i].call.start_ns);
-    return until_ns;
-}
-
 void study_begin(struct study *study, int64_t end_ns)
 {
     struct trace *trace = study->trace;
@@ -82,7 +58,6 @@ void study_begin(struct study *study, int64_t end_ns)
         study->inherited_work =
             inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
-    study->whole_until_ns = study->is_cut ? whole_until_ns(study) : INT64_MAX;
     find_phases(study);
     select_calls(study);
     split_wall_time(study);

@@ -21,7 +21,7 @@ struct study {
     const struct selection *selection;
     const struct windows *windows;
     struct phases phases;
-    int64_t whole_until_ns; /* calls that began before this have their rows */
+    int64_t whole_until_ns; /* for whole occurrences: earlier calls all have their rows */
     bool *steady_places;    /* those that still make calls after warm-up */
     bool *selected_ranges;
     bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
