@@ -137,7 +137,8 @@ class Processes(FakeCase):
             ("killpg", 9, "fatal", -9, 5),
             ("kill", 15, "handled", 0, 7),
         ]:
-            trace = self.profile(program, *arguments)
+            # In real time: the writer's virtual time stands still while it goes to the door.
+            trace = self.profile(program, *arguments, env={"LD_PRELOAD": LIBRARY})
             self.assertEqual(
                 (int(self.done.stdout), len(trace.find(kind="kernel"))), (status, launches)
             )
