@@ -19,6 +19,8 @@ __attribute__((weak)) void AnnotateIgnoreSyncBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreSyncEnd(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
+__attribute__((weak)) void AnnotateHappensBefore(const char *file, int line, void *object);
+__attribute__((weak)) void AnnotateHappensAfter(const char *file, int line, void *object);
 
 void device_lock(void)
 {
@@ -36,6 +38,16 @@ void device_unlock(void)
         AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
         AnnotateIgnoreSyncEnd(__FILE__, __LINE__);
     }
+}
+
+void device_show_order(void *object)
+{
+    if (!AnnotateIgnoreSyncEnd)
+        return;
+    AnnotateIgnoreSyncEnd(__FILE__, __LINE__);
+    AnnotateHappensAfter(__FILE__, __LINE__, object);
+    AnnotateHappensBefore(__FILE__, __LINE__, object);
+    AnnotateIgnoreSyncBegin(__FILE__, __LINE__);
 }
 
 void require(bool condition, const char *harm)

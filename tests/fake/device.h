@@ -111,6 +111,10 @@ int model_call(const char *function, const struct model **found, const struct fa
 void device_lock(void);
 void device_unlock(void);
 
+/* Under the lock. Lets TSan see that this call comes after the earlier ones for `object`. Any
+ * driver orders a handle's destruction before its reuse, and the profiler relies on that. */
+void device_show_order(void *object);
+
 /* Under the lock, which those that take time let go of meanwhile. */
 void spend(int64_t ns);
 void remove_created_streams(struct fake_context *context);

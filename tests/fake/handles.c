@@ -27,6 +27,7 @@ void *handle_make(struct spares *spares, size_t size)
         return allocate(size);
     spares->latest = block->next_spare;
     block->is_spare = false;
+    device_show_order(block);
     return block->object;
 }
 
@@ -34,6 +35,7 @@ void handle_destroy(struct spares *spares, void *object)
 {
     struct block *block = (struct block *)((char *)object - offsetof(struct block, object));
     require(!block->is_spare, "a handle was destroyed twice");
+    device_show_order(block);
     block->is_spare = true;
     block->next_spare = spares->latest;
     spares->latest = block;

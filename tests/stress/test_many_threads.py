@@ -117,6 +117,11 @@ class ManyThreads(StressCase):
         self.assertGreater(len(trace.calls), made.calls // 2)
         self.assertEqual(impossible_times(trace)[:3], [])
 
+    def test_a_handle_that_passes_between_threads_is_a_new_stream_each_time(self):
+        self.execute(PROGRAMS / "handed_on", env=self.environment())
+        launches = self.only_trace().find(kind="kernel")
+        self.assertEqual((len(launches), len({row.stream for row in launches})), (5, 5))
+
     def test_in_real_time(self):
         self.assert_exact(*self.stress(SHORT_RUN_CALLS, env={"LD_PRELOAD": LIBRARY}))
 
