@@ -14,7 +14,7 @@ struct view {
 
 static inline bool view_shows(const struct view *view, enum sheet_id id)
 {
-    return !view->only || view->only == &sheets[id];
+    return view->only ? view->only == &sheets[id] : id != SHEET_STEPS;
 }
 
 /* The split is never cut, since it must add up. */

@@ -140,6 +140,8 @@ static void write_cell(struct json *json, const struct column *column, const voi
         write_time(json, text, cell_of(column, record));
     } else if (column->type == CELL_TALLY) {
         json_list(json, column->key, cell_of(column, record), write_share);
+    } else if (column->type == CELL_FLAG) {
+        json_flag(json, column->key, *(const bool *)cell_of(column, record));
     } else if (column->type == CELL_PER_MILLE) {
         json_tenths(json, column->key, cell_number(column, record));
     } else if (is_numeric(column)) {

@@ -32,6 +32,8 @@ char *cell_text(const struct column *column, const void *record)
         return tags_text(*(const unsigned *)cell);
     case CELL_TALLY:
         return tally_text(cell, NAMES_IN_A_CELL);
+    case CELL_FLAG:
+        return copy_text(*(const bool *)cell ? "true" : "false");
     default:
         return copy_text(*(const char *const *)cell ? *(const char *const *)cell : "");
     }

@@ -11,6 +11,8 @@ static void take_trace(void *context, const struct process *process, struct stud
     model_add(&profile->model, study, process->works);
     job_add(&profile->job, process, study);
     findings_add_trace(&profile->findings, study);
+    if (profile->selection.lists_steps)
+        step_rows_add(profile, process, study);
     if (profile->for_timelines)
         sketches_note(profile, process, study);
 }
@@ -83,6 +85,7 @@ void profile_free(struct profile *profile)
     findings_release(&profile->findings);
     free(profile->verdict.message);
     map_clear(&profile->slices, NULL);
+    step_rows_release(&profile->steps);
     warnings_release(&profile->warnings);
     for (size_t i = 0; i < profile->process_count; i++)
         process_release(&profile->processes[i]);

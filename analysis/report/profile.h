@@ -15,6 +15,13 @@ struct slice {
     int64_t per_mille, steady_per_mille; /* rounded so that each side's add up to 1000 */
 };
 
+struct step_row {
+    char *label;
+    const char *stage, *path;
+    int64_t index, start_ns, time_ns, gpu_busy_ns, launches;
+    bool is_slow;
+};
+
 struct profile {
     struct process *processes; /* one for each trace, in the order given */
     size_t process_count;
@@ -26,6 +33,8 @@ struct profile {
     struct verdict verdict;
     struct map slices;   /* of struct slice */
     struct map warnings; /* of struct warning */
+    struct map steps;    /* of struct step_row */
+    const struct process *steps_process;
 
     /* See sketches.h. */
     bool for_timelines;
@@ -40,7 +49,11 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
                              bool for_timelines);
 void profile_free(struct profile *profile);
 
-/* A step of profile_load. */
+/* Parts of profile_load. */
 void slices_make(struct map *slices, const struct wall *wall);
+/* Keeps the steps of the lowest rank that has any. */
+void step_rows_add(struct profile *profile, const struct process *process,
+                   const struct study *study);
+void step_rows_release(struct map *rows);
 
 #endif

@@ -159,6 +159,19 @@ static const struct column ranks[] = {
     {0}};
 #undef RECORD
 
+#define RECORD struct step_row
+static const struct column steps[] = {
+    COLUMN("index", NULL, COUNT, index),
+    COLUMN("start_ns", "start", TIME, start_ns),
+    COLUMN("time_ns", "time", TIME, time_ns),
+    COLUMN("gpu_busy_ns", "GPU busy", TIME, gpu_busy_ns),
+    COLUMN("launches", "launches", COUNT, launches),
+    COLUMN("slow", NULL, FLAG, is_slow),
+    COLUMN("stage", NULL, TEXT, stage),
+    COLUMN("path", NULL, TEXT, path),
+    {0}};
+#undef RECORD
+
 #define SHEET(name, title, map, record, label, columns) \
     {name, title, offsetof(struct profile, map), offsetof(struct record, label), columns}
 const struct sheet sheets[SHEET_COUNT] = {
@@ -173,5 +186,6 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_CALLS] = SHEET("calls", "Calls", model.calls, calls, label, calls),
     [SHEET_OTHER_CALLS] = SHEET("other_calls", "Setup, memory and other calls", model.other_calls, calls, label, calls),
     [SHEET_RANKS] = SHEET("ranks", "Ranks, after warm-up", job.members, member, label, ranks),
+    [SHEET_STEPS] = SHEET("steps", "Steps", steps, step_row, label, steps),
 };
 /* clang-format on */

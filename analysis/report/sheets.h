@@ -9,6 +9,7 @@ enum cell_type {
     CELL_KIND,  /* enum trace_kind */
     CELL_TAGS,  /* unsigned */
     CELL_TALLY, /* struct map */
+    CELL_FLAG,  /* bool */
     CELL_COUNT, /* int64_t, like the next two */
     CELL_TIME,
     CELL_PER_MILLE,
@@ -43,6 +44,7 @@ enum sheet_id {
     SHEET_CALLS,
     SHEET_OTHER_CALLS,
     SHEET_RANKS,
+    SHEET_STEPS,
     SHEET_COUNT
 };
 

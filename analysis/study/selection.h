@@ -11,6 +11,7 @@ struct selection {
     const char *name;       /* part of a kernel's, function's or site's name, in any case */
     bool skip_warmup;
     bool whole_occurrences; /* of `range`: only those that begin after warm-up, and that end */
+    bool lists_steps;       /* which are looked for only on request */
 };
 
 static inline bool selects_by_time(const struct selection *selection)

@@ -52,16 +52,6 @@ void split_wall_time(struct study *study);
 /* Where the split puts a call, but for its wait. */
 enum part part_of(const struct study *study, const struct call *call);
 
-static inline bool is_one_time(const struct call *call)
-{
-    return call->kind == KIND_SETUP || (call->tags & (TAG_FIRST | TAG_CAPTURED));
-}
-
-static inline bool is_real_setup(const struct call *call)
-{
-    return is_one_time(call) && (call->kind != KIND_SETUP || call->api_ns >= REAL_SETUP_NS);
-}
-
 static inline bool is_in_window(const struct study *study, int64_t time_ns)
 {
     return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);

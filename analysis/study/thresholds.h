@@ -16,8 +16,6 @@
 #define STEADY_COPIES_PERCENT 1000
 /* No turn of a loop of ten or more is this much of it. */
 #define PAUSE_PERCENT 20
-/* A setup call quicker than this found its work already done. */
-#define REAL_SETUP_NS (20 * US)
 
 /* Less host time than this between two calls is the cost of making them: a library's checks, or
  * Python and a framework's dispatch. More is the program's own work. */

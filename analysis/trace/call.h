@@ -7,6 +7,8 @@
 
 /* An index that points nowhere. */
 #define NONE UINT32_MAX
+/* A setup call quicker than this found its work already done. */
+#define REAL_SETUP_NS (20 * US)
 
 /* What is known of a call beyond its row. */
 enum call_mark {
@@ -102,6 +104,16 @@ static inline bool is_synchronize(const struct call *call)
 {
     return call->kind == KIND_SYNC && did_run(call) &&
            (!(call->tags & TAG_POLL) || call->blocked_ns > 0);
+}
+
+static inline bool is_one_time(const struct call *call)
+{
+    return call->kind == KIND_SETUP || (call->tags & (TAG_FIRST | TAG_CAPTURED));
+}
+
+static inline bool is_real_setup(const struct call *call)
+{
+    return is_one_time(call) && (call->kind != KIND_SETUP || call->api_ns >= REAL_SETUP_NS);
 }
 
 static inline int64_t return_ns(const struct call *call)

@@ -18,7 +18,7 @@ static const char help[] =
     "                     plot and a timeline, which works offline\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
-    "                     calls, other_calls or ranks\n"
+    "                     calls, other_calls, ranks or steps\n"
     "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
     "                     launch_overhead, blocked, name or any other column of --format csv\n"
     "  --limit N|all      rows of each table (default: 10 as text, what fits as html,\n"
@@ -58,6 +58,7 @@ static int report_main(int argc, char **argv)
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
     bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
+    options.selection.lists_steps = view_shows(&options.view, SHEET_STEPS);
     struct trace_list traces = {0};
     struct profile *profile = NULL;
     if (trace_list_fill(&traces, paths, count, options.output))

@@ -1,0 +1,206 @@
+/* How long each step took, and which are warm-up or slow. */
+#include "analysis/steps/turns.h"
+
+#include "analysis/support/order.h"
+#include "analysis/support/quantile.h"
+
+/* A copy on a stream of its own, as for a checkpoint, holds up no step. */
+static bool *lanes_of_steps(const struct steps *steps, const struct trace *trace)
+{
+    uint32_t *counts = allocate_array(trace->lanes.count, sizeof *counts);
+    uint32_t *lasts = allocate_array(trace->lanes.count, sizeof *lasts), busiest = 0;
+    EACH_CALL(trace, call) {
+        uint32_t step = steps->of_call[call - trace->calls];
+        if (step != NONE && is_work(call) && lasts[call->lane] != step + 1) {
+            lasts[call->lane] = step + 1;
+            busiest = (uint32_t)most(busiest, ++counts[call->lane]);
+        }
+    }
+    bool *lanes = allocate_array(trace->lanes.count, sizeof *lanes);
+    for (uint32_t i = 0; i < trace->lanes.count; i++)
+        lanes[i] = 2 * (int64_t)counts[i] >= busiest;
+    free(counts);
+    free(lasts);
+    return lanes;
+}
+
+/* Backwards, since estimated work ends no later than the next wait. */
+static void find_ends(struct steps *steps, const struct trace *trace)
+{
+    bool *lanes = lanes_of_steps(steps, trace);
+    int64_t waited_ns = INT64_MAX;
+    for (uint32_t i = trace->call_count; i-- > trace->first_started;) {
+        const struct call *call = &trace->calls[i];
+        if (is_synchronize(call) || (call->marks & SYNCHRONOUS))
+            waited_ns = call->marks & SYNCHRONOUS && has_trait(trace, call, NAMED_ASYNC)
+                            ? waited_ns
+                            : return_ns(call);
+        if (steps->of_call[i] == NONE)
+            continue;
+        struct step *step = &steps->list[steps->of_call[i]];
+        step->launches += is_launch(call) && did_run(call);
+        step->loads_code |= is_real_setup(call);
+        step->compiles |= call->kind == KIND_SETUP && has_trait(trace, call, LOADS_COMPILED);
+        if (is_timed_work(call) && lanes[call->lane] && !(call->tags & TAG_UNFINISHED))
+            step->end_ns =
+                most(step->end_ns,
+                     least(gpu_end_ns(call), call->marks & GUESSED_GPU ? waited_ns : INT64_MAX));
+    }
+    free(lanes);
+}
+
+static void find_times(struct steps *steps)
+{
+    for (struct step *step = steps->list; step < steps->list + steps->count; step++) {
+        bool follows = step > steps->list && step->start_ns >= step[-1].host_end_ns;
+        steps->overlap |= step > steps->list && !follows;
+        int64_t from_ns = most(step->start_ns, follows ? step[-1].end_ns : 0);
+        step->end_ns = most(most(step->end_ns, step->host_end_ns), from_ns);
+        step->time_ns = step->end_ns - from_ns;
+    }
+}
+
+/* Puts the steps in order of start, and the interludes in a list of their own. */
+static void sort_out(struct steps *steps, const struct trace *trace)
+{
+    struct keyed *order = allocate_array(steps->count, sizeof *order);
+    for (uint32_t i = 0; i < steps->count; i++)
+        order[i] = (struct keyed){.key = steps->list[i].start_ns, .index = i};
+    order_sort(order, steps->count);
+    struct step *list = allocate_array(steps->count, sizeof *list);
+    uint32_t *numbers = allocate_array(steps->count, sizeof *numbers), count = 0;
+    for (uint32_t i = 0; i < steps->count; i++) {
+        const struct step *step = &steps->list[order[i].index];
+        numbers[order[i].index] = step->stage ? NONE : count;
+        if (step->stage) {
+            steps->interludes = make_room(steps->interludes, steps->interlude_count, sizeof *step);
+            steps->interludes[steps->interlude_count++] = *step;
+        } else {
+            list[count++] = *step;
+        }
+    }
+    for (uint32_t i = 0; i < trace->call_count; i++)
+        steps->of_call[i] = steps->of_call[i] == NONE ? NONE : numbers[steps->of_call[i]];
+    free(steps->list);
+    steps->list = list;
+    steps->count = count;
+    free(numbers);
+    free(order);
+}
+
+/* Gives each step its excess over the median of its block, and returns the median deviation. */
+static int64_t find_excesses(struct step *list, uint32_t count, int64_t *scratch)
+{
+    uint32_t blocks = (uint32_t)up_to(count / SMALLEST_BLOCK - 1, BASELINE_BLOCKS - 1) + 1;
+    blocks = count < SMALLEST_BLOCK ? 1 : blocks;
+    for (uint64_t block = 0; block < blocks; block++) {
+        uint64_t from = block * count / blocks, to = (block + 1) * count / blocks;
+        for (uint64_t i = from; i < to; i++)
+            scratch[i] = list[i].time_ns;
+        int64_t median_ns = rank_median((struct ranked){scratch + from, NULL, to - from});
+        for (uint64_t i = from; i < to; i++)
+            scratch[i] = llabs(list[i].excess_ns = list[i].time_ns - median_ns);
+    }
+    return rank_median((struct ranked){scratch, NULL, count});
+}
+
+static bool is_well_above(const struct step *step)
+{
+    return reaches(step->time_ns, SLOW_PERCENT, step->time_ns - step->excess_ns);
+}
+
+/* If most steps load code, that is how the program runs. */
+static void find_warmup(struct steps *steps, int64_t *scratch)
+{
+    find_excesses(steps->list, steps->count, scratch);
+    uint32_t warmup = 0;
+    for (uint32_t i = 0; i < steps->count && i < warmup + WARMUP_REACH; i++) {
+        const struct step *step = &steps->list[i];
+        if ((step->loads_code && (i == warmup || is_well_above(step))) ||
+            (i == warmup && i < WARMUP_REACH && is_well_above(step)))
+            warmup = i + 1;
+    }
+    steps->warmup = 2 * warmup > steps->count ? steps->count > 1 : warmup;
+    for (uint32_t i = 0; i < steps->warmup; i++)
+        steps->list[i].stage = STAGE_WARMUP;
+}
+
+uint32_t period_of(const uint32_t *numbers, uint32_t count)
+{
+    if (count < FEWEST_TURNS)
+        return 0;
+    int64_t *distances = allocate_array(count, sizeof *distances);
+    for (uint32_t i = 1; i < count; i++)
+        distances[i - 1] = numbers[i] - numbers[i - 1];
+    int64_t period = rank_percentile((struct ranked){distances, NULL, count - 1}, 50), equal = 0;
+    for (uint32_t i = 1; i < count; i++)
+        equal += distances[i - 1] == period;
+    free(distances);
+    return reaches(equal, PERIODIC_PERCENT, count - 1) ? (uint32_t)period : 0;
+}
+
+static enum stage reason_for(const struct step *step)
+{
+    return step->compiles      ? STAGE_COMPILE
+           : step->saves       ? STAGE_CHECKPOINT
+           : step->opens_round ? STAGE_EPOCH_START
+                               : STAGE_STEADY;
+}
+
+static void find_slow(struct steps *steps, int64_t *scratch)
+{
+    struct step *list = steps->list + steps->warmup;
+    uint32_t count = steps->count - steps->warmup, outlier_count = 0;
+    int64_t least_ns = most(
+        SLOW_DEVIATIONS * least(find_excesses(list, count, scratch), INT64_MAX / SLOW_DEVIATIONS),
+        HICCUP_NS);
+    uint32_t *outliers = allocate_array(count, sizeof *outliers);
+    int64_t total_ns = 0, hiccups_ns = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        add_capped(&total_ns, scratch[i] = list[i].time_ns);
+        if (!is_well_above(&list[i]) || list[i].excess_ns < least_ns)
+            continue;
+        outliers[outlier_count++] = i;
+        hiccups_ns += list[i].excess_ns < STALL_NS ? list[i].excess_ns : 0;
+    }
+    steps->median_ns = rank_median((struct ranked){scratch, NULL, count});
+    bool all_count =
+        (outlier_count > FEWEST_TURNS && period_of(outliers, outlier_count) > 1) ||
+        (outlier_count >= FEWEST_BARE_TURNS && reaches(hiccups_ns, HICCUPS_PERCENT, total_ns));
+    for (uint32_t i = 0; i < outlier_count; i++) {
+        struct step *step = &list[outliers[i]];
+        step->is_slow = all_count || step->excess_ns >= STALL_NS || reason_for(step);
+        step->stage = reason_for(step);
+    }
+    for (struct step *step = steps->list; step < steps->list + steps->count; step++)
+        step->excess_ns = step->is_slow ? step->excess_ns : 0;
+    free(outliers);
+}
+
+/* A round lasts to the next one's start, so it takes in its evaluation. */
+static void time_rounds(struct steps *steps, int64_t *scratch)
+{
+    int64_t from_ns = step_from_ns(steps->list), count = 0;
+    for (const struct step *step = steps->list + 1; step < steps->list + steps->count; step++) {
+        if (step->opens_round) {
+            scratch[count++] = or_zero(step_from_ns(step) - from_ns);
+            from_ns = step_from_ns(step);
+        }
+    }
+    scratch[count++] = or_zero(steps->list[steps->count - 1].end_ns - from_ns);
+    if (count > 1 && !steps->overlap)
+        steps->rounds =
+            (struct level){count, rank_median((struct ranked){scratch, NULL, (size_t)count})};
+}
+
+void steps_pace(struct steps *steps, const struct trace *trace)
+{
+    find_ends(steps, trace);
+    find_times(steps);
+    sort_out(steps, trace);
+    int64_t *scratch = allocate_array(steps->count, sizeof *scratch);
+    find_warmup(steps, scratch);
+    find_slow(steps, scratch);
+    time_rounds(steps, scratch);
+    free(scratch);
+}
