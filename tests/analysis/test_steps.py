@@ -103,6 +103,20 @@ class Steps(ProgramCase):
                     program.synchronize(7)
                 self.assertEqual(len(self.steps(program)), 40)
 
+    def test_an_autotuners_trials_are_not_steps(self):
+        program = Program("infer.py")
+        for _ in range(20):
+            program.launch("random", 100 * US, 5)
+            for _ in range(150):
+                program.launch("convolution", 100 * US, 6)
+                program.synchronize(6)
+                program.launch("convolution", 100 * US, 6)
+                program.record(1, 6)
+                program.wait_for(1, 6)
+            program.launch("convolution", 100 * US, 6)
+            program.synchronize(7)
+        self.assertEqual([step["launches"] for step in self.steps(program)], [302] * 20)
+
     def test_a_program_with_no_loop_has_none(self):
         program = Program()
         for line, name in enumerate(["fill", "sort", "scan", "reduce"]):
