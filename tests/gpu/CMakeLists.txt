@@ -31,6 +31,7 @@ endfunction()
 
 add_workload(spin_scenarios spin_scenarios.cu -ldl)
 add_workload(overlapping overlapping.cu)
+add_workload(solver solver.cu)
 add_workload(hazards hazards.cu)
 add_workload(hazards_library hazards.cu -shared -Xcompiler=-fPIC)
 add_workload(runtime_static runtime_api.cu)
