@@ -25,10 +25,13 @@ static double heaviest_turn(const struct beats *beats, const struct sign *marker
     return 2 * (double)median_turn(beats, marker, true);
 }
 
-/* The last turn has no end, and counts as a mean one. */
-static double with_last_turn(double weight, const struct sign *marker)
+/* The last turn has no end, and counts as a mean one, if that much lies outside the others. */
+static double with_last_turn(double weight, const struct beats *beats, const struct sign *marker)
 {
-    return weight * marker->count / (marker->count - 1);
+    double mean = weight / (marker->count - 1);
+    double rest = beats_weight(beats, 0, marker->beats[0]) +
+                  beats_weight(beats, marker->beats[marker->count - 1], beats->count);
+    return weight + (mean < rest ? mean : rest);
 }
 
 static void find_roles(struct loop *loop, const struct beats *beats)
@@ -95,7 +98,7 @@ struct loop loop_marked_by(const struct beats *beats, const struct sign *marker)
         loop.weight += weight < heaviest ? weight : heaviest;
         loop.whole_turns++;
     }
-    loop.weight = with_last_turn(loop.weight, marker);
+    loop.weight = with_last_turn(loop.weight, beats, marker);
     free(seen);
     return loop;
 }
@@ -114,7 +117,7 @@ static double weight_bound(const struct beats *beats, const struct sign *marker)
         double weight = beats_weight(beats, marker->beats[turn - 1], marker->beats[turn]);
         sum += weight < heaviest ? weight : heaviest;
     }
-    return with_last_turn(sum, marker);
+    return with_last_turn(sum, beats, marker);
 }
 
 static bool was_tried(const struct loop *tried, size_t count, const struct sign *sign)

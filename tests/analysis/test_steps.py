@@ -83,6 +83,17 @@ class Steps(ProgramCase):
         self.assertEqual([step["launches"] for step in steps], [32] * 30)
         self.assertEqual(self.slow(program), [])
 
+    def test_an_epoch_is_not_a_step(self):
+        program = Program("train.py")
+        for epoch in range(4):
+            for _ in range(25 * (epoch > 0)):
+                train(program)
+            for _ in range(6):
+                forward(program)
+            program.launch("accuracy", MS, 20)
+            program.item(21)
+        self.assertEqual([step["launches"] for step in self.steps(program)], [32] * 75)
+
     def test_the_teardown_is_not_in_the_last_step(self):
         program = training(20)[0]
         program.now_ns = program.calls[-2]["start_ns"] + 300 * MS
