@@ -129,14 +129,13 @@ def compiled():
     forward = torch.compile(net, mode="reduce-overhead" if "graphs" in OPTIONS else None)
     optimizer = torch.optim.SGD(net.parameters(), 0.01)
     x = torch.randn(2048, 1024, device="cuda")
-    for i in range(120):
+    for _ in range(120):
         tick()
         optimizer.zero_grad()
         loss = forward(x).square().mean()
         loss.backward()
         optimizer.step()
-        if "graphs" in OPTIONS or i % 2:
-            loss.item()
+        loss.item()  # with no wait, the program's clock would time only the launches
 
 
 def heat():
