@@ -19,13 +19,6 @@ struct signing {
     unsigned *label_traits;
 };
 
-static bool has_any(const char *name, const char *const *words)
-{
-    while (*words && !strcasestr(name, *words))
-        words++;
-    return *words;
-}
-
 static unsigned traits_of_label(const struct label *label)
 {
     static const char *const updates[] = {"multi_tensor_apply", "adam", "sgd", NULL};

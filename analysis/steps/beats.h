@@ -43,6 +43,14 @@ void beats_sort_by_thread(struct beats *beats);
 bool beats_are_of_workers(const struct beats *beats, uint32_t turns);
 void beats_release(struct beats *beats);
 
+/* In any case. NULL ends the words. */
+static inline bool has_any(const char *name, const char *const *words)
+{
+    while (*words && !strcasestr(name, *words))
+        words++;
+    return *words;
+}
+
 static inline const struct call *beat_call(const struct beats *beats, uint32_t beat)
 {
     return &beats->trace->calls[beats->calls[beat]];

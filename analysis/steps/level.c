@@ -74,11 +74,8 @@ struct body {
 
 static bool is_of_model(const char *function)
 {
-    static const char *const words[] = {"forward", "__call__", "layer", "attention"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasestr(function, words[i]))
-            return true;
-    return false;
+    static const char *const words[] = {"forward", "__call__", "layer", "attention", NULL};
+    return has_any(function, words);
 }
 
 static bool reads_clock_in(const struct trace *trace, int64_t from_ns, int64_t to_ns)
@@ -164,7 +161,7 @@ static const struct sign *optimizer_around(const struct loop *loop, const struct
 }
 
 /* Takes one step outwards, if the turns are not yet steps. */
-static bool go_out(struct loop *loop, const struct beats *beats, const struct sign **part)
+static bool go_out(struct loop *loop, const struct beats *beats)
 {
     if (loop->traits & SIGN_OPTIMIZER)
         return false;
@@ -180,9 +177,6 @@ static bool go_out(struct loop *loop, const struct beats *beats, const struct si
     if (optimizer) {
         loop_replace(&around, loop_marked_by(beats, optimizer));
         goes = reaches((int64_t)around.weight, MAIN_LOOP_PERCENT, (int64_t)loop->weight);
-        *part = goes && body.turns_back && loop->marker->count >= 2 * optimizer->count - 1
-                    ? loop->marker
-                    : NULL;
     }
     goes = goes && around.marker->count <= loop->marker->count && around.marker != loop->marker;
     if (goes)
@@ -231,16 +225,15 @@ static bool is_preparation(const struct loop *loop, const struct beats *beats)
                beat_call(beats, beats->count - 1)->start_ns - last_ns;
 }
 
-struct loop loop_of_steps(const struct beats *beats, const struct sign **part)
+struct loop loop_of_steps(const struct beats *beats)
 {
-    *part = NULL;
     struct loop loop = loop_innermost(beats);
     if (!loop.marker)
         return loop;
     int levels = MOST_MARKERS_TRIED;
     do
         loop_settle(&loop, beats);
-    while (levels-- && go_out(&loop, beats, part));
+    while (levels-- && go_out(&loop, beats));
     if (loop.whole_turns + 1 < FEWEST_TURNS || is_of_layers(&loop, beats) ||
         is_preparation(&loop, beats) ||
         !reaches((int64_t)loop.weight, MAIN_LOOP_PERCENT,

@@ -15,11 +15,11 @@ struct family {
 static int rank_of(const char *name)
 {
     static const char *const words[] = {"batch", "frame", "token", "iter", "step"};
-    static const char *const others[] = {"optim", "sched", "micro", "eval",  "valid", "test",
-                                         "warm",  "load",  "sub",   "layer", "norm",  "tokeniz"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strcasestr(name, others[i]))
-            return 0;
+    static const char *const others[] = {"optim", "sched",   "micro", "eval", "valid",
+                                         "test",  "warm",    "load",  "sub",  "layer",
+                                         "norm",  "tokeniz", NULL};
+    if (has_any(name, others))
+        return 0;
     int rank = (int)COUNT_OF(words);
     while (rank && !strcasestr(name, words[rank - 1]))
         rank--;

@@ -60,31 +60,23 @@ static void find_times(struct steps *steps)
     }
 }
 
-/* Puts the steps in order of start, and the interludes in a list of their own. */
-static void sort_out(struct steps *steps, const struct trace *trace)
+/* Puts the steps in order of start, and drops the interludes. */
+static void sort_out(struct steps *steps)
 {
     struct keyed *order = allocate_array(steps->count, sizeof *order);
     for (uint32_t i = 0; i < steps->count; i++)
         order[i] = (struct keyed){.key = steps->list[i].start_ns, .index = i};
     order_sort(order, steps->count);
     struct step *list = allocate_array(steps->count, sizeof *list);
-    uint32_t *numbers = allocate_array(steps->count, sizeof *numbers), count = 0;
+    uint32_t count = 0;
     for (uint32_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->list[order[i].index];
-        numbers[order[i].index] = step->stage ? NONE : count;
-        if (step->stage) {
-            steps->interludes = make_room(steps->interludes, steps->interlude_count, sizeof *step);
-            steps->interludes[steps->interlude_count++] = *step;
-        } else {
+        if (!step->stage)
             list[count++] = *step;
-        }
     }
-    for (uint32_t i = 0; i < trace->call_count; i++)
-        steps->of_call[i] = steps->of_call[i] == NONE ? NONE : numbers[steps->of_call[i]];
     free(steps->list);
     steps->list = list;
     steps->count = count;
-    free(numbers);
     free(order);
 }
 
@@ -157,13 +149,12 @@ static void find_slow(struct steps *steps, int64_t *scratch)
     uint32_t *outliers = allocate_array(count, sizeof *outliers);
     int64_t total_ns = 0, hiccups_ns = 0;
     for (uint32_t i = 0; i < count; i++) {
-        add_capped(&total_ns, scratch[i] = list[i].time_ns);
+        add_capped(&total_ns, list[i].time_ns);
         if (!is_well_above(&list[i]) || list[i].excess_ns < least_ns)
             continue;
         outliers[outlier_count++] = i;
         hiccups_ns += list[i].excess_ns < STALL_NS ? list[i].excess_ns : 0;
     }
-    steps->median_ns = rank_median((struct ranked){scratch, NULL, count});
     bool all_count =
         (outlier_count > FEWEST_TURNS && period_of(outliers, outlier_count) > 1) ||
         (outlier_count >= FEWEST_BARE_TURNS && reaches(hiccups_ns, HICCUPS_PERCENT, total_ns));
@@ -172,35 +163,18 @@ static void find_slow(struct steps *steps, int64_t *scratch)
         step->is_slow = all_count || step->excess_ns >= STALL_NS || reason_for(step);
         step->stage = reason_for(step);
     }
-    for (struct step *step = steps->list; step < steps->list + steps->count; step++)
-        step->excess_ns = step->is_slow ? step->excess_ns : 0;
     free(outliers);
-}
-
-/* A round lasts to the next one's start, so it takes in its evaluation. */
-static void time_rounds(struct steps *steps, int64_t *scratch)
-{
-    int64_t from_ns = step_from_ns(steps->list), count = 0;
-    for (const struct step *step = steps->list + 1; step < steps->list + steps->count; step++) {
-        if (step->opens_round) {
-            scratch[count++] = or_zero(step_from_ns(step) - from_ns);
-            from_ns = step_from_ns(step);
-        }
-    }
-    scratch[count++] = or_zero(steps->list[steps->count - 1].end_ns - from_ns);
-    if (count > 1 && !steps->overlap)
-        steps->rounds =
-            (struct level){count, rank_median((struct ranked){scratch, NULL, (size_t)count})};
 }
 
 void steps_pace(struct steps *steps, const struct trace *trace)
 {
     find_ends(steps, trace);
+    free(steps->of_call);
+    steps->of_call = NULL;
     find_times(steps);
-    sort_out(steps, trace);
+    sort_out(steps);
     int64_t *scratch = allocate_array(steps->count, sizeof *scratch);
     find_warmup(steps, scratch);
     find_slow(steps, scratch);
-    time_rounds(steps, scratch);
     free(scratch);
 }

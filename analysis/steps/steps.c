@@ -1,7 +1,5 @@
 #include "analysis/steps/turns.h"
 
-#include "analysis/support/quantile.h"
-
 /* A thread that keeps its own time, such as a monitor's, would blur the cuts. */
 static void drop_bystanders(struct loop *loop, struct beats *beats)
 {
@@ -18,32 +16,16 @@ static void drop_bystanders(struct loop *loop, struct beats *beats)
     free(threads);
 }
 
-static struct level level_of(const struct beats *beats, const struct sign *marker)
+static struct turns find_turns(struct beats *beats, const struct step_source *source)
 {
-    int64_t *times_ns = allocate_array(marker->count, sizeof *times_ns);
-    for (uint32_t i = 1; i < marker->count; i++)
-        times_ns[i - 1] = or_zero(beat_call(beats, marker->beats[i])->start_ns -
-                                  beat_call(beats, marker->beats[i - 1])->start_ns);
-    struct level level = {marker->count,
-                          rank_median((struct ranked){times_ns, NULL, marker->count - 1})};
-    free(times_ns);
-    return level;
-}
-
-static struct turns find_turns(struct steps *steps, struct beats *beats,
-                               const struct step_source *source)
-{
-    const struct sign *part = NULL;
-    struct loop loop = loop_of_steps(beats, &part);
+    struct loop loop = loop_of_steps(beats);
     bool has_threads = beats->trace->threads.count > 1;
     if (has_threads && beats_are_of_workers(beats, loop.marker ? loop.marker->count : 0)) {
         beats_sort_by_thread(beats);
-        loop_replace(&loop, loop_of_steps(beats, &part));
+        loop_replace(&loop, loop_of_steps(beats));
     }
     if (!loop.marker)
         return (struct turns){0};
-    if (part)
-        steps->parts = level_of(beats, part);
     if (has_threads)
         drop_bystanders(&loop, beats);
     struct turns turns = turns_of_loop(&loop, beats, source);
@@ -55,14 +37,8 @@ static void cut_into_steps(struct steps *steps, const struct step_source *source
 {
     struct beats beats;
     beats_make(&beats, source->trace);
-    struct turns turns = find_turns(steps, &beats, source);
+    struct turns turns = find_turns(&beats, source);
     struct turns marked = turns_of_ranges(&beats, &turns);
-    if (marked.count) {
-        const struct trace *trace = source->trace;
-        steps->range = label_at(trace, trace->ranges[marked.list->range].label)->name;
-        if (marked.count != turns.count)
-            steps->parts = (struct level){0};
-    }
     const struct turns *chosen = marked.count ? &marked : &turns;
     if (chosen->count >= FEWEST_TURNS)
         steps_of_turns(steps, chosen, &beats, source);
@@ -86,7 +62,6 @@ void steps_find(struct steps *steps, const struct step_source *source)
 void steps_release(struct steps *steps)
 {
     free(steps->list);
-    free(steps->interludes);
     free(steps->of_call);
     *steps = (struct steps){0};
 }

@@ -1,4 +1,4 @@
-/* The steps of a program's main loop, and what came between them. See docs/steps.md.
+/* The steps of a program's main loop. See docs/steps.md.
  *
  *     beats.c          the calls that make a rhythm, each with a sign for "the same call again"
  *     loop.c           how well one sign cuts those into like turns, and the sign that does best
@@ -30,27 +30,19 @@ enum stage {
  * time runs from the later of its start and the end of the one before. */
 struct step {
     int64_t start_ns, host_end_ns, end_ns, time_ns;
-    int64_t excess_ns; /* of a slow one, over its neighbours */
+    int64_t excess_ns; /* over the median of its neighbours */
     uint32_t launches;
     enum stage stage;
     bool is_slow, loads_code, compiles, opens_round, saves;
 };
 
-/* A loop around the steps or inside them. */
-struct level {
-    int64_t count, median_ns;
-};
-
 /* Zeroed, it has none. */
 struct steps {
-    struct step *list, *interludes; /* each in order of start */
-    uint32_t count, interlude_count;
-    uint32_t *of_call;          /* for each of the trace's calls, its step or NONE */
-    uint32_t warmup;            /* how many of the first are that */
-    int64_t median_ns;          /* of the others */
-    struct level rounds, parts; /* such as epochs or requests; and batches that are accumulated */
-    const char *range;          /* that marks them; or NULL */
-    bool overlap;               /* threads take steps side by side */
+    struct step *list; /* in order of start */
+    uint32_t count;
+    uint32_t *of_call; /* each call's step or NONE, until the steps are timed */
+    uint32_t warmup;   /* how many of the first are that */
+    bool overlap;      /* threads take steps side by side */
 };
 
 struct step_source {
@@ -68,19 +60,6 @@ uint32_t period_of(const uint32_t *numbers, uint32_t count);
 static inline int64_t step_from_ns(const struct step *step)
 {
     return step->end_ns - step->time_ns;
-}
-
-static inline bool is_typical(const struct step *step)
-{
-    return step->stage == STAGE_STEADY && !step->is_slow;
-}
-
-/* NULL if it is in none. */
-static inline const struct step *step_of(const struct steps *steps, const struct trace *trace,
-                                         const struct call *call)
-{
-    uint32_t index = steps->count ? steps->of_call[call - trace->calls] : NONE;
-    return index == NONE ? NULL : &steps->list[index];
 }
 
 #endif
