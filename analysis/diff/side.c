@@ -216,7 +216,8 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
 {
     side->ledger.runs = find_runs(side, warnings);
     size_t count = side->traces.count;
-    const struct selection selection = {.range = per, .whole_occurrences = per};
+    const struct selection selection = {
+        .range = per, .whole_occurrences = per, .has_fixed_warmup = true};
     double *step_weights = allocate_array(count, sizeof *step_weights);
     side->own_times_ns = allocate_array(count, sizeof *side->own_times_ns);
     struct map laggings = {0};

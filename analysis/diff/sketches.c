@@ -87,5 +87,6 @@ bool diff_draw_timelines(struct diff *diff, const struct change *const *causes, 
         for (size_t i = 0; i < count && i < MOST_MOMENTS; i++)
             sketch_cue(sketch, cue_for(causes[i], id));
     }
-    return album_draw(&diff->album, &diff->cache, &(struct selection){0}, room);
+    return album_draw(&diff->album, &diff->cache, &(struct selection){.has_fixed_warmup = true},
+                      room);
 }

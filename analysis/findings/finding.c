@@ -19,6 +19,7 @@ struct finding *finding_add(struct findings *findings, const char *site, const c
         .message = copy_text(""),
         .remedy = copy_text(""),
         .saving_ns = UNMEASURED,
+        .step_saving_ns = UNMEASURED,
         .start_ns = UNMEASURED,
         .length_ns = UNMEASURED,
         .count = 1,
@@ -71,17 +72,22 @@ void finding_save_by(struct finding *finding, const struct study *study, struct 
                      const char *subject)
 {
     finding->saving_ns = saving.wall_ns;
+    finding->step_saving_ns = saving.wall_ns ? saving.step_ns : least(saving.step_ns, 0);
     if (saving.wall_ns == UNMEASURED)
         ADVISE(finding, " Without GPU times, there is no telling what that would save.");
     if (saving.wall_ns <= 0)
         return;
     finding_note(finding, "profiler_ns", saving.profiler_ns);
     ADVISE(finding, " %s would save about %s", subject, TIME(saving.wall_ns));
-    if (saving.wall_ns <= study->wall.steady.wall_ns)
-        ADVISE(finding, ", %s of the time after warm-up",
-               units_share(saving.wall_ns, study->wall.steady.wall_ns).text);
     if (reaches(saving.profiler_ns, SPOILED_PERCENT, saving.wall_ns))
         ADVISE(finding, " (%s of it is the profiler's own cost)", TIME(saving.profiler_ns));
+    if (saving.step_ns > 0 && study->pace.count > 1 &&
+        reaches(saving.judged_ns, ONE_PLACE_PERCENT, saving.wall_ns))
+        ADVISE(finding, ": %s a step, or %s", TIME(saving.step_ns),
+               units_share(saving.judged_ns, study->wall.judged.wall_ns).text);
+    else if (saving.wall_ns <= study->wall.steady.wall_ns)
+        ADVISE(finding, ", %s of the time after warm-up",
+               units_share(saving.wall_ns, study->wall.steady.wall_ns).text);
     ADVISE(finding, ".");
 }
 
@@ -116,4 +122,18 @@ void finding_say_awaited(struct finding *finding)
     char *names = tally_text(&finding->waited_for, KERNELS_NAMED);
     SAY(finding, "%s", *names ? names : "earlier GPU work");
     free(names);
+}
+
+void finding_say_between(struct finding *finding, const struct trace *trace,
+                         const struct call *before, const struct call *call)
+{
+    char *from = short_name(place_name(trace, before)), *to = short_name(place_name(trace, call));
+    bool has_line = place_at(trace, call->place)->source.line;
+    const char *quote = has_line ? "" : "`";
+    if (before->place == call->place && has_line)
+        SAY(finding, "between one CUDA call at %s and its next", to);
+    else
+        SAY(finding, "between %s%s%s and %s%s%s", quote, from, quote, quote, to, quote);
+    free(from);
+    free(to);
 }

@@ -7,6 +7,7 @@ static const struct {
     model_rule *in_model;
 } rules[] = {
     {"wrong_timer", NULL, find_wrong_timer},     {"warmup", find_recurring_warmup, find_warmup},
+    {"slow_step", find_slow_step, NULL},         {"creeping_step", find_creeping_step, NULL},
     {"launch_bound", find_launch_bound, NULL},   {"frequent_sync", find_frequent_sync, NULL},
     {"hidden_sync", find_hidden_sync, NULL},     {"needless_sync", find_needless_sync, NULL},
     {"pageable_copy", find_pageable_copy, NULL}, {"queue_full", find_queue_full, NULL},
@@ -56,6 +57,7 @@ void findings_add_trace(struct findings *findings, const struct study *study)
 {
     findings->remedies = remedies_for(study->trace);
     findings->first_of_trace = NULL;
+    findings->launches_creep = false;
     findings->trace_gains = (struct gains){0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         findings->kind = rules[i].kind;

@@ -14,8 +14,10 @@ struct finding {
     char *subject;    /* what makes it the same finding in another process */
     char *site, *function, *range;
     char *message, *remedy;
+    const char *cause; /* NULL unless the trace shows it */
     int64_t time_ns;
-    int64_t saving_ns; /* UNMEASURED if the remedy is not about speed */
+    int64_t saving_ns;      /* UNMEASURED if the remedy is not about speed */
+    int64_t step_saving_ns; /* the same in a typical step; UNMEASURED too if there is none */
     int64_t count, processes;
     int64_t start_ns;  /* of its worst moment */
     int64_t length_ns; /* of that; UNMEASURED if it is the call that begins then */
@@ -36,8 +38,14 @@ struct findings {
     /* For the verdict: the most that not waiting, or fewer launches, would save. */
     struct gains {
         int64_t overlap_ns, launching_ns;
-    } gains, trace_gains; /* summed over the traces, and in this one */
-    int64_t recurring_ns; /* start-up that was found not to be paid only once */
+    } gains, trace_gains;   /* summed over the traces, and in this one */
+    int64_t recurring_ns;   /* start-up that was found not to be paid only once */
+    int64_t recompiling_ns; /* that which made steps slow */
+    /* A step at each end of the first loop that keeps getting slower; or 0. */
+    struct growth {
+        int64_t first_ns, last_ns;
+    } growth;
+    bool launches_creep; /* in this trace */
 };
 
 void findings_add_trace(struct findings *findings, const struct study *study);

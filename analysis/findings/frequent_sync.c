@@ -161,7 +161,8 @@ void find_frequent_sync(struct findings *findings, const struct study *study)
     size_t count = suspects_rank(study, suspects);
     struct saving together = count ? saving_without(study, suspects, count) : (struct saving){0};
     if (is_notable(together.wall_ns, NOTABLE_PERCENT, working_ns(&study->wall))) {
-        findings->trace_gains.overlap_ns = most(findings->trace_gains.overlap_ns, together.wall_ns);
+        findings->trace_gains.overlap_ns =
+            most(findings->trace_gains.overlap_ns, together.judged_ns);
         report_best(findings, study, suspects, count, together);
     }
     free(suspects);

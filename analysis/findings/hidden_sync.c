@@ -101,7 +101,7 @@ static void report(struct findings *findings, const struct study *study,
     if (saving.wall_ns == UNMEASURED ||
         reaches(saving.wall_ns, NO_SAVING_PERCENT, suspect->time_ns)) {
         advise(finding, findings->remedies, trace, call);
-        findings->trace_gains.overlap_ns = most(findings->trace_gains.overlap_ns, saving.wall_ns);
+        findings->trace_gains.overlap_ns = most(findings->trace_gains.overlap_ns, saving.judged_ns);
     } else {
         ADVISE(finding,
                "The GPU was doing necessary work, so avoiding this wait saves nothing, and "

@@ -18,22 +18,6 @@ static enum edit skip_gap(const struct change *change, const struct call *call)
                                                                                     : KEEP;
 }
 
-/* Queries, and calls that a library makes on a thread of its own, do not tell the user where the
- * program was. The gaps on either side of them are one. */
-static bool is_landmark(const struct trace *trace, const struct call *call)
-{
-    return is_work(call) || is_synchronize(call) ||
-           (call->kind != KIND_SYNC && !place_at(trace, call->place)->source.in_library);
-}
-
-static const struct call *last_use_before(const struct trace *trace, const struct call *call)
-{
-    const struct call *before = call - 1;
-    while (before > trace->calls + trace->first_started && !is_landmark(trace, before))
-        before--;
-    return before;
-}
-
 /* The last to be opened of those that cover most of a gap. */
 static const char *range_around(const struct trace *trace, int64_t from_ns, int64_t to_ns)
 {
@@ -47,22 +31,8 @@ static const char *range_around(const struct trace *trace, int64_t from_ns, int6
     return "";
 }
 
-static void say_between(struct finding *finding, const struct trace *trace,
-                        const struct call *before, const struct call *call)
-{
-    char *from = short_name(place_name(trace, before)), *to = short_name(place_name(trace, call));
-    bool has_line = place_at(trace, call->place)->source.line;
-    const char *quote = has_line ? "" : "`";
-    if (before->place == call->place && has_line)
-        SAY(finding, "between one CUDA call at %s and its next", to);
-    else
-        SAY(finding, "between %s%s%s and %s%s%s", quote, from, quote, quote, to, quote);
-    free(from);
-    free(to);
-}
-
 static void report(struct findings *findings, const struct study *study,
-                   const struct suspect *suspect, const uint32_t *gap_ends)
+                   const struct suspect *suspect, const uint32_t *gap_ends, bool outside_steps)
 {
     struct finding *finding = finding_at(findings, study, suspect->worst);
     const struct call *before = last_use_before(study->trace, suspect->worst);
@@ -73,9 +43,11 @@ static void report(struct findings *findings, const struct study *study,
         copy_text(range_around(study->trace, finding->start_ns, suspect->worst->start_ns));
     finding->time_ns = suspect->time_ns;
     finding->count = suspect->count;
-    SAY(finding, "The GPU sat idle for %s while the host ran its own code ",
-        TIME(suspect->time_ns));
-    say_between(finding, study->trace, before, suspect->worst);
+    if (outside_steps)
+        append_text(&finding->subject, " outside");
+    SAY(finding, "%s GPU sat idle for %s while the host ran its own code ",
+        outside_steps ? "Outside the steps, the" : "The", TIME(suspect->time_ns));
+    finding_say_between(finding, study->trace, before, suspect->worst);
     if (suspect->count > 1)
         SAY(finding, ": %s, %s on average and %s at worst", units_times(suspect->count).text,
             TIME(suspect->time_ns / suspect->count), TIME(suspect->worst_ns));
@@ -91,10 +63,26 @@ static void report(struct findings *findings, const struct study *study,
     finding_save_by(finding, study, what_if_saving(study, &change), "Hiding all of it");
 }
 
-void find_host_gap(struct findings *findings, const struct study *study)
+/* What made a step slow is slow_step's to tell. That, and what prepares a loop or follows it, would
+ * only blur a mean. */
+static bool counts(const struct study *study, const struct call *call, int64_t idle_ns,
+                   bool outside_steps)
 {
-    if (!study->gpu_timed)
-        return;
+    const struct steps *steps = &study->steps;
+    if (idle_ns <= 0 || !(call->marks & SELECTED) || call->start_ns >= study->phases.teardown_ns)
+        return false;
+    int64_t middle_ns = call->start_ns - idle_ns / 2;
+    const struct step *step = study->selection->range ? NULL : step_at(steps, middle_ns);
+    if (step && step->is_slow && reaches(idle_ns, ONE_PLACE_PERCENT, step->excess_ns))
+        return false;
+    if (!study->pace.leads || study->selection->first_step)
+        return !outside_steps;
+    return middle_ns >= steps->list[steps->warmup].start_ns &&
+           outside_steps == (!step || is_interlude(step));
+}
+
+static void find_gaps(struct findings *findings, const struct study *study, bool outside_steps)
+{
     struct suspect *suspects = suspects_new(study);
     const struct trace *trace = study->trace;
     uint32_t *gap_ends = allocate_array(trace->call_count, sizeof *gap_ends);
@@ -107,7 +95,7 @@ void find_host_gap(struct findings *findings, const struct study *study)
         first = first ? first : call;
         if (!is_landmark(trace, call))
             continue;
-        if (idle_ns > 0 && (call->marks & SELECTED)) {
+        if (counts(study, call, idle_ns, outside_steps)) {
             suspect_add(&suspects[call->place], call, idle_ns);
             for (; first <= call; first++)
                 gap_ends[first - trace->calls] = call->place + 1;
@@ -118,7 +106,15 @@ void find_host_gap(struct findings *findings, const struct study *study)
     size_t count = suspects_rank(study, suspects);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
         if (is_notable(suspects[i].time_ns, NOTABLE_HOST_PERCENT, working_ns(&study->wall)))
-            report(findings, study, &suspects[i], gap_ends);
+            report(findings, study, &suspects[i], gap_ends, outside_steps);
     free(gap_ends);
     free(suspects);
+}
+
+void find_host_gap(struct findings *findings, const struct study *study)
+{
+    if (study->gpu_timed)
+        find_gaps(findings, study, false);
+    if (study->gpu_timed && study->pace.leads)
+        find_gaps(findings, study, true);
 }

@@ -177,11 +177,9 @@ static void report(struct findings *findings, const struct study *study, const s
             ADVISE(finding, " The loop's %s waits for the GPU must stay outside the graph.",
                    COUNT(survey.waits));
         change.edit_for = batch;
-        if (batchable)
-            finding_save(finding, study, what_if_saving(study, &change));
-        else
-            finding_save_by(finding, study, saving, "One graph of all of it");
-        findings->trace_gains.launching_ns += or_zero(finding->saving_ns);
+        struct saving best = batchable ? what_if_saving(study, &change) : saving;
+        finding_save_by(finding, study, best, batchable ? "That" : "One graph of all of it");
+        findings->trace_gains.launching_ns += or_zero(best.judged_ns);
         if (batchable && saving.wall_ns > 0)
             ADVISE(finding, " If each turn needs the last one's result, a CUDA graph saves %s.",
                    TIME(saving.wall_ns));
@@ -191,6 +189,9 @@ static void report(struct findings *findings, const struct study *study, const s
 
 void find_launch_bound(struct findings *findings, const struct study *study)
 {
+    /* No graph holds a step that grows, and the growth is what to mend. */
+    if (findings->launches_creep)
+        return;
     struct suspect *suspects = suspects_new(study);
     find_starving(study, suspects);
     size_t count = suspects_rank(study, suspects);

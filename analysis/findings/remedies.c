@@ -4,6 +4,17 @@
     "That is most likely Python inside the line's own call. A larger batch spreads it, and a CPU " \
     "profiler such as py-spy shows what it is."
 
+#define UNSEEN "The trace does not show what the host did"
+#define PYTHON_PAUSES                                                                              \
+    .find_slow_batch = UNSEEN                                                                      \
+        "; py-spy does. An upload follows, so look first for a batch that was slow to load.",      \
+    .find_pause = UNSEEN "; py-spy does. The usual causes are garbage collection, a wait for "     \
+                         "data, and logging or saving.",                                           \
+    .find_interruption = UNSEEN "; py-spy does. What strikes at any line is garbage collection, "  \
+                                "a thread that holds the GIL, or a busy machine."
+#define PREPARE_EARLY "Prepare the next epoch's input while this one runs."
+#define LET_GO "Unless it is meant to, look for a list that keeps each step's arrays."
+
 static const struct remedies cuda = {
     .synchronize = "cudaDeviceSynchronize()",
     .batch = "Do the whole loop in one launch, with a block or thread for each item.",
@@ -17,6 +28,14 @@ static const struct remedies cuda = {
     .keep_memory = "Allocate once outside the loop, or use cudaMallocAsync and cudaFreeAsync.",
     .prefetch = "Launch the GPU's next work before that code runs, or move it to another thread.",
     .stop_recompiling = "Load modules and instantiate graphs once, outside the loop.",
+    .keep_loader = PREPARE_EARLY,
+    .find_slow_batch =
+        UNSEEN "; perf does. An upload follows, so look first at where its data comes from.",
+    .find_pause =
+        UNSEEN "; perf does. Look there for work that only some steps do, such as writing a file.",
+    .find_interruption = UNSEEN "; perf does. What strikes at any line is a lock that another "
+                                "thread holds, paging, or a busy machine.",
+    .let_go = "Unless it is meant to, free what each step allocates, or allocate once.",
 };
 
 static const struct remedies pytorch = {
@@ -42,6 +61,13 @@ static const struct remedies pytorch = {
     .stop_recompiling =
         "New tensor shapes are the usual cause: pad inputs to a few fixed sizes, or "
         "use torch.compile(dynamic=True).",
+    .keep_loader =
+        "If a DataLoader starts its workers anew there, give it persistent_workers=True.",
+    .cut_history = "The backward pass grows, so a tensor carries its history from step to step: "
+                   ".detach() what the loop keeps, such as a hidden state.",
+    PYTHON_PAUSES,
+    .let_go = "Unless it is meant to, look for a list or a sum that keeps each step's tensors, "
+              "such as total += loss, and .detach() or drop them.",
 };
 
 static const struct remedies cupy = {
@@ -60,6 +86,9 @@ static const struct remedies cupy = {
     .prefetch = "Move it out of the loop, onto the GPU, or to another process.",
     .cut_dispatch = IN_LIBRARY,
     .stop_recompiling = "Make each kernel once, outside the loop, and keep its types the same.",
+    .keep_loader = PREPARE_EARLY,
+    PYTHON_PAUSES,
+    .let_go = LET_GO,
 };
 
 static const struct remedies jax = {
@@ -78,6 +107,9 @@ static const struct remedies jax = {
                     "under jax.jit.",
     .stop_recompiling = "New shapes or static arguments are the usual cause: pad inputs to a few "
                         "fixed sizes, and call jax.jit once.",
+    .keep_loader = PREPARE_EARLY,
+    PYTHON_PAUSES,
+    .let_go = LET_GO,
 };
 
 const struct remedies *remedies_for(const struct trace *trace)

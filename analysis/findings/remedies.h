@@ -15,6 +15,11 @@ struct remedies {
     const char *prefetch;
     const char *cut_dispatch; /* for host code inside one line's library call; Python only */
     const char *stop_recompiling;
+    /* For a pause that only some steps have: before an epoch's first, before an upload, at one
+     * line, and at any. */
+    const char *keep_loader, *find_slow_batch, *find_pause, *find_interruption;
+    const char *cut_history; /* for a backward pass that grows; PyTorch only */
+    const char *let_go;      /* of memory */
 };
 
 const struct remedies *remedies_for(const struct trace *trace);

@@ -12,7 +12,8 @@ typedef void trace_rule(struct findings *findings, const struct study *study);
 typedef void model_rule(struct findings *findings, const struct model *model);
 
 trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
-    find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc;
+    find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc,
+    find_slow_step, find_creeping_step;
 model_rule find_warmup, find_wrong_timer;
 void find_straggler(struct findings *findings, const struct job *job);
 
@@ -26,7 +27,8 @@ bool findings_cover(const struct findings *findings, const struct study *study, 
                     const struct call *call);
 
 void finding_note(struct finding *finding, const char *key, int64_t value);
-/* Sets saving_ns, and ends the remedy with it: "That would save...", or `subject` in that place. */
+/* Sets the savings, and ends the remedy with it: "That would save...", or `subject` in that place.
+ */
 void finding_save_by(struct finding *finding, const struct study *study, struct saving saving,
                      const char *subject);
 void finding_save(struct finding *finding, const struct study *study, struct saving saving);
@@ -38,6 +40,9 @@ void finding_tally_waits(struct finding *finding, const struct study *study, uin
 void finding_say_where(struct finding *finding);
 /* " (the mean of 20)", if its count is more than one. */
 void finding_say_mean(struct finding *finding);
+/* "between a.py:1 and a.py:2". */
+void finding_say_between(struct finding *finding, const struct trace *trace,
+                         const struct call *before, const struct call *call);
 /* The kernels that finding_tally_waits found. */
 void finding_say_awaited(struct finding *finding);
 
@@ -73,10 +78,22 @@ static inline bool is_notable(int64_t time_ns, int percent, int64_t whole_ns)
     return time_ns >= NOTABLE_NS && reaches(time_ns, percent, whole_ns);
 }
 
+/* Queries, and calls that a library makes on a thread of its own, do not tell the user where the
+ * program was. The gaps on either side of them are one. */
+static inline bool is_landmark(const struct trace *trace, const struct call *call)
+{
+    return is_work(call) || is_synchronize(call) ||
+           (call->kind != KIND_SYNC && !place_at(trace, call->place)->source.in_library);
+}
+
+/* The landmark before a call; or the first call of all. */
+const struct call *last_use_before(const struct trace *trace, const struct call *call);
+
 /* Whether a rule about loops should look at a call. */
 static inline bool is_routine(const struct study *study, const struct call *call)
 {
-    return (call->marks & SELECTED) && did_run(call) && study->steady_places[call->place];
+    return (call->marks & SELECTED) && did_run(call) && study->steady_places[call->place] &&
+           call->start_ns < study->phases.teardown_ns;
 }
 
 #endif

@@ -54,3 +54,11 @@ int64_t whole_for(const struct study *study, const struct call *call)
         return working_ns(wall);
     return using_cuda_ns(wall);
 }
+
+const struct call *last_use_before(const struct trace *trace, const struct call *call)
+{
+    const struct call *first = trace->calls + trace->first_started, *before = call - (call > first);
+    while (before > first && !is_landmark(trace, before))
+        before--;
+    return before;
+}

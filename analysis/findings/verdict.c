@@ -3,16 +3,18 @@
 #include "analysis/findings/rules.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 int64_t cuda_startup_ns(const struct wall *wall)
 {
     return or_zero(wall->whole.parts_ns[PART_STARTUP] - wall->before_cuda_ns - wall->after_gpu_ns);
 }
 
-bool is_startup_bound(const struct model *model)
+bool is_startup_bound(const struct model *model, const struct findings *findings)
 {
     const struct wall *wall = &model->wall;
-    if (wall->hang)
+    if (wall->hang || (model->pace.leads && model->pace.typical && !findings->recurring_ns &&
+                       judged_ns(wall) / most((int64_t)model->workers, 1) >= LONG_LOOP_NS))
         return false;
     struct readings sum = {0};
     for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
@@ -28,9 +30,9 @@ bool is_startup_bound(const struct model *model)
 /* Appends why. */
 static const char *judge_steady(const struct wall *wall, struct gains gains, char **text)
 {
-    const struct split *split = &wall->steady;
+    const struct split *split = &wall->judged;
     const int64_t *parts_ns = split->parts_ns;
-    int64_t whole_ns = working_ns(wall), busy_ns = split->gpu_busy_ns;
+    int64_t whole_ns = judged_ns(wall), busy_ns = split->gpu_busy_ns;
     int64_t copying_ns = most(parts_ns[PART_TRANSFERS], split->gpu_transfers_ns);
     int64_t own_ns = wall->own_code_ns + parts_ns[PART_ALLOCATION];
     int64_t launching_ns =
@@ -78,13 +80,33 @@ static const char *judge_steady(const struct wall *wall, struct gains gains, cha
     return launches ? "launch-bound" : "host-bound";
 }
 
+static void say_what_was_judged(const struct model *model, struct growth growth, char **text)
+{
+    const struct pace *pace = &model->pace;
+    if (!pace->leads)
+        append_text(text, " of the %s after warm-up.", TIME(working_ns(&model->wall)));
+    else if (pace->count == 1)
+        append_text(text, " of step %" PRId64 ", which took %s.", pace->first_index,
+                    TIME(pace->median_ns));
+    else if (growth.last_ns)
+        append_text(text, " of the steps, which grow from %s to %s.", TIME(growth.first_ns),
+                    TIME(growth.last_ns));
+    else
+        append_text(text, " of a typical step of %s.", TIME(pace->median_ns));
+    if (pace->leads && pace->typical && reaches(pace->lost_ns, SPOILED_PERCENT, pace->loop_ns))
+        append_text(text, " But %s slow %s %s, %s of the loop.",
+                    pace->slow == 1 ? "one" : COUNT(pace->slow),
+                    plural(pace->slow, "step loses", "steps lose"), TIME(pace->lost_ns),
+                    units_share(pace->lost_ns, pace->loop_ns).text);
+}
+
 static struct verdict judge(const struct model *model, const struct findings *findings)
 {
     const struct wall *wall = &model->wall;
     int64_t startup_ns = wall->whole.parts_ns[PART_STARTUP], whole_ns = wall->whole.wall_ns;
     struct verdict verdict = {.message = copy_text("")};
     char **text = &verdict.message;
-    bool starts = is_startup_bound(model), works = working_ns(wall) > 0;
+    bool starts = is_startup_bound(model, findings), works = judged_ns(wall) > 0;
     if (!whole_ns || (!starts && !works)) {
         append_text(text, "None: there is no GPU work to judge.");
         return verdict;
@@ -100,10 +122,11 @@ static struct verdict judge(const struct model *model, const struct findings *fi
         append_text(text, " The rest is ");
     if (works) {
         verdict.steady_kind = judge_steady(wall, findings->gains, text);
-        append_text(text, " of the %s after warm-up.", TIME(working_ns(wall)));
+        say_what_was_judged(model, findings->growth, text);
     }
-    if (!starts && reaches(startup_ns, SPOILED_PERCENT, whole_ns))
-        append_text(text, " Another %s is %sstart-up.", TIME(startup_ns),
+    int64_t other_ns = startup_ns - findings->recompiling_ns;
+    if (!starts && reaches(other_ns, SPOILED_PERCENT, whole_ns))
+        append_text(text, " Another %s is %sstart-up.", TIME(other_ns),
                     findings->recurring_ns ? "" : "one-time ");
     if (wall->gpu_unknown)
         append_text(text, " GPU work was not timed, so this goes by the host alone.");

@@ -13,8 +13,9 @@ struct verdict {
 struct verdict verdict_reach(const struct model *model, const struct findings *findings);
 
 /* Whether start-up is most of what the program's stopwatches read, or without any, most of its time
- * from the first CUDA call to the last use of the GPU. */
-bool is_startup_bound(const struct model *model);
+ * from the first CUDA call to the last use of the GPU. Not if that is paid once, for a long loop.
+ */
+bool is_startup_bound(const struct model *model, const struct findings *findings);
 
 /* The start-up in that time. */
 int64_t cuda_startup_ns(const struct wall *wall);

@@ -28,8 +28,9 @@ static void report_timer(struct findings *findings, const struct timer *timer)
         TIME(spoiled->startup_ns));
     int64_t steady_ns =
         clean->count ? clean->own_ns / clean->count : spoiled->own_ns / spoiled->count;
-    SAY(finding, clean->count ? " In steady state it takes %s." : " Without that it takes %s.",
-        TIME(steady_ns));
+    if (!clean->count || !findings->growth.last_ns)
+        SAY(finding, clean->count ? " In steady state it takes %s." : " Without that it takes %s.",
+            TIME(steady_ns));
     ADVISE(finding, "%s", warm_up_first);
     finding_note(finding, "read_ns", spoiled->read_ns);
     finding_note(finding, "startup_ns", spoiled->startup_ns);
@@ -58,11 +59,12 @@ void find_warmup(struct findings *findings, const struct model *model)
     for (const struct timer *timer = map_first(&model->timers); timer; timer = map_next(timer))
         if (!timer->in_library &&
             is_notable(timer->spoiled.startup_ns, SPOILED_PERCENT, timer->all.read_ns) &&
+            !reaches(findings->recompiling_ns, BOUND_PERCENT, timer->spoiled.startup_ns) &&
             (!worst || timer->spoiled.startup_ns > worst->spoiled.startup_ns))
             worst = timer;
     if (worst)
         report_timer(findings, worst);
-    else if (is_startup_bound(model) && cuda_startup_ns(&model->wall) >= NOTABLE_NS)
+    else if (is_startup_bound(model, findings) && cuda_startup_ns(&model->wall) >= NOTABLE_NS)
         report_run(findings, &model->wall);
 }
 

@@ -137,6 +137,10 @@ static void write_filters(struct json *json, const struct selection *selection)
         append_text(&text, ", up to %s", units_time(selection->to_ns).text);
     if (selection->skip_warmup)
         append_text(&text, ", after warm-up");
+    if (selection->first_step)
+        append_text(&text, ", of step %s", units_count(selection->first_step).text);
+    if (selection->last_step > selection->first_step)
+        append_text(&text, " to step %s", units_count(selection->last_step).text);
     if (selection->range)
         append_text(&text, ", in the range `%s`", selection->range);
     if (selection->name)

@@ -3,6 +3,7 @@
 #include "analysis/audit/audit.h"
 #include "analysis/audit/warnings.h"
 #include "analysis/input/rows.h"
+#include "analysis/support/units.h"
 
 /* One trace on its way in. */
 struct intake {
@@ -42,6 +43,7 @@ static void study_trace(struct pipeline *pipeline, const struct process *process
                           .wall.hang = process->hang,
                           .selection = pipeline->selection};
     study_begin(&study, process->wall_ns);
+    pipeline->most_steps = (uint32_t)most(pipeline->most_steps, study.steps.count);
     pipeline->take(pipeline->context, process, &study);
     study_release(&study);
     if (trace->sources_problem)
@@ -81,9 +83,24 @@ bool pipeline_run(struct pipeline *pipeline, struct process *process)
     return read;
 }
 
+void pipeline_warn_of_no_step(const struct pipeline *pipeline, const char *path)
+{
+    if (pipeline->selection->per && !pipeline->most_steps)
+        warnings_add(pipeline->warnings, WARNING_NOTHING_SELECTED, path, 1,
+                     "--per finds no steps, since no range named `%s` ended; report --table ranges "
+                     "lists those that there are",
+                     pipeline->selection->per);
+}
+
 void pipeline_warn_of_no_call(const struct pipeline *pipeline, const char *path)
 {
-    if (!selects_all(pipeline->selection))
+    if (pipeline->selection->first_step > pipeline->most_steps)
+        warnings_add(pipeline->warnings, WARNING_NOTHING_SELECTED, path, 1,
+                     "--step leaves no call, since there %s %s %s",
+                     plural(pipeline->most_steps, "is", "are"),
+                     pipeline->most_steps ? units_count(pipeline->most_steps).text : "no",
+                     plural(pipeline->most_steps, "step", "steps"));
+    else if (!selects_all(pipeline->selection))
         warnings_add(pipeline->warnings, WARNING_NOTHING_SELECTED, path, 1,
                      "the filters leave no call; a report without them shows the names and times "
                      "that there are");

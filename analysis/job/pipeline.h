@@ -9,7 +9,7 @@
 
 typedef void study_taker(void *context, const struct process *process, struct study *study);
 
-/* Set all but `sums`, and use one for all the traces that are added up. */
+/* Set all but the last two, and use one for all the traces that are added up. */
 struct pipeline {
     const struct selection *selection;
     struct map *warnings;
@@ -17,11 +17,14 @@ struct pipeline {
     study_taker *take;
     void *context;
     struct load_sums sums;
+    uint32_t most_steps; /* of any one trace */
 };
 
 /* Fills in a process afresh, but for its path and run. On failure, prints why and gives false. */
 bool pipeline_run(struct pipeline *pipeline, struct process *process);
 /* For when none of the traces had a call left. It warns if there were filters. */
 void pipeline_warn_of_no_call(const struct pipeline *pipeline, const char *path);
+/* Warns if --per named no range of any trace. */
+void pipeline_warn_of_no_step(const struct pipeline *pipeline, const char *path);
 
 #endif

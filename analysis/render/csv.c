@@ -60,18 +60,24 @@ static void add_key(struct map *keys, const char *key)
     *(const char **)map_obtain(keys, key, strlen(key), sizeof key) = key;
 }
 
-void render_csv(const struct profile *profile, const struct view *view, FILE *out)
+static void add_keys(struct map *keys, const struct view *view, enum sheet_id from,
+                     enum sheet_id to, bool with_added)
 {
-    struct map keys = {0};
-    for (enum sheet_id id = 0; id < SHEET_COUNT; id++) {
-        /* Columns keep their places from one release to the next. */
-        if (id == SHEET_RANKS && view->only != &sheets[id])
-            add_key(&keys, doubts_key);
+    for (enum sheet_id id = from; id < to; id++)
         for (const struct column *each = sheets[id].columns; view_shows(view, id) && each->key;
              each++)
-            add_key(&keys, each->key);
-    }
+            if (with_added || !each->is_added)
+                add_key(keys, each->key);
+}
+
+void render_csv(const struct profile *profile, const struct view *view, FILE *out)
+{
+    /* Columns keep their places from one release to the next. */
+    struct map keys = {0};
+    add_keys(&keys, view, 0, view->only ? SHEET_COUNT : SHEET_RANKS, false);
     add_key(&keys, doubts_key);
+    add_keys(&keys, view, SHEET_RANKS, SHEET_STEPS, false);
+    add_keys(&keys, view, 0, SHEET_COUNT, true);
     fputs("table", out);
     for (const char *const *key = map_first(&keys); key; key = map_next(key))
         fprintf(out, ",%s", *key);

@@ -55,3 +55,22 @@ void markdown_paragraph(const char *lead, const char *text, FILE *out)
     markdown_text(text, out);
     fputc('\n', out);
 }
+
+void shell_path(const char *path, FILE *out)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%";
+    char *printable = utf8_printable(path);
+    bool is_printable = strcmp(printable, path) == 0, is_plain = !path[strspn(path, plain)];
+    free(printable);
+    fprintf(out, "%s%s", is_plain ? "" : is_printable ? "'" : "$'", *path == '-' ? "./" : "");
+    for (; *path; path++) {
+        if (!is_printable && !strchr(plain, *path))
+            fprintf(out, "\\%03o", (unsigned char)*path);
+        else if (*path == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*path, out);
+    }
+    fputs(is_plain ? "" : "'", out);
+}

@@ -11,5 +11,7 @@ void csv_text(const char *text, FILE *out);
 void markdown_text(const char *text, FILE *out);
 /* `lead` is ours, and is set in bold. */
 void markdown_paragraph(const char *lead, const char *text, FILE *out);
+/* As a word that a shell takes for that file, and a terminal shows safely. */
+void shell_path(const char *path, FILE *out);
 
 #endif

@@ -14,7 +14,7 @@ struct view {
 
 static inline bool view_shows(const struct view *view, enum sheet_id id)
 {
-    return view->only ? view->only == &sheets[id] : id != SHEET_STEPS;
+    return !view->only || view->only == &sheets[id];
 }
 
 /* The split is never cut, since it must add up. */
@@ -27,5 +27,8 @@ static inline size_t view_rows(const struct view *view, const struct sheet *shee
 
 typedef void renderer(const struct profile *profile, const struct view *view, FILE *out);
 renderer render_text, render_json, render_csv, render_markdown;
+
+/* The text report's first screen, and the command that gives the rest. */
+void render_brief(const struct profile *profile, FILE *out);
 
 #endif

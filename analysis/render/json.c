@@ -191,6 +191,10 @@ static void write_verdict(struct json *json, const struct profile *profile)
     json_number(json, "before_cuda_ns", wall->before_cuda_ns);
     json_number(json, "after_gpu_ns", wall->after_gpu_ns);
     json_flag(json, "estimated", wall->gpu_estimated);
+    const struct pace *pace = &profile->model.pace;
+    json_number(json, "steps", pace->count ? pace->count : UNMEASURED);
+    json_number(json, "step_ns", pace->count ? pace->median_ns : UNMEASURED);
+    json_number(json, "step_p95_ns", pace->count ? pace->p95_ns : UNMEASURED);
     json_close(json, '}');
 }
 

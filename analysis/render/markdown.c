@@ -3,6 +3,7 @@
 
 #include "analysis/render/escapes.h"
 #include "analysis/render/figures.h"
+#include "analysis/render/report_rows.h"
 
 static void write_findings(const struct profile *profile, size_t rows, FILE *out)
 {
@@ -53,11 +54,23 @@ static void write_sheet(const struct profile *profile, const struct sheet *sheet
         write_row(sheet, record, marks_used, out);
 }
 
+static void write_steps(const struct profile *profile, FILE *out)
+{
+    if (!profile->model.pace.count)
+        return;
+    char *text = steps_figures(profile), *details = steps_details(profile);
+    append_text(&text, "%s%s.", *details ? "; " : "", details);
+    markdown_paragraph("Steps", text, out);
+    free(text);
+    free(details);
+}
+
 void render_markdown(const struct profile *profile, const struct view *view, FILE *out)
 {
     if (!view->only) {
         fputs("# syncprof report\n", out);
         markdown_paragraph("Verdict", profile->verdict.message, out);
+        write_steps(profile, out);
         if (profile->processes->command)
             markdown_paragraph("Command", profile->processes->command, out);
     }
@@ -72,8 +85,8 @@ void render_markdown(const struct profile *profile, const struct view *view, FIL
         const struct sheet *sheet = &sheets[id];
         size_t count = map_count(sheet_records(sheet, profile));
         size_t rows = view_rows(view, sheet, SIZE_MAX);
-        bool usual =
-            id == SHEET_FINDINGS || (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS);
+        bool usual = id == SHEET_FINDINGS ||
+                     (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && id < SHEET_STEPS);
         if (view->only ? view->only != sheet : !usual)
             continue;
         if (id == SHEET_FINDINGS)

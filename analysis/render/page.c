@@ -1,5 +1,6 @@
 #include "analysis/render/page.h"
 
+#include "analysis/support/memory.h"
 #include "analysis/support/utf8.h"
 
 #include <ctype.h>
@@ -59,4 +60,27 @@ void page_paragraph(const struct page *page, enum style style, const char *lead,
         rest += strspn(rest, " ");
     } while (*rest);
     free(printable);
+}
+
+void page_draft(struct draft_page *draft, const struct page *like)
+{
+    draft->page = (struct page){open_memstream(&draft->text, &draft->bytes), like->colour};
+    if (!draft->page.out)
+        memory_exhausted();
+}
+
+bool page_settle(struct draft_page *draft, const struct page *page, size_t *lines)
+{
+    if (fclose(draft->page.out) != 0)
+        memory_exhausted();
+    size_t count = 0;
+    for (size_t i = 0; i < draft->bytes; i++)
+        count += draft->text[i] == '\n';
+    bool fits = count <= *lines;
+    if (fits) {
+        fwrite(draft->text, 1, draft->bytes, page->out);
+        *lines -= count;
+    }
+    free(draft->text);
+    return fits;
 }

@@ -22,6 +22,17 @@ enum style {
 /* Printable text that is known to fit, with no line feed after it. */
 void page_styled(const struct page *page, enum style style, const char *text);
 
+/* A page in memory, to see whether something fits. It must not move. */
+struct draft_page {
+    struct page page;
+    char *text;
+    size_t bytes;
+};
+
+void page_draft(struct draft_page *draft, const struct page *like);
+/* Ends it, and prints it on `page` if it has at most `*lines`, which it then takes away. */
+bool page_settle(struct draft_page *draft, const struct page *page, size_t *lines);
+
 /* Prints `lead`, which must be plain ASCII, and then `text`, wrapped to stay to its right. */
 void page_paragraph(const struct page *page, enum style style, const char *lead, const char *text);
 

@@ -1,5 +1,6 @@
 #include "analysis/render/report_rows.h"
 
+#include "analysis/input/stream.h"
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 
@@ -132,6 +133,53 @@ size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOT
             lines[count++] = all[i];
     }
     return count;
+}
+
+char *steps_figures(const struct profile *profile)
+{
+    const struct pace *pace = &profile->model.pace;
+    if (pace->count == 1)
+        return format_text("1, of %s", units_time(pace->median_ns).text);
+    return format_text("%s, median %s, p95 %s", units_count(pace->count).text,
+                       units_time(pace->median_ns).text, units_time(pace->p95_ns).text);
+}
+
+char *steps_details(const struct profile *profile)
+{
+    static const char *const names[STAGE_COUNT][2] = {
+        [STAGE_EVALUATION] = {"evaluation", "evaluations"},
+        [STAGE_OTHER_WORK] = {"piece of other work", "pieces of other work"}};
+    const struct pace *pace = &profile->model.pace;
+    const struct step_tables *steps = &profile->steps;
+    char *text = copy_text("");
+    for (const struct loop_row *loop = map_first(&steps->loops); loop; loop = map_next(loop)) {
+        if (strcmp(loop->level, "round") == 0)
+            append_text(&text, "; %s rounds of %s steps, %s each", units_count(loop->count).text,
+                        units_count(steps->round.count).text, units_time(loop->median_ns).text);
+        else if (strcmp(loop->level, "batch") == 0)
+            append_text(&text, "; %s batches each", units_count(loop->turns).text);
+    }
+    if (pace->warmup)
+        append_text(&text, "; %s warm-up (%s)", units_count(pace->warmup).text,
+                    units_time(pace->warmup_ns).text);
+    if (pace->slow)
+        append_text(&text, "; %s slow (%s lost)", units_count(pace->slow).text,
+                    units_time(pace->lost_ns).text);
+    for (enum stage stage = STAGE_EVALUATION; stage < STAGE_COUNT; stage++) {
+        const struct stage_total *total = &steps->between[stage];
+        if (total->count && stage == STAGE_TEARDOWN)
+            append_text(&text, "; then teardown (%s)", units_time(total->time_ns).text);
+        else if (total->count)
+            append_text(&text, "; %s %s between them (%s)", units_count(total->count).text,
+                        names[stage][total->count > 1], units_time(total->time_ns).text);
+    }
+    if (profile->model.workers > 1 && profile->job.has_ranks)
+        append_text(&text, "; these are rank %s's", units_count(steps->process->rank_number).text);
+    else if (profile->model.workers > 1)
+        append_text(&text, "; these are from %s", input_name(steps->process->path));
+    char *details = copy_text(text + strspn(text, "; "));
+    free(text);
+    return details;
 }
 
 char *finding_whereabouts(const struct finding *finding)

@@ -25,6 +25,11 @@ struct total_line {
 /* Gives how many there are. */
 size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOTAL_LINES]);
 
+/* "36, median 55.2 ms, p95 61.0 ms", and what else there is to say of them, which may be "". The
+ * caller frees each. */
+char *steps_figures(const struct profile *profile);
+char *steps_details(const struct profile *profile);
+
 /* ", at train.py:42 in step", and so on; or "". The caller frees it. */
 char *finding_whereabouts(const struct finding *finding);
 

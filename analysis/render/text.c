@@ -1,7 +1,12 @@
 /* The report for a terminal: the answer, then the tables, then what was profiled. */
 #include "analysis/render/text.h"
 
+#include "analysis/render/escapes.h"
 #include "analysis/support/output.h"
+
+/* Of the first screen: the most that warnings take, and what `run` prints around it. */
+#define WARNING_LINES 14
+#define ENDING_LINES 4
 
 static void print_legend(const struct report *report)
 {
@@ -17,40 +22,85 @@ static void print_sheet(struct report *report, enum sheet_id id)
     if (id == SHEET_SPLIT)
         text_split(report);
     else if (id == SHEET_FINDINGS)
-        text_findings(report);
+        text_findings(report, SIZE_MAX);
     else
         text_table(report, &sheets[id]);
 }
 
-static void print_warnings(const struct report *report, enum warning_kind from,
-                           enum warning_kind to)
+/* Gives the first warning that it left out, or NULL. */
+static const struct warning *print_first_screen(struct report *report, enum warning_kind below,
+                                                size_t lines)
 {
     const struct profile *profile = report->profile;
-    text_warnings(&report->page, &profile->warnings, profile->process_count > 1, from, to);
+    struct report top = *report;
+    struct draft_page draft;
+    page_draft(&draft, &report->page);
+    top.page = draft.page;
+    text_verdict(&top);
+    text_steps(&top);
+    size_t left = SIZE_MAX;
+    page_settle(&draft, &report->page, &left);
+    lines -= (size_t)least((int64_t)(SIZE_MAX - left), (int64_t)lines);
+
+    const struct warning *first = map_first(&profile->warnings), *warning = first;
+    size_t room = WARNING_LINES;
+    for (; warning && warning->kind < below; warning = map_next(warning)) {
+        page_draft(&draft, &report->page);
+        fputs(warning == first ? "\n" : "", draft.page.out);
+        text_warning(&draft.page, warning, profile->process_count > 1);
+        if (!page_settle(&draft, &report->page, &room))
+            break;
+    }
+    text_findings(report, lines - (size_t)least((int64_t)(WARNING_LINES - room), (int64_t)lines));
+    return warning;
+}
+
+static void print_later_warnings(const struct report *report, const struct warning *warning)
+{
+    size_t count = 0;
+    for (; warning; warning = map_next(warning)) {
+        fputs(count ? "" : "\n", report->page.out);
+        if (count++ < TOP_WARNINGS)
+            text_warning(&report->page, warning, report->profile->process_count > 1);
+    }
+    text_more(&report->page, count, TOP_WARNINGS, "--format json");
 }
 
 static void print_whole(struct report *report)
 {
-    text_verdict(report);
-    print_warnings(report, 0, FIRST_MILD_WARNING);
+    const struct warning *later = print_first_screen(report, FIRST_MILD_WARNING, SCREEN_LINES);
+    print_sheet(report, SHEET_SPLIT);
+    if (map_count(&report->profile->job.members) > 1)
+        print_sheet(report, SHEET_RANKS);
     /* The table of calls holds the other calls too. */
-    for (enum sheet_id id = 0; id < SHEET_OTHER_CALLS; id++) {
+    for (enum sheet_id id = SHEET_RANGES; id < SHEET_OTHER_CALLS; id++) {
         print_sheet(report, id);
-        if (id == SHEET_FINDINGS && map_count(&report->profile->job.members) > 1)
-            print_sheet(report, SHEET_RANKS);
         if (id == SHEET_TIMERS)
-            print_warnings(report, FIRST_MILD_WARNING, WARNING_KIND_COUNT);
+            print_later_warnings(report, later);
     }
     text_totals(report);
     text_head(report);
 }
 
+void render_brief(const struct profile *profile, FILE *out)
+{
+    struct report report = {profile, &(struct view){0}, {out, output_wants_colour(out)}, 0, true};
+    const struct warning *later =
+        print_first_screen(&report, WARNING_KIND_COUNT, SCREEN_LINES - ENDING_LINES);
+    fprintf(out, "\nFor the tables%s:\n  syncprof report", later ? " and more warnings" : "");
+    for (size_t i = 0; i < profile->process_count; i++) {
+        fputc(' ', out);
+        shell_path(profile->processes[i].path, out);
+    }
+    fputc('\n', out);
+}
+
 void render_text(const struct profile *profile, const struct view *view, FILE *out)
 {
-    struct report report = {profile, view, {out, output_wants_colour(out)}, 0};
+    struct report report = {profile, view, {out, output_wants_colour(out)}, 0, false};
     if (view->only) {
         print_sheet(&report, (enum sheet_id)(view->only - sheets));
-        print_warnings(&report, 0, WARNING_KIND_COUNT);
+        print_later_warnings(&report, map_first(&profile->warnings));
     } else {
         print_whole(&report);
     }

@@ -11,17 +11,27 @@ struct report {
     const struct view *view;
     struct page page;
     unsigned marks_used;
+    bool is_brief; /* it ends with the first screen */
 };
 
-/* text_answer.c: the first screen. */
+/* The verdict, the steps and the findings must fit in this. */
+#define SCREEN_LINES 40
+#define TOP_WARNINGS 10
+
+/* text_answer.c */
 void text_verdict(struct report *report);
 void text_split(struct report *report);
-void text_findings(struct report *report);
+/* Unless the view says how many, those that fit in `lines`, and at least one. */
+void text_findings(struct report *report, size_t lines);
+
+/* text_steps.c */
+void text_steps(struct report *report);
 
 /* text_run.c: what was profiled, and how far to trust it. */
 void text_head(struct report *report);
 void text_warnings(const struct page *page, const struct map *warnings, bool with_paths,
                    enum warning_kind from, enum warning_kind to);
+void text_warning(const struct page *page, const struct warning *warning, bool with_path);
 void text_totals(struct report *report);
 
 /* text_tables.c */

@@ -4,6 +4,8 @@
 
 /* More would push the first of them off the screen. */
 #define TOP_FINDINGS 5
+/* A blank line, the heading, and the count of those that are left out. */
+#define FRAME_LINES 3
 
 void text_verdict(struct report *report)
 {
@@ -50,7 +52,7 @@ void text_split(struct report *report)
     list_split_notes(report->profile, print_note, out);
 }
 
-static void print_finding(const struct report *report, const struct finding *finding, size_t rank)
+static void print_finding(const struct page *page, const struct finding *finding, size_t rank)
 {
     char lead[32], indent[32];
     snprintf(lead, sizeof lead, "%3zu  ", rank);
@@ -61,22 +63,32 @@ static void print_finding(const struct report *report, const struct finding *fin
     char *where = finding_whereabouts(finding);
     append_text(&title, "%s", where);
     free(where);
-    page_paragraph(&report->page, STYLE_NAME, lead, title);
+    page_paragraph(page, STYLE_NAME, lead, title);
     free(title);
-    page_paragraph(&report->page, STYLE_PLAIN, indent, finding->message);
+    page_paragraph(page, STYLE_PLAIN, indent, finding->message);
     snprintf(lead, sizeof lead, "%.20s-> ", indent);
-    page_paragraph(&report->page, STYLE_PLAIN, lead, finding->remedy);
+    page_paragraph(page, STYLE_PLAIN, lead, finding->remedy);
 }
 
-void text_findings(struct report *report)
+void text_findings(struct report *report, size_t lines)
 {
     const struct map *findings = &report->profile->findings.list;
     const struct finding *finding = map_first(findings);
     fputc('\n', report->page.out);
     page_styled(&report->page, STYLE_HEADING, "Findings");
     fputs(finding ? "\n" : "   None.\n", report->page.out);
-    size_t rows = view_rows(report->view, &sheets[SHEET_FINDINGS], TOP_FINDINGS);
-    for (size_t i = 0; finding && i < rows; i++, finding = map_next(finding))
-        print_finding(report, finding, i + 1);
-    text_more(&report->page, map_count(findings), rows, "--limit all");
+    size_t rows = view_rows(report->view, &sheets[SHEET_FINDINGS], TOP_FINDINGS), shown = 0;
+    lines = report->view->limit ? SIZE_MAX : lines > FRAME_LINES ? lines - FRAME_LINES : 0;
+    for (; finding && shown < rows; shown++, finding = map_next(finding)) {
+        struct draft_page draft;
+        page_draft(&draft, &report->page);
+        print_finding(&draft.page, finding, shown + 1);
+        if (page_settle(&draft, &report->page, &lines))
+            continue;
+        if (!shown)
+            print_finding(&report->page, finding, ++shown);
+        break;
+    }
+    text_more(&report->page, map_count(findings), shown,
+              report->is_brief ? "report --limit all" : "--limit all");
 }

@@ -2,8 +2,6 @@
 
 #include "analysis/render/report_rows.h"
 
-#define TOP_WARNINGS 10
-
 static void print_fact(void *page, const char *lead, const char *text)
 {
     char padded[32];
@@ -17,6 +15,13 @@ void text_head(struct report *report)
     list_facts(report->profile, print_fact, &report->page);
 }
 
+void text_warning(const struct page *page, const struct warning *warning, bool with_path)
+{
+    char *text = warning_text(warning, with_path);
+    page_paragraph(page, STYLE_WARNING, "Warning    ", text);
+    free(text);
+}
+
 void text_warnings(const struct page *page, const struct map *warnings, bool with_paths,
                    enum warning_kind from, enum warning_kind to)
 {
@@ -26,9 +31,7 @@ void text_warnings(const struct page *page, const struct map *warnings, bool wit
             continue;
         if (count == 1)
             fputc('\n', page->out);
-        char *text = warning_text(each, with_paths);
-        page_paragraph(page, STYLE_WARNING, "Warning    ", text);
-        free(text);
+        text_warning(page, each, with_paths);
     }
     text_more(page, count, TOP_WARNINGS, "--format json");
 }

@@ -11,8 +11,8 @@ static void take_trace(void *context, const struct process *process, struct stud
     model_add(&profile->model, study, process->works);
     job_add(&profile->job, process, study);
     findings_add_trace(&profile->findings, study);
-    if (profile->selection.lists_steps)
-        step_rows_add(profile, process, study);
+    if (step_tables_offer(&profile->steps, process, study))
+        profile->model.pace = study->pace;
     if (profile->for_timelines)
         sketches_note(profile, process, study);
 }
@@ -71,6 +71,7 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     slices_make(&profile->slices, &profile->model.wall);
     if (!profile->model.totals.calls)
         pipeline_warn_of_no_call(&pipeline, profile->processes->path);
+    pipeline_warn_of_no_step(&pipeline, profile->processes->path);
     warnings_finish(&profile->warnings);
     return profile;
 }
@@ -85,7 +86,7 @@ void profile_free(struct profile *profile)
     findings_release(&profile->findings);
     free(profile->verdict.message);
     map_clear(&profile->slices, NULL);
-    step_rows_release(&profile->steps);
+    step_tables_release(&profile->steps);
     warnings_release(&profile->warnings);
     for (size_t i = 0; i < profile->process_count; i++)
         process_release(&profile->processes[i]);

@@ -4,6 +4,7 @@
 
 #include "analysis/audit/warnings.h"
 #include "analysis/findings/verdict.h"
+#include "analysis/report/step_tables.h"
 #include "analysis/sketch/sketch.h"
 
 /* One line of the split of wall time, or of the GPU's time beside it. */
@@ -13,13 +14,6 @@ struct slice {
     const char *words;
     int64_t time_ns, steady_ns;          /* UNMEASURED if not known */
     int64_t per_mille, steady_per_mille; /* rounded so that each side's add up to 1000 */
-};
-
-struct step_row {
-    char *label;
-    const char *stage, *path;
-    int64_t index, start_ns, time_ns, gpu_busy_ns, launches;
-    bool is_slow;
 };
 
 struct profile {
@@ -33,8 +27,7 @@ struct profile {
     struct verdict verdict;
     struct map slices;   /* of struct slice */
     struct map warnings; /* of struct warning */
-    struct map steps;    /* of struct step_row */
-    const struct process *steps_process;
+    struct step_tables steps;
 
     /* See sketches.h. */
     bool for_timelines;
@@ -49,11 +42,7 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
                              bool for_timelines);
 void profile_free(struct profile *profile);
 
-/* Parts of profile_load. */
+/* A part of profile_load. */
 void slices_make(struct map *slices, const struct wall *wall);
-/* Keeps the steps of the lowest rank that has any. */
-void step_rows_add(struct profile *profile, const struct process *process,
-                   const struct study *study);
-void step_rows_release(struct map *rows);
 
 #endif

@@ -2,7 +2,8 @@
 #include "analysis/report/sheets.h"
 
 /* clang-format off */
-#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, offsetof(RECORD, member)}
+#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, offsetof(RECORD, member), false}
+#define ADDED(key, heading, type, member) {key, heading, CELL_##type, offsetof(RECORD, member), true}
 
 #define RECORD struct slice
 static const struct column split[] = {
@@ -30,6 +31,8 @@ static const struct column findings[] = {
     COLUMN("start_ns", NULL, TIME, start_ns),
     COLUMN("path", NULL, TEXT, path),
     COLUMN("processes", NULL, COUNT, processes),
+    ADDED("cause", NULL, TEXT, cause),
+    ADDED("step_saving_ns", NULL, TIME, step_saving_ns),
     {0}};
 #undef RECORD
 
@@ -169,6 +172,31 @@ static const struct column steps[] = {
     COLUMN("slow", NULL, FLAG, is_slow),
     COLUMN("stage", NULL, TEXT, stage),
     COLUMN("path", NULL, TEXT, path),
+    COLUMN("startup_ns", NULL, TIME, parts_ns[PART_STARTUP]),
+    COLUMN("host_ns", NULL, TIME, parts_ns[PART_HOST]),
+    COLUMN("launch_overhead_ns", NULL, TIME, parts_ns[PART_LAUNCH]),
+    COLUMN("waiting_ns", NULL, TIME, parts_ns[PART_WAITING]),
+    COLUMN("transfers_ns", NULL, TIME, parts_ns[PART_TRANSFERS]),
+    COLUMN("allocation_ns", NULL, TIME, parts_ns[PART_ALLOCATION]),
+    COLUMN("profiler_ns", NULL, TIME, parts_ns[PART_PROFILER]),
+    {0}};
+static const struct column interludes[] = {
+    COLUMN("stage", NULL, TEXT, stage),
+    COLUMN("after_step", NULL, COUNT, index),
+    COLUMN("start_ns", "start", TIME, start_ns),
+    COLUMN("time_ns", "time", TIME, time_ns),
+    COLUMN("gpu_busy_ns", "GPU busy", TIME, gpu_busy_ns),
+    COLUMN("launches", "launches", COUNT, launches),
+    COLUMN("path", NULL, TEXT, path),
+    {0}};
+#undef RECORD
+
+#define RECORD struct loop_row
+static const struct column loops[] = {
+    COLUMN("level", NULL, TEXT, level),
+    COLUMN("count", "count", COUNT, count),
+    COLUMN("median_ns", "median", TIME, median_ns),
+    COLUMN("turns", "in each outer one", COUNT, turns),
     {0}};
 #undef RECORD
 
@@ -186,6 +214,8 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_CALLS] = SHEET("calls", "Calls", model.calls, calls, label, calls),
     [SHEET_OTHER_CALLS] = SHEET("other_calls", "Setup, memory and other calls", model.other_calls, calls, label, calls),
     [SHEET_RANKS] = SHEET("ranks", "Ranks, after warm-up", job.members, member, label, ranks),
-    [SHEET_STEPS] = SHEET("steps", "Steps", steps, step_row, label, steps),
+    [SHEET_STEPS] = SHEET("steps", "Steps", steps.steps, step_row, label, steps),
+    [SHEET_INTERLUDES] = SHEET("interludes", "Between and after the steps", steps.interludes, step_row, label, interludes),
+    [SHEET_LOOPS] = SHEET("loops", "Loops", steps.loops, loop_row, level, loops),
 };
 /* clang-format on */

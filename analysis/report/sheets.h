@@ -22,6 +22,7 @@ struct column {
     const char *heading; /* NULL if the text report has no room for it */
     enum cell_type type;
     size_t offset; /* in the record */
+    bool is_added; /* since the first release, so the CSV has it after that one's columns */
 };
 
 struct sheet {
@@ -45,6 +46,8 @@ enum sheet_id {
     SHEET_OTHER_CALLS,
     SHEET_RANKS,
     SHEET_STEPS,
+    SHEET_INTERLUDES,
+    SHEET_LOOPS,
     SHEET_COUNT
 };
 

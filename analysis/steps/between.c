@@ -172,8 +172,10 @@ static void mark_rounds(struct steps *steps, int64_t *marks)
         second = most(second, least(marks[i], largest));
         largest = most(largest, marks[i]);
     }
-    for (uint32_t i = 0; second && i < steps->count; i++)
+    for (uint32_t i = 0; second && i < steps->count; i++) {
         steps->list[i].opens_round = 2 * marks[i] >= second;
+        steps->list[i].follows_work = marks[i] > LOGGING_BEATS;
+    }
 }
 
 /* Where the last step ends. A copy or wait that follows its launches after a pause that the step
@@ -200,6 +202,7 @@ void steps_of_turns(struct steps *steps, const struct turns *turns, const struct
                               .kernel_seen = allocate_array(trace->labels.count, sizeof(uint32_t)),
                               .places = allocate_array(trace->places.count, sizeof(bool))};
     describe_typical(&sharing, turns);
+    steps->trains = sharing.trains;
     int64_t *marks = allocate_array(2 * (size_t)turns->count, sizeof *marks);
     steps_add(steps, (struct step){.start_ns = own_start_ns(&sharing, turns->list)});
     for (const struct turn *turn = turns->list; turn < turns->list + turns->count; turn++) {

@@ -75,7 +75,7 @@ struct body {
 static bool is_of_model(const char *function)
 {
     static const char *const words[] = {"forward", "__call__", "layer", "attention", NULL};
-    return has_any(function, words);
+    return has_any(function, words) && !strcasestr(function, "player");
 }
 
 static bool reads_clock_in(const struct trace *trace, int64_t from_ns, int64_t to_ns)
@@ -161,7 +161,7 @@ static const struct sign *optimizer_around(const struct loop *loop, const struct
 }
 
 /* Takes one step outwards, if the turns are not yet steps. */
-static bool go_out(struct loop *loop, const struct beats *beats)
+static bool go_out(struct loop *loop, const struct beats *beats, const struct sign **part)
 {
     if (loop->traits & SIGN_OPTIMIZER)
         return false;
@@ -177,6 +177,9 @@ static bool go_out(struct loop *loop, const struct beats *beats)
     if (optimizer) {
         loop_replace(&around, loop_marked_by(beats, optimizer));
         goes = reaches((int64_t)around.weight, MAIN_LOOP_PERCENT, (int64_t)loop->weight);
+        *part = goes && body.turns_back && loop->marker->count >= 2 * optimizer->count - 1
+                    ? loop->marker
+                    : NULL;
     }
     goes = goes && around.marker->count <= loop->marker->count && around.marker != loop->marker;
     if (goes)
@@ -225,15 +228,16 @@ static bool is_preparation(const struct loop *loop, const struct beats *beats)
                beat_call(beats, beats->count - 1)->start_ns - last_ns;
 }
 
-struct loop loop_of_steps(const struct beats *beats)
+struct loop loop_of_steps(const struct beats *beats, const struct sign **part)
 {
+    *part = NULL;
     struct loop loop = loop_innermost(beats);
     if (!loop.marker)
         return loop;
     int levels = MOST_MARKERS_TRIED;
     do
         loop_settle(&loop, beats);
-    while (levels-- && go_out(&loop, beats));
+    while (levels-- && go_out(&loop, beats, part));
     if (loop.whole_turns + 1 < FEWEST_TURNS || is_of_layers(&loop, beats) ||
         is_preparation(&loop, beats) ||
         !reaches((int64_t)loop.weight, MAIN_LOOP_PERCENT,

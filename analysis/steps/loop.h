@@ -32,7 +32,8 @@ void loop_replace(struct loop *loop, struct loop other);
 uint32_t loop_signs_in(const struct loop *loop, const struct beats *beats, uint32_t from,
                        uint32_t to, uint32_t *seen);
 
-/* level.c: the loop whose turns the programmer would call steps. */
-struct loop loop_of_steps(const struct beats *beats);
+/* level.c: the loop whose turns the programmer would call steps. `part` gets the marker of the
+ * batches that a step accumulates, or NULL. */
+struct loop loop_of_steps(const struct beats *beats, const struct sign **part);
 
 #endif

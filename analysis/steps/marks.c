@@ -99,3 +99,23 @@ struct turns turns_of_ranges(const struct beats *beats, const struct turns *foun
     free(numbers);
     return turns;
 }
+
+void steps_of_marks(struct steps *steps, const struct step_source *source)
+{
+    const struct trace *trace = source->trace;
+    uint32_t *owners = allocate_array(trace->range_count, sizeof *owners);
+    for (uint32_t i = 0; i < trace->range_count; i++) {
+        const struct range *range = &trace->ranges[i];
+        int64_t end_ns = range->start_ns + range->host_ns;
+        owners[i] = range->parent == NONE ? NONE : owners[range->parent];
+        if (owners[i] != NONE || !source->marking_labels[range->label] || range->is_pending ||
+            (range->tags & TAG_UNFINISHED))
+            continue;
+        owners[i] = steps->count;
+        steps_add(steps, (struct step){.start_ns = range->start_ns, .host_end_ns = end_ns});
+    }
+    EACH_CALL(trace, call)
+        if (call->range != NONE)
+            steps->of_call[call - trace->calls] = owners[call->range];
+    free(owners);
+}

@@ -38,6 +38,7 @@ static void find_ends(struct steps *steps, const struct trace *trace)
         if (steps->of_call[i] == NONE)
             continue;
         struct step *step = &steps->list[steps->of_call[i]];
+        step->thread = call->thread;
         step->launches += is_launch(call) && did_run(call);
         step->loads_code |= is_real_setup(call);
         step->compiles |= call->kind == KIND_SETUP && has_trait(trace, call, LOADS_COMPILED);
@@ -60,7 +61,7 @@ static void find_times(struct steps *steps)
     }
 }
 
-/* Puts the steps in order of start, and drops the interludes. */
+/* Puts the steps in order of start, and the interludes in a list of their own. */
 static void sort_out(struct steps *steps)
 {
     struct keyed *order = allocate_array(steps->count, sizeof *order);
@@ -71,8 +72,12 @@ static void sort_out(struct steps *steps)
     uint32_t count = 0;
     for (uint32_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->list[order[i].index];
-        if (!step->stage)
+        if (step->stage) {
+            steps->interludes = make_room(steps->interludes, steps->interlude_count, sizeof *step);
+            steps->interludes[steps->interlude_count++] = *step;
+        } else {
             list[count++] = *step;
+        }
     }
     free(steps->list);
     steps->list = list;

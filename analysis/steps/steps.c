@@ -1,5 +1,7 @@
 #include "analysis/steps/turns.h"
 
+#include "analysis/support/quantile.h"
+
 /* A thread that keeps its own time, such as a monitor's, would blur the cuts. */
 static void drop_bystanders(struct loop *loop, struct beats *beats)
 {
@@ -16,16 +18,32 @@ static void drop_bystanders(struct loop *loop, struct beats *beats)
     free(threads);
 }
 
-static struct turns find_turns(struct beats *beats, const struct step_source *source)
+static struct level level_of(const struct beats *beats, const struct sign *marker)
 {
-    struct loop loop = loop_of_steps(beats);
+    int64_t *times_ns = allocate_array(marker->count, sizeof *times_ns);
+    for (uint32_t i = 1; i < marker->count; i++)
+        times_ns[i - 1] = or_zero(beat_call(beats, marker->beats[i])->start_ns -
+                                  beat_call(beats, marker->beats[i - 1])->start_ns);
+    struct level level = {marker->count,
+                          rank_median((struct ranked){times_ns, NULL, marker->count - 1})};
+    free(times_ns);
+    return level;
+}
+
+static struct turns find_turns(struct steps *steps, struct beats *beats,
+                               const struct step_source *source)
+{
+    const struct sign *part = NULL;
+    struct loop loop = loop_of_steps(beats, &part);
     bool has_threads = beats->trace->threads.count > 1;
     if (has_threads && beats_are_of_workers(beats, loop.marker ? loop.marker->count : 0)) {
         beats_sort_by_thread(beats);
-        loop_replace(&loop, loop_of_steps(beats));
+        loop_replace(&loop, loop_of_steps(beats, &part));
     }
     if (!loop.marker)
         return (struct turns){0};
+    if (part)
+        steps->parts = level_of(beats, part);
     if (has_threads)
         drop_bystanders(&loop, beats);
     struct turns turns = turns_of_loop(&loop, beats, source);
@@ -37,8 +55,10 @@ static void cut_into_steps(struct steps *steps, const struct step_source *source
 {
     struct beats beats;
     beats_make(&beats, source->trace);
-    struct turns turns = find_turns(&beats, source);
+    struct turns turns = find_turns(steps, &beats, source);
     struct turns marked = turns_of_ranges(&beats, &turns);
+    if (marked.count && marked.count != turns.count)
+        steps->parts = (struct level){0};
     const struct turns *chosen = marked.count ? &marked : &turns;
     if (chosen->count >= FEWEST_TURNS)
         steps_of_turns(steps, chosen, &beats, source);
@@ -52,16 +72,39 @@ void steps_find(struct steps *steps, const struct step_source *source)
     const struct trace *trace = source->trace;
     *steps = (struct steps){.of_call = allocate_array(trace->call_count, sizeof(uint32_t))};
     memset(steps->of_call, 0xFF, trace->call_count * sizeof(uint32_t));
-    cut_into_steps(steps, source);
+    if (source->marking_labels)
+        steps_of_marks(steps, source);
+    else
+        cut_into_steps(steps, source);
     if (steps->count)
         steps_pace(steps, trace);
     else
         steps_release(steps);
 }
 
+static const struct step *step_among(const struct step *list, uint32_t count, int64_t time_ns)
+{
+    uint32_t low = 0;
+    for (uint32_t high = count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (list[middle].start_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && time_ns < list[low - 1].host_end_ns ? &list[low - 1] : NULL;
+}
+
+const struct step *step_at(const struct steps *steps, int64_t time_ns)
+{
+    const struct step *step = step_among(steps->list, steps->count, time_ns);
+    return step ? step : step_among(steps->interludes, steps->interlude_count, time_ns);
+}
+
 void steps_release(struct steps *steps)
 {
     free(steps->list);
+    free(steps->interludes);
     free(steps->of_call);
     *steps = (struct steps){0};
 }

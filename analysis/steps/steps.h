@@ -1,4 +1,4 @@
-/* The steps of a program's main loop. See docs/steps.md.
+/* The steps of a program's main loop, and what came between them. See docs/steps.md.
  *
  *     beats.c          the calls that make a rhythm, each with a sign for "the same call again"
  *     loop.c           how well one sign cuts those into like turns, and the sign that does best
@@ -23,6 +23,7 @@ enum stage {
     /* Not steps. */
     STAGE_EVALUATION,
     STAGE_OTHER_WORK,
+    STAGE_TEARDOWN,
     STAGE_COUNT
 };
 
@@ -31,28 +32,41 @@ enum stage {
 struct step {
     int64_t start_ns, host_end_ns, end_ns, time_ns;
     int64_t excess_ns; /* over the median of its neighbours */
-    uint32_t launches;
+    uint32_t launches, thread;
     enum stage stage;
-    bool is_slow, loads_code, compiles, opens_round, saves;
+    bool is_slow, loads_code, compiles, saves;
+    bool opens_round, follows_work; /* the second: by more than logging takes */
+};
+
+/* A loop around the steps or inside them. Zeroed, there is none. */
+struct level {
+    int64_t count, median_ns;
 };
 
 /* Zeroed, it has none. */
 struct steps {
-    struct step *list; /* in order of start */
-    uint32_t count;
-    uint32_t *of_call; /* each call's step or NONE, until the steps are timed */
-    uint32_t warmup;   /* how many of the first are that */
-    bool overlap;      /* threads take steps side by side */
+    struct step *list, *interludes; /* each in order of start */
+    uint32_t count, interlude_count;
+    uint32_t *of_call;  /* each call's step or NONE, until the steps are timed */
+    uint32_t warmup;    /* how many of the first are that */
+    struct level parts; /* batches that a step accumulates */
+    bool trains;        /* a step has a backward pass or an optimizer */
+    bool overlap;       /* threads take steps side by side */
 };
 
 struct step_source {
     const struct trace *trace;
     const struct spans *recorded;
     bool has_ragged_start, has_ragged_end; /* the recording may begin or end in mid-step */
+    const bool *marking_labels;            /* of the ranges that the user calls steps; or NULL */
 };
 
 void steps_find(struct steps *steps, const struct step_source *source);
 void steps_release(struct steps *steps);
+
+/* The step or interlude that the host was in then; or NULL. Of steps that overlap, only the last to
+ * begin is tried. */
+const struct step *step_at(const struct steps *steps, int64_t time_ns);
 
 /* The distance that nearly all of these rising numbers keep; or 0. */
 uint32_t period_of(const uint32_t *numbers, uint32_t count);
@@ -60,6 +74,24 @@ uint32_t period_of(const uint32_t *numbers, uint32_t count);
 static inline int64_t step_from_ns(const struct step *step)
 {
     return step->end_ns - step->time_ns;
+}
+
+static inline bool is_typical(const struct step *step)
+{
+    return step->stage == STAGE_STEADY && !step->is_slow;
+}
+
+static inline bool is_interlude(const struct step *step)
+{
+    return step->stage >= STAGE_EVALUATION;
+}
+
+/* Whether the host made the call in that step. */
+static inline bool step_holds(const struct steps *steps, const struct step *step,
+                              const struct call *call)
+{
+    return call->start_ns >= step->start_ns && call->start_ns < step->host_end_ns &&
+           (!steps->overlap || call->thread == step->thread);
 }
 
 #endif

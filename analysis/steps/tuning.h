@@ -49,6 +49,8 @@
  * step and this long. With as much of a training step's kernels, it is an evaluation. */
 #define INTERLUDE_PERCENT 25
 #define INTERLUDE_NS (2 * MS)
+/* Reading a few values back, to log them, takes no more calls than this. */
+#define LOGGING_BEATS 12
 /* Downloads of this size after a step are a checkpoint, and the pause after them is its writing. */
 #define CHECKPOINT_BYTES (1 << 20)
 

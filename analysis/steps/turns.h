@@ -28,6 +28,8 @@ struct turns turns_of_ranges(const struct beats *beats, const struct turns *foun
 /* between.c fills in `list` and `of_call`, with interludes among the steps, and host times. */
 void steps_of_turns(struct steps *steps, const struct turns *turns, const struct beats *beats,
                     const struct step_source *source);
+/* marks.c does the same for ranges that the user chose: each is a step, and nothing else is. */
+void steps_of_marks(struct steps *steps, const struct step_source *source);
 /* pace.c does the rest. */
 void steps_pace(struct steps *steps, const struct trace *trace);
 

@@ -60,7 +60,8 @@ static inline bool gap_advance(struct gap *gap, const struct trace *trace)
 static inline bool gap_is_startup(const struct study *study, const struct gap *gap)
 {
     const struct call *call = gap->call;
-    if (gap->to_ns <= study->phases.steady_from_ns || gap->from_ns >= study->phases.steady_to_ns)
+    if (gap->to_ns <= study->phases.steady_from_ns || gap->from_ns >= study->phases.steady_to_ns ||
+        (study->compiling.count && spans_within(&study->compiling, gap->from_ns, gap->to_ns)))
         return true;
     return is_real_setup(call) && gap->previous &&
            (gap->previous->kind == KIND_SETUP || (gap->previous->tags & TAG_CAPTURED) ||

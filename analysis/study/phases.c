@@ -59,10 +59,8 @@ static bool is_steady(const struct stretch *stretch, int64_t most_launches, int6
 }
 
 /* A program that repeats nothing has no warm-up past its first work. */
-static int64_t steady_from_ns(const struct trace *trace, int64_t first_work_ns)
+static int64_t steady_by_launches_ns(const struct stretch *stretches, size_t count)
 {
-    size_t count = 0;
-    struct stretch *stretches = stretches_of(trace, first_work_ns, &count);
     int64_t most_launches = 0, longest_ns = 0;
     for (size_t i = 0; i < count; i++) {
         most_launches = most(most_launches, stretches[i].launches);
@@ -71,9 +69,87 @@ static int64_t steady_from_ns(const struct trace *trace, int64_t first_work_ns)
     size_t first = 0;
     while (first < count && !is_steady(&stretches[first], most_launches, longest_ns))
         first++;
-    int64_t from_ns = first < count && most_launches ? stretches[first].from_ns : first_work_ns;
+    return stretches[first < count && most_launches ? first : 0].from_ns;
+}
+
+static bool loads_compiled(const struct trace *trace, const struct call *call)
+{
+    return call->kind == KIND_SETUP && has_trait(trace, call, LOADS_COMPILED);
+}
+
+static bool compiles_between(const struct trace *trace, int64_t from_ns, int64_t to_ns)
+{
+    EACH_CALL(trace, call)
+        if (call->start_ns >= to_ns || (call->start_ns >= from_ns && loads_compiled(trace, call)))
+            return call->start_ns < to_ns;
+    return false;
+}
+
+/* An autotuner's trials, or a first step that compiles, can have launches enough to pass for steady
+ * state. It then begins with the steady steps, unless real work comes before them. */
+static int64_t steady_by_steps_ns(const struct study *study, const struct stretch *stretches,
+                                  size_t count, int64_t from_ns)
+{
+    const struct steps *steps = &study->steps;
+    int64_t loop_ns = 0, typical = 0, until_ns = step_from_ns(&steps->list[steps->warmup]);
+    for (uint32_t i = steps->warmup; i < steps->count; i++) {
+        loop_ns += is_typical(&steps->list[i]) ? steps->list[i].time_ns : 0;
+        typical += is_typical(&steps->list[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool precedes_loop = i + 1 < count && stretches[i + 1].from_ns < steps->list->host_end_ns;
+        if (precedes_loop && stretches[i].from_ns >= from_ns &&
+            stretches[i].launches >= LOOP_COUNT &&
+            reaches(length_ns(&stretches[i]), WORK_BEFORE_LOOP_PERCENT, loop_ns))
+            return from_ns;
+    }
+    int64_t cold_ns = compiles_between(study->trace, from_ns, until_ns)
+                          ? from_ns
+                          : most(from_ns, step_from_ns(steps->list));
+    int64_t waste_ns = until_ns - cold_ns - scale(loop_ns, steps->warmup, typical);
+    return waste_ns >= NOTABLE_NS && reaches(waste_ns, SPOILED_PERCENT, loop_ns) ? until_ns
+                                                                                 : from_ns;
+}
+
+static int64_t steady_from_ns(const struct study *study, int64_t first_work_ns)
+{
+    size_t count = 0;
+    struct stretch *stretches = stretches_of(study->trace, first_work_ns, &count);
+    int64_t from_ns = steady_by_launches_ns(stretches, count);
+    if (study->steps.count && !study->steps.overlap && !study->selection->has_fixed_warmup &&
+        !study->selection->per)
+        from_ns = steady_by_steps_ns(study, stretches, count, from_ns);
     free(stretches);
     return from_ns;
+}
+
+/* All that a step does until it has its new code is start-up. */
+static void find_compiling(struct study *study)
+{
+    EACH_CALL(study->trace, call) {
+        if (!loads_compiled(study->trace, call))
+            continue;
+        const struct step *step = step_at(&study->steps, call->start_ns);
+        if (step && step->stage == STAGE_COMPILE)
+            spans_add(&study->compiling, step->start_ns, call->start_ns);
+    }
+}
+
+/* A program that copies many things after its last step and launch is saving its results. */
+static int64_t teardown_ns(const struct study *study)
+{
+    const struct trace *trace = study->trace;
+    const struct steps *steps = &study->steps;
+    int64_t copies = 0, from_ns = INT64_MAX;
+    for (uint32_t i = trace->call_count; steps->count && i-- > trace->first_started;) {
+        const struct call *call = &trace->calls[i];
+        if (is_launch(call) || call->start_ns < steps->list[steps->count - 1].host_end_ns) {
+            from_ns = return_ns(call);
+            break;
+        }
+        copies += is_transfer(trace, call);
+    }
+    return copies >= LOOP_COUNT ? from_ns : INT64_MAX;
 }
 
 /* A window that opens or closes on a program in full swing has no start-up at that end. */
@@ -107,10 +183,13 @@ void find_phases(struct study *study)
         if (is_on_gpu(call))
             last_use_ns = most(last_use_ns, gpu_end_ns(call));
     }
-    phases->steady_from_ns = least(steady_from_ns(trace, first_work_ns), phases->end_ns);
+    phases->steady_from_ns = least(steady_from_ns(study, first_work_ns), phases->end_ns);
     phases->steady_to_ns = most(least(last_use_ns, phases->end_ns), phases->steady_from_ns);
     if (has_windows(study->windows) && first_work_ns < phases->end_ns)
         extend_to_windows(study, phases);
+    phases->teardown_ns = teardown_ns(study);
+    if (!study->selection->has_fixed_warmup)
+        find_compiling(study);
 
     study->steady_places = allocate_array(trace->places.count, sizeof(bool));
     EACH_CALL(trace, call)

@@ -40,6 +40,14 @@ static bool *labels_matching(const struct trace *trace, const char *pattern, int
     return matching;
 }
 
+bool *labels_of_ranges(const struct trace *trace, const char *name)
+{
+    char *pattern = pattern_for(name, name ? "" : "*");
+    bool *named = labels_matching(trace, pattern, 0, false);
+    free(pattern);
+    return named;
+}
+
 static bool is_any(const struct study *study, const struct range *range)
 {
     (void)study;
@@ -102,8 +110,7 @@ static void select_those(struct study *study, const bool *named,
 static void select_ranges(struct study *study)
 {
     const struct selection *selection = study->selection;
-    char *pattern = pattern_for(selection->range, selection->range ? "" : "*");
-    bool *named = labels_matching(study->trace, pattern, 0, false);
+    bool *named = labels_of_ranges(study->trace, selection->range);
     study->selected_ranges = allocate_array(study->trace->range_count, sizeof(bool));
     study->whole_until_ns =
         study->is_cut && selection->whole_occurrences ? whole_until_ns(study) : INT64_MAX;
@@ -113,7 +120,6 @@ static void select_ranges(struct study *study)
     if (study->in_part)
         select_those(study, named, reaches_steady_state);
     free(named);
-    free(pattern);
 }
 
 /* With no GPU times, work is known to have ended only once it has been waited for. */
@@ -150,7 +156,14 @@ static struct spans time_of_selected_ranges(const struct study *study)
     return spans;
 }
 
-static void mark_calls(struct study *study, int64_t from_ns, int64_t to_ns)
+/* Between the times of the steps that --step names, other threads may be taking their own. */
+static bool is_of_other_step(const struct study *study, const struct call *call,
+                             const bool *threads)
+{
+    return study->steps.overlap && study->selection->first_step && !threads[call->thread];
+}
+
+static void mark_calls(struct study *study)
 {
     const struct selection *selection = study->selection;
     const struct trace *trace = study->trace;
@@ -161,21 +174,60 @@ static void mark_calls(struct study *study, int64_t from_ns, int64_t to_ns)
         places[i] = place_at(trace, i)->cell &&
                     fnmatch(pattern, place_at(trace, i)->source.label, FNM_CASEFOLD) == 0;
 
+    bool *threads = allocate_array(trace->threads.count, sizeof *threads);
+    for (uint32_t i = study->first_step; i < study->end_step; i++)
+        threads[study->steps.list[i].thread] = true;
+
     for (uint32_t i = 0; i < trace->call_count + trace->pending_count; i++) {
         struct call *call =
             i < trace->call_count ? &trace->calls[i] : &trace->pending[i - trace->call_count].call;
         /* A pending one lasts into any later time. */
-        bool in_time = !selects_by_time(selection) || (call->marks & PENDING) ||
-                       (call->start_ns >= from_ns && call->start_ns < to_ns);
+        bool in_time = !selects_by_time(selection) ||
+                       ((call->marks & PENDING) && !selection->first_step) ||
+                       (call->start_ns >= study->from_ns && call->start_ns < study->to_ns &&
+                        !is_of_other_step(study, call, threads));
         bool in_range =
             !selection->range || (call->range != NONE && study->selected_ranges[call->range]);
         if (in_time && in_range)
             call->marks |=
                 labels[call->label] || places[call->place] ? SELECTED | LISTED : SELECTED;
     }
+    free(threads);
     free(places);
     free(labels);
     free(pattern);
+}
+
+static void select_steps(struct study *study, int64_t from_ns, int64_t to_ns)
+{
+    const struct selection *selection = study->selection;
+    const struct steps *steps = &study->steps;
+    uint32_t end =
+        (uint32_t)least(selection->last_step ? selection->last_step : INT64_MAX, steps->count);
+    uint32_t first = (uint32_t)up_to(selection->first_step - 1, end);
+    while (first < end && step_from_ns(&steps->list[first]) < from_ns)
+        first++;
+    while (end > first && step_from_ns(&steps->list[end - 1]) >= to_ns)
+        end--;
+    study->first_step = first;
+    study->end_step = end;
+}
+
+/* A host that runs ahead makes a step's calls before that step's time. Moves the two bounds to the
+ * time, and the study's to the calls. */
+static void narrow_to_steps(struct study *study, int64_t *from_ns, int64_t *to_ns)
+{
+    int64_t end_ns = 0, host_end_ns = 0;
+    for (uint32_t i = study->first_step; i < study->end_step; i++) {
+        end_ns = most(end_ns, study->steps.list[i].end_ns);
+        host_end_ns = most(host_end_ns, study->steps.list[i].host_end_ns);
+    }
+    *to_ns = least(*to_ns, end_ns);
+    study->to_ns = least(study->to_ns, host_end_ns);
+    if (study->first_step < study->end_step) {
+        *from_ns = step_from_ns(&study->steps.list[study->first_step]);
+        study->from_ns = study->steps.list[study->first_step].start_ns;
+    }
 }
 
 void select_calls(struct study *study)
@@ -186,8 +238,13 @@ void select_calls(struct study *study)
         from_ns = most(from_ns, study->phases.steady_from_ns);
         to_ns = least(to_ns, study->phases.steady_to_ns);
     }
+    study->from_ns = from_ns;
+    study->to_ns = to_ns;
+    select_steps(study, from_ns, to_ns);
+    if (selection->first_step)
+        narrow_to_steps(study, &from_ns, &to_ns);
     select_ranges(study);
-    mark_calls(study, from_ns, to_ns);
+    mark_calls(study);
 
     struct spans whole = {0};
     if (selection->range)

@@ -9,14 +9,20 @@ struct selection {
     int64_t from_ns, to_ns; /* `to_ns` is 0 for no limit */
     const char *range;      /* a range's whole name, in which * and ? are wildcards */
     const char *name;       /* part of a kernel's, function's or site's name, in any case */
+    const char *per;        /* the ranges that are the steps, likewise; NULL to find the loop */
+    int64_t first_step, last_step; /* counted from 1; 0 for no limit */
     bool skip_warmup;
     bool whole_occurrences; /* of `range`: only those that begin after warm-up, and that end */
-    bool lists_steps;       /* which are looked for only on request */
+    bool lists_steps;       /* each with its own split, which takes memory */
+    /* Warm-up goes by first launches alone. Where the steps put its end depends on their times,
+     * which would be noise in a comparison of runs. */
+    bool has_fixed_warmup;
 };
 
 static inline bool selects_by_time(const struct selection *selection)
 {
-    return selection->from_ns || selection->to_ns || selection->skip_warmup;
+    return selection->from_ns || selection->to_ns || selection->skip_warmup ||
+           selection->first_step;
 }
 
 /* False if no range is asked for. */

@@ -2,10 +2,23 @@
 
 struct painter {
     struct study *study;
-    struct spans window, steady_window; /* as far as the host was recorded */
+    struct spans window, steady_window, judged_window; /* as far as the host was recorded */
+    uint32_t step;                                     /* the first that is not yet painted */
     int64_t now_ns;
     int64_t until_ns[PART_PROFILER]; /* how long the calls so far keep each part going */
 };
+
+static void paint_steps(struct painter *painter, enum part part, int64_t to_ns)
+{
+    struct study *study = painter->study;
+    for (; painter->step < study->end_step; painter->step++) {
+        const struct step *step = &study->steps.list[painter->step];
+        study->step_splits[painter->step - study->first_step].parts_ns[part] +=
+            or_zero(least(to_ns, step->end_ns) - most(painter->now_ns, step_from_ns(step)));
+        if (step->end_ns > to_ns)
+            break;
+    }
+}
 
 static void paint(struct painter *painter, enum part part, int64_t to_ns)
 {
@@ -15,6 +28,9 @@ static void paint(struct painter *painter, enum part part, int64_t to_ns)
     struct study *study = painter->study;
     study->wall.whole.parts_ns[part] += spans_within(&painter->window, from_ns, to_ns);
     study->wall.steady.parts_ns[part] += spans_within(&painter->steady_window, from_ns, to_ns);
+    study->wall.judged.parts_ns[part] += spans_within(&painter->judged_window, from_ns, to_ns);
+    if (study->step_splits)
+        paint_steps(painter, part, to_ns);
     /* What the profiler does in warm-up, it does once: a stopwatch is spoiled by that too. */
     if (part == PART_STARTUP || (part == PART_PROFILER && to_ns <= study->phases.steady_from_ns))
         spans_add(&study->startup, from_ns, least(to_ns, study->phases.steady_to_ns));
@@ -35,7 +51,7 @@ static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, 
     struct study *study = painter->study;
     int64_t host_to_ns = is_startup ? 0 : least(to_ns, study->phases.steady_to_ns);
     if (is_own_code && host_to_ns > painter->now_ns) {
-        int64_t own_ns = spans_within(&painter->steady_window, painter->now_ns, host_to_ns);
+        int64_t own_ns = spans_within(&painter->judged_window, painter->now_ns, host_to_ns);
         study->wall.own_code_ns += own_ns;
         study->wall.own_code_idle_ns +=
             or_zero(own_ns - spans_within(&study->gpu_busy, painter->now_ns, host_to_ns));
@@ -100,6 +116,13 @@ static void measure_gpu(const struct study *study, const struct spans *computing
     split->gpu_transfers_ns = split->gpu_busy_ns - spans_common(computing, window);
 }
 
+static void measure_step(const struct study *study, const struct spans *computing,
+                         const struct step *step, struct split *split)
+{
+    struct span span = {step->end_ns, step->time_ns};
+    measure_gpu(study, computing, &(struct spans){&span, 1}, split);
+}
+
 void split_wall_time(struct study *study)
 {
     const struct phases *phases = &study->phases;
@@ -111,7 +134,14 @@ void split_wall_time(struct study *study)
     spans_keep(&painter.window, &study->recorded);
     painter.steady_window =
         spans_clipped(&painter.window, phases->steady_from_ns, phases->steady_to_ns);
+    const struct spans *judged_window = study->pace.leads ? &study->typical : &steady_window;
+    painter.judged_window = spans_clipped(judged_window, 0, INT64_MAX);
+    spans_keep(&painter.judged_window, &study->recorded);
+    painter.step = study->first_step;
+    if (study->selection->lists_steps && study->pace.count && !study->steps.overlap)
+        study->step_splits = allocate_array((size_t)study->pace.count, sizeof(struct split));
     paint_run(&painter);
+    add_tails(&wall->judged, judged_window, &painter.judged_window);
     add_tails(&wall->whole, &study->window, &painter.window);
     add_tails(&wall->steady, &steady_window, &painter.steady_window);
 
@@ -124,7 +154,12 @@ void split_wall_time(struct study *study)
     spans_merge(&computing, &study->inherited_work);
     measure_gpu(study, &computing, &study->window, &wall->whole);
     measure_gpu(study, &computing, &steady_window, &wall->steady);
+    measure_gpu(study, &computing, judged_window, &wall->judged);
+    for (uint32_t i = 0; study->step_splits && i < study->pace.count; i++)
+        measure_step(study, &computing, &study->steps.list[study->first_step + i],
+                     &study->step_splits[i]);
     spans_clear(&computing);
+    spans_clear(&painter.judged_window);
     spans_clear(&steady_window);
     spans_clear(&painter.window);
     spans_clear(&painter.steady_window);
@@ -148,6 +183,7 @@ void wall_add(struct wall *sum, const struct wall *wall)
 {
     split_add(&sum->whole, &wall->whole);
     split_add(&sum->steady, &wall->steady);
+    split_add(&sum->judged, &wall->judged);
     sum->before_cuda_ns += wall->before_cuda_ns;
     sum->own_code_ns += wall->own_code_ns;
     sum->own_code_idle_ns += wall->own_code_idle_ns;

@@ -26,9 +26,10 @@ struct split {
 
 struct wall {
     struct split whole, steady;
+    struct split judged; /* the typical steps if they lead, and otherwise the steady state */
     /* Parts of the whole's start-up. */
     int64_t before_cuda_ns, setup_ns, after_gpu_ns;
-    /* The steady host code that is more than the dispatch of calls, and that with the GPU idle. */
+    /* The judged host code that is more than the dispatch of calls, and that with the GPU idle. */
     int64_t own_code_ns, own_code_idle_ns;
     bool gpu_unknown, gpu_estimated;
     const char *hang; /* that of the first process that has one */
@@ -46,6 +47,12 @@ static inline int64_t using_cuda_ns(const struct wall *wall)
 static inline int64_t working_ns(const struct wall *wall)
 {
     return wall->steady.wall_ns - wall->steady.parts_ns[PART_STARTUP];
+}
+
+/* Likewise for the verdict. */
+static inline int64_t judged_ns(const struct wall *wall)
+{
+    return wall->judged.wall_ns - wall->judged.parts_ns[PART_STARTUP];
 }
 
 #endif

@@ -43,6 +43,17 @@ static struct spans inherited_work(const struct spans *recorded, const struct tr
     return busy;
 }
 
+static void find_steps(struct study *study)
+{
+    const char *per = study->selection->per;
+    bool *marking = per ? labels_of_ranges(study->trace, per) : NULL;
+    bool is_ragged = has_windows(study->windows) && windows_are_arbitrary(study->windows);
+    if (!study->timeless)
+        steps_find(&study->steps, &(struct step_source){study->trace, &study->recorded, is_ragged,
+                                                        is_ragged || study->is_cut, marking});
+    free(marking);
+}
+
 void study_begin(struct study *study, int64_t end_ns)
 {
     struct trace *trace = study->trace;
@@ -58,13 +69,17 @@ void study_begin(struct study *study, int64_t end_ns)
         study->inherited_work =
             inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
+    find_steps(study);
     find_phases(study);
     select_calls(study);
+    find_pace(study);
     split_wall_time(study);
 }
 
 void study_release(struct study *study)
 {
+    steps_release(&study->steps);
+    free(study->step_splits);
     free(study->steady_places);
     free(study->selected_ranges);
     free(study->gpu_order);
@@ -74,4 +89,7 @@ void study_release(struct study *study)
     spans_clear(&study->gpu_busy);
     spans_clear(&study->blocked);
     spans_clear(&study->startup);
+    spans_clear(&study->compiling);
+    spans_clear(&study->typical);
+    spans_clear(&study->typical_calls);
 }

@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_STUDY_STUDY_H
 #define SYNCPROF_STUDY_STUDY_H
 
+#include "analysis/steps/steps.h"
 #include "analysis/study/selection.h"
 #include "analysis/study/split.h"
 #include "analysis/study/thresholds.h"
@@ -13,6 +14,18 @@
 /* A run goes: before CUDA, warm-up, steady state, and what follows the last use of the GPU. */
 struct phases {
     int64_t first_call_ns, steady_from_ns, steady_to_ns, end_ns;
+    int64_t teardown_ns; /* from here on it only saves what its loop made; or INT64_MAX */
+};
+
+/* The steps that the filters leave. Zeroed, there are none. */
+struct pace {
+    int64_t count, first_index;
+    int64_t median_ns, p95_ns; /* of those after warm-up, if there are any */
+    int64_t loop_ns;           /* the sum of the same */
+    int64_t slow, lost_ns;     /* over their neighbours */
+    int64_t warmup, warmup_ns;
+    int64_t typical; /* how many are neither warm-up nor slow */
+    bool leads;      /* they are most of the work, so the verdict is about them */
 };
 
 struct study {
@@ -21,8 +34,13 @@ struct study {
     const struct selection *selection;
     const struct windows *windows;
     struct phases phases;
-    int64_t whole_until_ns; /* for whole occurrences: earlier calls all have their rows */
-    bool *steady_places;    /* those that still make calls after warm-up */
+    int64_t from_ns, to_ns; /* the filters leave calls that start in between */
+    struct steps steps;
+    uint32_t first_step, end_step; /* the part of those that the filters leave */
+    struct pace pace;
+    struct split *step_splits; /* for that part, if the selection `lists_steps` and none overlap */
+    int64_t whole_until_ns;    /* for whole occurrences: earlier calls all have their rows */
+    bool *steady_places;       /* those that still make calls after warm-up */
     bool *selected_ranges;
     bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
     int64_t occurrences; /* of the selected range, but for those inside another */
@@ -37,6 +55,8 @@ struct study {
     struct spans window;         /* what the filters leave of that, and of its GPU work */
     struct spans inherited_work; /* from before a window; it is part of `gpu_busy` */
     struct spans gpu_busy, blocked, startup;
+    struct spans compiling;              /* in steps after warm-up */
+    struct spans typical, typical_calls; /* those steps' time, and when the host made their calls */
     struct wall wall;
 };
 
@@ -47,10 +67,26 @@ void study_release(struct study *study);
 void estimate_untimed(struct study *study);
 void find_phases(struct study *study);
 void select_calls(struct study *study);
+void find_pace(struct study *study);
 void split_wall_time(struct study *study);
+
+/* For each label, whether --range or --per would take it by that name. The caller frees it. */
+bool *labels_of_ranges(const struct trace *trace, const char *name);
 
 /* Where the split puts a call, but for its wait. */
 enum part part_of(const struct study *study, const struct call *call);
+
+/* Loops over the steps that the filters leave. */
+#define EACH_STEP(study, name)                                                                     \
+    for (const struct step *(name) = (study)->end_step ? (study)->steps.list + (study)->first_step \
+                                                       : NULL;                                     \
+         (name) && (name) < (study)->steps.list + (study)->end_step; (name)++)
+
+/* Counted from 1. */
+static inline int64_t step_index(const struct study *study, const struct step *step)
+{
+    return step - study->steps.list + 1;
+}
 
 static inline bool is_in_window(const struct study *study, int64_t time_ns)
 {

@@ -5,7 +5,7 @@
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 
-#define SHORT_NAME_COLUMNS 72
+#define SHORT_NAME_COLUMNS 60
 /* Beside a name that has this much of the time, the others are only counted. */
 #define NEARLY_ALL_PERCENT 90
 
@@ -29,15 +29,40 @@ void tally_sort(struct map *tally)
     map_sort(tally, by_time);
 }
 
-/* The namespaces go first. */
+/* The last word among a template's arguments that says what the kernel computes; or NULL. */
+static const char *operation_in(const char *arguments, int *length)
+{
+    static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    static const char *const signs[] = {"unctor", "_kernel", "Ops", "cutlass_"};
+    const char *operation = NULL;
+    for (const char *each = arguments; *each; each += most((int64_t)strspn(each, word), 1)) {
+        size_t bytes = strspn(each, word);
+        for (size_t i = 0; i < COUNT_OF(signs); i++) {
+            if (memmem(each, bytes, signs[i], strlen(signs[i]))) {
+                operation = each;
+                *length = (int)bytes;
+            }
+        }
+    }
+    return operation;
+}
+
+/* The namespaces go first, and then a template's other arguments. */
 char *short_name(const char *name)
 {
     if (utf8_width(name) <= SHORT_NAME_COLUMNS)
         return copy_text(name);
     for (const char *colons; (colons = strstr(name, "::")) && colons < name + strcspn(name, "<( ");)
         name = colons + 2;
-    size_t length = utf8_fit(name, SHORT_NAME_COLUMNS);
-    return format_text("%.*s%s", (int)length, name, name[length] ? "..." : "");
+    int base = (int)strcspn(name, "<"), length = 0;
+    const char *operation =
+        utf8_width(name) > SHORT_NAME_COLUMNS ? operation_in(name + base, &length) : NULL;
+    char *whole =
+        operation ? format_text("%.*s<%.*s>", base, name, length, operation) : copy_text(name);
+    size_t fitting = utf8_fit(whole, SHORT_NAME_COLUMNS);
+    char *text = format_text("%.*s%s", (int)fitting, whole, whole[fitting] ? "..." : "");
+    free(whole);
+    return text;
 }
 
 char *tally_text(const struct map *tally, size_t shown)

@@ -16,6 +16,27 @@
 #define STEADY_COPIES_PERCENT 1000
 /* No turn of a loop of ten or more is this much of it. */
 #define PAUSE_PERCENT 20
+/* A stretch before the main loop that lasts this much of it is work, and not its warm-up. */
+#define WORK_BEFORE_LOOP_PERCENT 10
+
+/* Steps creep if the medians of this many blocks each rise, by the first share in all if their work
+ * grows too, and otherwise by the second: a host's speed drifts by a third as its neighbours' load
+ * does. No one rise may be more than the last share of the whole, for that is a change of pace. */
+#define CREEP_BLOCKS 6
+#define CREEP_BLOCK_STEPS 3
+#define CREEP_END_STEPS 7
+#define CREEP_PERCENT 125
+#define HOST_CREEP_PERCENT 150
+#define ONE_RISE_PERCENT 60
+/* An allocator that has settled asks for less than this over a whole loop. One that leaks asks for
+ * this much of a mean block's in the last. */
+#define GROWING_BYTES (64 << 20)
+#define EVEN_GROWTH_PERCENT 50
+/* Slow steps are told together down to this share of the worst one's loss. They get a finding if
+ * they lose this much of the loop, or one loses this long. */
+#define LIKE_STALL_PERCENT 20
+#define SLOW_STEPS_PERCENT 1
+#define LONG_STALL_NS SECOND
 
 /* Less host time than this between two calls is the cost of making them: a library's checks, or
  * Python and a framework's dispatch. More is the program's own work. */
@@ -85,7 +106,8 @@
 /* Between traces, the times of more launches than this are rounded, to keep memory bounded. */
 #define EXACT_LAUNCHES 1000000
 
-/* The verdict. */
+/* The verdict. A loop that runs this long is what the program is for, whatever start-up took. */
+#define LONG_LOOP_NS (200 * MS)
 #define BOUND_PERCENT 50
 #define GPU_BOUND_PERCENT 60
 #define COPY_BOUND_PERCENT 40

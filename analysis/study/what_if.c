@@ -15,6 +15,9 @@ struct simulation {
     int64_t overlap_from_ns; /* since when some call has always been in progress */
     int64_t lead_ns;         /* how much sooner the latest call began */
     int64_t profiler_ns;
+    bool in_typical;    /* steps */
+    int64_t until_ns;   /* when that next changes */
+    int64_t typical_ns; /* saved in those that have ended, less the lead as the last began */
 };
 
 static struct moment later(struct moment a, struct moment b)
@@ -194,10 +197,36 @@ static void run_call(struct simulation *simulation, const struct call *call, str
     simulation->frontier = later(simulation->frontier, end);
 }
 
+static void pass_typical_steps(struct simulation *simulation, int64_t time_ns)
+{
+    const struct spans *typical = &simulation->study->typical_calls;
+    int64_t end_ns = spans_end_at(typical, time_ns), lead_ns = lead_of(all_done(simulation));
+    simulation->typical_ns += simulation->in_typical ? lead_ns : 0;
+    simulation->in_typical = end_ns > time_ns;
+    simulation->typical_ns -= simulation->in_typical ? lead_ns : 0;
+    simulation->until_ns = simulation->in_typical ? end_ns : spans_start_after(typical, time_ns);
+}
+
+static struct saving saving_of(struct simulation *simulation)
+{
+    const struct study *study = simulation->study;
+    const struct pace *pace = &study->pace;
+    int64_t saved_ns = up_to(lead_of(all_done(simulation)), study->phases.end_ns);
+    struct saving saving = {saved_ns, least(simulation->profiler_ns, saved_ns), saved_ns,
+                            UNMEASURED};
+    if (!pace->leads)
+        return saving;
+    pass_typical_steps(simulation, INT64_MAX);
+    saving.judged_ns = up_to(simulation->typical_ns, least(saved_ns, study->wall.judged.wall_ns));
+    if (!study->steps.overlap)
+        saving.step_ns = saving.judged_ns / (pace->typical ? pace->typical : pace->count);
+    return saving;
+}
+
 struct saving what_if_saving(const struct study *study, const struct change *change)
 {
     if (!study->gpu_timed)
-        return (struct saving){UNMEASURED, 0};
+        return (struct saving){UNMEASURED, 0, UNMEASURED, UNMEASURED};
     const struct trace *trace = study->trace;
     struct simulation simulation = {
         .study = study,
@@ -212,15 +241,16 @@ struct saving what_if_saving(const struct study *study, const struct change *cha
     EACH_CALL(trace, call) {
         if (call->kind == KIND_SYNC && !is_synchronize(call))
             continue;
+        if (call->start_ns >= simulation.until_ns)
+            pass_typical_steps(&simulation, call->start_ns);
         gap_move_to(&gap, call);
         run_call(&simulation, call, gap);
     }
 
-    struct moment end = all_done(&simulation);
+    struct saving saving = saving_of(&simulation);
     free(simulation.threads);
     free(simulation.lanes);
     free(simulation.devices);
     free(simulation.records);
-    int64_t saved_ns = up_to(lead_of(end), study->phases.end_ns);
-    return (struct saving){saved_ns, least(simulation.profiler_ns, saved_ns)};
+    return saving;
 }

@@ -32,6 +32,8 @@ struct change {
 struct saving {
     int64_t wall_ns;     /* UNMEASURED without GPU times */
     int64_t profiler_ns; /* the part that is the profiler's own cost around the edited calls */
+    int64_t judged_ns;   /* the part that is in `judged` of struct wall */
+    int64_t step_ns;     /* in one typical step; UNMEASURED if the steps do not lead */
 };
 
 struct saving what_if_saving(const struct study *study, const struct change *change);

@@ -11,6 +11,7 @@
 
 struct model {
     struct wall wall;
+    struct pace pace;   /* of the process whose steps the report gives */
     size_t workers;     /* the processes in `wall`, unless there are none */
     int64_t thinned_at; /* the launches that there were at the last kernels_thin */
     struct totals totals;

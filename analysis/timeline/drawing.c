@@ -80,16 +80,11 @@ static int64_t add_level(void *json, const char *name)
 
 bool draw_trace(struct chrome_json *json, const struct study *study)
 {
-    const struct selection *selection = study->selection;
     struct drawing drawing = {.study = study,
                               .trace = study->trace,
                               .offset_ns = json->seat->offset_ns,
-                              .from_ns = selection->from_ns,
-                              .to_ns = selection->to_ns ? selection->to_ns : INT64_MAX};
-    if (selection->skip_warmup) {
-        drawing.from_ns = most(drawing.from_ns, study->phases.steady_from_ns);
-        drawing.to_ns = least(drawing.to_ns, study->phases.steady_to_ns);
-    }
+                              .from_ns = study->from_ns,
+                              .to_ns = study->to_ns};
     /* Viewers order tracks by their numbers, which depend on how many levels each needs. Drawing
      * twice finds that out with no slice kept in memory. */
     draw_all(&drawing);

@@ -96,6 +96,7 @@ static void warn_of_job(struct timeline *timeline)
     const struct process *processes = timeline->processes;
     check_job(processes, timeline->count, "it is drawn twice", &timeline->warnings);
     lineup_warn(processes, timeline->count, &timeline->warnings);
+    pipeline_warn_of_no_step(&timeline->pipeline, processes->path);
     if (!timeline->any_selected)
         pipeline_warn_of_no_call(&timeline->pipeline, processes->path);
 }

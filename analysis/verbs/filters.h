@@ -1,4 +1,4 @@
-/* The options that choose calls by time and range, which report and timeline share. */
+/* The options that choose calls by time, step and range, which report and timeline share. */
 #ifndef SYNCPROF_VERBS_FILTERS_H
 #define SYNCPROF_VERBS_FILTERS_H
 
@@ -9,7 +9,8 @@
 /* clang-format off */
 #define FILTER_OPTIONS \
     {"from", required_argument, NULL, 'F'}, {"to", required_argument, NULL, 'T'}, \
-    {"range", required_argument, NULL, 'r'}, {"skip-warmup", no_argument, NULL, 'w'}
+    {"range", required_argument, NULL, 'r'}, {"skip-warmup", no_argument, NULL, 'w'}, \
+    {"step", required_argument, NULL, 'S'}, {"per", required_argument, NULL, 'p'}
 /* clang-format on */
 
 /* Set the first two fields. */

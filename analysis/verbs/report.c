@@ -18,7 +18,7 @@ static const char help[] =
     "                     plot and a timeline, which works offline\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
-    "                     calls, other_calls, ranks or steps\n"
+    "                     calls, other_calls, ranks, steps, interludes or loops\n"
     "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
     "                     launch_overhead, blocked, name or any other column of --format csv\n"
     "  --limit N|all      rows of each table (default: 10 as text, what fits as html,\n"
@@ -27,6 +27,8 @@ static const char help[] =
     "Filters:\n"
     "  --from TIME, --to TIME  calls in this part of the run, such as 1.5s, 200ms or 2min\n"
     "  --skip-warmup      calls after warm-up, up to the last use of the GPU\n"
+    "  --step N[-M]       calls of this step of the main loop, or of these; the first is 1\n"
+    "  --per RANGE        take the NVTX ranges of this name for the steps\n"
     "  --range NAME       calls inside NVTX ranges of this name; * and ? are wildcards\n"
     "  --name TEXT        calls whose kernel, function or site has this in its name\n"
     "\n"
@@ -58,7 +60,9 @@ static int report_main(int argc, char **argv)
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
     bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
-    options.selection.lists_steps = view_shows(&options.view, SHEET_STEPS);
+    options.selection.lists_steps =
+        options.view.only ? view_shows(&options.view, SHEET_STEPS) || draws
+                          : options.render != render_text && options.render != render_markdown;
     struct trace_list traces = {0};
     struct profile *profile = NULL;
     if (trace_list_fill(&traces, paths, count, options.output))

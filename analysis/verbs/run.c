@@ -20,7 +20,9 @@
 static const char help[] =
     "Usage: syncprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
     "\n"
-    "Runs an unmodified CUDA program with libsyncprof.so preloaded, then prints its report.\n"
+    "Runs an unmodified CUDA program with libsyncprof.so preloaded, then prints the first screen "
+    "of its\n"
+    "report: the verdict, the steps and the findings.\n"
     "\n"
     "  -o, --output FILE  name of the trace: %p is the pid, %h the host, %r the rank, %% a %\n"
     "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
@@ -50,7 +52,7 @@ static bool print_report(char *const *paths, size_t count)
     /* A closed pipe must not take the place of the program's own ending. */
     signal(SIGPIPE, SIG_IGN);
     putchar('\n');
-    render_text(profile, &(struct view){0}, stdout);
+    render_brief(profile, stdout);
     profile_free(profile);
     return output_close(stdout, NULL);
 }

@@ -20,6 +20,8 @@ static const char help[] =
     "Filters, as for report:\n"
     "  --from TIME, --to TIME  calls in this part of the run, such as 1.5s, 200ms or 2min\n"
     "  --skip-warmup      calls after warm-up, up to the last use of the GPU\n"
+    "  --step N[-M]       calls of this step of the main loop, or of these; the first is 1\n"
+    "  --per RANGE        take the NVTX ranges of this name for the steps\n"
     "  --range NAME       calls inside NVTX ranges of this name; * and ? are wildcards\n"
     "\n"
     "  -h, --help         show this help\n"
@@ -28,8 +30,11 @@ static const char help[] =
 
 static int read_options(struct selection *selection, const char **output, int argc, char **argv)
 {
+    /* --s is spelled out, since it would otherwise be ambiguous as a short form of --skip-warmup.
+     */
     static const struct option known[] = {{"output", required_argument, NULL, 'o'},
                                           FILTER_OPTIONS,
+                                          {"s", no_argument, NULL, 'w'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct filters filters = {.verb = &timeline_verb, .selection = selection};

@@ -1,0 +1,207 @@
+/* Steps that keep getting slower, or keep taking more memory. */
+#include "analysis/findings/contrast.h"
+#include "analysis/findings/rules.h"
+#include "analysis/support/quantile.h"
+
+#include <inttypes.h>
+
+/* The steps after warm-up, in equal parts. */
+struct blocks {
+    struct step_run runs[CREEP_BLOCKS];
+    int64_t median_ns[CREEP_BLOCKS];
+};
+
+static bool cut_into_blocks(struct blocks *blocks, const struct study *study)
+{
+    size_t first = (size_t)most(study->first_step, study->steps.warmup);
+    size_t count = (size_t)or_zero((int64_t)study->end_step - (int64_t)first);
+    if (count < (size_t)CREEP_BLOCKS * CREEP_BLOCK_STEPS)
+        return false;
+    int64_t *times_ns = allocate_array(count, sizeof *times_ns);
+    for (size_t i = 0; i < count; i++)
+        times_ns[i] = study->steps.list[first + i].time_ns;
+    for (size_t block = 0; block < CREEP_BLOCKS; block++) {
+        size_t from = block * count / CREEP_BLOCKS, to = (block + 1) * count / CREEP_BLOCKS;
+        blocks->runs[block] = (struct step_run){&study->steps.list[first + from], to - from};
+        blocks->median_ns[block] = rank_median((struct ranked){times_ns + from, NULL, to - from});
+    }
+    free(times_ns);
+    return true;
+}
+
+static bool keeps_rising(const int64_t values[CREEP_BLOCKS])
+{
+    for (size_t i = 1; i < CREEP_BLOCKS; i++)
+        if (values[i] <= values[i - 1] || reaches(values[i] - values[i - 1], ONE_RISE_PERCENT,
+                                                  values[CREEP_BLOCKS - 1] - values[0]))
+            return false;
+    return true;
+}
+
+/* What the steps allocated, if each block did so and none freed anything; or 0. */
+static int64_t memory_growth_bytes(const struct study *study, const struct blocks *blocks,
+                                   const struct call **last)
+{
+    int64_t totals[CREEP_BLOCKS] = {0}, bytes = 0;
+    const struct step_run *final = &blocks->runs[CREEP_BLOCKS - 1];
+    size_t block = 0;
+    EACH_CALL(study->trace, call) {
+        if (call->kind != KIND_MEMORY || !did_run(call) ||
+            call->start_ns < blocks->runs->first->start_ns ||
+            call->start_ns >= final->first[final->count - 1].host_end_ns)
+            continue;
+        if (has_trait(study->trace, call, FREES))
+            return 0;
+        while (block + 1 < CREEP_BLOCKS &&
+               call->start_ns >= blocks->runs[block + 1].first->start_ns)
+            block++;
+        add_capped(&bytes, or_zero(call->bytes));
+        totals[block] = bytes;
+        *last = call->bytes > 0 ? call : *last;
+    }
+    /* An allocator that is settling on shapes that vary asks for less and less. */
+    bool is_even =
+        reaches(bytes - totals[CREEP_BLOCKS - 2], EVEN_GROWTH_PERCENT, bytes / CREEP_BLOCKS);
+    return keeps_rising(totals) && is_even && bytes >= GROWING_BYTES ? bytes : 0;
+}
+
+/* The median of a few steps at one end of a run. */
+static int64_t end_median_ns(struct step_run run, bool is_last)
+{
+    int64_t times_ns[CREEP_END_STEPS];
+    size_t count = run.count < CREEP_END_STEPS ? run.count : CREEP_END_STEPS;
+    for (size_t i = 0; i < count; i++)
+        times_ns[i] = run.first[is_last ? run.count - 1 - i : i].time_ns;
+    return rank_median((struct ranked){times_ns, NULL, count});
+}
+
+static bool has_more_launches(const struct contrast *contrast)
+{
+    return reaches(contrast->launches.slower, CREEP_PERCENT, contrast->launches.other);
+}
+
+static void explain(struct finding *finding, const struct remedies *remedies,
+                    const struct trace *trace, const struct contrast *contrast)
+{
+    const struct call *call = contrast->call;
+    SAY(finding, " From the first sixth of them to the last, ");
+    if (has_more_launches(contrast)) {
+        bool is_backward =
+            reaches(contrast->borrowed.slower - contrast->borrowed.other, BOUND_PERCENT,
+                    contrast->launches.slower - contrast->launches.other);
+        SAY(finding, "a step's launches go from %s to %s", COUNT(contrast->launches.other),
+            COUNT(contrast->launches.slower));
+        if (*finding->site)
+            SAY(finding, ", most of all");
+        finding_say_where(finding);
+        ADVISE(finding, "%s",
+               is_backward && remedies->cut_history
+                   ? remedies->cut_history
+                   : "Each step does more than the last. Look for a list or a history that the "
+                     "loop adds to, and goes through again.");
+    } else if (contrast->expense == EXPENSE_GPU || contrast->expense == EXPENSE_CALLS) {
+        const struct label *label = label_at(trace, call->label);
+        char *name = short_name(contrast->expense == EXPENSE_GPU ? label_title(label)
+                                                                 : label_function(label));
+        SAY(finding, "`%s`", name);
+        free(name);
+        finding_say_where(finding);
+        SAY(finding, " goes from %s a step to %s", TIME(contrast->time_ns.other),
+            TIME(contrast->time_ns.slower));
+        ADVISE(finding,
+               "If its input grows by design, as a cache of tokens does, that is its cost. "
+               "Otherwise look for an array that the loop keeps adding to.");
+    } else if (contrast->expense == EXPENSE_OWN_CODE) {
+        SAY(finding, "the host's own code ");
+        finding_say_between(finding, trace, last_use_before(trace, call), call);
+        SAY(finding, " goes from idling the GPU for %s a step to %s", TIME(contrast->time_ns.other),
+            TIME(contrast->time_ns.slower));
+        ADVISE(finding,
+               "Look there for a list or a log that the loop adds to, and goes through again.");
+    } else {
+        SAY(finding, "the host takes %s more %s", TIME(contrast->rise_ns),
+            contrast->expense == EXPENSE_WAITING ? "to wait for the GPU"
+                                                 : "to make the same launches");
+        ADVISE(finding, "The trace does not show why. See whether another process takes more and "
+                        "more of the machine.");
+    }
+    SAY(finding, ".");
+}
+
+static void report_time(struct findings *findings, const struct study *study,
+                        const struct blocks *blocks, const struct contrast *contrast,
+                        int64_t grown_bytes)
+{
+    struct step_run first = blocks->runs[0], last = blocks->runs[CREEP_BLOCKS - 1];
+    const struct step *end = last.first + last.count;
+    /* The ends themselves, unless noise has them inside their blocks' medians. */
+    struct growth growth = {least(end_median_ns(first, false), blocks->median_ns[0]),
+                            most(end_median_ns(last, true), blocks->median_ns[CREEP_BLOCKS - 1])};
+    struct finding *finding = finding_at(findings, study, contrast->call);
+    for (const struct step *step = first.first; step < end; step++)
+        finding->time_ns +=
+            or_zero(step->time_ns - (step->is_slow ? step->excess_ns : 0) - growth.first_ns);
+    finding->count = end - first.first;
+    finding->saving_ns = finding->time_ns;
+    finding->step_saving_ns = finding->time_ns / finding->count;
+    finding->start_ns = step_from_ns(end - 1);
+    finding->length_ns = end[-1].time_ns;
+    SAY(finding,
+        "Steps keep getting slower: from %s at step %" PRId64 " to %s at step %" PRId64 ".",
+        TIME(growth.first_ns), step_index(study, first.first), TIME(growth.last_ns),
+        step_index(study, end - 1));
+    explain(finding, findings->remedies, study->trace, contrast);
+    if (grown_bytes)
+        SAY(finding, " Memory grows too, by %s.", units_bytes(grown_bytes).text);
+    ADVISE(finding, " At the first steps' pace the loop would take %s less.",
+           TIME(finding->time_ns));
+    finding_note(finding, "first_ns", growth.first_ns);
+    finding_note(finding, "last_ns", growth.last_ns);
+    finding_note(finding, "first_launches", contrast->launches.other);
+    finding_note(finding, "last_launches", contrast->launches.slower);
+    finding_note(finding, "bytes", grown_bytes);
+    findings->launches_creep = has_more_launches(contrast);
+    if (!findings->growth.last_ns)
+        findings->growth = growth;
+}
+
+static void report_memory(struct findings *findings, const struct study *study,
+                          const struct call *call, int64_t bytes)
+{
+    struct finding *finding = finding_at(findings, study, call);
+    finding->count = study->end_step - most(study->first_step, study->steps.warmup);
+    SAY(finding,
+        "Memory keeps growing: %s steps allocated %s and freed none, which is %s a step. The last "
+        "allocation is",
+        COUNT(finding->count), units_bytes(bytes).text, units_bytes(bytes / finding->count).text);
+    if (*finding->site)
+        finding_say_where(finding);
+    else
+        SAY(finding, " at %s", TIME(call->start_ns));
+    SAY(finding, ".");
+    ADVISE(finding, "%s", findings->remedies->let_go);
+    finding_note(finding, "bytes", bytes);
+}
+
+void find_creeping_step(struct findings *findings, const struct study *study)
+{
+    struct blocks blocks;
+    if (study->selection->range || !cut_into_blocks(&blocks, study))
+        return;
+    const struct call *allocation = NULL;
+    int64_t grown_bytes = memory_growth_bytes(study, &blocks, &allocation);
+    int64_t first_ns = blocks.median_ns[0], last_ns = blocks.median_ns[CREEP_BLOCKS - 1];
+    struct contrast contrast = {0};
+    if (keeps_rising(blocks.median_ns) && reaches(last_ns, CREEP_PERCENT, first_ns)) {
+        struct contraster contraster = {0};
+        contrast =
+            contrast_steps(&contraster, study, blocks.runs[CREEP_BLOCKS - 1], blocks.runs[0]);
+        contraster_release(&contraster);
+    }
+    bool has_more_work = has_more_launches(&contrast) || contrast.expense == EXPENSE_GPU;
+    if (contrast.call && (has_more_work || reaches(last_ns, HOST_CREEP_PERCENT, first_ns)) &&
+        (last_ns - first_ns) * (int64_t)blocks.runs->count >= NOTABLE_NS)
+        report_time(findings, study, &blocks, &contrast, grown_bytes);
+    else if (grown_bytes)
+        report_memory(findings, study, allocation, grown_bytes);
+}

@@ -1,0 +1,296 @@
+/* Steps that took far longer than their neighbours, with those that are alike told together. */
+#include "analysis/findings/contrast.h"
+#include "analysis/findings/rules.h"
+
+#include <inttypes.h>
+
+#define STEPS_NAMED 5
+
+struct slow {
+    const struct step *step;
+    struct contrast contrast; /* with no call if nothing explains half of its excess */
+    uint32_t key;             /* its place, kernel or function; NONE if few share that */
+    bool is_told;
+};
+
+/* Slow steps of one kind, in order. */
+struct group {
+    const struct slow *worst;
+    uint32_t *indexes, count;
+    int64_t lost_ns, time_ns;
+    bool is_scattered; /* over places, kernels or functions */
+};
+
+static const struct step *typical_near(const struct steps *steps, const struct step *step)
+{
+    const struct step *end = steps->list + steps->count;
+    for (ptrdiff_t distance = 1; distance < end - step || distance <= step - steps->list;
+         distance++) {
+        if (distance <= step - steps->list && is_typical(step - distance))
+            return step - distance;
+        if (distance < end - step && is_typical(step + distance))
+            return step + distance;
+    }
+    return step;
+}
+
+static uint32_t key_of(const struct contrast *contrast)
+{
+    bool by_label = contrast->expense == EXPENSE_GPU || contrast->expense == EXPENSE_CALLS;
+    return !contrast->call ? NONE : by_label ? contrast->call->label : contrast->call->place;
+}
+
+/* A collection of garbage or another thread strikes at any line, and is still one thing. */
+static void examine(const struct study *study, struct slow *slows)
+{
+    const struct trace *trace = study->trace;
+    uint32_t *uses =
+        allocate_array((size_t)most(trace->labels.count, trace->places.count), sizeof *uses);
+    struct contraster contraster = {0};
+    struct slow *slow = slows;
+    EACH_STEP(study, step)
+    {
+        if (!step->is_slow)
+            continue;
+        *slow = (struct slow){.step = step};
+        slow->contrast = contrast_steps(&contraster, study, (struct step_run){step, 1},
+                                        (struct step_run){typical_near(&study->steps, step), 1});
+        if (!reaches(slow->contrast.rise_ns, BOUND_PERCENT, step->excess_ns))
+            slow->contrast.call = NULL;
+        if ((slow->key = key_of(&slow->contrast)) != NONE)
+            uses[slow->key]++;
+        slow++;
+    }
+    while (slow-- > slows)
+        if (slow->key != NONE && uses[slow->key] < RECURRING_COUNT)
+            slow->key = NONE;
+    contraster_release(&contraster);
+    free(uses);
+}
+
+static bool is_like(const struct slow *slow, const struct slow *worst)
+{
+    const struct contrast *a = &slow->contrast, *b = &worst->contrast;
+    if (slow->is_told || slow->step->stage != worst->step->stage)
+        return false;
+    if (slow->step->stage == STAGE_COMPILE || slow->step->stage == STAGE_CHECKPOINT)
+        return true;
+    return !a->call == !b->call && (!a->call || a->expense == b->expense) &&
+           (slow->key == worst->key || a->expense == EXPENSE_OWN_CODE) &&
+           reaches(slow->step->excess_ns, LIKE_STALL_PERCENT, worst->step->excess_ns);
+}
+
+/* Of the worst that is not yet told. The caller frees its indexes. */
+static struct group next_group(const struct study *study, struct slow *slows)
+{
+    struct slow *end = slows + study->pace.slow;
+    struct group group = {.indexes = allocate_array((size_t)study->pace.slow, sizeof(uint32_t))};
+    for (const struct slow *slow = slows; slow < end; slow++)
+        if (!slow->is_told &&
+            (!group.worst || slow->step->excess_ns > group.worst->step->excess_ns))
+            group.worst = slow;
+    for (struct slow *slow = slows; group.worst && slow < end; slow++) {
+        if (!is_like(slow, group.worst))
+            continue;
+        slow->is_told = true;
+        group.indexes[group.count++] = (uint32_t)step_index(study, slow->step);
+        group.lost_ns += slow->step->excess_ns;
+        group.time_ns += slow->step->time_ns;
+        group.is_scattered |= key_of(&slow->contrast) != key_of(&group.worst->contrast);
+    }
+    return group;
+}
+
+static void say_which(struct finding *finding, const struct group *group, bool trains)
+{
+    uint32_t count = group->count, period = period_of(group->indexes, count);
+    uint32_t named = count > STEPS_NAMED ? STEPS_NAMED - 1 : count;
+    SAY(finding, "%s", plural(count, "Step", "Steps"));
+    for (uint32_t i = 0; i < named; i++)
+        SAY(finding, "%s %u", !i ? "" : i + 1 == count ? " and" : ",", group->indexes[i]);
+    if (named < count)
+        SAY(finding, " and %s more", COUNT(count - named));
+    if (period > 1)
+        SAY(finding, ", one in every %s,", COUNT(period));
+    SAY(finding, " took %s%s, where %s neighbours take %s.", TIME(group->time_ns / count),
+        count > 1 ? " on average" : "", plural(count, "its", "their"),
+        TIME((group->time_ns - group->lost_ns) / count));
+    if (group->worst->step->stage == STAGE_EPOCH_START)
+        SAY(finding, " %s opens a round, such as %s.", plural(count, "It", "Each"),
+            trains ? "an epoch" : "a request");
+    finding_note(finding, "period", period > 1 ? period : UNMEASURED);
+}
+
+static void explain_pause(struct finding *finding, const struct remedies *remedies,
+                          const struct study *study, const struct group *group)
+{
+    const struct slow *worst = group->worst;
+    const struct call *call = worst->contrast.call, *before = last_use_before(study->trace, call);
+    SAY(finding, "the GPU sat idle for %s more while the host ran its own code ",
+        TIME(worst->contrast.rise_ns));
+    bool uploads = call->kind == KIND_MEMCPY && has_trait(study->trace, call, UPLOADS);
+    bool opens = !step_holds(&study->steps, worst->step, before);
+    if (!reaches(worst->contrast.own_rise_ns, BOUND_PERCENT, worst->contrast.rise_ns)) {
+        SAY(finding, "at many places");
+    } else if (opens && *finding->site) {
+        SAY(finding, "before the step's first CUDA call,");
+        finding_say_where(finding);
+    } else {
+        finding_say_between(finding, study->trace, before, call);
+    }
+    SAY(finding, group->is_scattered ? ". The others paused at other lines too." : ".");
+    if (worst->step->opens_round && !study->steps.trains)
+        ADVISE(finding, "If the program was waiting for a request, nothing is wrong. Otherwise "
+                        "that is its cost of starting one.");
+    else if (worst->step->opens_round && uploads)
+        ADVISE(finding, "%s", remedies->keep_loader);
+    else if (group->is_scattered)
+        ADVISE(finding, "%s", remedies->find_interruption);
+    else
+        ADVISE(finding, "%s", uploads ? remedies->find_slow_batch : remedies->find_pause);
+}
+
+static void explain_call(struct finding *finding, const struct trace *trace,
+                         const struct contrast *contrast)
+{
+    const struct call *call = contrast->call;
+    SAY(finding, "%s", label_function(label_at(trace, call->label)));
+    finding_say_where(finding);
+    SAY(finding, " took %s more.", TIME(contrast->own_rise_ns));
+    if (is_one_time(call)) {
+        bool captures =
+            (call->tags & TAG_CAPTURED) || strstr(label_at(trace, call->label)->api, "Graph");
+        finding->cause = captures ? "capture" : "lazy_load";
+        SAY(finding,
+            captures ? " It was making a graph." : " It was loading code that had not yet run.");
+        ADVISE(finding, "Warm up with each shape and branch that the loop will meet.");
+    } else if (call->kind == KIND_MEMORY) {
+        ADVISE(finding, "Allocate before the loop, for the largest input that it will meet.");
+    }
+}
+
+static void explain_work(struct finding *finding, const struct trace *trace,
+                         const struct contrast *contrast)
+{
+    const struct label *label = label_at(trace, contrast->call->label);
+    char *name = short_name(label_title(label));
+    SAY(finding, "the GPU worked for %s more, %s of it in `%s`", TIME(contrast->rise_ns),
+        TIME(least(contrast->own_rise_ns, contrast->rise_ns)), name);
+    free(name);
+    if (!contrast->count.other)
+        SAY(finding, ", which its neighbour does not run");
+    else if (contrast->count.slower != contrast->count.other)
+        SAY(finding, ", which ran %s and not %s", units_times(contrast->count.slower).text,
+            units_times(contrast->count.other).text);
+    SAY(finding, ".");
+    if (label->traits & COLLECTIVE)
+        ADVISE(finding, "A collective lasts until every rank has joined it, so look at the same "
+                        "step on the other ranks.");
+}
+
+static bool is_new_line(const struct trace *trace, const struct step *step, const struct call *call)
+{
+    for (const struct call *each = trace->calls + trace->first_started;
+         each->start_ns < step->start_ns; each++)
+        if (each->place == call->place)
+            return false;
+    return place_at(trace, call->place)->cell;
+}
+
+static void explain_compile(struct finding *finding, const struct remedies *remedies,
+                            const struct trace *trace, const struct group *group)
+{
+    const struct call *call = group->worst->contrast.call;
+    finding->cause = "compile";
+    SAY(finding, " %s compiled new code", plural(group->count, "It", "They"));
+    if (group->count == 1 && call && is_new_line(trace, group->worst->step, call)) {
+        SAY(finding, " for a line that had not yet run.");
+        ADVISE(finding,
+               "That is paid once. To keep it out of a timing, run that line in warm-up too.");
+    } else {
+        SAY(finding, ".");
+        ADVISE(finding, "%s", remedies->stop_recompiling);
+    }
+}
+
+static void explain(struct finding *finding, const struct remedies *remedies,
+                    const struct study *study, const struct group *group)
+{
+    const struct step *step = group->worst->step;
+    const struct contrast *contrast = &group->worst->contrast;
+    if (step->stage == STAGE_COMPILE) {
+        explain_compile(finding, remedies, study->trace, group);
+        return;
+    }
+    if (step->stage == STAGE_CHECKPOINT) {
+        SAY(finding, " %s with a download of %s, as for a checkpoint.",
+            plural(group->count, "It ends", "Each ends"),
+            units_bytes(contrast->downloaded_bytes).text);
+        ADVISE(
+            finding,
+            "Save less often, or copy into pinned memory and write the file from another thread.");
+        return;
+    }
+    if (!contrast->call) {
+        SAY(finding, " No one thing explains half of that.");
+        return;
+    }
+    if (group->count > 1)
+        SAY(finding, " In the worst, step %" PRId64 ", ", step_index(study, step));
+    else
+        SAY(finding, " In it ");
+    if (contrast->expense == EXPENSE_OWN_CODE) {
+        explain_pause(finding, remedies, study, group);
+    } else if (contrast->expense == EXPENSE_CALLS) {
+        explain_call(finding, study->trace, contrast);
+    } else if (contrast->expense == EXPENSE_GPU) {
+        explain_work(finding, study->trace, contrast);
+    } else if (contrast->expense == EXPENSE_LAUNCHING) {
+        SAY(finding, "the host took %s more to make %s launches, where its neighbour has %s.",
+            TIME(contrast->rise_ns), COUNT(contrast->launches.slower),
+            COUNT(contrast->launches.other));
+    } else {
+        SAY(finding, "the host waited %s longer for the GPU", TIME(contrast->rise_ns));
+        finding_say_where(finding);
+        SAY(finding, study->gpu_timed ? ", which ran none of this process's work then." : ".");
+    }
+}
+
+static void report(struct findings *findings, const struct study *study, const struct group *group)
+{
+    const struct step *step = group->worst->step;
+    const struct call *call = group->worst->contrast.call;
+    struct finding *finding =
+        call ? finding_at(findings, study, call) : finding_add(findings, "", "", "");
+    append_text(&finding->subject, " %u", group->indexes[0]);
+    finding->path = study->path;
+    finding->start_ns = step_from_ns(step);
+    finding->length_ns = step->time_ns;
+    finding->time_ns = finding->saving_ns = group->lost_ns;
+    finding->count = group->count;
+    finding_note(finding, "step", step_index(study, step));
+    finding_note(finding, "longest_ns", step->time_ns);
+    finding_note(finding, "typical_ns", step->time_ns - step->excess_ns);
+    say_which(finding, group, study->steps.trains);
+    explain(finding, findings->remedies, study, group);
+    ADVISE(finding, "%sTo see that step alone, add --step %" PRId64 " to report or timeline.",
+           *finding->remedy ? " " : "", step_index(study, step));
+    if (step->stage == STAGE_COMPILE)
+        findings->recompiling_ns += group->lost_ns;
+}
+
+void find_slow_step(struct findings *findings, const struct study *study)
+{
+    if (!study->pace.slow || study->selection->range)
+        return;
+    struct slow *slows = allocate_array((size_t)study->pace.slow, sizeof *slows);
+    examine(study, slows);
+    for (int i = 0; i < FINDINGS_PER_KIND; i++) {
+        struct group group = next_group(study, slows);
+        if (group.worst && (reaches(group.lost_ns, SLOW_STEPS_PERCENT, study->pace.loop_ns) ||
+                            group.worst->step->excess_ns >= LONG_STALL_NS))
+            report(findings, study, &group);
+        free(group.indexes);
+    }
+    free(slows);
+}

@@ -1,0 +1,36 @@
+/* The steps on the first screen. */
+#include "analysis/render/text.h"
+
+#include "analysis/render/report_rows.h"
+
+static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+
+/* Growth is drawn to scale. Otherwise noise should look flat, and one stall must not flatten the
+ * others, so each bar stands for a range of multiples of the median. */
+static const char *bar_for(const struct profile *profile, int64_t time_ns)
+{
+    static const int least_percent[COUNT_OF(bars) - 1] = {60, 140, 200, 300, 450, 700, 1000};
+    int64_t top_ns = profile->findings.growth.last_ns, level = 0, highest = COUNT_OF(bars) - 1;
+    if (top_ns)
+        return bars[least(scale(time_ns, highest + 1, top_ns), highest)];
+    while (level < highest && reaches(time_ns, least_percent[level], profile->model.pace.median_ns))
+        level++;
+    return bars[level];
+}
+
+void text_steps(struct report *report)
+{
+    const struct profile *profile = report->profile;
+    const struct pace *pace = &profile->model.pace;
+    if (!pace->count)
+        return;
+    char *text = steps_figures(profile);
+    for (size_t i = 0; pace->count > 1 && i < profile->steps.chart_columns; i++)
+        append_text(&text, "%s%s", i ? "" : "  ", bar_for(profile, profile->steps.chart_ns[i]));
+    fprintf(report->page.out, "Steps      %s\n", text);
+    free(text);
+    text = steps_details(profile);
+    if (*text)
+        page_paragraph(&report->page, STYLE_PLAIN, "           ", text);
+    free(text);
+}
