@@ -2,6 +2,7 @@
 #include "analysis/html/html.h"
 
 #include "analysis/html/document.h"
+#include "analysis/html/report_steps.h"
 #include "analysis/html/report_tables.h"
 #include "analysis/html/room.h"
 #include "analysis/html/sketches.h"
@@ -18,7 +19,8 @@ struct report_page {
 
 bool html_draw_timelines(struct profile *profile, const struct view *view)
 {
-    return sketches_draw(profile, view->limit ? view->limit : USUAL_FINDINGS, &html_room);
+    size_t findings = view->limit ? view->limit : USUAL_FINDINGS;
+    return sketches_draw(profile, view_shows(view, SHEET_FINDINGS) ? findings : 0, &html_room);
 }
 
 static void write_strip(struct json *json, const struct profile *profile, const char *side,
@@ -162,6 +164,8 @@ static void write_members(struct json *json, const void *context)
     if (!view->only)
         html_verdict(json, profile->verdict.kind, profile->verdict.message);
     html_warnings(json, &profile->warnings, profile->process_count > 1);
+    if (view_shows(view, SHEET_STEPS))
+        html_steps(json, profile);
     if (view_shows(view, SHEET_SPLIT))
         write_split(json, profile);
     if (view_shows(view, SHEET_FINDINGS)) {
@@ -170,8 +174,9 @@ static void write_members(struct json *json, const void *context)
                                    view->limit, USUAL_FINDINGS, FINDINGS_BYTES});
         json_text(json, "no_findings", "None.");
         json_number(json, "processes", (int64_t)(profile->job.workers));
-        html_timelines(json, &profile->album);
     }
+    if (profile->for_timelines)
+        html_timelines(json, &profile->album);
     const struct map *kernels = &profile->model.kernels;
     if (view_shows(view, SHEET_KERNELS))
         payload_list(json, (struct list){write_dots, kernels, count_dots(kernels), view->limit,

@@ -10,6 +10,7 @@ struct table {
     const struct profile *profile;
     const struct sheet *sheet;
     unsigned *marks_used;
+    uint32_t *ranks; /* each row's place in the order in which rows are kept; NULL for its own */
 };
 
 static double value_or_nan(int64_t number)
@@ -37,23 +38,54 @@ static void write_table(struct json *json, const void *context, size_t rows)
     const struct sheet *sheet = table->sheet;
     const char *sorted = table->profile->sorted;
     const struct column *sorted_by = sorted ? sheet_column(sheet, sorted) : NULL;
+    if (table->ranks && sheet == &sheets[SHEET_STEPS])
+        sorted_by = sheet_column(sheet, "time");
     html_open_table(json, sheet->name, sheet->title);
     for (const struct column *column = sheet->columns; column->key; column++)
         html_column(json, (struct html_column){column->key, column->heading, is_numeric(column),
                                                column == sorted_by});
     const struct map *records = sheet_records(sheet, table->profile);
     html_open_rows(json, rows, map_count(records));
-    /* An outline is cut down to its largest ranges, not to its first ones. */
     bool is_outline = sheet == &sheets[SHEET_RANGES] && !sorted_by;
-    size_t written = 0;
-    for (const void *each = map_first(records); each && written < rows; each = map_next(each)) {
+    size_t written = 0, at = 0;
+    for (const void *each = map_first(records); each && written < rows;
+         each = map_next(each), at++) {
+        /* An outline is cut down to its largest ranges, not to its first ones. */
         const struct range_total *range = is_outline ? each : NULL;
-        if (range && range->rank >= rows)
+        if ((range && range->rank >= rows) || (table->ranks && table->ranks[at] >= rows))
             continue;
         write_row(json, table, each, range ? range->outline : NULL);
         written++;
     }
     html_close_table(json);
+}
+
+/* Of many steps or interludes, it is the longest that matter. The caller frees it. */
+static uint32_t *ranks_by_time(const struct map *rows)
+{
+    struct keyed *order = allocate_array(map_count(rows), sizeof *order);
+    uint32_t count = 0;
+    for (const struct step_row *row = map_first(rows); row; row = map_next(row), count++)
+        order[count] = (struct keyed){.key = -row->time_ns, .index = count};
+    order_sort(order, count);
+    uint32_t *ranks = allocate_array(count, sizeof *ranks);
+    for (uint32_t i = 0; i < count; i++)
+        ranks[order[i].index] = i;
+    free(order);
+    return ranks;
+}
+
+static void list_table(struct json *json, struct table table, const struct view *view,
+                       size_t room_bytes)
+{
+    const struct map *records = sheet_records(table.sheet, table.profile);
+    const char *sorted = table.profile->sorted;
+    bool of_steps = table.sheet == &sheets[SHEET_STEPS] || table.sheet == &sheets[SHEET_INTERLUDES];
+    if (of_steps && !(sorted && sheet_column(table.sheet, sorted)))
+        table.ranks = ranks_by_time(records);
+    payload_list(json, (struct list){write_table, &table, map_count(records), view->limit,
+                                     of_steps ? USUAL_STEP_ROWS : USUAL_TABLE_ROWS, room_bytes});
+    free(table.ranks);
 }
 
 static void write_totals(struct json *json, const struct totals *totals, unsigned *marks_used)
@@ -78,9 +110,9 @@ static bool is_shown(const struct profile *profile, const struct view *view, enu
 {
     if (view->only)
         return view_shows(view, id);
-    /* The table of calls holds the other calls too. */
-    return id != SHEET_OTHER_CALLS &&
-           map_count(sheet_records(&sheets[id], profile)) > (id == SHEET_RANKS);
+    /* The table of calls holds the other calls too. A single rank or loop is told elsewhere. */
+    return id != SHEET_OTHER_CALLS && map_count(sheet_records(&sheets[id], profile)) >
+                                          (id == SHEET_RANKS || id == SHEET_LOOPS);
 }
 
 void html_report_tables(struct json *json, const struct profile *profile, const struct view *view)
@@ -94,10 +126,8 @@ void html_report_tables(struct json *json, const struct profile *profile, const 
     json_open(json, "tables", '[');
     for (enum sheet_id id = SHEET_RANGES; shown && id < SHEET_COUNT; id++)
         if (is_shown(profile, view, id))
-            payload_list(json, (struct list){write_table,
-                                             &(struct table){profile, &sheets[id], &marks_used},
-                                             map_count(sheet_records(&sheets[id], profile)),
-                                             view->limit, USUAL_TABLE_ROWS, TABLES_BYTES / shown});
+            list_table(json, (struct table){profile, &sheets[id], &marks_used, NULL}, view,
+                       TABLES_BYTES / shown);
     if (!view->only)
         write_totals(json, &profile->model.totals, &marks_used);
     json_close(json, ']');

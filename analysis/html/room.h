@@ -18,6 +18,7 @@
 
 /* More than these would only slow the page down. */
 #define USUAL_TABLE_ROWS 5000
+#define USUAL_STEP_ROWS 1000 /* the plot shows the rest */
 #define USUAL_DOTS 1500
 #define USUAL_FINDINGS 100
 #define USUAL_NOTICES 100

@@ -35,11 +35,31 @@ static void write_numbers(struct json *json, const int64_t *numbers, size_t coun
     }
 }
 
-static void write_stretch(struct json *json, const char *key, struct stretch stretch)
+void html_stretch(struct json *json, const char *key, struct stretch stretch)
 {
     json_open(json, key, '[');
     write_numbers(json, (const int64_t[]){stretch.from_ns, stretch.to_ns}, 2);
     json_close(json, ']');
+}
+
+void html_step_place(struct json *json, const struct step_place *step)
+{
+    json_number(json, "index", step->index);
+    json_flag(json, "usual", step->is_typical);
+    html_stretch(json, "calls", step->calls);
+    html_stretch(json, "time", step->time);
+    json_number(json, "first_call", step->first_call);
+    json_number(json, "end_call", step->end_call);
+    json_number(json, "tid", step->tid);
+}
+
+static void write_step(struct json *json, const char *key, const struct step_place *step)
+{
+    if (!step->index)
+        return;
+    json_open(json, key, '{');
+    html_step_place(json, step);
+    json_close(json, '}');
 }
 
 static void write_bars(struct json *json, const struct track *track)
@@ -87,6 +107,7 @@ static void write_tracks(struct json *json, const struct sketch *sketch)
         json_open(json, NULL, '{');
         json_text(json, "kind", track_kinds[track->kind].key);
         payload_text(json, "name", track->name);
+        json_number(json, "tid", track->tid);
         write_bars(json, track);
         write_blocks(json, track);
         json_close(json, '}');
@@ -123,13 +144,14 @@ static void write_sketch(struct json *json, const void *context)
     const struct sketch *sketch = context;
     json_open(json, NULL, '{');
     payload_text(json, "title", sketch->title);
-    write_stretch(json, "extent", sketch->extent);
-    write_stretch(json, "steady", sketch->steady);
+    html_stretch(json, "extent", sketch->extent);
+    html_stretch(json, "steady", sketch->steady);
+    write_step(json, "typical", &sketch->typical);
     json_number(json, "calls", sketch->calls);
     json_number(json, "summed_calls", sketch->summed_calls);
     json_open(json, "pauses", '[');
     for (size_t i = 0; i < sketch->pause_count; i++)
-        write_stretch(json, NULL, sketch->pauses[i]);
+        html_stretch(json, NULL, sketch->pauses[i]);
     json_close(json, ']');
     write_tracks(json, sketch);
     json_open(json, "texts", '[');
@@ -172,10 +194,11 @@ void html_moments(struct json *json, const struct album *album, const void *abou
         json_open(json, NULL, '{');
         json_number(json, "timeline", (int64_t)i);
         json_flag(json, "found", moment->found);
-        write_stretch(json, "mark", moment->mark);
-        write_stretch(json, "view", moment->view);
+        html_stretch(json, "mark", moment->mark);
+        html_stretch(json, "view", moment->view);
         json_number(json, "call", index_or_none(moment->call));
         json_flag(json, "on_gpu", moment->on_gpu);
+        write_step(json, "step", &moment->step);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -11,4 +11,8 @@ void html_timelines(struct json *json, const struct album *album);
 /* Those of one finding or cause, in each timeline that has one. */
 void html_moments(struct json *json, const struct album *album, const void *about);
 
+void html_stretch(struct json *json, const char *key, struct stretch stretch);
+/* The members of a StepPlace. */
+void html_step_place(struct json *json, const struct step_place *step);
+
 #endif

@@ -78,6 +78,7 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
 
 void profile_free(struct profile *profile)
 {
+    step_plot_release(&profile->plot);
     album_release(&profile->album);
     trace_cache_release(&profile->cache);
     map_clear(&profile->first_readings, NULL);

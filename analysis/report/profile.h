@@ -4,7 +4,7 @@
 
 #include "analysis/audit/warnings.h"
 #include "analysis/findings/verdict.h"
-#include "analysis/report/step_tables.h"
+#include "analysis/report/step_plot.h"
 #include "analysis/sketch/sketch.h"
 
 /* One line of the split of wall time, or of the GPU's time beside it. */
@@ -15,6 +15,12 @@ struct slice {
     int64_t time_ns, steady_ns;          /* UNMEASURED if not known */
     int64_t per_mille, steady_per_mille; /* rounded so that each side's add up to 1000 */
 };
+
+/* The parts of the host's time, in the order in which they are shown. */
+extern const struct host_part {
+    enum part id;
+    const char *key, *words;
+} host_parts[PART_COUNT];
 
 struct profile {
     struct process *processes; /* one for each trace, in the order given */
@@ -33,6 +39,7 @@ struct profile {
     bool for_timelines;
     struct trace_cache cache;
     struct map first_readings; /* from a time to the process in which a reading began then */
+    struct step_plot plot;
     struct album album;
 };
 

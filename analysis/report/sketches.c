@@ -17,6 +17,8 @@ void sketches_note(struct profile *profile, const struct process *process, struc
         note_start(profile, process, each->first_ns);
     for (const struct range_total *each = map_first(&model->ranges); each; each = map_next(each))
         note_start(profile, process, each->first_ns);
+    if (profile->steps.process == process)
+        step_plot_make(&profile->plot, &profile->steps, study);
     trace_cache_offer(&profile->cache, process, study, profile->job.alone);
 }
 
@@ -37,6 +39,8 @@ static const struct member *member_for(const struct profile *profile, const stru
 static struct cue cue_for(const struct finding *finding)
 {
     bool is_warmup = strcmp(finding->kind, "warmup") == 0;
+    bool is_step =
+        strcmp(finding->kind, "slow_step") == 0 || strcmp(finding->kind, "creeping_step") == 0;
     struct cue cue = {
         .start_ns = finding->start_ns, .length_ns = finding->length_ns, .about = finding};
     /* Readings that start-up spoiled are too unlike each other for their mean to mark one. */
@@ -44,6 +48,8 @@ static struct cue cue_for(const struct finding *finding)
         cue.kind = is_warmup ? CUE_WARMUP : CUE_STEADY;
     else if (finding->length_ns == UNMEASURED)
         cue.kind = CUE_CALL;
+    else if (is_step)
+        cue.kind = CUE_STEP;
     else
         cue.kind = finding->path || is_warmup ? CUE_STRETCH : CUE_READING;
     return cue;
@@ -58,8 +64,36 @@ static struct sketch *sketch_for(struct profile *profile, const struct member *m
             return &album->sketches[i];
     if (album->count >= most)
         return NULL;
-    return album_add(album, member->process,
-                     format_text("%s: %s", member->label, input_name(member->path)));
+    struct sketch *sketch = album_add(
+        album, member->process, format_text("%s: %s", member->label, input_name(member->path)));
+    sketch->shows_steps = true;
+    return sketch;
+}
+
+/* The yardsticks, then the slow steps from the worst down, then the first bar, which is usually
+ * warm-up. */
+static void offer_steps(struct sketch *sketch, const struct step_plot *plot)
+{
+    for (enum yardstick each = 0; each < YARDSTICK_COUNT; each++)
+        sketch_offer_step(sketch, plot->yardsticks[each].place, true);
+    struct keyed *order = allocate_array(plot->bar_count, sizeof *order);
+    for (uint32_t i = 0; i < plot->bar_count; i++)
+        order[i] = (struct keyed){.key = -plot->bars[i].step.row->time_ns, .index = i};
+    order_sort(order, plot->bar_count);
+    for (size_t i = 0; i < plot->bar_count; i++)
+        if (plot->bars[order[i].index].slow_count)
+            sketch_offer_step(sketch, plot->bars[order[i].index].step.place, true);
+    free(order);
+    sketch_offer_step(sketch, plot->bars->step.place, true);
+    for (size_t i = 0; i < plot->bar_count; i++)
+        sketch_offer_step(sketch, plot->bars[i].step.place, false);
+}
+
+static void add_plotted(struct profile *profile)
+{
+    for (const struct member *each = map_first(&profile->job.members); each; each = map_next(each))
+        if (profile->plot.bar_count && each->process == profile->steps.process)
+            offer_steps(sketch_for(profile, each, SIZE_MAX), &profile->plot);
 }
 
 bool sketches_draw(struct profile *profile, size_t findings, const struct room *room)
@@ -72,6 +106,7 @@ bool sketches_draw(struct profile *profile, size_t findings, const struct room *
         if (sketch)
             sketch_cue(sketch, cue_for(finding));
     }
+    add_plotted(profile);
     for (const struct member *each = map_first(&profile->job.members); each; each = map_next(each))
         if (each->process->works || !profile->job.workers)
             sketch_for(profile, each, USUAL_SKETCHES);

@@ -1,4 +1,5 @@
-/* Chooses the processes of a report that get a timeline, and each finding's moment in them. */
+/* Chooses the processes of a report that get a timeline, each finding's moment in them, and the
+ * steps to show. */
 #ifndef SYNCPROF_REPORT_SKETCHES_H
 #define SYNCPROF_REPORT_SKETCHES_H
 

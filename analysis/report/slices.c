@@ -3,6 +3,16 @@
 
 #define PER_MILLE INT64_C(1000)
 
+const struct host_part host_parts[PART_COUNT] = {
+    {PART_STARTUP, "startup", "One-time start-up"},
+    {PART_HOST, "host_code", "Host code"},
+    {PART_LAUNCH, "launch_overhead", "Launch overhead"},
+    {PART_WAITING, "waiting", "Waiting for the GPU"},
+    {PART_TRANSFERS, "transfers", "Transfers"},
+    {PART_ALLOCATION, "allocation", "Allocation"},
+    {PART_PROFILER, "profiler", "Profiler"},
+};
+
 /* Rounds the running sum and not each share, so that they add up. */
 static int64_t next_per_mille(int64_t *sum_ns, int64_t time_ns, int64_t whole_ns)
 {
@@ -29,20 +39,13 @@ static void add_side(struct map *slices, const struct wall *wall, const struct s
 void slices_make(struct map *slices, const struct wall *wall)
 {
     const struct split *whole = &wall->whole, *steady = &wall->steady;
-#define HOST(id, part, words)                                                                      \
-    {                                                                                              \
-        "host", part, words, whole->parts_ns[id], steady->parts_ns[id], 0, 0                       \
+    struct slice host[PART_COUNT];
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        const struct host_part *part = &host_parts[i];
+        host[i] = (struct slice){
+            "host", part->key, part->words, whole->parts_ns[part->id], steady->parts_ns[part->id],
+            0,      0};
     }
-    const struct slice host[] = {
-        HOST(PART_STARTUP, "startup", "One-time start-up"),
-        HOST(PART_HOST, "host_code", "Host code"),
-        HOST(PART_LAUNCH, "launch_overhead", "Launch overhead"),
-        HOST(PART_WAITING, "waiting", "Waiting for the GPU"),
-        HOST(PART_TRANSFERS, "transfers", "Transfers"),
-        HOST(PART_ALLOCATION, "allocation", "Allocation"),
-        HOST(PART_PROFILER, "profiler", "Profiler"),
-    };
-#undef HOST
     struct slice gpu[] = {
         {"gpu", "gpu_busy", "Busy", whole->gpu_busy_ns, steady->gpu_busy_ns, 0, 0},
         {"gpu", "gpu_idle", "Idle", whole->wall_ns - whole->gpu_busy_ns,

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static const char *const stage_names[STAGE_COUNT] = {
+const char *const stage_names[STAGE_COUNT] = {
     [STAGE_STEADY] = "steady",           [STAGE_WARMUP] = "warmup",
     [STAGE_COMPILE] = "compile",         [STAGE_CHECKPOINT] = "checkpoint",
     [STAGE_EPOCH_START] = "round_start", [STAGE_EVALUATION] = "evaluation",

@@ -8,6 +8,9 @@
 /* As many as fit beside the figures on the first screen. */
 #define CHART_COLUMNS 48
 
+/* Permanent. */
+extern const char *const stage_names[STAGE_COUNT];
+
 /* A step, or an interlude. */
 struct step_row {
     char *label;

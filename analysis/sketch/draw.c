@@ -198,7 +198,7 @@ void sketch_draw(struct sketch *sketch, const struct study *study, const struct 
     const struct trace *trace = study->trace;
     struct drawing drawing = {sketch, study, trace, hang,
                               .layout = layout_make(sketch, trace, hang)};
-    drawing.pen = pen_start(sketch, trace, bars);
+    drawing.pen = pen_start(sketch, study, bars);
     awaited_start(&drawing.awaited, trace);
     /* These go first, while the pen still has bars to give. */
     for (size_t i = 0; i < hang->count; i++)
@@ -229,6 +229,11 @@ void sketch_erase(struct sketch *sketch)
                               .process = sketch->process,
                               .extent = sketch->extent,
                               .steady = sketch->steady,
+                              .shows_steps = sketch->shows_steps,
+                              .typical = sketch->typical,
+                              .steps = sketch->steps,
+                              .step_count = sketch->step_count,
+                              .notable_count = sketch->notable_count,
                               .cues = sketch->cues,
                               .moments = sketch->moments,
                               .cue_count = sketch->cue_count};

@@ -2,19 +2,6 @@
 
 #include "analysis/sketch/tuning.h"
 
-uint32_t first_call_from(const struct trace *trace, int64_t time_ns)
-{
-    uint32_t low = trace->first_started;
-    for (uint32_t high = trace->call_count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (trace->calls[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* With the synchronize that ends it, if it is a library's copy. */
 static struct stretch call_stretch(const struct trace *trace, const struct call *call)
 {
@@ -146,6 +133,10 @@ struct moment moment_find(const struct study *study, const struct cue *cue)
         break;
     case CUE_STRETCH:
         mark_stretch(&moment, cue->start_ns, cue->length_ns);
+        break;
+    case CUE_STEP:
+        mark_stretch(&moment, cue->start_ns, cue->length_ns);
+        moment.step = step_place_of(study, step_over(study, moment.mark));
         break;
     case CUE_READING:
         mark_stretch(&moment, steady_repeat_ns(study, cue->start_ns), cue->length_ns);

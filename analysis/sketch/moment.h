@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_SKETCH_MOMENT_H
 #define SYNCPROF_SKETCH_MOMENT_H
 
-#include "analysis/study/study.h"
+#include "analysis/sketch/step_place.h"
 
 /* What to look for in a trace. */
 struct cue {
@@ -11,6 +11,7 @@ struct cue {
         CUE_WARMUP,  /* all before that */
         CUE_CALL,    /* the one that begins at `start_ns` */
         CUE_STRETCH, /* `length_ns` from `start_ns` */
+        CUE_STEP,    /* likewise, which is the time of a step */
         CUE_READING, /* likewise; but if that is in warm-up, its first repeat afterwards */
         CUE_MATCH,   /* a call in mid-run that `matches`, unless nothing is `wanted` */
         CUE_WORK,    /* such a call's work on the GPU */
@@ -21,21 +22,15 @@ struct cue {
     const void *about; /* the finding or cause */
 };
 
-struct stretch {
-    int64_t from_ns, to_ns;
-};
-
 struct moment {
     const void *about;
     bool found; /* if not, `mark` is an instant in mid-run */
     struct stretch mark, view;
-    uint32_t call; /* that is marked; or NONE */
-    bool on_gpu;   /* it is that call's work that is marked */
+    uint32_t call;          /* that is marked; or NONE */
+    bool on_gpu;            /* it is that call's work that is marked */
+    struct step_place step; /* that is marked, if one is */
 };
 
 struct moment moment_find(const struct study *study, const struct cue *cue);
-
-/* The index of the first call that begins at this time or later; `call_count` if none does. */
-uint32_t first_call_from(const struct trace *trace, int64_t time_ns);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analysis/sketch/pen.h"
 
+#include "analysis/sketch/close_ups.h"
 #include "analysis/sketch/tuning.h"
 
 static struct stretch calls_around(const struct trace *trace, int64_t time_ns, int64_t count)
@@ -16,20 +17,42 @@ static int window_by_start(const void *left, const void *right)
     return descending(b->stretch.from_ns, a->stretch.from_ns);
 }
 
-/* A moment may hold millions of calls, so each of its ends gets a window. */
-static void open_windows(struct pen *pen, const struct trace *trace, size_t bars)
+static void add_window(struct pen *pen, struct stretch stretch, int64_t bars)
 {
-    const struct sketch *sketch = pen->sketch;
-    size_t count = 2 * sketch->cue_count;
-    struct window *windows = pen->windows = allocate_array(count, sizeof *windows);
+    pen->windows = make_room(pen->windows, pen->window_count, sizeof *pen->windows);
+    struct window *window = &pen->windows[pen->window_count++];
+    window->stretch = stretch;
+    for (enum track_kind kind = 0; kind < TRACK_KIND_COUNT; kind++)
+        window->bars_left[kind] = bars;
+}
+
+/* Gives how many of the bars that takes. */
+static size_t open_on_steps(struct pen *pen, const struct study *study, size_t bars)
+{
+    struct close_ups close_ups = close_ups_choose(pen->sketch, study, (int64_t)bars);
+    for (size_t i = 0; i < close_ups.count; i++)
+        add_window(pen, close_ups.list[i].stretch, close_ups.list[i].bars + STRADDLING_BARS);
+    free(close_ups.list);
+    return (size_t)close_ups.bars;
+}
+
+/* A moment may hold millions of calls, so each of its ends gets a window. */
+static void open_on_moments(struct pen *pen, const struct trace *trace, size_t bars)
+{
+    size_t count = 2 * pen->sketch->cue_count;
     for (size_t i = 0; i < count; i++) {
-        struct stretch mark = sketch->moments[i / 2].mark;
+        struct stretch mark = pen->sketch->moments[i / 2].mark;
         int64_t bars_each = (int64_t)(bars / count);
         int64_t calls = least(bars_each / BARS_PER_CALL / 2, MOST_CALLS_AROUND);
-        windows[i].stretch = calls_around(trace, i % 2 ? mark.to_ns : mark.from_ns, calls);
-        for (enum track_kind kind = 0; kind < TRACK_KIND_COUNT; kind++)
-            windows[i].bars_left[kind] = bars_each;
+        add_window(pen, calls_around(trace, i % 2 ? mark.to_ns : mark.from_ns, calls), bars_each);
     }
+}
+
+static void merge_windows(struct pen *pen)
+{
+    struct window *windows = pen->windows;
+    size_t count = pen->window_count;
+    pen->window_count = 0;
     sort_array(windows, count, sizeof *windows, window_by_start);
     for (size_t i = 0; i < count; i++) {
         struct window *last = pen->window_count ? &windows[pen->window_count - 1] : NULL;
@@ -43,13 +66,16 @@ static void open_windows(struct pen *pen, const struct trace *trace, size_t bars
     }
 }
 
-struct pen pen_start(struct sketch *sketch, const struct trace *trace, size_t bars)
+struct pen pen_start(struct sketch *sketch, const struct study *study, size_t bars)
 {
     struct pen pen = {.sketch = sketch};
     if (bars == SIZE_MAX)
         return pen;
-    /* Half is for the moments, and half for the rest of the run. */
-    open_windows(&pen, trace, bars / 2);
+    /* Steps may take up to half. Of what they leave, half is for the moments, and half for the rest
+     * of the run. */
+    bars -= open_on_steps(&pen, study, bars / 2);
+    open_on_moments(&pen, study->trace, bars / 2);
+    merge_windows(&pen);
     pen.grid_count = (size_t)most(least((int64_t)(bars / 2 / sketch->track_count), MOST_BLOCKS), 1);
     pen.block_ns = (sketch->extent.to_ns - sketch->extent.from_ns) / (int64_t)pen.grid_count + 1;
     for (struct track *each = sketch->tracks; each < sketch->tracks + sketch->track_count; each++) {

@@ -23,6 +23,13 @@ void sketch_cue(struct sketch *sketch, struct cue cue)
     sketch->cues[sketch->cue_count++] = cue;
 }
 
+void sketch_offer_step(struct sketch *sketch, struct step_place step, bool is_notable)
+{
+    sketch->steps = make_room(sketch->steps, sketch->step_count, sizeof step);
+    sketch->steps[sketch->step_count++] = step;
+    sketch->notable_count += is_notable;
+}
+
 const struct moment *sketch_moment(const struct sketch *sketch, const void *about)
 {
     for (size_t i = 0; i < sketch->cue_count; i++)
@@ -41,7 +48,11 @@ static struct stretch extent_of(const struct study *study)
         return (struct stretch){0, study->phases.end_ns};
     if (!window->count)
         return (struct stretch){0, 0};
-    return (struct stretch){spans_start_after(window, 0), window->list[window->count - 1].to_ns};
+    int64_t from_ns = spans_start_after(window, 0);
+    /* A host that runs ahead makes a step's calls before that step's time. */
+    if (study->selection->first_step && !study->selection->range)
+        from_ns = least(from_ns, study->from_ns);
+    return (struct stretch){from_ns, window->list[window->count - 1].to_ns};
 }
 
 /* A trace that was cut short ends with the start of its last row, and a hang is known to go on. */
@@ -103,25 +114,32 @@ static void draw_to_fit(void *context, const struct process *process, struct stu
     sketch->moments = allocate_array(sketch->cue_count, sizeof *sketch->moments);
     for (size_t i = 0; i < sketch->cue_count; i++)
         sketch->moments[i] = moment_find(study, &sketch->cues[i]);
+    /* With --range it is the ranges that were asked for. */
+    if (sketch->shows_steps && !study->selection->range)
+        sketch->typical = step_place_of(study, typical_step(study));
     if (sketch->extent.to_ns > sketch->extent.from_ns)
         fit(order, study, &hang);
     hang_release(&hang);
 }
 
+static int64_t claim_of(const struct sketch *sketch)
+{
+    return (int64_t)sketch->cue_count + (sketch->step_count ? MOMENTS_PER_PLOT : 0);
+}
+
 bool album_draw(struct album *album, struct trace_cache *cache, const struct selection *selection,
                 const struct room *room)
 {
-    size_t cues = 0;
+    int64_t claims = 0;
     for (size_t i = 0; i < album->count; i++)
-        cues += album->sketches[i].cue_count;
+        claims += claim_of(&album->sketches[i]);
     /* Those in the cache go first, so that they leave memory before another is read. */
     for (int from_cache = 1; from_cache >= 0; from_cache--) {
         for (struct sketch *each = album->sketches; each < album->sketches + album->count; each++) {
             if (each->moments || (from_cache && !trace_cache_holds(cache, each->process)))
                 continue;
             struct order order = {each, *room};
-            order.room.bytes =
-                (size_t)scale((int64_t)room->bytes, (int64_t)each->cue_count, (int64_t)cues);
+            order.room.bytes = (size_t)scale((int64_t)room->bytes, claim_of(each), claims);
             if (!trace_cache_use(cache, each->process, selection, draw_to_fit, &order))
                 return false;
         }
@@ -136,6 +154,7 @@ void album_release(struct album *album)
         sketch_erase(&album->sketches[i]);
         free(album->sketches[i].title);
         free(album->sketches[i].cues);
+        free(album->sketches[i].steps);
         free(album->sketches[i].moments);
     }
     free(album->sketches);

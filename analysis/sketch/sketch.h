@@ -3,6 +3,8 @@
  *
  *     trace_cache.c   gets the trace back
  *     moment.c        finds the moments
+ *     step_place.c    finds the steps
+ *     close_ups.c     chooses those that are drawn whole
  *     hang.c          finds what never ended
  *     tracks.c        gives each thread, stream and range a row
  *     pen.c           chooses between a bar and a block
@@ -64,6 +66,7 @@ enum track_kind {
 struct track {
     enum track_kind kind;
     char *name;
+    int64_t tid;          /* with which that ends; or UNMEASURED */
     struct bar *bars;     /* by start */
     struct block *blocks; /* likewise; those with no count stand for nothing */
     size_t bar_count, block_count, long_bars;
@@ -82,6 +85,12 @@ struct sketch {
     struct cue *cues;
     struct moment *moments; /* one for each cue */
     size_t cue_count;
+
+    bool shows_steps;
+    struct step_place typical;
+    /* Others that the reader can ask for. The notable ones are first, in order of their claim. */
+    struct step_place *steps;
+    size_t step_count, notable_count;
 
     struct stretch *pauses; /* in the recording */
     struct track *tracks;
@@ -106,6 +115,8 @@ struct album {
 /* Takes `title` over. The sketch moves at the next call. */
 struct sketch *album_add(struct album *album, const struct process *process, char *title);
 void sketch_cue(struct sketch *sketch, struct cue cue);
+/* The notable ones must be given first. */
+void sketch_offer_step(struct sketch *sketch, struct step_place step, bool is_notable);
 /* Makes each sketch, of what `selection` leaves. On failure, prints why and gives false. */
 bool album_draw(struct album *album, struct trace_cache *cache, const struct selection *selection,
                 const struct room *room);

@@ -3,6 +3,7 @@
 #include "analysis/sketch/tuning.h"
 #include "analysis/support/levels.h"
 #include "analysis/support/units.h"
+#include "analysis/trace/thread_names.h"
 
 _Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
                "a wait has a bit for each track");
@@ -10,7 +11,8 @@ _Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRAC
 static uint8_t add_track(struct sketch *sketch, enum track_kind kind, char *name)
 {
     sketch->tracks = make_room(sketch->tracks, sketch->track_count, sizeof *sketch->tracks);
-    sketch->tracks[sketch->track_count] = (struct track){.kind = kind, .name = name};
+    sketch->tracks[sketch->track_count] =
+        (struct track){.kind = kind, .name = name, .tid = UNMEASURED};
     return (uint8_t)sketch->track_count++;
 }
 
@@ -30,13 +32,22 @@ static uint8_t place_ranges(uint8_t *rows, const struct trace *trace)
     return used;
 }
 
-static char *name_thread(const struct trace *trace, uint32_t thread)
+struct naming {
+    const struct trace *trace;
+    struct thread_names threads;
+};
+
+static void name_thread(struct track *track, const struct naming *naming, uint32_t thread)
 {
-    return trace->threads.count > 1 ? format_text("Host thread %u", thread + 1) : copy_text("Host");
+    int64_t tid = tid_of(naming->trace, thread);
+    bool is_plain = naming->trace->threads.count == 1 && !thread_role(&naming->threads, tid);
+    track->name = is_plain ? copy_text("Host") : thread_name(&naming->threads, tid);
+    track->tid = is_plain ? UNMEASURED : tid;
 }
 
-static char *name_stream(const struct trace *trace, uint32_t index)
+static void name_stream(struct track *track, const struct naming *naming, uint32_t index)
 {
+    const struct trace *trace = naming->trace;
     const struct lane *lane = lane_at(trace, index);
     int64_t ordinal = device_of(trace, index);
     char *name = copy_text("GPU");
@@ -44,18 +55,18 @@ static char *name_stream(const struct trace *trace, uint32_t index)
         append_text(&name, " %s", units_count(ordinal).text);
     if (lane->stream != UNMEASURED)
         append_text(&name, " stream %s", units_count(lane->stream).text);
-    return name;
+    track->name = name;
 }
 
 struct family {
     enum track_kind kind;
     size_t most_tracks;
     const char *plural;
-    char *(*name)(const struct trace *trace, uint32_t index);
+    void (*name)(struct track *track, const struct naming *naming, uint32_t index);
 };
 
 /* The busiest get a track each, in their own order, and the rest share one. */
-static uint8_t *place_family(struct sketch *sketch, const struct trace *trace,
+static uint8_t *place_family(struct sketch *sketch, const struct naming *naming,
                              const struct family *family, const int64_t *busy_ns, uint32_t count)
 {
     struct keyed *order = allocate_array(count, sizeof *order);
@@ -68,9 +79,12 @@ static uint8_t *place_family(struct sketch *sketch, const struct trace *trace,
     uint8_t *tracks = allocate_array(count, sizeof *tracks);
     for (size_t i = 0; i < alone; i++)
         tracks[order[i].index] = true;
-    for (uint32_t i = 0; i < count; i++)
-        if (tracks[i])
-            tracks[i] = add_track(sketch, family->kind, family->name(trace, i));
+    for (uint32_t i = 0; i < count; i++) {
+        if (!tracks[i])
+            continue;
+        tracks[i] = add_track(sketch, family->kind, NULL);
+        family->name(&sketch->tracks[tracks[i]], naming, i);
+    }
     if (alone < used) {
         uint8_t shared = add_track(
             sketch, family->kind,
@@ -99,8 +113,10 @@ static void place_calls(struct layout *layout, struct sketch *sketch, const stru
         add_capped(end->on_gpu ? &lanes_ns[end->call->lane] : &threads_ns[end->call->thread],
                    most(end->stretch.to_ns - end->stretch.from_ns, 1));
     }
-    layout->of_thread = place_family(sketch, trace, &threads, threads_ns, trace->threads.count);
-    layout->of_lane = place_family(sketch, trace, &streams, lanes_ns, trace->lanes.count);
+    struct naming naming = {trace, thread_names_find(trace, sketch->process->pid)};
+    layout->of_thread = place_family(sketch, &naming, &threads, threads_ns, trace->threads.count);
+    layout->of_lane = place_family(sketch, &naming, &streams, lanes_ns, trace->lanes.count);
+    thread_names_release(&naming.threads);
     free(threads_ns);
     free(lanes_ns);
 }

@@ -19,6 +19,14 @@
 #define MOST_PAUSES 1000
 /* A call is drawn on the host and on the GPU, and there are ranges and clock reads too. */
 #define BARS_PER_CALL 3
+/* A step's close-up is sized by what begins in it. This is for what began earlier, and goes on. */
+#define STRADDLING_BARS 64
+
+/* A plot of steps has no more bars than this, so that on a laptop each is wide enough to point at.
+ */
+#define MOST_STEP_BARS 500
+/* In sharing out the room, the steps of that plot count as so many moments. */
+#define MOMENTS_PER_PLOT 8
 
 /* A short call means little by itself, so its view takes in this many on either side, */
 #define NEIGHBOURS_IN_VIEW 10

@@ -93,7 +93,8 @@ static void draw_call(struct walk *walk, const struct call *call)
 {
     struct drawing *drawing = walk->drawing;
     const struct trace *trace = drawing->trace;
-    bool is_selected = is_selected_at(drawing, call->start_ns, call->range);
+    bool is_selected =
+        is_selected_at(drawing, tid_of(trace, call->thread), call->start_ns, call->range);
     struct slice_event slice = {.name = label_function(label_at(trace, call->label)),
                                 .category = "call",
                                 .start_ns = call->start_ns,
@@ -120,7 +121,7 @@ static void draw_call(struct walk *walk, const struct call *call)
 
 static void draw_clock_read(struct drawing *drawing, const struct clock_read *read)
 {
-    if (!is_selected_at(drawing, read->start_ns, read->range))
+    if (!is_selected_at(drawing, tid_of(drawing->trace, read->thread), read->start_ns, read->range))
         return;
     const struct label *label = label_at(drawing->trace, read->label);
     struct slice_event slice = {.name = label_function(label),

@@ -81,8 +81,10 @@ static struct slice_event host_slice(const struct drawing *drawing, uint32_t ind
                                 .chain = chain_of_range(drawing->trace, index)};
     if (slice.start_ns > range->start_ns || slice.end_ns < end_ns)
         slice.tags |= TAG_CLIPPED;
-    if (slice.end_ns == slice.start_ns && !is_selected_at(drawing, range->start_ns, index))
-        slice.end_ns--;
+    if (!is_selected_thread(drawing, range->tid) ||
+        (slice.end_ns == slice.start_ns &&
+         !is_selected_at(drawing, range->tid, range->start_ns, index)))
+        slice.end_ns = slice.start_ns - 1;
     slice.begins_arrow = slice.end_ns >= slice.start_ns && work->gpu->is_timed &&
                          can_point(&slice, work->gpu->start_ns, work->gpu->end_ns);
     return slice;

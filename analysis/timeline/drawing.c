@@ -14,10 +14,16 @@ void print_slice(const struct drawing *drawing, struct slice_event slice, const 
         chrome_json_slice(drawing->json, &slice);
 }
 
-bool is_selected_at(const struct drawing *drawing, int64_t start_ns, uint32_t range)
+bool is_selected_thread(const struct drawing *drawing, int64_t tid)
+{
+    return !map_count(&drawing->step_tids) || map_find(&drawing->step_tids, &tid, sizeof tid);
+}
+
+bool is_selected_at(const struct drawing *drawing, int64_t tid, int64_t start_ns, uint32_t range)
 {
     const struct study *study = drawing->study;
     return start_ns >= drawing->from_ns && start_ns < drawing->to_ns &&
+           is_selected_thread(drawing, tid) &&
            (!study->selection->range || (range != NONE && study->selected_ranges[range]));
 }
 
@@ -69,6 +75,7 @@ static void draw_all(struct drawing *drawing)
     /* They would stretch the picture of a range over the whole run. */
     if (!drawing->study->selection->range)
         draw_phases(drawing);
+    draw_steps(drawing);
     draw_ranges(drawing);
     draw_calls(drawing);
 }
@@ -78,19 +85,36 @@ static int64_t add_level(void *json, const char *name)
     return chrome_json_track(json, name);
 }
 
-bool draw_trace(struct chrome_json *json, const struct study *study)
+/* Meanwhile other threads may be taking steps of their own. */
+static struct map tids_of_steps(const struct study *study)
+{
+    struct map tids = {0};
+    if (!study->steps.overlap || !study->selection->first_step)
+        return tids;
+    for (uint32_t i = study->first_step; i < study->end_step; i++) {
+        int64_t tid = tid_of(study->trace, study->steps.list[i].thread);
+        map_obtain(&tids, &tid, sizeof tid, sizeof(bool));
+    }
+    return tids;
+}
+
+bool draw_trace(struct chrome_json *json, const struct study *study, int64_t pid)
 {
     struct drawing drawing = {.study = study,
                               .trace = study->trace,
                               .offset_ns = json->seat->offset_ns,
                               .from_ns = study->from_ns,
-                              .to_ns = study->to_ns};
+                              .to_ns = study->to_ns,
+                              .step_tids = tids_of_steps(study)};
     /* Viewers order tracks by their numbers, which depend on how many levels each needs. Drawing
      * twice finds that out with no slice kept in memory. */
     draw_all(&drawing);
-    tracks_number(&drawing.tracks, add_level, json);
+    struct thread_names threads = thread_names_find(study->trace, pid);
+    tracks_number(&drawing.tracks, &threads, add_level, json);
+    thread_names_release(&threads);
     drawing.json = json;
     draw_all(&drawing);
     tracks_release(&drawing.tracks);
+    map_clear(&drawing.step_tids, NULL);
     return drawing.any_selected;
 }

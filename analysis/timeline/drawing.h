@@ -9,7 +9,7 @@
 #include "analysis/timeline/tracks.h"
 
 /* Gives whether the filters left any call. */
-bool draw_trace(struct chrome_json *json, const struct study *study);
+bool draw_trace(struct chrome_json *json, const struct study *study, int64_t pid);
 
 /* The rest is for the steps of draw_trace. */
 
@@ -18,11 +18,13 @@ struct drawing {
     const struct trace *trace;
     int64_t offset_ns;
     int64_t from_ns, to_ns; /* what the filters of time leave */
+    struct map step_tids;   /* if --step leaves only some threads, those */
     struct tracks tracks;
     struct chrome_json *json; /* NULL in the first pass, which only finds the tracks */
     bool any_selected;
 };
 
+void draw_steps(struct drawing *drawing);
 void draw_calls(struct drawing *drawing);
 void draw_ranges(struct drawing *drawing);
 /* Inside the call's slice. Calls must be given in order. */
@@ -34,8 +36,9 @@ void place_slice(struct drawing *drawing, struct track_key key, struct slice_eve
 void print_slice(const struct drawing *drawing, struct slice_event slice, const struct fact *facts,
                  size_t fact_count);
 
-/* Whether something that began then, in that range, passes the filters. */
-bool is_selected_at(const struct drawing *drawing, int64_t start_ns, uint32_t range);
+/* Whether something that a thread began then, in that range, passes the filters. */
+bool is_selected_at(const struct drawing *drawing, int64_t tid, int64_t start_ns, uint32_t range);
+bool is_selected_thread(const struct drawing *drawing, int64_t tid);
 
 /* Whether it has a slice at its GPU times. Work that the filters left out has one if it ran in
  * their time, or the GPU would look idle. */

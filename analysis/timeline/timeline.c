@@ -57,7 +57,7 @@ static void take_trace(void *context, const struct process *process, struct stud
     if (!is_drawable(process))
         return;
     chrome_json_enter(&timeline->json, &timeline->seats[index]);
-    timeline->any_selected |= draw_trace(&timeline->json, study);
+    timeline->any_selected |= draw_trace(&timeline->json, study, process->pid);
 }
 
 static void read_trace(struct timeline *timeline, size_t index)

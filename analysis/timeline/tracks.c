@@ -37,10 +37,11 @@ static int top_down(const void *left, const void *right)
 }
 
 /* No name ends in a digit, since Perfetto puts the track's number after it. */
-static char *name_of(const struct track_key *key, size_t level)
+static char *name_of(const struct track_key *key, const struct thread_names *threads, size_t level)
 {
     static const char *const contents[] = {
         [TRACK_PHASES] = "phases",
+        [TRACK_STEPS] = "steps",
         [TRACK_THREAD_RANGES] = "ranges",
         [TRACK_THREAD_CALLS] = "calls",
         [TRACK_GPU_RANGES] = "ranges",
@@ -50,10 +51,10 @@ static char *name_of(const struct track_key *key, size_t level)
         [TRACK_STREAM_UNFINISHED] = "unfinished",
     };
     int64_t section = section_of(key->role);
-    char *name = copy_text(section == TRACK_PHASES          ? "process"
-                           : section == TRACK_THREAD_RANGES ? "thread"
-                                                            : "GPU");
-    if (section == TRACK_STREAM_WORK || (section == TRACK_THREAD_RANGES && key->owner >= 0))
+    char *name = section == TRACK_THREAD_RANGES
+                     ? thread_name(threads, key->owner)
+                     : copy_text(section <= TRACK_STEPS ? "process" : "GPU");
+    if (section == TRACK_STREAM_WORK)
         append_text(&name, " %" PRId64, key->owner);
     if (section == TRACK_STREAM_WORK && key->stream != UNMEASURED)
         append_text(&name, " stream %" PRId64, key->stream);
@@ -61,8 +62,8 @@ static char *name_of(const struct track_key *key, size_t level)
     return name;
 }
 
-void tracks_number(struct tracks *tracks, int64_t (*add_level)(void *context, const char *name),
-                   void *context)
+void tracks_number(struct tracks *tracks, const struct thread_names *threads,
+                   int64_t (*add_level)(void *context, const char *name), void *context)
 {
     uint32_t count = tracks->catalog.count;
     struct track **order = allocate_array(count, sizeof(struct track *));
@@ -72,7 +73,7 @@ void tracks_number(struct tracks *tracks, int64_t (*add_level)(void *context, co
     for (uint32_t i = 0; i < count; i++) {
         struct track *track = order[i];
         for (size_t level = 0; level < track->levels.count; level++) {
-            char *name = name_of(&track->key, level);
+            char *name = name_of(&track->key, threads, level);
             track->first_number = add_level(context, name) - (int64_t)level;
             free(name);
         }

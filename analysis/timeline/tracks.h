@@ -4,10 +4,12 @@
 #define SYNCPROF_TIMELINE_TRACKS_H
 
 #include "analysis/support/catalog.h"
+#include "analysis/trace/thread_names.h"
 
 /* In the order in which they are shown. */
 enum track_role {
     TRACK_PHASES,
+    TRACK_STEPS,
     TRACK_THREAD_RANGES,
     TRACK_THREAD_CALLS,
     TRACK_GPU_RANGES,
@@ -34,8 +36,8 @@ int64_t tracks_place(struct tracks *tracks, struct track_key key, int64_t start_
 /* Numbers and names every level, from the top of the picture down, and empties it. The same slices
  * in the same order then get those numbers, which `add_level` must give in a row. Before this,
  * the numbers mean nothing. */
-void tracks_number(struct tracks *tracks, int64_t (*add_level)(void *context, const char *name),
-                   void *context);
+void tracks_number(struct tracks *tracks, const struct thread_names *threads,
+                   int64_t (*add_level)(void *context, const char *name), void *context);
 void tracks_release(struct tracks *tracks);
 
 /* How far a slice keeps others off its level. Perfetto stacks instants up, to a limit. */

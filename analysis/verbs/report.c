@@ -59,9 +59,10 @@ static int report_main(int argc, char **argv)
     size_t count = (size_t)(argc - optind);
     if (count == 0)
         return verb_misuse(&report_verb, "no trace was given");
-    bool draws = options.render == render_html && view_shows(&options.view, SHEET_FINDINGS);
+    bool draws = options.render == render_html && (view_shows(&options.view, SHEET_FINDINGS) ||
+                                                   view_shows(&options.view, SHEET_STEPS));
     options.selection.lists_steps =
-        options.view.only ? view_shows(&options.view, SHEET_STEPS) || draws
+        options.view.only ? view_shows(&options.view, SHEET_STEPS)
                           : options.render != render_text && options.render != render_markdown;
     struct trace_list traces = {0};
     struct profile *profile = NULL;

@@ -1,4 +1,4 @@
-// The top of the page: the verdict, the gates and the warnings.
+// The top of the page: the verdict, the steps, the gates and the warnings.
 /** @import { Listing, Notice, Page } from "./types.js" */
 import { html, note, prose } from "./dom.js";
 import { countText } from "./units.js";
@@ -47,13 +47,17 @@ function verdictLine({ kind, message }) {
   return html("p", attributes, html("strong", {}, lead), ...prose(rest));
 }
 
-/** @param {Page} page */
-export function answerPart(page) {
+/**
+ * @param {Page} page
+ * @param {Node | undefined} steps
+ */
+export function answerPart(page, steps) {
   return html(
     "div",
     { id: "answer" },
     page.verdict && verdictLine(page.verdict),
     page.filters && html("p", { id: "filters" }, ...prose(page.filters)),
+    steps,
     ...noticeLines(page.gates),
     ...(page.stragglers ?? []).map(({ lead, text }) => noticeLine("note", lead ?? "", text ?? "")),
     ...noticeLines(page.warnings),

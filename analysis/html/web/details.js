@@ -1,10 +1,10 @@
 // Puts an item of a timeline into words.
 /** @import { Bar, Block, Item, Sketch } from "./sketch.js" */
-import { factList, html, prose } from "./dom.js";
+import { factList, html, prose, swatch } from "./dom.js";
 import { bytesText, countText, instantText, timeText } from "./units.js";
 
 /** @type {Record<string, string>} In the order of the legend. */
-export const INK_WORDS = {
+const INK_WORDS = {
   startup: "Start-up",
   launch_overhead: "Launch",
   transfers: "Transfer",
@@ -24,6 +24,13 @@ const BLOCK_NOUNS = {
   gpu_ranges: "range",
   clocks: "read",
 };
+
+/** @param {Sketch[]} sketches */
+export function inkLegend(sketches) {
+  const inks = new Set(sketches.flatMap((sketch) => [...sketch.inks()]));
+  return Object.entries(INK_WORDS).filter(([ink]) => inks.has(ink))
+    .map(([ink, words]) => html("span", {}, swatch(ink), words));
+}
 
 /** @param {Item} item What is written on it. */
 export function titleOf(item) {

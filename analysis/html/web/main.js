@@ -4,23 +4,44 @@ import { answerPart } from "./answer.js";
 import { factList, html, note, section } from "./dom.js";
 import { findingsPart } from "./findings.js";
 import { plotPart } from "./plot.js";
+import { Sketch } from "./sketch.js";
 import { splitsPart } from "./splits.js";
+import { StepsPart } from "./steps.js";
 import { tablePart } from "./tables.js";
 import { Timeline } from "./timeline.js";
 
-/** @param {Page} page */
-function findingsAndTimeline({ kind, findings, no_findings, timelines = [], processes = 0 }) {
+/** @param {Page} page It opens on a typical step, or failing that on the first finding. */
+function timelineOf({ kind, findings, steps, timelines = [], processes = 0 }) {
+  if (!timelines.some(({ calls }) => calls > 0)) return undefined;
+  const index = steps?.timeline ?? 0;
+  const timeline = new Timeline(timelines, kind === "diff", processes, index);
+  const first = findings?.items.find(({ moments }) => moments.length);
+  if (first && !timelines[index].typical) timeline.showFinding(first);
+  return timeline;
+}
+
+/**
+ * @param {Page} page
+ * @param {Timeline | undefined} timeline
+ */
+function findingsAndTimeline({ kind, findings, no_findings }, timeline) {
   if (!findings) return [];
-  const isDiff = kind === "diff";
-  const hasCalls = timelines.some(({ calls }) => calls > 0);
-  const timeline = hasCalls ? new Timeline(timelines, isDiff, processes) : undefined;
-  const first = findings.items.find(({ moments }) => moments.length);
-  if (first) timeline?.showFinding(first);
   const show = timeline && timeline.goTo.bind(timeline);
   return [
-    findingsPart(isDiff ? "What changed" : "Findings", findings, no_findings ?? "", show),
+    findingsPart(kind === "diff" ? "What changed" : "Findings", findings, no_findings ?? "", show),
     timeline?.root ?? section("timeline", "Timeline", html("p", {}, "There is no call to draw.")),
   ];
+}
+
+/**
+ * @param {Page} page
+ * @param {Timeline | undefined} timeline
+ */
+function stepsOf({ steps, timelines = [] }, timeline) {
+  if (!steps) return undefined;
+  /** @type {Sketch | undefined} */
+  let sketch = timeline?.panel(steps.timeline).sketch;
+  return new StepsPart(steps, () => (sketch ??= new Sketch(timelines[steps.timeline])));
 }
 
 /** @param {Page} page */
@@ -35,14 +56,19 @@ function buildPage(page) {
     html("h1", {}, html("b", {}, "syncprof"), ` ${page.kind}`),
     html("code", { title: page.subject ?? "" }, page.subject),
   );
+  const timeline = page.findings && timelineOf(page), steps = stepsOf(page, timeline);
   const main = html(
     "main",
     {},
-    answerPart(page),
+    answerPart(page, steps?.root),
     page.splits && splitsPart(page.splits, page.split_notes ?? []),
-    ...findingsAndTimeline(page),
+    ...findingsAndTimeline(page, timeline),
     page.dots && plotPart(page.dots, isDiff),
-    ...page.tables.map((table) => tablePart(table, advice)),
+    ...page.tables.map((table) =>
+      table.key === "steps" && steps
+        ? tablePart(table, advice, ({ label }) => steps.opener(parseInt(label ?? "")))
+        : tablePart(table, advice)
+    ),
     ...page.legend.map(note),
   );
   const facts = factList(page.facts.map(({ lead, text }) => [lead, text]));

@@ -1,7 +1,7 @@
 // Draws tracks on a canvas.
 /** @import { Bar, Block, Item, Track } from "./sketch.js" */
 import { titleOf } from "./details.js";
-import { clamp, instantText } from "./units.js";
+import { clamp, instantText, roundStep } from "./units.js";
 
 /** Anything narrower shares its column of pixels with its neighbours. */
 const LEAST_BAR_WIDTH = 1.5, LEAST_BLOCK_WIDTH = 3;
@@ -32,7 +32,7 @@ export class Painter {
     this.context.textBaseline = "middle";
     /** @type {Map<string, string>} */
     this.colours = new Map();
-    /** Whether a block was wide enough to be seen as one. */
+    /** Whether a lit block was wide enough to be seen as one. */
     this.showsBlocks = false;
   }
 
@@ -55,9 +55,7 @@ export class Painter {
 
   /** @param {number} height Of the labels' band. */
   axis(height) {
-    const roughNs = (this.spanNs / this.width) * TICK_SPACING;
-    const decade = 10 ** Math.floor(Math.log10(roughNs));
-    const stepNs = Math.max(decade * ([1, 2, 5].find((n) => n * decade >= roughNs) ?? 10), 1);
+    const stepNs = roundStep((this.spanNs / this.width) * TICK_SPACING);
     const toNs = this.fromNs + this.spanNs, first = Math.max(Math.ceil(this.fromNs / stepNs), 0);
     for (let i = 0; i <= this.spanNs / stepNs; i++) {
       const timeNs = (first + i) * stepNs, x = Math.round(this.x(timeNs));
@@ -139,7 +137,7 @@ export class Painter {
     const left = this.x(block.fromNs), width = this.x(block.toNs) - left;
     const wholeNs = Math.max(block.toNs - block.fromNs, block.inksNs.reduce((a, b) => a + b));
     const shown = width > 4 ? width - 0.75 : width;
-    this.showsBlocks ||= width >= LEAST_TITLED_WIDTH;
+    this.showsBlocks ||= alpha === 1 && width >= LEAST_TITLED_WIDTH;
     this.use("other", alpha * 0.25).fillRect(left, band.top, shown, band.height);
     let bottom = band.top + band.height;
     for (const [i, ink] of block.track.inks.entries()) {
@@ -199,12 +197,12 @@ export class Painter {
   /**
    * @param {Track} track
    * @param {Band} band
-   * @param {Set<Item> | null} lit If there is one, all else is dimmed.
+   * @param {(item: Item) => boolean} isLit All else is dimmed.
    */
-  track(track, band, lit) {
+  track(track, band, isLit) {
     const dim = this.emptyColumns(track), bright = this.emptyColumns(track);
     for (const item of track.within(this.fromNs, this.fromNs + this.spanNs)) {
-      const isBright = lit ? lit.has(item) : !item.look?.filteredOut;
+      const isBright = isLit(item);
       const alpha = isBright ? 1 : DIMMED_ALPHA, width = this.x(item.toNs) - this.x(item.fromNs);
       if (item.look && width >= LEAST_BAR_WIDTH) this.bar(item, band, alpha);
       else if (!item.look && width >= LEAST_BLOCK_WIDTH) this.block(item, band, alpha);

@@ -1,11 +1,12 @@
 // One process's timeline on the page: its tracks, its overview, and what is picked in it.
 /** @import { Band } from "./paint.js" */
 /** @import { Item, Sketch, Track } from "./sketch.js" */
-/** @import { Stretch } from "./types.js" */
+/** @import { StepPlace, Stretch } from "./types.js" */
 /** @import { View } from "./view.js" */
 import { describeItem } from "./details.js";
 import { html, prose } from "./dom.js";
 import { Painter } from "./paint.js";
+import { isOfStep, itemsOfStep, stretchOn } from "./step_view.js";
 import { countText, instantText, timeText } from "./units.js";
 
 const AXIS_HEIGHT = 24, TRACK_GAP = 3, KIND_GAP = 9;
@@ -16,19 +17,33 @@ const ROOMY_TRACKS = 10, CROWDED_HEIGHT = 16;
 const POINTER_SLACK = 4;
 /** An outline around anything narrower would hide its colour. */
 const LEAST_OUTLINED_WIDTH = 6;
+/** Zoomed out by more than this from a step, the reader is looking at the others. */
+const FADING_ZOOM = 3;
+
+/** @param {Track} track A thread's id stays whole if its name is cut. */
+function trackLabel({ name, tid }) {
+  const id = tid === null ? "" : ` ${tid}`;
+  const words = html("span", {}, name.slice(0, name.length - id.length));
+  return html("span", { title: name }, words, id);
+}
 
 export class Panel {
   /**
    * @param {Sketch} sketch
    * @param {View} view
-   * @param {string} side "Old" or "New" in a diff; or "".
+   * @param {string} side Such as "Old" or "New" in a diff; or "".
+   * @param {string} subtitle
    */
-  constructor(sketch, view, side) {
+  constructor(sketch, view, side, subtitle = sketch.packed.title) {
     this.sketch = sketch;
     this.view = view;
     this.originNs = 0;
     /** @type {Stretch | null} */
     this.mark = null;
+    /** @type {StepPlace | null} That is marked. */
+    this.step = null;
+    this.stepIsSummed = false;
+    this.stepSpanNs = 0;
     /** @type {Item | null} */
     this.hovered = null;
     /** @type {Item | null} */
@@ -49,11 +64,13 @@ export class Panel {
     this.position = html("span", { class: "position" });
     this.details = html("div", { class: "details", "aria-live": "polite" });
     this.summary = html("p", { class: "note summary" });
-    const title = html("span", {}, side && html("b", {}, side), " ", sketch.packed.title);
+    const title = html("span", {}, side && html("b", {}, side), " ", subtitle);
+    this.caption = html("p", { class: "caption" }, title, this.position);
+    this.remark = html("p", { class: "note remark" });
     this.root = html(
       "div",
       { class: "panel" },
-      html("p", { class: "caption" }, title, this.position),
+      this.caption,
       html(
         "div",
         { class: "grid" },
@@ -63,6 +80,7 @@ export class Panel {
         this.map,
       ),
       this.details,
+      this.remark,
       this.summary,
     );
   }
@@ -78,7 +96,7 @@ export class Panel {
       top += before && before.kind !== track.kind ? KIND_GAP : TRACK_GAP;
       this.bands.set(track, { top, height });
       if (before?.name !== track.name) {
-        const name = html("span", { title: track.name }, track.name);
+        const name = trackLabel(track);
         Object.assign(name.style, { top: `${top}px`, lineHeight: `${height}px` });
         names.append(name);
       }
@@ -122,6 +140,31 @@ export class Panel {
     this.view.changed();
   }
 
+  /** @param {Stretch | null} stretch */
+  markStretch(stretch) {
+    this.mark = stretch;
+    this.step = null;
+    this.remark.replaceChildren();
+  }
+
+  /** @param {StepPlace} step Once it is in view. */
+  markStep(step) {
+    const { sketch } = this;
+    this.markStretch(step.time);
+    this.step = step;
+    this.stepSpanNs = this.view.spanNs;
+    this.stepIsSummed = sketch.tracks.some((track) =>
+      itemsOfStep(sketch, step, track).some(({ look }) => !look)
+    );
+  }
+
+  /** The marked step, for as long as the view is about it. */
+  get stepInView() {
+    const { step, fromNs, view: { spanNs } } = this;
+    const isNear = step && step.calls[0] < fromNs + spanNs && step.time[1] > fromNs;
+    return isNear && spanNs <= FADING_ZOOM * this.stepSpanNs ? step : null;
+  }
+
   /** @param {Item} item */
   zoomTo({ fromNs, toNs }) {
     const marginNs = Math.max((toNs - fromNs) / 4, 500);
@@ -157,15 +200,22 @@ export class Panel {
     const all = { top: AXIS_HEIGHT, height: painter.height };
     for (const pause of this.sketch.packed.pauses) painter.pause(...pause, all);
     if (this.mark) {
-      painter.shade(...this.mark, all, "accent", 0.09);
+      if (!this.step) painter.shade(...this.mark, all, "accent", 0.09);
       painter.shade(...this.mark, { top: AXIS_HEIGHT - 3, height: 3 }, "accent", 1);
+    }
+    for (const [track, { top, height }] of this.bands) {
+      const band = { top: top - TRACK_GAP, height: height + TRACK_GAP };
+      if (this.step) painter.shade(...stretchOn(this.step, track), band, "accent", 0.09);
     }
     painter.axis(AXIS_HEIGHT - 3);
 
     const item = this.hovered ?? this.picked, related = item ? this.sketch.litBy(item) : [];
     const dims = item?.look && related.length && (this.hovered || this.pickLights);
     const lit = dims ? new Set([item, this.sketch.partnerOf(item) ?? item, ...related]) : null;
-    for (const [track, band] of this.bands) painter.track(track, band, lit);
+    const step = this.stepInView;
+    const isLit = (/** @type {Item} */ each) =>
+      lit ? lit.has(each) : !each.look?.filteredOut && (!step || isOfStep(this.sketch, step, each));
+    for (const [track, band] of this.bands) painter.track(track, band, isLit);
     if (item) this.paintRelations(painter, item, related);
     this.sayWhere(painter.showsBlocks);
   }
@@ -179,13 +229,20 @@ export class Panel {
     this.lens.style.left = `${(100 * (this.fromNs - startNs)) / (endNs - startNs)}%`;
     this.lens.style.width = `${(100 * spanNs) / (endNs - startNs)}%`;
 
-    let text = summed
-      ? `Summarised to fit: ${countText(summed)} of ${countText(calls)} calls are summed into ` +
-        "blocks. Long ones, and those around each finding, are exact."
-      : "";
-    if (showsBlocks) {
-      const flags = `--from ${from.replace(" ", "")} --to ${to.replace(" ", "")}`;
-      text += ` For each call here, report on this trace with \`${flags}\`.`;
+    const flags = `--from ${from.replace(" ", "")} --to ${to.replace(" ", "")}`;
+    const step = this.stepInView;
+    let text = "";
+    if (step && this.stepIsSummed) {
+      // A page of only that step can have no more room for it.
+      const isAlone = step.calls[0] <= startNs && step.time[1] >= endNs;
+      const verb = isAlone ? "timeline" : "report --format html";
+      text =
+        "To fit the page, calls of this step are summed into blocks, which can take in other " +
+        `steps' too. For each call, run \`syncprof ${verb} --step ${step.index}\` on this trace.`;
+    } else if (!step && (summed || showsBlocks)) {
+      text = `Summarised to fit: ${countText(summed)} of ${countText(calls)} calls are summed ` +
+        "into blocks. Long ones, and those around each finding, are exact.";
+      if (showsBlocks) text += ` For each call here, report on this trace with \`${flags}\`.`;
     }
     this.summary.replaceChildren(...prose(text));
   }

@@ -41,9 +41,10 @@ export class Track {
    * @param {PackedTrack} packed
    * @param {Look[]} looks
    */
-  constructor({ kind, name, inks, bars, blocks }, looks) {
+  constructor({ kind, name, tid, inks, bars, blocks }, looks) {
     this.kind = kind;
     this.name = name;
+    this.tid = tid;
     this.inks = inks;
     /** @type {Item[]} By start. */
     this.items = [];
@@ -138,12 +139,20 @@ export class Sketch {
     ]));
   }
 
+  /**
+   * @param {(track: Track) => unknown} keeps
+   * @returns {Sketch} The same, with only those tracks.
+   */
+  only(keeps) {
+    return Object.assign(Object.create(this), { tracks: this.tracks.filter(keeps) });
+  }
+
   /** Those that it uses. */
   inks() {
-    const inks = new Set(this.packed.looks.map(([ink]) => ink));
+    const inks = new Set();
     for (const item of this.tracks.flatMap(({ items }) => items)) {
       if (!item.look) item.inksNs.forEach((ns, i) => ns && inks.add(item.track.inks[i]));
-      else if (item.blockedNs > 0) inks.add("waiting");
+      else inks.add(item.look.ink).add(item.blockedNs > 0 ? "waiting" : item.look.ink);
     }
     return inks;
   }
@@ -170,7 +179,7 @@ export class Sketch {
   /** @param {Bar} bar The work that ran while it was blocked, and that held it up. */
   awaitedBy(bar) {
     const { fromNs, blockedNs, source } = bar;
-    return (this.waitOf(bar)?.tracks ?? [])
+    return (this.waitOf(bar)?.tracks ?? []).filter((track) => this.tracks.includes(track))
       .flatMap((track) => track.within(fromNs + 1, fromNs + blockedNs - 1))
       .filter((item) => !item.look || item.source < source);
   }

@@ -42,10 +42,16 @@ function headingOf(column) {
   return column.heading ?? column.key.replace(/_ns$/, "").replaceAll("_", " ");
 }
 
+/** @typedef {(row: Row) => (() => void) | undefined} Opener What a click on a row's name does. */
+
 class SortableTable {
-  /** @param {Table} table */
-  constructor(table) {
+  /**
+   * @param {Table} table
+   * @param {Opener | undefined} opener
+   */
+  constructor(table, opener) {
     this.table = table;
+    this.opener = opener;
     const sorted = table.columns.findIndex((column) => column.sorted);
     /** @type {{index: number, descending: boolean} | null} Null for the order of the file. */
     this.sort = sorted < 0 ? null : { index: sorted, descending: table.columns[sorted].numeric };
@@ -88,7 +94,8 @@ class SortableTable {
    */
   line(row, indexes) {
     const outline = (!this.sort && !this.search.value && row.outline) || "";
-    const label = html("th", { scope: "row" }, outline.trimStart() || row.label);
+    const name = outline.trimStart() || row.label, open = this.opener?.(row);
+    const label = html("th", { scope: "row" }, open ? button(name ?? "", open) : name);
     label.style.setProperty("--indent", `${outline.length - outline.trimStart().length}`);
     const cells = indexes.map((index) => {
       const cell = row.cells[index];
@@ -129,9 +136,10 @@ class SortableTable {
 /**
  * @param {Table} table
  * @param {string} advice How to get the rows that the page leaves out.
+ * @param {Opener} [opener]
  */
-export function tablePart(table, advice) {
-  const { search, allColumns, head, body, more } = new SortableTable(table);
+export function tablePart(table, advice, opener) {
+  const { search, allColumns, head, body, more } = new SortableTable(table, opener);
   const { items, left_out: leftOut } = table.rows;
   const tools = html(
     "div",

@@ -1,21 +1,24 @@
 // The timeline's section: one process at a time in a report, and both sides at once in a diff.
 /** @import { Finding, PackedSketch, Stretch } from "./types.js" */
-import { INK_WORDS } from "./details.js";
+import { inkLegend } from "./details.js";
 import { button, html, note, prose, section, swatch } from "./dom.js";
 import { followKeys, KEYS_HELP } from "./keys.js";
 import { Panel } from "./panel.js";
 import { followPointer } from "./pointer.js";
 import { Sketch } from "./sketch.js";
-import { countText } from "./units.js";
-import { View } from "./view.js";
+import { showSteps } from "./step_view.js";
+import { lengthOf } from "./step_words.js";
+import { countText, timeText } from "./units.js";
+import { lineUp, View } from "./view.js";
 
 export class Timeline {
   /**
    * @param {PackedSketch[]} sketches
    * @param {boolean} isDiff
    * @param {number} processes How many there are, with or without a sketch.
+   * @param {number} first The sketch to open on.
    */
-  constructor(sketches, isDiff, processes) {
+  constructor(sketches, isDiff, processes, first) {
     this.sketches = sketches;
     this.isDiff = isDiff;
     this.view = new View(() => this.paintSoon());
@@ -31,13 +34,16 @@ export class Timeline {
     this.chooser = html("select", { "aria-label": "Process" }, ...options);
     this.chooser.addEventListener("change", () => {
       this.open(this.chooser.selectedIndex);
-      this.showing.hidden = !this.panels[0].mark;
-      this.showSteadyState();
+      this.showing.hidden = true;
+      this.panels[0].markStretch(null);
+      this.showUsual();
     });
+    this.typical = button("Typical step", () => this.showUsual());
     const tools = html(
       "div",
       { class: "tools" },
       !isDiff && sketches.length > 1 && this.chooser,
+      this.typical,
       button("Whole run", () => this.showEach(({ extent }) => extent)),
       button("After warm-up", () => this.showSteadyState()),
       button("−", () => this.view.zoom(0.5), { "aria-label": "Zoom out" }),
@@ -59,8 +65,8 @@ export class Timeline {
       others,
       help,
     );
-    this.open(0);
-    this.showSteadyState();
+    this.open(first);
+    this.showUsual();
     new ResizeObserver(() => this.repaint()).observe(this.holder);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.repaint());
   }
@@ -83,11 +89,8 @@ export class Timeline {
     this.panels = panels;
     this.chooser.selectedIndex = index;
     this.holder.replaceChildren(...panels.map(({ root }) => root));
-    const inks = new Set(panels.flatMap(({ sketch }) => [...sketch.inks()]));
-    this.legend.replaceChildren(
-      ...Object.entries(INK_WORDS).filter(([ink]) => inks.has(ink))
-        .map(([ink, words]) => html("span", {}, swatch(ink), words)),
-    );
+    this.typical.hidden = !this.sketches[index].typical;
+    this.legend.replaceChildren(...inkLegend(panels.map(({ sketch }) => sketch)));
     this.repaint();
   }
 
@@ -104,27 +107,10 @@ export class Timeline {
     }
   }
 
-  /**
-   * Lines the panels up at their origins, on one scale, with each one's stretch in view.
-   * @param {Stretch[]} stretches
-   * @param {number[]} originsNs
-   */
-  lineUp(stretches, originsNs) {
-    /** @type {(each: Stretch[]) => Stretch} */
-    const union = (each) => [
-      Math.min(...each.map(([fromNs], i) => fromNs - originsNs[i])),
-      Math.max(...each.map(([, toNs], i) => toNs - originsNs[i])),
-    ];
-    this.panels.forEach((panel, i) => (panel.originNs = originsNs[i]));
-    this.view.bounds = union(this.panels.map(({ sketch }) => sketch.packed.extent));
-    const [fromNs, toNs] = union(stretches);
-    this.view.set(fromNs, toNs - fromNs);
-  }
-
   /** @param {(sketch: PackedSketch) => Stretch} choose */
   showEach(choose) {
     const stretches = this.panels.map(({ sketch }) => choose(sketch.packed));
-    this.lineUp(stretches, stretches.map(([fromNs]) => fromNs));
+    lineUp(this.panels, stretches, stretches.map(([fromNs]) => fromNs));
   }
 
   showSteadyState() {
@@ -134,22 +120,39 @@ export class Timeline {
     });
   }
 
+  /** @param {string} text */
+  sayMarked(text) {
+    this.showing.hidden = false;
+    this.showing.replaceChildren(swatch("accent"), "Marked: ", ...prose(text));
+  }
+
+  /** A typical step, or with no loop the steady state. */
+  showUsual() {
+    const [panel] = this.panels, { typical } = panel.sketch.packed;
+    if (!typical) return this.showSteadyState();
+    panel.pick(null);
+    showSteps([panel], [typical]);
+    const time = timeText(lengthOf(typical.time)), role = typical.usual ? ", a typical one" : "";
+    this.sayMarked(`step ${countText(typical.index)}${role}, ${time}`);
+  }
+
   /** @param {Finding} finding */
   showFinding({ title, moments }) {
     this.open(moments[0].timeline);
-    for (const panel of this.made) if (panel) panel.mark = null;
+    for (const panel of this.made) if (panel) panel.markStretch(null);
     const shown = this.panels.map((panel) => {
       const moment = moments.find(({ timeline }) => this.made[timeline] === panel);
       const kind = moment?.on_gpu ? "stream" : "thread";
-      panel.mark = moment?.found ? moment.mark : null;
+      panel.markStretch(moment?.found ? moment.mark : null);
       panel.pick(panel.sketch.bar(kind, moment?.call ?? -1) ?? null, false);
       return moment ?? moments[0];
     });
-    this.lineUp(shown.map(({ view }) => view), shown.map(({ mark }) => mark[0]));
+    const [{ step }] = shown;
+    if (step) showSteps(this.panels, [step]);
+    else lineUp(this.panels, shown.map(({ view }) => view), shown.map(({ mark }) => mark[0]));
     const absent = this.isDiff ? this.panels.findIndex(({ mark }) => !mark) : -1;
     const remark = absent < 0 ? "" : ` (not in the ${absent ? "new" : "old"} run)`;
-    this.showing.hidden = false;
-    this.showing.replaceChildren(swatch("accent"), "Marked: ", ...prose(title + remark));
+    this.sayMarked(title + remark + (step ? `; step ${countText(step.index)}` : ""));
   }
 
   /** @param {Finding} finding Shows it, and takes the reader there. */

@@ -10,6 +10,41 @@
 /** @typedef {{title: string, strips: {label: string, parts: Part[]}[]}} Split */
 
 /**
+ * @typedef {object} StepPlace
+ * @property {number} index
+ * @property {boolean} usual Neither slow nor warm-up.
+ * @property {Stretch} calls When the host made them.
+ * @property {Stretch} time
+ * @property {number} first_call As a bar's `source`, like the next.
+ * @property {number} end_call
+ * @property {number | null} tid If threads take steps side by side.
+ */
+/** @typedef {{stage: string, gpu_busy_ns: number | null, launches: number}} Effort */
+/** @typedef {StepPlace & Effort & {slow: boolean, parts_ns: number[]}} Step It may have no parts. */
+/** @typedef {Effort & {after: number, count: number, time: Stretch}} Interlude */
+/**
+ * @typedef {object} StepBar A run of steps.
+ * @property {Step} step That stands for them.
+ * @property {number} first
+ * @property {number} count
+ * @property {number} slow_count
+ * @property {number} median_ns
+ * @property {Interlude} [interlude] The longest that follows one of them.
+ */
+/**
+ * @typedef {object} Steps
+ * @property {string} figures
+ * @property {string | null} details
+ * @property {number} median_ns
+ * @property {number} timeline
+ * @property {{key: string, words: string}[]} parts
+ * @property {StepBar[]} bars
+ * @property {Step} typical
+ * @property {Step} first After warm-up.
+ * @property {Step} last
+ */
+
+/**
  * @typedef {object} Moment
  * @property {number} timeline
  * @property {boolean} found If not, the mark is only somewhere to look.
@@ -17,6 +52,7 @@
  * @property {Stretch} view
  * @property {number | null} call
  * @property {boolean} on_gpu
+ * @property {StepPlace} [step]
  */
 /**
  * @typedef {object} Finding Or a cause, in a diff.
@@ -46,6 +82,7 @@
  * @typedef {object} PackedTrack
  * @property {TrackKind} kind
  * @property {string} name
+ * @property {number | null} tid With which its name ends, if it is one thread's.
  * @property {number[]} bars
  * @property {number[]} blocks
  * @property {string[]} inks Those for which each block has a time.
@@ -55,6 +92,7 @@
  * @property {string} title
  * @property {Stretch} extent
  * @property {Stretch} steady
+ * @property {StepPlace} [typical]
  * @property {Stretch[]} pauses In the recording.
  * @property {number} calls
  * @property {number} summed_calls
@@ -74,6 +112,7 @@
  * @property {Listing<Notice>} [gates]
  * @property {Fact[]} [stragglers]
  * @property {Listing<Notice>} warnings
+ * @property {Steps} [steps]
  * @property {Split[]} [splits]
  * @property {Fact[]} [split_notes]
  * @property {Listing<Finding>} [findings]

@@ -43,6 +43,12 @@ export function instantText(ns, stepNs, largestNs = ns) {
   return `${(ns / unitNs).toFixed(Math.max(decimals, 0))} ${name}`;
 }
 
+/** @param {number} rough Gives the next number from 1, 2, 5, 10, 20 and so on. */
+export function roundStep(rough) {
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  return Math.max(decade * ([1, 2, 5].find((n) => n * decade >= rough) ?? 10), 1);
+}
+
 /**
  * @param {number} value
  * @param {number} least

@@ -1,4 +1,5 @@
-// What stretch of time is in view. The two timelines of a diff share one, each from its own origin.
+// What stretch of time is in view. Timelines that are compared share one, each from its origin.
+/** @import { Panel } from "./panel.js" */
 /** @import { Stretch } from "./types.js" */
 import { clamp } from "./units.js";
 
@@ -39,4 +40,22 @@ export class View {
   pan(share) {
     this.set(this.offsetNs + this.spanNs * share, this.spanNs);
   }
+}
+
+/**
+ * Lines panels up at their origins, on one scale, with each one's stretch in view.
+ * @param {Panel[]} panels That share a view.
+ * @param {Stretch[]} stretches
+ * @param {number[]} originsNs
+ */
+export function lineUp(panels, stretches, originsNs) {
+  /** @type {(each: Stretch[]) => Stretch} */
+  const union = (each) => [
+    Math.min(...each.map(([fromNs], i) => fromNs - originsNs[i])),
+    Math.max(...each.map(([, toNs], i) => toNs - originsNs[i])),
+  ];
+  const [{ view }] = panels, [fromNs, toNs] = union(stretches);
+  panels.forEach((panel, i) => (panel.originNs = originsNs[i]));
+  view.bounds = union(panels.map(({ sketch }) => sketch.packed.extent));
+  view.set(fromNs, toNs - fromNs);
 }
