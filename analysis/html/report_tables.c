@@ -40,11 +40,14 @@ static void write_table(struct json *json, const void *context, size_t rows)
     const struct column *sorted_by = sorted ? sheet_column(sheet, sorted) : NULL;
     if (table->ranks && sheet == &sheets[SHEET_STEPS])
         sorted_by = sheet_column(sheet, "time");
-    html_open_table(json, sheet->name, sheet->title);
+    const struct map *records = sheet_records(sheet, table->profile);
+    char *title = format_text("%s%s", sheet->title,
+                              table->ranks && rows < map_count(records) ? ": the longest" : "");
+    html_open_table(json, sheet->name, title);
+    free(title);
     for (const struct column *column = sheet->columns; column->key; column++)
         html_column(json, (struct html_column){column->key, column->heading, is_numeric(column),
                                                column == sorted_by});
-    const struct map *records = sheet_records(sheet, table->profile);
     html_open_rows(json, rows, map_count(records));
     bool is_outline = sheet == &sheets[SHEET_RANGES] && !sorted_by;
     size_t written = 0, at = 0;

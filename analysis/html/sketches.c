@@ -146,6 +146,7 @@ static void write_sketch(struct json *json, const void *context)
     payload_text(json, "title", sketch->title);
     html_stretch(json, "extent", sketch->extent);
     html_stretch(json, "steady", sketch->steady);
+    json_flag(json, "per", sketch->steps_are_ranges);
     write_step(json, "typical", &sketch->typical);
     json_number(json, "calls", sketch->calls);
     json_number(json, "summed_calls", sketch->summed_calls);

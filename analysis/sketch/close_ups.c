@@ -28,15 +28,15 @@ static int64_t count_within(const struct keyed *items, size_t count, struct stre
                      count_before(items, count, stretch.from_ns));
 }
 
-/* By what begins in it. A range has a bar on each side. */
+/* By what begins in it. A range has a second bar only if it has work. */
 static struct close_up close_up_of(const struct chooser *chooser, struct stretch stretch)
 {
     const struct study *study = chooser->study;
     int64_t calls = (int64_t)first_call_from(study->trace, stretch.to_ns) -
                     first_call_from(study->trace, stretch.from_ns);
-    return (struct close_up){
-        stretch, calls + count_within(study->gpu_order, study->gpu_order_count, stretch) +
-                     2 * count_within(chooser->others, chooser->other_count, stretch)};
+    int64_t work = count_within(study->gpu_order, study->gpu_order_count, stretch);
+    int64_t others = count_within(chooser->others, chooser->other_count, stretch);
+    return (struct close_up){stretch, calls + work + others + least(others, work)};
 }
 
 static void add(struct close_ups *chosen, struct close_up close_up)

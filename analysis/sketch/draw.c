@@ -230,6 +230,7 @@ void sketch_erase(struct sketch *sketch)
                               .extent = sketch->extent,
                               .steady = sketch->steady,
                               .shows_steps = sketch->shows_steps,
+                              .steps_are_ranges = sketch->steps_are_ranges,
                               .typical = sketch->typical,
                               .steps = sketch->steps,
                               .step_count = sketch->step_count,

@@ -114,6 +114,7 @@ static void draw_to_fit(void *context, const struct process *process, struct stu
     sketch->moments = allocate_array(sketch->cue_count, sizeof *sketch->moments);
     for (size_t i = 0; i < sketch->cue_count; i++)
         sketch->moments[i] = moment_find(study, &sketch->cues[i]);
+    sketch->steps_are_ranges = study->selection->per;
     /* With --range it is the ranges that were asked for. */
     if (sketch->shows_steps && !study->selection->range)
         sketch->typical = step_place_of(study, typical_step(study));

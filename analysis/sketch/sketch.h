@@ -87,6 +87,7 @@ struct sketch {
     size_t cue_count;
 
     bool shows_steps;
+    bool steps_are_ranges; /* by --per */
     struct step_place typical;
     /* Others that the reader can ask for. The notable ones are first, in order of their claim. */
     struct step_place *steps;

@@ -2,7 +2,7 @@ foreach(name test_levels test_no_trace test_number test_quantile test_statistics
              test_utf8)
   add_unit_test(${name} analysis)
 endforeach()
-add_python_tests(test_html_browser test_html_size)
+add_python_tests(test_html_browser test_html_size test_html_steps)
 
 # Every build compiles the fuzzer's entry, so that it is linted. Only fuzz.sh links it.
 add_library(fuzz_entry OBJECT fuzz_report.c)

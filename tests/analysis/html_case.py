@@ -71,9 +71,9 @@ class HtmlCase(DiffCase):
 class Panel:
     """One timeline, as someone who looks at the screen finds things in it."""
 
-    def __init__(self, page, index=0):
+    def __init__(self, page, index=0, within="#timeline"):
         self.page = page
-        self.root = page.locator(".panel").nth(index)
+        self.root = page.locator(f"{within} .panel").nth(index)
         self.canvas = self.root.locator("canvas.tracks")
 
     def view_ns(self):
@@ -89,7 +89,7 @@ class Panel:
         """On the canvas: near the top of the track, clear of any title."""
         self.canvas.scroll_into_view_if_needed()
         (from_ns, to_ns), box = self.view_ns(), self.canvas.bounding_box()
-        name = self.root.locator(".names").get_by_text(track, exact=True).bounding_box()
+        name = self.root.locator(".names").get_by_title(track, exact=True).bounding_box()
         return (time_ns - from_ns) / (to_ns - from_ns) * box["width"], name["y"] + 4 - box["y"]
 
     def point_at(self, track, time_ns):

@@ -137,6 +137,7 @@ class Timeline(BrowserCase):
     def test_the_keyboard_does_it_all(self):
         page = self.visit("report", Q4)
         panel, press = Panel(page), page.keyboard.press
+        press("Tab")  # to the plot of steps
         press("Tab")
         press("Enter")
         self.assertTrue(panel.canvas.evaluate("canvas => canvas === document.activeElement"))
@@ -166,8 +167,9 @@ class Timeline(BrowserCase):
         path = self.html("report", side)
         page = self.open(path)
         panel, blocks = Panel(page), blocks_of(data_of(path)["timelines"][0], "stream")
-        self.assertRegex(panel.root.inner_text(), r"Summarised to fit: [\d,]+ of 105,001 calls")
         page.get_by_role("button", name="Whole run").click()
+        panel.view_ns()
+        self.assertRegex(panel.root.inner_text(), r"Summarised to fit: [\d,]+ of 105,001 calls")
         page.mouse.dblclick(*panel.point_at("GPU stream 0", blocks[len(blocks) // 2].from_ns))
         self.assertRegex(panel.details(), r"^\d+ operations, summed")
         panel.view_ns()
@@ -316,6 +318,7 @@ class Looks(BrowserCase):
             ("--table=split", ["split"]),
             ("--table=findings", ["findings", "timeline"]),
             ("--table=kernels", ["plot", "table-kernels"]),
+            ("--table=steps", ["steps", "table-steps"]),
             ("--table=ranges", ["table-ranges"]),
             ("--from=1h", ["split", "findings", "timeline", "plot", "table-totals"]),
         ):

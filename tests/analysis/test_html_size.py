@@ -54,7 +54,7 @@ class Size(HtmlCase):
             sum(row.get("exec_ns", 0) for row in calls),
         )
 
-        self.assertIn("host_gap", " ".join(each["title"] for each in data["findings"]["items"]))
+        self.assertIn("slow_step", " ".join(each["title"] for each in data["findings"]["items"]))
         starts, drawn = [row["start_ns"] for row in calls], {bar.from_ns for bar in bars}
         for finding in data["findings"]["items"]:
             for time_ns in finding["moments"][0]["mark"]:

@@ -78,10 +78,12 @@ export function swatch(key) {
   return element;
 }
 
-/** @param {[lead: string | null, text: string | null | false | undefined][]} pairs */
+/** @typedef {[lead: string | null, text: string | null | false | undefined, key?: string]} Pair */
+
+/** @param {Pair[]} pairs Those with a key have a swatch. */
 export function factList(pairs) {
-  const lines = pairs.flatMap(([lead, text]) =>
-    text ? [html("dt", {}, lead), html("dd", {}, text)] : []
+  const lines = pairs.map(([lead, text, key]) =>
+    text && html("div", {}, html("dt", {}, key && swatch(key), lead), html("dd", {}, text))
   );
   return html("dl", {}, ...lines);
 }

@@ -236,10 +236,11 @@ export class Panel {
       // A page of only that step can have no more room for it.
       const isAlone = step.calls[0] <= startNs && step.time[1] >= endNs;
       const verb = isAlone ? "timeline" : "report --format html";
-      text =
-        "To fit the page, calls of this step are summed into blocks, which can take in other " +
-        `steps' too. For each call, run \`syncprof ${verb} --step ${step.index}\` on this trace.`;
-    } else if (!step && (summed || showsBlocks)) {
+      const per = this.sketch.packed.per ? ", with the same `--per`" : "";
+      text = "To fit the page, calls of this step are summed into blocks, which can take in " +
+        `other steps' too. For each call, run \`syncprof ${verb} --step ${step.index}\` on this ` +
+        `trace${per}.`;
+    } else if (!step && summed) {
       text = `Summarised to fit: ${countText(summed)} of ${countText(calls)} calls are summed ` +
         "into blocks. Long ones, and those around each finding, are exact.";
       if (showsBlocks) text += ` For each call here, report on this trace with \`${flags}\`.`;

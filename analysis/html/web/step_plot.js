@@ -4,13 +4,13 @@ import { svg } from "./dom.js";
 import { lengthOf } from "./step_words.js";
 import { countText, instantText, roundStep, timeText } from "./units.js";
 
-const STEPS_LEFT = 52, STEPS_RIGHT = 8, STEPS_TOP = 30, STEPS_AXIS_HEIGHT = 22;
+const STEPS_LEFT = 56, STEPS_RIGHT = 8, STEPS_TOP = 30, STEPS_AXIS_HEIGHT = 22;
 const BARS_HEIGHT = 150, BUSY_HEIGHT = 22, BUSY_GAP = 8;
 const WIDEST_STEP = 64, LEAST_SPACED_STEP = 5;
 const SIGN_RADIUS = 4, STEP_LETTER_WIDTH = 6.6;
 /** The scale is set by this share of the usual steps, so that a few long ones do not set it. */
 const USUAL_SHARE = 0.95;
-/** In multiples of that: the longest bar that is drawn to scale, and the least room for the rest. */
+/** In multiples of that: the longest bar that is to scale, and the least top if any is cut. */
 const TALLEST_UNCUT = 3, LEAST_CUT_HEIGHT = 1.5;
 
 /**
@@ -140,7 +140,7 @@ export class StepPlot {
 
   axes() {
     const { bars } = this.steps, last = bars[bars.length - 1], group = svg("g", { class: "axes" });
-    const right = this.x(bars.length), stepNs = roundStep(this.topNs / 5);
+    const right = this.x(bars.length), stepNs = roundStep(this.topNs / 6);
     for (let ns = 0; ns <= this.topNs; ns += stepNs) {
       const y = this.y(ns), text = ns ? instantText(ns, stepNs, this.topNs) : "0";
       group.append(
@@ -190,7 +190,7 @@ export class StepPlot {
     /** @type {{x: number, half: number}[]} */
     const taken = [];
     const times = cut.flatMap(({ i, ns }) => {
-      const text = timeText(ns), half = (text.length * STEP_LETTER_WIDTH) / 2 + 3;
+      const text = timeText(ns), half = (text.length * STEP_LETTER_WIDTH) / 2 + 7;
       const x = Math.min(this.x(i + 0.5), this.width - half);
       if (taken.some((other) => Math.abs(other.x - x) < other.half + half)) return [];
       taken.push({ x, half });

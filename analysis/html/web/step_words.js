@@ -1,6 +1,7 @@
 // Puts steps, and what came between them, into words.
+/** @import { Pair } from "./dom.js" */
 /** @import { Interlude, Step, StepBar, Steps, Stretch } from "./types.js" */
-import { factList, html, swatch } from "./dom.js";
+import { factList, html } from "./dom.js";
 import { countText, instantText, timeText } from "./units.js";
 
 /** @type {Record<string, string | undefined>} */
@@ -39,20 +40,17 @@ export function stepFacts({ parts, median_ns: medianNs }, step) {
   const timeNs = lengthOf(step.time), isStep = "index" in step;
   const ratio = isStep && step.slow && medianNs ? timeNs / medianNs : 0;
   const times = ratio >= 10 ? countText(Math.round(ratio)) : ratio.toFixed(1);
-  const list = factList([
+  /** @type {Pair[]} */
+  const split = (isStep ? step.parts_ns : [])
+    .map((ns, i) => [parts[i].words, ns > 0 && timeText(ns), parts[i].key]);
+  return factList([
     ["time", timeText(timeNs) + (ratio ? `, ${times} times the median` : "")],
     ["start", instantText(step.time[0], Math.min(timeNs, step.time[0] / 100))],
     ["thread", isStep && step.tid !== null && `${step.tid}`],
     ["launches", step.stage !== "teardown" && countText(step.launches)],
+    ...split,
+    ["GPU busy", step.gpu_busy_ns !== null && timeText(step.gpu_busy_ns), "gpu_busy"],
   ]);
-  const coloured = [
-    ...(isStep ? step.parts_ns : []).map((ns, i) => ({ ...parts[i], ns: ns || null })),
-    { key: "gpu_busy", words: "GPU busy", ns: step.gpu_busy_ns },
-  ];
-  for (const { key, words, ns } of coloured) {
-    if (ns !== null) list.append(html("dt", {}, swatch(key), words), html("dd", {}, timeText(ns)));
-  }
-  return list;
 }
 
 /**

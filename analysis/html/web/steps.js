@@ -5,12 +5,14 @@
 import { html, note, swatch } from "./dom.js";
 import { StepPair } from "./step_pair.js";
 import { StepPlot } from "./step_plot.js";
-import { describeInterlude, describeStepBar, STAGE_WORDS } from "./step_words.js";
+import { describeInterlude, describeStepBar, lengthOf, STAGE_WORDS } from "./step_words.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 import { clamp, countText } from "./units.js";
 
 /** How far from a thin bar each may be. */
 const MOUSE_REACH = 3, FINGER_REACH = 10;
+/** A part that is nowhere this share of its bar cannot be seen, and is not in the legend. */
+const LEAST_SEEN_SHARE = 0.005;
 
 /** @param {StepPlot} plot */
 function stepsLegend({ steps: { bars, parts }, hasBusy }) {
@@ -19,7 +21,8 @@ function stepsLegend({ steps: { bars, parts }, hasBusy }) {
   const between = [...interludes].map((stage) => STAGE_WORDS[stage]).join(", ").toLowerCase();
   const entries = [
     ...parts.map(({ key, words }, i) =>
-      bars.some(({ step }) => step.parts_ns[i]) && [swatch(key), words]
+      bars.some(({ step }) => step.parts_ns[i] > LEAST_SEEN_SHARE * lengthOf(step.time)) &&
+      [swatch(key), words]
     ),
     hasBusy && [swatch("gpu_busy"), "GPU busy, as a share"],
     [sign("median"), "Median"],
@@ -68,8 +71,8 @@ export class StepsPart {
     this.spoken = html("div", { class: "spoken", "aria-live": "polite" });
     const frame = html("div", {}, this.plot.root);
     const help = note(
-      "Click a step to see its timeline beside a typical one. Keys: `←` `→` move, with `Shift` " +
-        "to the next marked one, and `Enter` opens.",
+      "Click a step to see its timeline beside a typical one. Keys: `←` `→` move, with " +
+        "`Shift` to the next marked one, and `Enter` opens.",
     );
     help.id = "steps-keys";
     const line = html(

@@ -20,7 +20,7 @@
  * @property {number | null} tid If threads take steps side by side.
  */
 /** @typedef {{stage: string, gpu_busy_ns: number | null, launches: number}} Effort */
-/** @typedef {StepPlace & Effort & {slow: boolean, parts_ns: number[]}} Step It may have no parts. */
+/** @typedef {StepPlace & Effort & {slow: boolean, parts_ns: number[]}} Step */
 /** @typedef {Effort & {after: number, count: number, time: Stretch}} Interlude */
 /**
  * @typedef {object} StepBar A run of steps.
@@ -92,6 +92,7 @@
  * @property {string} title
  * @property {Stretch} extent
  * @property {Stretch} steady
+ * @property {boolean} per Whether --per chose its steps.
  * @property {StepPlace} [typical]
  * @property {Stretch[]} pauses In the recording.
  * @property {number} calls
