@@ -38,11 +38,11 @@ static bool keeps_rising(const int64_t values[CREEP_BLOCKS])
     return true;
 }
 
-/* What the steps allocated, if each block did so and none freed anything; or 0. */
-static int64_t memory_growth_bytes(const struct study *study, const struct blocks *blocks,
-                                   const struct call **last)
+/* What the steps allocated, if each block did so and none freed anything; otherwise nothing. */
+static struct suspect find_leak(const struct study *study, const struct blocks *blocks)
 {
-    int64_t totals[CREEP_BLOCKS] = {0}, bytes = 0;
+    struct suspect leak = {0};
+    int64_t totals[CREEP_BLOCKS] = {0};
     const struct step_run *final = &blocks->runs[CREEP_BLOCKS - 1];
     size_t block = 0;
     EACH_CALL(study->trace, call) {
@@ -51,18 +51,19 @@ static int64_t memory_growth_bytes(const struct study *study, const struct block
             call->start_ns >= final->first[final->count - 1].host_end_ns)
             continue;
         if (has_trait(study->trace, call, FREES))
-            return 0;
+            return (struct suspect){0};
         while (block + 1 < CREEP_BLOCKS &&
                call->start_ns >= blocks->runs[block + 1].first->start_ns)
             block++;
-        add_capped(&bytes, or_zero(call->bytes));
-        totals[block] = bytes;
-        *last = call->bytes > 0 ? call : *last;
+        suspect_add(&leak, call, unblocked_ns(call));
+        add_capped(&leak.bytes, or_zero(call->bytes));
+        totals[block] = leak.bytes;
     }
     /* An allocator that is settling on shapes that vary asks for less and less. */
-    bool is_even =
-        reaches(bytes - totals[CREEP_BLOCKS - 2], EVEN_GROWTH_PERCENT, bytes / CREEP_BLOCKS);
-    return keeps_rising(totals) && is_even && bytes >= GROWING_BYTES ? bytes : 0;
+    bool is_even = reaches(leak.bytes - totals[CREEP_BLOCKS - 2], EVEN_GROWTH_PERCENT,
+                           leak.bytes / CREEP_BLOCKS);
+    return keeps_rising(totals) && is_even && leak.bytes >= GROWING_BYTES ? leak
+                                                                          : (struct suspect){0};
 }
 
 /* The median of a few steps at one end of a run. */
@@ -165,22 +166,21 @@ static void report_time(struct findings *findings, const struct study *study,
         findings->growth = growth;
 }
 
+/* A framework's allocator asks for more at whichever line finds its cache empty. */
 static void report_memory(struct findings *findings, const struct study *study,
-                          const struct call *call, int64_t bytes)
+                          const struct suspect *leak)
 {
-    struct finding *finding = finding_at(findings, study, call);
+    struct finding *finding = study->trace->python ? finding_add(findings, "", "", "")
+                                                   : finding_at(findings, study, leak->last);
+    finding->path = study->path;
+    finding->start_ns = leak->last->start_ns;
+    finding->time_ns = leak->time_ns;
     finding->count = study->end_step - most(study->first_step, study->steps.warmup);
-    SAY(finding,
-        "Memory keeps growing: %s steps allocated %s and freed none, which is %s a step. The last "
-        "allocation is",
-        COUNT(finding->count), units_bytes(bytes).text, units_bytes(bytes / finding->count).text);
-    if (*finding->site)
-        finding_say_where(finding);
-    else
-        SAY(finding, " at %s", TIME(call->start_ns));
-    SAY(finding, ".");
+    SAY(finding, "Memory keeps growing, by %s a step: %s steps allocated %s and freed none.",
+        units_bytes(leak->bytes / finding->count).text, COUNT(finding->count),
+        units_bytes(leak->bytes).text);
     ADVISE(finding, "%s", findings->remedies->let_go);
-    finding_note(finding, "bytes", bytes);
+    finding_note(finding, "bytes", leak->bytes);
 }
 
 void find_creeping_step(struct findings *findings, const struct study *study)
@@ -188,8 +188,7 @@ void find_creeping_step(struct findings *findings, const struct study *study)
     struct blocks blocks;
     if (study->selection->range || !cut_into_blocks(&blocks, study))
         return;
-    const struct call *allocation = NULL;
-    int64_t grown_bytes = memory_growth_bytes(study, &blocks, &allocation);
+    struct suspect leak = find_leak(study, &blocks);
     int64_t first_ns = blocks.median_ns[0], last_ns = blocks.median_ns[CREEP_BLOCKS - 1];
     struct contrast contrast = {0};
     if (keeps_rising(blocks.median_ns) && reaches(last_ns, CREEP_PERCENT, first_ns)) {
@@ -201,7 +200,7 @@ void find_creeping_step(struct findings *findings, const struct study *study)
     bool has_more_work = has_more_launches(&contrast) || contrast.expense == EXPENSE_GPU;
     if (contrast.call && (has_more_work || reaches(last_ns, HOST_CREEP_PERCENT, first_ns)) &&
         (last_ns - first_ns) * (int64_t)blocks.runs->count >= NOTABLE_NS)
-        report_time(findings, study, &blocks, &contrast, grown_bytes);
-    else if (grown_bytes)
-        report_memory(findings, study, allocation, grown_bytes);
+        report_time(findings, study, &blocks, &contrast, leak.bytes);
+    else if (leak.bytes)
+        report_memory(findings, study, &leak);
 }

@@ -73,7 +73,8 @@ static bool counts(const struct study *study, const struct call *call, int64_t i
         return false;
     int64_t middle_ns = call->start_ns - idle_ns / 2;
     const struct step *step = study->selection->range ? NULL : step_at(steps, middle_ns);
-    if (step && step->is_slow && reaches(idle_ns, ONE_PLACE_PERCENT, step->excess_ns))
+    if (step && step->is_slow &&
+        (step->saves || reaches(idle_ns, ONE_PLACE_PERCENT, step->excess_ns)))
         return false;
     if (!study->pace.leads || study->selection->first_step)
         return !outside_steps;
@@ -105,7 +106,8 @@ static void find_gaps(struct findings *findings, const struct study *study, bool
     }
     size_t count = suspects_rank(study, suspects);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
-        if (is_notable(suspects[i].time_ns, NOTABLE_HOST_PERCENT, working_ns(&study->wall)))
+        if (is_notable(suspects[i].time_ns, NOTABLE_HOST_PERCENT, working_ns(&study->wall)) &&
+            !findings_cover(findings, study, "creeping_step", suspects[i].worst))
             report(findings, study, &suspects[i], gap_ends, outside_steps);
     free(gap_ends);
     free(suspects);

@@ -273,10 +273,21 @@ static void report(struct findings *findings, const struct study *study, const s
     finding_note(finding, "typical_ns", step->time_ns - step->excess_ns);
     say_which(finding, group, study->steps.trains);
     explain(finding, findings->remedies, study, group);
-    ADVISE(finding, "%sTo see that step alone, add --step %" PRId64 " to report or timeline.",
-           *finding->remedy ? " " : "", step_index(study, step));
+    if (study->pace.count > 1 || !*finding->remedy)
+        ADVISE(finding, "%sTo see that step alone, add --step %" PRId64 " to report or timeline.",
+               *finding->remedy ? " " : "", step_index(study, step));
     if (step->stage == STAGE_COMPILE)
         findings->recompiling_ns += group->lost_ns;
+}
+
+static bool matters(const struct study *study, const struct group *group)
+{
+    const struct step *worst = group->worst->step;
+    bool may_be_noise =
+        group->count < RECURRING_COUNT && !worst->stage && worst->excess_ns < THROTTLED_NS;
+    return worst->excess_ns >= LONG_STALL_NS ||
+           reaches(group->lost_ns, may_be_noise ? LONE_STALL_PERCENT : SLOW_STEPS_PERCENT,
+                   study->pace.loop_ns);
 }
 
 void find_slow_step(struct findings *findings, const struct study *study)
@@ -287,8 +298,7 @@ void find_slow_step(struct findings *findings, const struct study *study)
     examine(study, slows);
     for (int i = 0; i < FINDINGS_PER_KIND; i++) {
         struct group group = next_group(study, slows);
-        if (group.worst && (reaches(group.lost_ns, SLOW_STEPS_PERCENT, study->pace.loop_ns) ||
-                            group.worst->step->excess_ns >= LONG_STALL_NS))
+        if (group.worst && matters(study, &group))
             report(findings, study, &group);
         free(group.indexes);
     }

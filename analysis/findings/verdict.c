@@ -83,8 +83,12 @@ static const char *judge_steady(const struct wall *wall, struct gains gains, cha
 static void say_what_was_judged(const struct model *model, struct growth growth, char **text)
 {
     const struct pace *pace = &model->pace;
+    const struct split *judged = &model->wall.judged;
     if (!pace->leads)
         append_text(text, " of the %s after warm-up.", TIME(working_ns(&model->wall)));
+    else if (reaches(judged->parts_ns[PART_STARTUP], SPOILED_PERCENT, judged->wall_ns))
+        append_text(text, " of the time that a step of %s does not spend on start-up.",
+                    TIME(pace->median_ns));
     else if (pace->count == 1)
         append_text(text, " of step %" PRId64 ", which took %s.", pace->first_index,
                     TIME(pace->median_ns));

@@ -124,7 +124,7 @@ static void find_in_ranges(struct findings *findings, const struct map *ranges)
     if (worst->usage.borrowed)
         SAY(finding, " %s of its %s operations came from another thread.",
             COUNT(worst->usage.borrowed), COUNT(worst->usage.operations));
-    ADVISE(finding, "Go by the GPU columns of the Ranges table. The program needs no change.");
+    ADVISE(finding, "Go by the GPU columns of report's Ranges table. The program needs no change.");
 }
 
 void find_wrong_timer(struct findings *findings, const struct model *model)

@@ -69,9 +69,9 @@ static void print_later_warnings(const struct report *report, const struct warni
 static void print_whole(struct report *report)
 {
     const struct warning *later = print_first_screen(report, FIRST_MILD_WARNING, SCREEN_LINES);
-    print_sheet(report, SHEET_SPLIT);
     if (map_count(&report->profile->job.members) > 1)
         print_sheet(report, SHEET_RANKS);
+    print_sheet(report, SHEET_SPLIT);
     /* The table of calls holds the other calls too. */
     for (enum sheet_id id = SHEET_RANGES; id < SHEET_OTHER_CALLS; id++) {
         print_sheet(report, id);

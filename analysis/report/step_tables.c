@@ -79,29 +79,36 @@ static void add_loop(struct step_tables *tables, struct loop_row row)
     *(struct loop_row *)map_add(&tables->loops, row.level, strlen(row.level), sizeof row) = row;
 }
 
-/* A round lasts to the next one's start, so it takes in its evaluation. If the last is much the
- * shortest, or only logging parts them, the program only does something every so many steps, and
- * has no such loop. */
+/* Whether the first or last is cut short, where the others are alike. The program then only does
+ * something every so many steps, and has no such loop. */
+static bool is_interval(const int64_t *lengths, size_t count)
+{
+    for (size_t i = 2; i + 1 < count; i++)
+        if (lengths[i] != lengths[1])
+            return false;
+    return least(lengths[0], lengths[count - 1]) + 1 < lengths[1];
+}
+
+/* A round lasts to the next one's start, so it takes in its evaluation. Logging alone ends none. */
 static void list_rounds(struct step_tables *tables, const struct study *study, int64_t *times_ns)
 {
     int64_t *lengths = allocate_array((size_t)study->pace.count, sizeof *lengths);
     const struct step *first = &study->steps.list[study->first_step];
     const struct step *end = study->steps.list + study->end_step;
     size_t count = 0;
-    int64_t shortest = INT64_MAX, marked = 0;
+    int64_t marked = 0;
     for (const struct step *step = first + 1; step <= end; step++) {
         if (step < end && !step->opens_round)
             continue;
         times_ns[count] =
             or_zero((step < end ? step_from_ns(step) : step[-1].end_ns) - step_from_ns(first));
         lengths[count++] = step - first;
-        shortest = step < end ? least(shortest, step - first) : shortest;
         marked += step < end && (step->is_slow || step->follows_work);
         first = step;
     }
     int64_t length = rank_median((struct ranked){lengths, NULL, count});
     if (count > 2 && length > 1 && reaches(marked, BOUND_PERCENT, (int64_t)count) &&
-        !(shortest == length && lengths[count - 1] + 1 < length)) {
+        !is_interval(lengths, count)) {
         tables->round = (struct level){length, rank_median((struct ranked){times_ns, NULL, count})};
         add_loop(tables,
                  (struct loop_row){"round", (int64_t)count, tables->round.median_ns, UNMEASURED});

@@ -14,6 +14,7 @@ struct sharing {
     bool *places;          /* that such a turn has */
     int64_t kernels;
     bool trains;
+    int64_t last_beats; /* between the two turns before */
 };
 
 /* What some beats hold. */
@@ -83,13 +84,13 @@ static struct extras survey(struct sharing *sharing, uint32_t from, uint32_t to)
     return extras;
 }
 
-/* STAGE_STEADY if they are no interlude. */
+/* STAGE_STEADY if they are no interlude. What a step has grown by, the one before had too. */
 static enum stage stage_of(const struct sharing *sharing, const struct extras *extras,
                            int64_t beats)
 {
     if (!reaches(extras->launches, INTERLUDE_PERCENT, sharing->launches) ||
-        beats <= 2 * sharing->extra_beats || 2 * extras->time_ns < sharing->time_ns ||
-        extras->time_ns < INTERLUDE_NS)
+        beats <= 2 * most(sharing->extra_beats, sharing->last_beats) ||
+        2 * extras->time_ns < sharing->time_ns || extras->time_ns < INTERLUDE_NS)
         return STAGE_STEADY;
     if (sharing->trains && reaches(extras->known_kernels, INTERLUDE_PERCENT, sharing->kernels))
         return STAGE_EVALUATION;
@@ -149,6 +150,7 @@ static uint32_t pass_on(struct sharing *sharing, uint32_t from, const struct tur
     struct step *last = &steps->list[steps->count - 1];
     struct extras extras = survey(sharing, from, to);
     enum stage stage = stage_of(sharing, &extras, to - from);
+    sharing->last_beats = stage ? 0 : to - from;
     last->saves = !stage && !extras.compiles && to - from > sharing->extra_beats &&
                   extras.downloaded_bytes >= CHECKPOINT_BYTES;
     if (stage)

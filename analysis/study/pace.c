@@ -59,5 +59,5 @@ void find_pace(struct study *study)
     free(times_ns);
     find_typical(study, !pace->typical);
     spans_keep(&study->typical, &study->window);
-    pace->leads = study->typical.count && leads(study);
+    pace->leads = study->typical.count && !only_warmup && leads(study);
 }

@@ -32,11 +32,15 @@
  * this much of a mean block's in the last. */
 #define GROWING_BYTES (64 << 20)
 #define EVEN_GROWTH_PERCENT 50
-/* Slow steps are told together down to this share of the worst one's loss. They get a finding if
- * they lose this much of the loop, or one loses this long. */
+/* Slow steps are told together down to this share of the worst one's loss. */
 #define LIKE_STALL_PERCENT 20
+/* They get a finding if they lose this much of the loop, or one loses this long. */
 #define SLOW_STEPS_PERCENT 1
 #define LONG_STALL_NS SECOND
+/* A container's quota of CPU can hold any program up for this long. So one or two shorter stalls
+ * with no reason may be noise, unless they lose this much of the loop. */
+#define THROTTLED_NS (100 * MS)
+#define LONE_STALL_PERCENT 10
 
 /* Less host time than this between two calls is the cost of making them: a library's checks, or
  * Python and a framework's dispatch. More is the program's own work. */

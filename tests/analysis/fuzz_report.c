@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (file < 0 || write(file, data, size) != (ssize_t)size)
         abort();
     char *path = format_text("/proc/self/fd/%d", file);
-    struct profile *profile = profile_load(&path, 1, &(struct selection){0}, true);
+    struct profile *profile =
+        profile_load(&path, 1, &(struct selection){.lists_steps = true}, true);
     if (profile) {
         if (!html_draw_timelines(profile, &(struct view){0}))
             abort();

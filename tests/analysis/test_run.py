@@ -35,6 +35,11 @@ class RunCase(harness.Case):
     def script(self, script, *flags, syncprof=SYNCPROF, **options):
         return self.execute(syncprof, "run", *flags, "--", "sh", "-c", TRACE + script, **options)
 
+    def tables(self, done):
+        """What the command that `run` ends with prints."""
+        arguments = done.stdout.splitlines()[-1].removeprefix("  syncprof")
+        return self.execute("bash", "-c", f'"$0" {arguments}', SYNCPROF).stdout
+
     def variable(self, name, *flags, **options):
         return self.script(f'printf %s "${name}"', *flags, **options).stdout
 
@@ -100,8 +105,17 @@ class Traces(RunCase):
         os.mkfifo(self.folder / "syncprof.2.csv")
         (self.folder / "syncprof.3.csv").write_text("not a trace")
         done = self.script("echo own; trace syncprof.1.7.csv alpha; trace syncprof.8.csv beta")
-        self.assertRegex(done.stdout, r"(?s)^own\n.*alpha.*beta.*summed over 2 processes")
-        self.assertNotIn("stale", done.stdout)
+        self.assertRegex(done.stdout, r"^own\n\nVerdict")
+        self.assertRegex(self.tables(done), r"(?s)alpha.*beta.*summed over 2 processes")
+        self.assertNotIn("stale", self.tables(done))
+
+    def test_the_next_command_finds_a_trace_of_any_name(self):
+        for name in "it's $HOME.csv", "tab\t\x1b[31m'.csv", "größe.csv":
+            with self.subTest(name):
+                done = self.script('trace "$SYNCPROF_OUTPUT" alpha', "-o", name)
+                self.assertNotIn("\x1b", done.stdout)
+                self.assertNotIn("Kernels and graphs", done.stdout)
+                self.assertIn("alpha", self.tables(done))
 
     def test_names_that_were_taken_are_found(self):
         (self.folder / "d.x").mkdir()
@@ -114,14 +128,14 @@ class Traces(RunCase):
         for pattern, names in cases.items():
             with self.subTest(pattern):
                 done = self.script("; ".join(f"trace '{name}' k" for name in names), "-o", pattern)
-                self.assertIn(f"summed over {len(names)} processes", done.stdout)
+                self.assertIn(f"summed over {len(names)} processes", self.tables(done))
 
     def test_a_percent_sign_in_the_current_folder_is_escaped(self):
         parent, self.folder = self.folder, self.folder / "50%p [a]"
         self.folder.mkdir()
         expected = f"{parent}/50%%p [a]/syncprof.%p.csv"
         self.assertEqual(self.variable("SYNCPROF_OUTPUT"), expected)
-        self.assertIn("alpha", self.script("trace syncprof.1.csv alpha").stdout)
+        self.assertIn("alpha", self.tables(self.script("trace syncprof.1.csv alpha")))
 
     def test_no_trace_is_explained(self):
         done = self.script("exit 3", status=3)
@@ -149,7 +163,7 @@ class Endings(RunCase):
         for ending, status in {"exit 127": 127, "kill -KILL $$": -9, "kill -TERM $$": -15}.items():
             with self.subTest(ending):
                 done = self.script(f"trace syncprof.1.csv alpha; {ending}", status=status)
-                self.assertIn("alpha", done.stdout)
+                self.assertIn("alpha", self.tables(done))
 
     def test_programs_that_cannot_start(self):
         (self.folder / "data").touch()

@@ -155,9 +155,9 @@ class Steps(ProgramCase):
         kept = self.steps(program, "--from", f"{steps[14]['start_ns']}ns")
         self.assertEqual([step["index"] for step in kept], list(range(15, 21)))
 
-    def test_every_format_gives_the_table_on_request_alone(self):
+    def test_every_format_gives_the_table(self):
         rows = training(30, {17: 500 * MS})[0].rows()
-        self.assertNotIn("steps", self.json(rows))
+        self.assertEqual(len(self.json(rows)["steps"]), 30)
         for name in "text", "markdown", "html":
             self.assertIn(
                 "17, slow", self.text(rows, "--table", "steps", "--sort", "time", "--format", name)

@@ -36,7 +36,7 @@ class Text(ReportCase):
 
     def test_the_answer_comes_first(self):
         heads = [part.split()[0] for part in self.text(mixed_rows()).split("\n\n")]
-        self.assertEqual(heads[:4], ["Verdict", "Where", "Findings", "Kernels"])
+        self.assertEqual(heads[:4], ["Verdict", "Findings", "Where", "Kernels"])
 
     def test_a_figure_is_never_parted_from_its_unit(self):
         for length in range(60, 100):

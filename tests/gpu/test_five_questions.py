@@ -18,7 +18,8 @@ class InCuda(Answers, GpuCase):
         command = *self.command(sample), *options
         done = self.execute(SYNCPROF, "run", "-q", "-o", trace, "--", *command, timeout=TIMEOUT_S)
         report = json.loads(self.execute(SYNCPROF, "report", "--format=json", trace).stdout)
-        return done.stdout[done.stdout.index("Verdict") :], report
+        ranges = self.execute(SYNCPROF, "report", "--table=ranges", trace).stdout
+        return done.stdout[done.stdout.index("Verdict") :] + ranges, report
 
 
 class InPyTorch(InCuda):

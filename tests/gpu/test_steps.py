@@ -1,7 +1,6 @@
 """The steps of real loops, against each program's own count and clock."""
 
 import json
-import statistics
 
 from gpu_case import PROGRAMS, TIMEOUT_S, GpuCase
 from harness import LIBRARY, SYNCPROF, main
@@ -15,11 +14,11 @@ class Steps(GpuCase):
         env = {"LD_PRELOAD": LIBRARY}
         printed = self.execute(*command, env=env, timeout=TIMEOUT_S).stdout
         own, _ = json.JSONDecoder().raw_decode(printed, printed.index('{"steps"'))
-        report = self.execute(SYNCPROF, "report", ".", "--table=steps", "--format=json").stdout
-        steps = json.loads(report)["steps"]
-        self.assertAlmostEqual(len(steps), own["steps"], delta=2)
-        median_ns = statistics.median(step["time_ns"] for step in steps)
-        self.figure(f"{len(steps)} steps of {median_ns:.0f} ns, and by the program {own}")
+        report = self.execute(SYNCPROF, "report", ".", "--format=json").stdout
+        verdict = json.loads(report)["verdict"]
+        self.assertAlmostEqual(verdict["steps"], own["steps"], delta=2)
+        median_ns = verdict["step_ns"]
+        self.figure(f"{verdict['steps']} steps of {median_ns} ns, and by the program {own}")
         self.assertAlmostEqual(median_ns, own["median_ns"], delta=0.03 * own["median_ns"])
 
     def test_lightning(self):
@@ -56,6 +55,22 @@ class Steps(GpuCase):
 
     def test_a_plain_training_loop(self):
         self.assert_agrees(*self.loop("healthy", "torch"))
+
+    def test_planted_faults_are_told(self):
+        faults = {
+            "stall": ("slow_step", "one in every 50"),
+            "save": ("slow_step", "as for a checkpoint"),
+            "leak": ("creeping_step", "Memory keeps growing"),
+            "grow": ("creeping_step", "sin_kernel"),
+            "log": ("creeping_step", "the host's own code"),
+        }
+        for fault, (kind, words) in faults.items():
+            with self.subTest(fault):
+                env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": f"{fault}.csv"}
+                self.execute(*self.loop(f"healthy {fault}", "torch"), env=env, timeout=TIMEOUT_S)
+                report = self.execute(SYNCPROF, "report", f"{fault}.csv", "--format=json").stdout
+                found = [each for each in json.loads(report)["findings"] if each["kind"] == kind]
+                self.assertIn(words, " ".join(each["message"] for each in found))
 
 
 if __name__ == "__main__":

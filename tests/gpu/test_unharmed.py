@@ -102,7 +102,7 @@ class PyTorch(UnharmedCase):
         done = self.execute(SYNCPROF, "run", "--", *command, timeout=TIMEOUT_S)
         self.assertRegex(done.stderr, r"wrote \d{3,} calls")
         self.assertNotIn("no call was seen", done.stderr)
-        self.assertNotIn("Ranks", done.stdout)
+        self.assertNotIn("Ranks", self.execute(SYNCPROF, "report", ".").stdout)
 
     def test_a_device_side_assert(self):
         (trace,) = self.scenario("device_assert", status=5)

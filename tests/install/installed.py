@@ -56,7 +56,7 @@ class InstallCase(Case):
         self.assertGreater(sum(row.exec_ns for row in kernels), MS / 2)
 
     def assert_reported(self, done, folder=None):
-        self.assertRegex(done.stdout, r"(?s)^done\n.*Verdict.*app::scale")
+        self.assertRegex(done.stdout, r"(?s)^done\n.*Verdict.*syncprof report .*csv")
         self.assert_recorded(folder)
 
     def assert_works(self, syncprof, library, program=PROGRAM, driver=DRIVER):

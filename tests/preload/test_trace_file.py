@@ -54,7 +54,9 @@ class TraceFile(FakeCase):
         command = self.command(three_launches)
         done = self.execute(SYNCPROF, "run", "--quiet", "-o", "t.csv", "--", *command, env=env)
         self.assertEqual(done.stderr, "")
-        self.assertRegex(done.stdout, r"work\n.*launch overhead +2 +8\.00 us")
+        printed = self.execute(SYNCPROF, *done.stdout.split()[-2:]).stdout
+        self.assertIn(printed.split("\n\n")[0], done.stdout)
+        self.assertRegex(printed, r"work\n.*launch overhead +2 +8\.00 us")
 
     def test_placeholders(self):
         env = {"SYNCPROF_OUTPUT": "%h-%r-%p-100%%.csv", "RANK": 3, "SYNCPROF_QUIET": 1}

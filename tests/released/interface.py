@@ -25,7 +25,7 @@ VERBS = "run", "report", "diff", "timeline", "doctor"
 FORMATS = "text", "json", "csv", "markdown", "html"
 TABLES = [
     *("split", "findings", "ranges", "timers", "kernels", "copies", "waits", "sites", "calls"),
-    *("other_calls", "ranks"),
+    *("other_calls", "ranks", "steps", "interludes", "loops"),
 ]
 METRICS = [
     *("steady", "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"),
@@ -35,7 +35,10 @@ METRICS = [
 
 TRACE = "traces/q5_nvtx_range.csv"
 OUTPUTS = "-o out", "--output out"
-FILTERS = "--from 0.4s", "--to 200ms", "--skip-warmup", "--range forward"
+FILTERS = [
+    *("--from 0.4s", "--to 200ms", "--skip-warmup", "--range forward"),
+    *("--step 2", "--step 2-3 --per forward"),
+]
 # Each of these options changes what the command before it prints.
 OPTIONS = {
     f"report {TRACE}": [

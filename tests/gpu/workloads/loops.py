@@ -210,18 +210,32 @@ def ddp():
 
 
 def healthy():
+    """Unless an option plants a fault: `stall`, `save`, `leak`, `grow` or `log`."""
     import torch
 
     net = mlp(512, 2048, 2048, 10).cuda()
     optimizer = torch.optim.Adam(net.parameters())
     x, y = torch.randn(1024, 512).pin_memory(), torch.randint(10, (1024,), device="cuda")
-    for _ in range(300):
+    kept, table = [], torch.ones(300, 1 << 22, device="cuda") if "grow" in OPTIONS else None
+    for step in range(1, 301):
         tick()
+        if "stall" in OPTIONS and step % 50 == 0:
+            time.sleep(0.05)
         optimizer.zero_grad()
         loss = torch.nn.functional.cross_entropy(net(x.cuda(non_blocking=True)), y)
         loss.backward()
         optimizer.step()
+        if "leak" in OPTIONS:
+            kept.append(torch.zeros(1 << 20, device="cuda"))
+        if "grow" in OPTIONS:
+            table[:step].sin_()
         loss.item()
+        if "log" in OPTIONS:
+            kept += range(1000)
+            sum(kept * 2)
+        if "save" in OPTIONS and step % 100 == 20:
+            with tempfile.TemporaryFile() as file:
+                torch.save([net.state_dict(), optimizer.state_dict()], file)
 
 
 if __name__ == "__main__":
