@@ -63,30 +63,42 @@ static void report(struct findings *findings, const struct study *study,
     finding_save_by(finding, study, what_if_saving(study, &change), "Hiding all of it");
 }
 
-/* What made a step slow is slow_step's to tell. That, and what prepares a loop or follows it, would
- * only blur a mean. */
-static bool counts(const struct study *study, const struct call *call, int64_t idle_ns,
-                   bool outside_steps)
+enum setting {
+    IN_LOOP,
+    OUTSIDE_STEPS,
+    SETTING_COUNT
+};
+
+/* SETTING_COUNT for a gap that is left out. What made a step slow is slow_step's to tell. That, and
+ * what prepares a loop or follows it, would only blur a mean. */
+static enum setting setting_of(const struct study *study, const struct call *call, int64_t idle_ns)
 {
     const struct steps *steps = &study->steps;
     if (idle_ns <= 0 || !(call->marks & SELECTED) || call->start_ns >= study->phases.teardown_ns)
-        return false;
+        return SETTING_COUNT;
     int64_t middle_ns = call->start_ns - idle_ns / 2;
     const struct step *step = study->selection->range ? NULL : step_at(steps, middle_ns);
     if (step && step->is_slow &&
         (step->saves || reaches(idle_ns, ONE_PLACE_PERCENT, step->excess_ns)))
-        return false;
+        return SETTING_COUNT;
     if (!study->pace.leads || study->selection->first_step)
-        return !outside_steps;
-    return middle_ns >= steps->list[steps->warmup].start_ns &&
-           outside_steps == (!step || is_interlude(step));
+        return IN_LOOP;
+    if (middle_ns < steps->list[steps->warmup].start_ns)
+        return SETTING_COUNT;
+    return step && !is_interlude(step) ? IN_LOOP : OUTSIDE_STEPS;
 }
 
-static void find_gaps(struct findings *findings, const struct study *study, bool outside_steps)
+void find_host_gap(struct findings *findings, const struct study *study)
 {
-    struct suspect *suspects = suspects_new(study);
+    if (!study->gpu_timed)
+        return;
     const struct trace *trace = study->trace;
-    uint32_t *gap_ends = allocate_array(trace->call_count, sizeof *gap_ends);
+    struct suspect *suspects[SETTING_COUNT];
+    uint32_t *gap_ends[SETTING_COUNT];
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        suspects[setting] = suspects_new(study);
+        gap_ends[setting] = allocate_array(trace->call_count, sizeof(uint32_t));
+    }
     const struct call *first = NULL; /* after the last landmark */
     int64_t idle_ns = 0;
     EACH_GAP(study, gap) {
@@ -96,27 +108,24 @@ static void find_gaps(struct findings *findings, const struct study *study, bool
         first = first ? first : call;
         if (!is_landmark(trace, call))
             continue;
-        if (counts(study, call, idle_ns, outside_steps)) {
-            suspect_add(&suspects[call->place], call, idle_ns);
+        enum setting setting = setting_of(study, call, idle_ns);
+        if (setting < SETTING_COUNT) {
+            suspect_add(&suspects[setting][call->place], call, idle_ns);
             for (; first <= call; first++)
-                gap_ends[first - trace->calls] = call->place + 1;
+                gap_ends[setting][first - trace->calls] = call->place + 1;
         }
         first = NULL;
         idle_ns = 0;
     }
-    size_t count = suspects_rank(study, suspects);
-    for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
-        if (is_notable(suspects[i].time_ns, NOTABLE_HOST_PERCENT, working_ns(&study->wall)) &&
-            !findings_cover(findings, study, "creeping_step", suspects[i].worst))
-            report(findings, study, &suspects[i], gap_ends, outside_steps);
-    free(gap_ends);
-    free(suspects);
-}
-
-void find_host_gap(struct findings *findings, const struct study *study)
-{
-    if (study->gpu_timed)
-        find_gaps(findings, study, false);
-    if (study->gpu_timed && study->pace.leads)
-        find_gaps(findings, study, true);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        size_t count = suspects_rank(study, suspects[setting]);
+        for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++) {
+            const struct suspect *suspect = &suspects[setting][i];
+            if (is_notable(suspect->time_ns, NOTABLE_HOST_PERCENT, working_ns(&study->wall)) &&
+                !findings_cover(findings, study, "creeping_step", suspect->worst))
+                report(findings, study, suspect, gap_ends[setting], setting == OUTSIDE_STEPS);
+        }
+        free(gap_ends[setting]);
+        free(suspects[setting]);
+    }
 }

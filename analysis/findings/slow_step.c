@@ -48,8 +48,7 @@ static void examine(const struct study *study, struct slow *slows)
         allocate_array((size_t)most(trace->labels.count, trace->places.count), sizeof *uses);
     struct contraster contraster = {0};
     struct slow *slow = slows;
-    EACH_STEP(study, step)
-    {
+    EACH_STEP(study, step) {
         if (!step->is_slow)
             continue;
         *slow = (struct slow){.step = step};

@@ -12,13 +12,15 @@
 
 static void new_line(const struct json *json)
 {
-    fprintf(json->out, "\n%*s", json->depth * INDENT_COLUMNS, "");
+    fputc_unlocked('\n', json->out);
+    for (int i = 0; i < json->depth * INDENT_COLUMNS; i++)
+        fputc_unlocked(' ', json->out);
 }
 
 static void begin_member(struct json *json, const char *key)
 {
     if (json->has_members)
-        fputc(',', json->out);
+        fputc_unlocked(',', json->out);
     if (json->depth > 0)
         new_line(json);
     if (key)

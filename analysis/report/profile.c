@@ -4,6 +4,7 @@
 #include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
 #include "analysis/report/sketches.h"
+#include "analysis/support/units.h"
 
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
@@ -72,6 +73,12 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     if (!profile->model.totals.calls)
         pipeline_warn_of_no_call(&pipeline, profile->processes->path);
     pipeline_warn_of_no_step(&pipeline, profile->processes->path);
+    int64_t unlisted = profile->model.pace.count - (int64_t)map_count(&profile->steps.steps);
+    if (selection->most_listed && unlisted)
+        warnings_add(&profile->warnings, WARNING_MANY_STEPS, "", unlisted,
+                     "beyond the first %s, and not slow, had no row; --table steps or --limit all "
+                     "lists every one",
+                     units_count(selection->most_listed).text);
     warnings_finish(&profile->warnings);
     return profile;
 }

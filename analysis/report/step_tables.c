@@ -33,15 +33,18 @@ static struct step_row *add_row(struct map *rows, const struct study *study,
 
 static void list_steps(struct step_tables *tables, const struct study *study)
 {
-    const struct split *split = study->step_splits;
-    EACH_STEP(study, step)
-    {
+    EACH_STEP(study, step) {
+        if (!is_listed_step(study, step))
+            continue;
+        const struct split *split =
+            study->step_splits
+                ? &study->step_splits[step_index(study, step) - study->pace.first_index]
+                : NULL;
         struct step_row *row = add_row(&tables->steps, study, step, step_index(study, step));
         row->label = format_text("%" PRId64 "%s%s%s", row->index, step->is_slow ? ", slow" : "",
                                  step->stage ? ", " : "", step->stage ? row->stage : "");
         for (enum part part = 0; part < PART_COUNT; part++)
             row->parts_ns[part] = split ? split->parts_ns[part] : UNMEASURED;
-        split = split ? split + 1 : NULL;
     }
 }
 

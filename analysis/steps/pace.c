@@ -1,7 +1,6 @@
 /* How long each step took, and which are warm-up or slow. */
 #include "analysis/steps/turns.h"
 
-#include "analysis/support/order.h"
 #include "analysis/support/quantile.h"
 
 /* A copy on a stream of its own, as for a checkpoint, holds up no step. */
@@ -61,32 +60,33 @@ static void find_times(struct steps *steps)
     }
 }
 
+static int by_start(const void *left, const void *right)
+{
+    const struct step *a = left, *b = right;
+    int order = descending(b->start_ns, a->start_ns);
+    return order ? order : descending(b->end_ns, a->end_ns);
+}
+
 /* Puts the steps in order of start, and the interludes in a list of their own. */
 static void sort_out(struct steps *steps)
 {
-    struct keyed *order = allocate_array(steps->count, sizeof *order);
-    for (uint32_t i = 0; i < steps->count; i++)
-        order[i] = (struct keyed){.key = steps->list[i].start_ns, .index = i};
-    order_sort(order, steps->count);
-    struct step *list = allocate_array(steps->count, sizeof *list);
+    if (steps->overlap)
+        sort_array(steps->list, steps->count, sizeof *steps->list, by_start);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < steps->count; i++) {
-        const struct step *step = &steps->list[order[i].index];
+    for (const struct step *step = steps->list; step < steps->list + steps->count; step++) {
         if (step->stage) {
             steps->interludes = make_room(steps->interludes, steps->interlude_count, sizeof *step);
             steps->interludes[steps->interlude_count++] = *step;
         } else {
-            list[count++] = *step;
+            steps->list[count++] = *step;
         }
     }
-    free(steps->list);
-    steps->list = list;
     steps->count = count;
-    free(order);
 }
 
-/* Gives each step its excess over the median of its block, and returns the median deviation. */
-static int64_t find_excesses(struct step *list, uint32_t count, int64_t *scratch)
+/* Gives each step its excess over the median of its block, and leaves the sizes of those in
+ * `scratch`. */
+static void find_excesses(struct step *list, uint32_t count, int64_t *scratch)
 {
     uint32_t blocks = (uint32_t)up_to(count / SMALLEST_BLOCK - 1, BASELINE_BLOCKS - 1) + 1;
     blocks = count < SMALLEST_BLOCK ? 1 : blocks;
@@ -98,7 +98,6 @@ static int64_t find_excesses(struct step *list, uint32_t count, int64_t *scratch
         for (uint64_t i = from; i < to; i++)
             scratch[i] = llabs(list[i].excess_ns = list[i].time_ns - median_ns);
     }
-    return rank_median((struct ranked){scratch, NULL, count});
 }
 
 static bool is_well_above(const struct step *step)
@@ -109,7 +108,7 @@ static bool is_well_above(const struct step *step)
 /* If most steps load code, that is how the program runs. */
 static void find_warmup(struct steps *steps, int64_t *scratch)
 {
-    find_excesses(steps->list, steps->count, scratch);
+    find_excesses(steps->list, (uint32_t)least(steps->count, WARMUP_BASELINE_STEPS), scratch);
     uint32_t warmup = 0;
     for (uint32_t i = 0; i < steps->count && i < warmup + WARMUP_REACH; i++) {
         const struct step *step = &steps->list[i];
@@ -148,9 +147,9 @@ static void find_slow(struct steps *steps, int64_t *scratch)
 {
     struct step *list = steps->list + steps->warmup;
     uint32_t count = steps->count - steps->warmup, outlier_count = 0;
+    find_excesses(list, count, scratch);
     int64_t least_ns = most(
-        SLOW_DEVIATIONS * least(find_excesses(list, count, scratch), INT64_MAX / SLOW_DEVIATIONS),
-        HICCUP_NS);
+        scale(rank_median((struct ranked){scratch, NULL, count}), SLOW_DEVIATIONS, 1), HICCUP_NS);
     uint32_t *outliers = allocate_array(count, sizeof *outliers);
     int64_t total_ns = 0, hiccups_ns = 0;
     for (uint32_t i = 0; i < count; i++) {

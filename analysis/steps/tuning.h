@@ -56,6 +56,8 @@
 
 /* Warm-up goes on to any step that loads code within this many of the last that did. */
 #define WARMUP_REACH 3
+/* No more steps than this are needed to tell what the first should take. */
+#define WARMUP_BASELINE_STEPS 10000
 /* A step is compared with the median of its block, so that slow growth makes none slow. */
 #define BASELINE_BLOCKS 16
 #define SMALLEST_BLOCK 9

@@ -5,8 +5,7 @@
 
 static void find_typical(struct study *study, bool takes_all)
 {
-    EACH_STEP(study, step)
-    {
+    EACH_STEP(study, step) {
         if (!takes_all && !is_typical(step))
             continue;
         spans_add(&study->typical, step_from_ns(step), step->end_ns);
@@ -23,8 +22,8 @@ static bool leads(const struct study *study)
         return !study->selection->range;
     int64_t loop_ns = 0;
     EACH_STEP(study, step)
-    loop_ns += spans_within(&study->window, most(step_from_ns(step), phases->steady_from_ns),
-                            step->end_ns);
+        loop_ns += spans_within(&study->window, most(step_from_ns(step), phases->steady_from_ns),
+                                step->end_ns);
     for (uint32_t i = 0; i < steps->interlude_count; i++)
         if (steps->interludes[i].stage == STAGE_EVALUATION)
             loop_ns += spans_within(&study->window, step_from_ns(&steps->interludes[i]),
@@ -44,8 +43,7 @@ void find_pace(struct study *study)
     bool only_warmup = study->end_step <= study->steps.warmup;
     int64_t *times_ns = allocate_array((size_t)pace->count, sizeof *times_ns);
     size_t count = 0;
-    EACH_STEP(study, step)
-    {
+    EACH_STEP(study, step) {
         if (only_warmup || step->stage != STAGE_WARMUP)
             add_capped(&pace->loop_ns, times_ns[count++] = step->time_ns);
         pace->typical += is_typical(step);

@@ -14,6 +14,7 @@ struct selection {
     bool skip_warmup;
     bool whole_occurrences; /* of `range`: only those that begin after warm-up, and that end */
     bool lists_steps;       /* each with its own split, which takes memory */
+    int64_t most_listed;    /* after so many, only slow steps are; 0 for no limit */
     /* Warm-up goes by first launches alone. Where the steps put its end depends on their times,
      * which would be noise in a comparison of runs. */
     bool has_fixed_warmup;

@@ -13,8 +13,9 @@ static void paint_steps(struct painter *painter, enum part part, int64_t to_ns)
     struct study *study = painter->study;
     for (; painter->step < study->end_step; painter->step++) {
         const struct step *step = &study->steps.list[painter->step];
-        study->step_splits[painter->step - study->first_step].parts_ns[part] +=
-            or_zero(least(to_ns, step->end_ns) - most(painter->now_ns, step_from_ns(step)));
+        if (is_listed_step(study, step))
+            study->step_splits[painter->step - study->first_step].parts_ns[part] +=
+                or_zero(least(to_ns, step->end_ns) - most(painter->now_ns, step_from_ns(step)));
         if (step->end_ns > to_ns)
             break;
     }
@@ -120,7 +121,8 @@ static void measure_step(const struct study *study, const struct spans *computin
                          const struct step *step, struct split *split)
 {
     struct span span = {step->end_ns, step->time_ns};
-    measure_gpu(study, computing, &(struct spans){&span, 1}, split);
+    if (is_listed_step(study, step))
+        measure_gpu(study, computing, &(struct spans){&span, 1}, split);
 }
 
 void split_wall_time(struct study *study)

@@ -88,6 +88,12 @@ static inline int64_t step_index(const struct study *study, const struct step *s
     return step - study->steps.list + 1;
 }
 
+static inline bool is_listed_step(const struct study *study, const struct step *step)
+{
+    int64_t limit = study->selection->most_listed;
+    return !limit || step->is_slow || step_index(study, step) - study->first_step <= limit;
+}
+
 static inline bool is_in_window(const struct study *study, int64_t time_ns)
 {
     return !selects_by_time(study->selection) || spans_within(&study->window, time_ns, time_ns + 1);

@@ -50,7 +50,15 @@ int64_t rank_median(struct ranked list)
     int64_t high = value_at(list, total / 2);
     if (total % 2)
         return high;
-    int64_t low = value_at(list, total / 2 - 1);
+    int64_t low = 0;
+    uint64_t below = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        uint64_t weight = list.values[i] >= high ? 0 : list.weights ? list.weights[i] : 1;
+        below += weight;
+        low = weight && list.values[i] > low ? list.values[i] : low;
+    }
+    if (below < total / 2)
+        return high;
     return low + (high - low) / 2;
 }
 

@@ -7,6 +7,9 @@
 #include "analysis/support/output.h"
 #include "analysis/verbs/report_options.h"
 
+/* A loop of single launches can have millions, and their rows would dwarf the rest of a report. */
+#define USUAL_STEPS 20000
+
 static const char help[] =
     "Usage: syncprof report TRACE... [OPTION...]\n"
     "\n"
@@ -63,6 +66,9 @@ static int report_main(int argc, char **argv)
     options.selection.lists_steps =
         options.view.only ? view_shows(&options.view, SHEET_STEPS) || draws
                           : options.render != render_text && options.render != render_markdown;
+    if (options.selection.lists_steps && !draws && !options.view.only && !options.view.limit &&
+        !options.sort)
+        options.selection.most_listed = USUAL_STEPS;
     struct trace_list traces = {0};
     struct profile *profile = NULL;
     if (trace_list_fill(&traces, paths, count, options.output))

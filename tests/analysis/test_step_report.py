@@ -1,5 +1,6 @@
 """What the report makes of steps: its verdict, findings, filters and first screen."""
 
+import json
 import random
 
 from harness import MS, US, main
@@ -288,6 +289,18 @@ class Filters(ProgramCase):
             (warning,) = self.json(rows, option)["warnings"]
             self.assertEqual(warning["kind"], "nothing_selected")
             self.assertIn(words, warning["message"])
+
+    def test_a_whole_report_says_which_of_very_many_steps_it_leaves_out(self):
+        program = Program()
+        for index in range(1, 20101):
+            program.host(500 * MS * (index == 20050))
+            program.launch("add", US, 1)
+        trace = self.write(program.rows())
+        report = json.loads(self.report(trace, "--format=json").stdout)
+        self.assertEqual([step["index"] for step in report["steps"][-2:]], [20000, 20050])
+        self.assertEqual(report["steps"][-1]["host_ns"] // MS, 500)
+        self.assert_has(*report["warnings"], kind="many_steps", count=99)
+        self.assertIn(",20100,", self.report(trace, "--format=csv", "--table=steps").stdout)
 
     def test_bad_numbers_are_refused(self):
         for text in "0", "3-2", "-3", "3-", "a", "1-2-3", "", "9" * 30:
