@@ -297,7 +297,7 @@ void find_slow_step(struct findings *findings, const struct study *study)
     examine(study, slows);
     for (int i = 0; i < FINDINGS_PER_KIND; i++) {
         struct group group = next_group(study, slows);
-        if (group.worst && matters(study, &group))
+        if (group.count && matters(study, &group))
             report(findings, study, &group);
         free(group.indexes);
     }

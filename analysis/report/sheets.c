@@ -2,8 +2,8 @@
 #include "analysis/report/sheets.h"
 
 /* clang-format off */
-#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, offsetof(RECORD, member), false}
-#define ADDED(key, heading, type, member) {key, heading, CELL_##type, offsetof(RECORD, member), true}
+#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, false, offsetof(RECORD, member)}
+#define ADDED(key, heading, type, member) {key, heading, CELL_##type, true, offsetof(RECORD, member)}
 
 #define RECORD struct slice
 static const struct column split[] = {

@@ -21,8 +21,8 @@ struct column {
     const char *key;     /* permanent */
     const char *heading; /* NULL if the text report has no room for it */
     enum cell_type type;
-    size_t offset; /* in the record */
     bool is_added; /* since the first release, so the CSV has it after that one's columns */
+    size_t offset; /* in the record */
 };
 
 struct sheet {

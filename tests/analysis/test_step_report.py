@@ -263,7 +263,15 @@ class Filters(ProgramCase):
                 )
 
     def test_a_steps_parts_add_up_to_its_time(self):
-        parts = "startup host launch_overhead waiting transfers allocation profiler".split()
+        parts = [
+            "startup",
+            "host",
+            "launch_overhead",
+            "waiting",
+            "transfers",
+            "allocation",
+            "profiler",
+        ]
         for step in self.json(training(20, {7: 90 * MS})[0].rows())["steps"]:
             self.assertEqual(sum(step[f"{part}_ns"] for part in parts), step["time_ns"])
 
@@ -298,7 +306,7 @@ class Filters(ProgramCase):
         trace = self.write(program.rows())
         report = json.loads(self.report(trace, "--format=json").stdout)
         self.assertEqual([step["index"] for step in report["steps"][-2:]], [20000, 20050])
-        self.assertEqual(report["steps"][-1]["host_ns"] // MS, 500)
+        self.assert_near(report["steps"][-1]["host_ns"], 500 * MS)
         self.assert_has(*report["warnings"], kind="many_steps", count=99)
         self.assertIn(",20100,", self.report(trace, "--format=csv", "--table=steps").stdout)
 
