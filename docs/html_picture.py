@@ -23,6 +23,9 @@ with tempfile.TemporaryDirectory() as folder, browser.chromium() as chromium:
     subprocess.run([str(SYNCPROF), "report", TRACE, *options], cwd=ROOT, check=True)
     page = chromium.new_page(viewport={"width": 1040, "height": 900})
     page.goto(path.as_uri())
+    page.get_by_role("button", name="Show").click()
+    page.mouse.move(0, 0)
+    page.evaluate("document.activeElement.blur()")
     page.evaluate(browser.NEXT_FRAME)
     first, last = (page.locator(each).bounding_box() for each in (".finding", ".legend"))
     top = first["y"] - MARGIN

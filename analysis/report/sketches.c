@@ -56,16 +56,17 @@ static struct cue cue_for(const struct finding *finding)
 }
 
 /* NULL if it has none, and the album has `most` already. */
-static struct sketch *sketch_for(struct profile *profile, const struct member *member, size_t most)
+static struct sketch *sketch_for(struct profile *profile, const struct process *process,
+                                 const char *label, size_t most)
 {
     struct album *album = &profile->album;
     for (size_t i = 0; i < album->count; i++)
-        if (album->sketches[i].process == member->process)
+        if (album->sketches[i].process == process)
             return &album->sketches[i];
     if (album->count >= most)
         return NULL;
-    struct sketch *sketch = album_add(
-        album, member->process, format_text("%s: %s", member->label, input_name(member->path)));
+    struct sketch *sketch =
+        album_add(album, process, format_text("%s: %s", label, input_name(process->path)));
     sketch->shows_steps = true;
     return sketch;
 }
@@ -89,11 +90,14 @@ static void offer_steps(struct sketch *sketch, const struct step_plot *plot)
         sketch_offer_step(sketch, plot->bars[i].step.place, false);
 }
 
+/* With --per, even a process that gave the GPU no work can have the steps. */
 static void add_plotted(struct profile *profile)
 {
-    for (const struct member *each = map_first(&profile->job.members); each; each = map_next(each))
-        if (profile->plot.bar_count && each->process == profile->steps.process)
-            offer_steps(sketch_for(profile, each, SIZE_MAX), &profile->plot);
+    const struct member *member = map_first(&profile->job.members);
+    while (member && member->process != profile->steps.process)
+        member = map_next(member);
+    const char *label = member ? member->label : "side process";
+    offer_steps(sketch_for(profile, profile->steps.process, label, SIZE_MAX), &profile->plot);
 }
 
 bool sketches_draw(struct profile *profile, size_t findings, const struct room *room)
@@ -102,13 +106,15 @@ bool sketches_draw(struct profile *profile, size_t findings, const struct room *
     for (size_t i = 0; finding && i < findings && i < MOST_MOMENTS;
          i++, finding = map_next(finding)) {
         const struct member *member = member_for(profile, finding);
-        struct sketch *sketch = member ? sketch_for(profile, member, MOST_SKETCHES) : NULL;
+        struct sketch *sketch =
+            member ? sketch_for(profile, member->process, member->label, MOST_SKETCHES) : NULL;
         if (sketch)
             sketch_cue(sketch, cue_for(finding));
     }
-    add_plotted(profile);
+    if (profile->plot.bar_count)
+        add_plotted(profile);
     for (const struct member *each = map_first(&profile->job.members); each; each = map_next(each))
         if (each->process->works || !profile->job.workers)
-            sketch_for(profile, each, USUAL_SKETCHES);
+            sketch_for(profile, each->process, each->label, USUAL_SKETCHES);
     return album_draw(&profile->album, &profile->cache, &profile->selection, room);
 }

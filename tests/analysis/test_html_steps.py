@@ -304,6 +304,15 @@ class InTheBrowser(BrowserCase):
             self.assertGreater(Panel(page, 0, "#steps").span_ns(), 0)
             self.assertNotRegex(page.locator("#steps").inner_html(), "NaN|undefined|null")
 
+    def test_the_steps_may_be_those_of_a_process_with_no_gpu_work(self):
+        driver = Program()
+        for _ in range(5):
+            with driver.range("tick"):
+                driver.host(MS)
+        page = self.visit("report", driver, stalling(5), "--per=tick")
+        self.click_step(page, 2, 5)
+        self.assertIn("Step 2", self.titles(page)[0])
+
     def test_threads_have_names(self):
         page = self.visit("report", TRACES / "pytorch_q5_nvtx_range.csv")
         names = page.locator(".names").text_content()
