@@ -144,7 +144,7 @@ export class Painter {
       const height = (band.height * block.inksNs[i]) / wholeNs;
       this.use(ink, alpha * 0.6).fillRect(left, bottom -= height, shown, height);
     }
-    this.title(block, band, "text", alpha);
+    if (alpha === 1) this.title(block, band, "text", alpha);
   }
 
   /**

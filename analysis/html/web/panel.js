@@ -158,6 +158,11 @@ export class Panel {
     );
   }
 
+  /** A step stays marked, but the others are no longer faded. */
+  lookBeyondStep() {
+    this.stepSpanNs = 0;
+  }
+
   /** The marked step, for as long as the view is about it. */
   get stepInView() {
     const { step, fromNs, view: { spanNs } } = this;

@@ -110,6 +110,7 @@ export class Timeline {
   /** @param {(sketch: PackedSketch) => Stretch} choose */
   showEach(choose) {
     const stretches = this.panels.map(({ sketch }) => choose(sketch.packed));
+    for (const panel of this.panels) panel.lookBeyondStep();
     lineUp(this.panels, stretches, stretches.map(([fromNs]) => fromNs));
   }
 
