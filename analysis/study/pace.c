@@ -33,29 +33,36 @@ static bool leads(const struct study *study)
                                 least(phases->steady_to_ns, phases->teardown_ns)));
 }
 
+struct pace pace_of(const struct steps *steps, uint32_t first, uint32_t end)
+{
+    if (first == end)
+        return (struct pace){0};
+    struct pace pace = {.count = end - first, .first_index = first + 1};
+    bool only_warmup = end <= steps->warmup;
+    int64_t *times_ns = allocate_array((size_t)pace.count, sizeof *times_ns);
+    size_t count = 0;
+    for (const struct step *step = steps->list + first; step < steps->list + end; step++) {
+        if (only_warmup || step->stage != STAGE_WARMUP)
+            add_capped(&pace.loop_ns, times_ns[count++] = step->time_ns);
+        pace.typical += is_typical(step);
+        pace.warmup += step->stage == STAGE_WARMUP;
+        add_capped(&pace.warmup_ns, step->stage == STAGE_WARMUP ? step->time_ns : 0);
+        pace.slow += step->is_slow;
+        add_capped(&pace.lost_ns, step->is_slow ? step->excess_ns : 0);
+    }
+    pace.median_ns = rank_median((struct ranked){times_ns, NULL, count});
+    pace.p95_ns = rank_percentile((struct ranked){times_ns, NULL, count}, 95);
+    free(times_ns);
+    return pace;
+}
+
 void find_pace(struct study *study)
 {
     struct pace *pace = &study->pace;
-    if (study->first_step == study->end_step)
+    *pace = pace_of(&study->steps, study->first_step, study->end_step);
+    if (!pace->count)
         return;
-    *pace = (struct pace){.count = study->end_step - study->first_step,
-                          .first_index = study->first_step + 1};
-    bool only_warmup = study->end_step <= study->steps.warmup;
-    int64_t *times_ns = allocate_array((size_t)pace->count, sizeof *times_ns);
-    size_t count = 0;
-    EACH_STEP(study, step) {
-        if (only_warmup || step->stage != STAGE_WARMUP)
-            add_capped(&pace->loop_ns, times_ns[count++] = step->time_ns);
-        pace->typical += is_typical(step);
-        pace->warmup += step->stage == STAGE_WARMUP;
-        add_capped(&pace->warmup_ns, step->stage == STAGE_WARMUP ? step->time_ns : 0);
-        pace->slow += step->is_slow;
-        add_capped(&pace->lost_ns, step->is_slow ? step->excess_ns : 0);
-    }
-    pace->median_ns = rank_median((struct ranked){times_ns, NULL, count});
-    pace->p95_ns = rank_percentile((struct ranked){times_ns, NULL, count}, 95);
-    free(times_ns);
     find_typical(study, !pace->typical);
     spans_keep(&study->typical, &study->window);
-    pace->leads = study->typical.count && !only_warmup && leads(study);
+    pace->leads = study->typical.count && pace->warmup < pace->count && leads(study);
 }

@@ -112,8 +112,7 @@ static void select_ranges(struct study *study)
     const struct selection *selection = study->selection;
     bool *named = labels_of_ranges(study->trace, selection->range);
     study->selected_ranges = allocate_array(study->trace->range_count, sizeof(bool));
-    study->whole_until_ns =
-        study->is_cut && selection->whole_occurrences ? whole_until_ns(study) : INT64_MAX;
+    study->whole_until_ns = study->is_cut ? whole_until_ns(study) : INT64_MAX;
     select_those(study, named, selection->whole_occurrences ? is_whole : is_any);
     /* Such as one that is open once, around the whole loop. */
     study->in_part = !study->occurrences;

@@ -39,7 +39,7 @@ struct study {
     uint32_t first_step, end_step; /* the part of those that the filters leave */
     struct pace pace;
     struct split *step_splits; /* for that part, if the selection `lists_steps` and none overlap */
-    int64_t whole_until_ns;    /* for whole occurrences: earlier calls all have their rows */
+    int64_t whole_until_ns;    /* earlier calls all have their rows */
     bool *steady_places;       /* those that still make calls after warm-up */
     bool *selected_ranges;
     bool in_part;        /* none of the next is whole, so they began in warm-up or did not end */
@@ -69,6 +69,9 @@ void find_phases(struct study *study);
 void select_calls(struct study *study);
 void find_pace(struct study *study);
 void split_wall_time(struct study *study);
+
+/* Of the steps from `first` up to `end`, but for `leads`. */
+struct pace pace_of(const struct steps *steps, uint32_t first, uint32_t end);
 
 /* For each label, whether --range or --per would take it by that name. The caller frees it. */
 bool *labels_of_ranges(const struct trace *trace, const char *name);
