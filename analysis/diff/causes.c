@@ -76,6 +76,26 @@ static void prefer_each_call(struct change *change)
     }
 }
 
+static bool has_near_counts(const struct change *change)
+{
+    return fabs(change->of[MEASURE_COUNT].estimate.change) < BARELY_MOVED;
+}
+
+bool count_barely_moved(const struct change *change)
+{
+    return change->lead == MEASURE_COUNT && change->status == STATUS_CHANGED &&
+           has_near_counts(change);
+}
+
+static double time_per_call_ns(const struct change *change)
+{
+    const struct comparison *of = change->of;
+    double time_ns = change->subject == SUBJECT_WAIT
+                         ? size_of(&of[MEASURE_IDLE]) + size_of(&of[MEASURE_OVERHEAD])
+                         : fmax(size_of(&of[MEASURE_EXEC]), size_of(&of[MEASURE_OVERHEAD]));
+    return time_ns / size_of(&of[MEASURE_COUNT]);
+}
+
 static void study_work(const struct diff *diff, struct change *change)
 {
     const struct comparison *exec = &change->of[MEASURE_EXEC], *count = &change->of[MEASURE_COUNT];
@@ -123,7 +143,7 @@ static void study_wait(const struct diff *diff, struct change *change)
 static void study_site(const struct diff *diff, struct change *change)
 {
     double host_ns = growth(&change->of[MEASURE_HOST]);
-    if (change->of[MEASURE_COUNT].changed)
+    if (change->of[MEASURE_COUNT].changed && !(is_by_step(diff) && has_near_counts(change)))
         host_ns -= change->dispatch_ns;
     double impact_ns = borne_out(diff, host_ns, TOTAL_HOST);
     if (fabs(impact_ns) >= LEAST_CHANGE * change->of[MEASURE_HOST].estimate.old &&
@@ -151,6 +171,22 @@ static void study_cause(const struct diff *diff, struct change *change)
         study_site(diff, change);
     else if (change->subject <= SUBJECT_CALL)
         study_work(diff, change);
+    if (!is_by_step(diff) || !count_barely_moved(change))
+        return;
+    /* One call more among hundreds costs one call's time, whatever became of the others. */
+    lead_by_count(change, growth(&change->of[MEASURE_COUNT]) * time_per_call_ns(change));
+    if (change->subject != SUBJECT_WAIT) {
+        propose(diff, change, MEASURE_EXEC, growth(&change->of[MEASURE_EXEC]));
+        propose(diff, change, MEASURE_OVERHEAD, growth(&change->of[MEASURE_OVERHEAD]));
+    }
+}
+
+/* The further a host is ahead, the longer its work queues, and the likelier it is to be held up. */
+static bool follows_from_length(const struct diff *diff, enum measure measure)
+{
+    return is_by_step(diff) && (differ_in_steps(diff) || !have_own_lengths(diff)) &&
+           (diff->sides[OLD].loop.runs_ahead || diff->sides[NEW].loop.runs_ahead) &&
+           (measure == MEASURE_QUEUE || measure == MEASURE_WAITING || measure == MEASURE_TIME);
 }
 
 static void study_effect(const struct diff *diff, struct change *change)
@@ -158,7 +194,8 @@ static void study_effect(const struct diff *diff, struct change *change)
     double largest_ns = 0;
     for (enum measure measure = 0; measure < SHOWN_MEASURES; measure++) {
         if (measures[measure].unit != UNIT_NS || measure == MEASURE_IDLE ||
-            measure == MEASURE_QUEUE || (change->subject == SUBJECT_RANK && measure != MEASURE_OWN))
+            measure == MEASURE_QUEUE || follows_from_length(diff, measure) ||
+            (change->subject == SUBJECT_RANK && measure != MEASURE_OWN))
             continue;
         propose(diff, change, measure, growth(&change->of[measure]));
         largest_ns = larger(largest_ns, growth(&change->of[measure]));
@@ -166,7 +203,7 @@ static void study_effect(const struct diff *diff, struct change *change)
     if (change->of[MEASURE_COUNT].changed)
         lead_by_count(change, largest_ns);
     /* Behind a backlog, it follows any change, and dwarfs it. */
-    if (change->status == STATUS_SAME) {
+    if (change->status == STATUS_SAME && !follows_from_length(diff, MEASURE_QUEUE)) {
         propose(diff, change, MEASURE_QUEUE, growth(&change->of[MEASURE_QUEUE]));
         change->score *= QUEUE_WEIGHT;
     }
@@ -175,6 +212,7 @@ static void study_effect(const struct diff *diff, struct change *change)
 /* The pair of spots at which a kernel or call changed most. */
 static void find_site(struct change *change)
 {
+    static const struct use unused;
     double largest = -1;
     for (enum side_id side = 0; side < SIDES; side++) {
         const struct entry *entry = change->entries[side], *other = change->entries[!side];
@@ -183,11 +221,14 @@ static void find_site(struct change *change)
             const struct spot *match = use->spot->match;
             const struct use *twin =
                 other ? map_find(&other->uses, &match, sizeof(struct spot *)) : NULL;
-            double difference = change->lead == MEASURE_COUNT
-                                    ? use->count - (twin ? twin->count : 0)
-                                    : use->time_ns - (twin ? twin->time_ns : 0);
+            twin = twin ? twin : &unused;
+            double difference = change->lead == MEASURE_COUNT ? use->count - twin->count
+                                                              : use->time_ns - twin->time_ns;
             if (fabs(difference) > largest) {
                 largest = fabs(difference);
+                double sign = side == NEW ? 1 : -1;
+                change->site_ns = sign * (use->time_ns - twin->time_ns);
+                change->site_host_ns = sign * (use->host_ns - twin->host_ns);
                 change->sites[side] = use->spot->label;
                 change->sites[!side] = match ? match->label : "";
             }
@@ -199,7 +240,9 @@ static void study_total(const struct diff *diff, struct change *change)
 {
     change->lead = totals[change->total].measure;
     change->status = change->of[change->lead].changed ? STATUS_CHANGED : STATUS_SAME;
-    change->section = change->total >= TOTAL_OUTSIDE && !diff->per ? SECTION_NONE : SECTION_TOTALS;
+    bool applies = change->total == TOTAL_OUTSIDE ? !!diff->per : has_total(diff, change->total);
+    change->section = applies ? SECTION_TOTALS : SECTION_NONE;
+    find_site(change);
 }
 
 static enum section section_of(const struct change *change)

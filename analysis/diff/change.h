@@ -10,7 +10,7 @@
 /* The comparisons whose p-values are corrected together. */
 enum family {
     FAMILY_UNTESTED,
-    FAMILY_STEADY, /* the one figure that the verdict is about */
+    FAMILY_STEADY, /* the figures that the verdict goes by */
     FAMILY_TOTALS,
     FAMILY_RANKS,
     FAMILY_DETAILS,
@@ -66,17 +66,28 @@ struct change {
     bool is_cause;     /* and not just where one shows */
     bool is_minor;     /* so people see it only on request */
     double impact_ns;  /* the time that it added; negative if it saved some */
+    double felt_ns;    /* by step: as much of that as the step's time bears out */
     double score;      /* what it is ranked by */
     const struct change *moved_from;
     double moved_ns;
-    bool is_replacement;   /* kernels both came and went at its site */
-    double net_ns;         /* of them all */
-    char *label, *message; /* in a table, and in a sentence or two */
+    bool is_replacement;           /* kernels both came and went at its site */
+    double net_ns;                 /* of them all */
+    double site_ns, site_host_ns;  /* of a total: how much its `use` grew at `sites` */
+    char *short_name, *variant;    /* the second tells it from others of that name; or is NULL */
+    char *label, *message;         /* in a table, and in a sentence or two */
+    const struct change *per_step; /* the same thing in the diff by step; or NULL */
+    bool is_outside_steps; /* a cause that no typical step has, to be told after those that one has
+                            */
 };
 
 static inline double growth(const struct comparison *comparison)
 {
     return comparison->measured ? comparison->estimate.new - comparison->estimate.old : 0;
+}
+
+static inline double size_of(const struct comparison *comparison)
+{
+    return comparison->measured ? (comparison->estimate.old + comparison->estimate.new) / 2 : 0;
 }
 
 static inline const char *site_now(const struct change *change)

@@ -1,5 +1,7 @@
 #include "analysis/diff/collect.h"
 
+#include <math.h>
+
 void sums_add_call(struct sums *sums, const struct call *call)
 {
     /* How often a program polls is a matter of timing. */
@@ -17,19 +19,46 @@ void sums_add_call(struct sums *sums, const struct call *call)
     }
 }
 
+void sums_note_step(struct sums *sums, const struct step *step)
+{
+    sums->of[MEASURE_WHOLE]++;
+    if (!is_typical(step))
+        return;
+    if (step != sums->step) {
+        sums->fewest = sums->steps > 1 ? fmin(sums->fewest, sums->in_step) : sums->in_step;
+        sums->step = step;
+        sums->in_step = 0;
+        sums->steps++;
+    }
+    sums->most = fmax(sums->most, ++sums->in_step);
+}
+
+static double spread_of(const struct sums *sums, int64_t steps)
+{
+    if (sums->steps < steps)
+        return sums->most;
+    return sums->most - (steps > 1 ? fmin(sums->fewest, sums->in_step) : sums->in_step);
+}
+
 void collect_sums(const struct collector *collector, struct entry *entry, const struct sums *sums)
 {
     double weight = weight_in_run(collector, entry->warmup);
-    for (enum measure measure = 0; measure < ALL_MEASURES; measure++)
+    for (enum measure measure = 0; measure < MEASURE_WHOLE; measure++)
         entry_values(collector->ledger, entry, measure)[collector->run] +=
             sums->of[measure] * weight;
     entry->untimed |= sums->untimed;
+    if (!collector->typical)
+        return;
+    entry_values(collector->ledger, entry, MEASURE_WHOLE)[collector->run] +=
+        sums->of[MEASURE_WHOLE] * collector->warmup_weight / (double)collector->typical->with_slow;
+    entry_values(collector->ledger, entry, MEASURE_SPREAD)[collector->run] +=
+        spread_of(sums, collector->typical->count) * collector->warmup_weight;
 }
 
 void collect_whole(const struct collector *collector, const struct entry *entry, double count)
 {
-    /* With a range selected, its occurrences say exactly where the steady state begins. */
-    if (collector->study->selection->range)
+    /* Steps, or a range's occurrences, say exactly where the steady state begins. */
+    if (collector->typical || collector->study->selection->range)
         return;
     for (int warmup = 0; warmup <= 1; warmup++) {
         struct entry *stage =
@@ -62,21 +91,40 @@ static int64_t backlog_ns(const struct study *study)
                  least(study->wall.steady.parts_ns[PART_WAITING], study->wall.steady.gpu_busy_ns));
 }
 
-int64_t collect_times(const struct collector *collector)
+void collect_totals(const struct collector *collector, const int64_t times_ns[TOTAL_COUNT])
+{
+    for (enum total total = 0; total < TOTAL_COUNT; total++)
+        ledger_total(collector->ledger, total, MEASURE_TIME)[collector->run] +=
+            (double)or_zero(times_ns[total]) * weight_in_run(collector, is_per_run(total));
+}
+
+static int64_t steady_span_ns(const struct study *study)
+{
+    return spans_within(&study->recorded, study->phases.steady_from_ns, study->phases.steady_to_ns);
+}
+
+void collect_startup(const struct collector *collector)
 {
     const struct study *study = collector->study;
     const struct phases *phases = &study->phases;
-    const struct split *steady = &study->wall.steady;
     const struct spans *recorded = &study->recorded;
-    int64_t backlog = backlog_ns(study);
-    int64_t span_ns = spans_within(recorded, phases->steady_from_ns, phases->steady_to_ns);
-    int64_t steady_ns = working_ns(&study->wall) - backlog;
     const int64_t times_ns[TOTAL_COUNT] = {
-        [TOTAL_WARMUP] =
-            spans_within(recorded, 0, phases->end_ns) - span_ns + steady->parts_ns[PART_STARTUP],
+        [TOTAL_WARMUP] = spans_within(recorded, 0, phases->end_ns) - steady_span_ns(study) +
+                         study->wall.steady.parts_ns[PART_STARTUP],
         [TOTAL_BEFORE_CUDA] =
             spans_within(recorded, 0, least(phases->first_call_ns, phases->steady_from_ns)),
         [TOTAL_AFTER_GPU] = spans_within(recorded, phases->steady_to_ns, phases->end_ns),
+    };
+    collect_totals(collector, times_ns);
+}
+
+int64_t collect_times(const struct collector *collector)
+{
+    const struct study *study = collector->study;
+    const struct split *steady = &study->wall.steady;
+    int64_t backlog = backlog_ns(study);
+    int64_t steady_ns = working_ns(&study->wall) - backlog;
+    const int64_t times_ns[TOTAL_COUNT] = {
         [TOTAL_HOST] = steady->parts_ns[PART_HOST],
         [TOTAL_LAUNCH] = steady->parts_ns[PART_LAUNCH],
         [TOTAL_WAITING] = steady->parts_ns[PART_WAITING] - backlog,
@@ -85,10 +133,8 @@ int64_t collect_times(const struct collector *collector)
         [TOTAL_PROFILER] = steady->parts_ns[PART_PROFILER],
         [TOTAL_GPU_BUSY] = steady->gpu_busy_ns - backlog,
         [TOTAL_GPU_IDLE] = steady_ns - (steady->gpu_busy_ns - backlog),
-        [TOTAL_OUTSIDE] = span_ns - steady->wall_ns,
+        [TOTAL_OUTSIDE] = steady_span_ns(study) - steady->wall_ns,
     };
-    for (enum total total = 0; total < TOTAL_COUNT; total++)
-        ledger_total(collector->ledger, total, MEASURE_TIME)[collector->run] +=
-            (double)or_zero(times_ns[total]) * weight_in_run(collector, total < TOTAL_STEADY);
+    collect_totals(collector, times_ns);
     return steady_ns;
 }

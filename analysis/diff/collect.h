@@ -3,15 +3,17 @@
 #define SYNCPROF_DIFF_COLLECT_H
 
 #include "analysis/diff/ledger.h"
-#include "analysis/study/study.h"
+#include "analysis/diff/typical.h"
 
 struct collector {
     struct ledger *ledger;
     const struct study *study;
     size_t run;
     /* What a figure of warm-up or of the steady state is multiplied by, to be a mean over the
-     * run's ranks and, if a range is selected, over its occurrences. */
+     * run's ranks and, over its typical steps or a selected range's occurrences. */
     double warmup_weight, steady_weight;
+    /* By step: these stand for the steady state, and there is no warm-up. Otherwise NULL. */
+    const struct typical *typical;
 };
 
 static inline double weight_in_run(const struct collector *collector, bool warmup)
@@ -29,10 +31,18 @@ static inline double weight_in_mean(const struct collector *collector, bool warm
 struct sums {
     double of[ALL_MEASURES];
     bool untimed;
+    /* By step: the last step that had any, its count, and the counts of the steps before. */
+    const struct step *step;
+    double in_step, fewest, most;
+    int64_t steps;
 };
 
-/* Gives the time of the steady state. Wall time is left to the caller, who knows all the ranks. */
+/* The parts of a run that come once. Wall time is left to the caller, who knows all the ranks. */
+void collect_startup(const struct collector *collector);
+/* Gives the time of the steady state. */
 int64_t collect_times(const struct collector *collector);
+/* In its place, by step. The median step is left to the caller too. */
+void collect_steps(const struct collector *collector);
 /* Kernels, copies, other calls and sites. */
 void collect_calls(const struct collector *collector);
 void collect_waits(const struct collector *collector);
@@ -44,7 +54,10 @@ const char *call_name(const struct label *label);
 
 /* For those that collect. */
 void sums_add_call(struct sums *sums, const struct call *call);
+/* By step, for each thing that is counted, in order of time. `step` is from compared_step. */
+void sums_note_step(struct sums *sums, const struct step *step);
 void collect_sums(const struct collector *collector, struct entry *entry, const struct sums *sums);
+void collect_totals(const struct collector *collector, const int64_t times_ns[TOTAL_COUNT]);
 /* Notes the count in the entry of the other stage, too. */
 void collect_whole(const struct collector *collector, const struct entry *entry, double count);
 /* NULL if the place is not a site. */

@@ -1,16 +1,14 @@
 #include "analysis/diff/collect.h"
 
-#include "analysis/study/gaps.h"
-
 /* The calls of one stage that have one label and place. */
 struct group {
     uint32_t label, place, warmup;
     struct sums sums;
 };
 
-static void add_gap(struct sums *sums, const struct study *study, const struct gap *gap)
+static void add_gap(struct sums *sums, const struct study *study, const struct gap *gap,
+                    int64_t host_ns)
 {
-    int64_t host_ns = steady_host_ns(study, gap);
     sums->of[MEASURE_HOST] += (double)host_ns;
     sums->of[MEASURE_DISPATCH] += is_dispatch(study->trace, gap, host_ns) ? (double)host_ns : 0;
 }
@@ -59,8 +57,7 @@ static void enter_site(const struct collector *collector, const struct group *gr
     if (!entry)
         return;
     spot_add_doing(spot, entry->identity);
-    struct use *use = map_obtain(&entry->uses, &spot, sizeof(struct spot *), sizeof *use);
-    use->spot = spot;
+    struct use *use = entry_use(entry, spot);
     use->count += of[MEASURE_COUNT] * weight;
     use->time_ns += (of[MEASURE_OVERHEAD] + of[MEASURE_EXEC]) * weight;
 }
@@ -85,10 +82,27 @@ static uint32_t *count_labels(const struct trace *trace)
     return counts;
 }
 
-void collect_calls(const struct collector *collector)
+static struct sums *sums_for(struct catalog *groups, const struct call *call, bool warmup)
+{
+    const uint32_t key[] = {call->label, call->place, warmup};
+    struct group *group =
+        catalog_at(groups, catalog_number(groups, key, sizeof key, sizeof *group));
+    group->label = call->label;
+    group->place = call->place;
+    group->warmup = warmup;
+    return &group->sums;
+}
+
+static void add_call(const struct collector *collector, struct sums *sums, const struct call *call)
+{
+    sums_add_call(sums, call);
+    collector->ledger->lacks_bytes |=
+        has_trait(collector->study->trace, call, UPLOADS | DOWNLOADS) && call->bytes == UNMEASURED;
+}
+
+static void group_by_stage(const struct collector *collector, struct catalog *groups)
 {
     const struct study *study = collector->study;
-    struct catalog groups = {0};
     uint32_t *counts = count_labels(study->trace);
     EACH_GAP(study, gap) {
         const struct call *call = gap.call;
@@ -98,22 +112,38 @@ void collect_calls(const struct collector *collector)
         bool warmup = is_warmup_call(study, call) && !is_lone;
         if (!did_run(call) || !(warmup || (call->marks & SELECTED)))
             continue;
-        const uint32_t key[] = {call->label, call->place, warmup};
-        struct group *group =
-            catalog_at(&groups, catalog_number(&groups, key, sizeof key, sizeof *group));
-        group->label = call->label;
-        group->place = call->place;
-        group->warmup = warmup;
-        sums_add_call(&group->sums, call);
-        collector->ledger->lacks_bytes |=
-            has_trait(study->trace, call, UPLOADS | DOWNLOADS) && call->bytes == UNMEASURED;
+        struct sums *sums = sums_for(groups, call, warmup);
+        add_call(collector, sums, call);
         if (is_lone)
-            group->sums.of[MEASURE_OVERHEAD] = 0;
+            sums->of[MEASURE_OVERHEAD] = 0;
         else if (!warmup)
-            add_gap(&group->sums, study, &gap);
+            add_gap(sums, study, &gap, steady_host_ns(study, &gap));
     }
+    free(counts);
+}
+
+static void group_in_steps(const struct collector *collector, struct catalog *groups)
+{
+    const struct study *study = collector->study;
+    EACH_GAP(study, gap) {
+        const struct step *step = did_run(gap.call) ? step_of_call(study, gap.call) : NULL;
+        if (!step)
+            continue;
+        struct sums *sums = sums_for(groups, gap.call, false);
+        if (!(gap.call->tags & TAG_POLL))
+            sums_note_step(sums, step);
+        if (is_typical(step)) {
+            add_call(collector, sums, gap.call);
+            add_gap(sums, study, &gap, typical_host_ns(study, collector->typical, &gap));
+        }
+    }
+}
+
+void collect_calls(const struct collector *collector)
+{
+    struct catalog groups = {0};
+    (collector->typical ? group_in_steps : group_by_stage)(collector, &groups);
     for (uint32_t i = 0; i < groups.count; i++)
         enter_group(collector, catalog_at(&groups, i));
-    free(counts);
     catalog_clear(&groups, NULL);
 }

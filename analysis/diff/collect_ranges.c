@@ -42,6 +42,21 @@ static struct sums *sums_for(const struct study *study, struct group *group, uin
     return sums;
 }
 
+/* Likewise by step. One that outlasts the next step too, such as an epoch, is no part of a step. */
+static struct sums *step_sums_for(const struct study *study, struct group *group, uint32_t index)
+{
+    const struct range *range = &study->trace->ranges[index];
+    const struct step *step = group->in_library ? NULL : compared_step(study, range->start_ns);
+    if (!step || range->host_ns > 2 * (step->host_end_ns - step->start_ns))
+        return NULL;
+    sums_note_step(group->sums, step);
+    if (!is_typical(step))
+        return NULL;
+    group->sums->of[MEASURE_TIME] += (double)range->host_ns;
+    group->occurrences[false]++;
+    return group->sums;
+}
+
 static void enter_group(const struct collector *collector, struct group *group)
 {
     for (int warmup = 0; warmup <= 1; warmup++) {
@@ -70,11 +85,13 @@ void collect_ranges(const struct collector *collector)
     for (uint32_t i = 0; i < trace->range_count; i++)
         groups[ranges[i].node].repeats_when_steady |= is_in_steady_state(study, ranges[i].start_ns);
     for (uint32_t i = 0; i < trace->range_count; i++)
-        sums[i] = sums_for(study, &groups[ranges[i].node], i);
+        sums[i] =
+            (collector->typical ? step_sums_for : sums_for)(study, &groups[ranges[i].node], i);
     EACH_CALL(trace, call)
         for (uint32_t i = did_run(call) ? call->range : NONE; i != NONE; i = ranges[i].parent)
             if (sums[i] == &groups[ranges[i].node].sums[true] ||
-                (sums[i] && is_steady_call(study, call)))
+                (sums[i] &&
+                 (collector->typical ? !is_one_time(call) : is_steady_call(study, call))))
                 sums_add_call(sums[i], call);
     for (uint32_t i = 0; i < trace->range_tree.count; i++)
         enter_group(collector, &groups[i]);

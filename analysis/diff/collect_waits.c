@@ -59,18 +59,20 @@ struct drain {
     int64_t from_ns;
 };
 
-static void end_drain(const struct drain *drain, const struct study *study, int64_t to_ns)
+static void end_drain(const struct drain *drain, const struct collector *collector, int64_t to_ns)
 {
-    if (drain->group && !drain->group->warmup && to_ns > drain->from_ns)
-        drain->group->sums.of[MEASURE_IDLE] +=
-            (double)(to_ns - drain->from_ns -
-                     spans_within(&study->gpu_busy, drain->from_ns, to_ns));
+    if (!drain->group || drain->group->warmup || to_ns <= drain->from_ns)
+        return;
+    const struct typical *typical = collector->typical;
+    int64_t time_ns =
+        typical ? spans_within(&typical->time, drain->from_ns, to_ns) : to_ns - drain->from_ns;
+    const struct spans *busy = typical ? &typical->gpu_busy : &collector->study->gpu_busy;
+    drain->group->sums.of[MEASURE_IDLE] +=
+        (double)(time_ns - spans_within(busy, drain->from_ns, to_ns));
 }
 
-static struct group *group_for(struct catalog *groups, const struct study *study,
-                               const struct call *call)
+static struct group *group_for(struct catalog *groups, const struct call *call, bool warmup)
 {
-    bool warmup = is_warmup_call(study, call);
     bool outside = !warmup && !(call->marks & SELECTED);
     const uint32_t key[] = {call->label, call->place, warmup, outside, call->tags & TAG_QUEUE_FULL};
     struct group *group =
@@ -79,6 +81,27 @@ static struct group *group_for(struct catalog *groups, const struct study *study
     group->warmup = warmup;
     group->outside = outside;
     return group;
+}
+
+/* NULL if its time is left out. */
+static struct group *step_group_for(struct catalog *groups, const struct study *study,
+                                    const struct call *call, bool counts)
+{
+    const struct step *step = step_of_call(study, call);
+    struct group *group = step ? group_for(groups, call, false) : NULL;
+    if (group && counts)
+        sums_note_step(&group->sums, step);
+    return group && is_typical(step) ? group : NULL;
+}
+
+static struct group *stage_group_for(struct catalog *groups, const struct study *study,
+                                     const struct call *call)
+{
+    bool warmup = is_warmup_call(study, call);
+    if (!warmup && !(call->marks & SELECTED) &&
+        call->start_ns < spans_start_after(&study->window, 0))
+        return NULL;
+    return group_for(groups, call, warmup);
 }
 
 void collect_waits(const struct collector *collector)
@@ -91,7 +114,6 @@ void collect_waits(const struct collector *collector)
     /* The synchronize that ends a copy is one wait with it. */
     const struct call **copies = allocate_array(trace->threads.count, sizeof(struct call *));
     struct drain drain = {0};
-    int64_t first_step_ns = spans_start_after(&study->window, 0);
     EACH_CALL(trace, call) {
         bool counts = is_bound_to_wait(trace, call);
         if (!did_run(call) || !(counts || call->kind == KIND_SYNC || waited_ns(call) > 0))
@@ -99,13 +121,13 @@ void collect_waits(const struct collector *collector)
         const struct call *owner = call->marks & ENDS_COPY ? copies[call->thread] : call;
         copies[call->thread] = call;
         if (counts) {
-            end_drain(&drain, study, call->start_ns);
+            end_drain(&drain, collector, call->start_ns);
             drain = (struct drain){NULL, return_ns(call)};
         }
-        if (!is_warmup_call(study, owner) && !(owner->marks & SELECTED) &&
-            owner->start_ns < first_step_ns)
+        struct group *group = collector->typical ? step_group_for(&groups, study, owner, counts)
+                                                 : stage_group_for(&groups, study, owner);
+        if (!group)
             continue;
-        struct group *group = group_for(&groups, study, owner);
         group->sums.of[MEASURE_COUNT] += counts;
         group->sums.of[MEASURE_WAITING] += (double)waited_ns(call);
         group->sums.of[MEASURE_OVERHEAD] +=
@@ -113,7 +135,7 @@ void collect_waits(const struct collector *collector)
         drain.group = counts ? group : drain.group;
         awaited_tally(&awaited, call, &group->waited_for);
     }
-    end_drain(&drain, study, study->phases.steady_to_ns);
+    end_drain(&drain, collector, study->phases.steady_to_ns);
     for (uint32_t i = 0; i < groups.count; i++) {
         struct group *group = catalog_at(&groups, i);
         /* A wait that follows each step, such as for its loss, is one per step too. */

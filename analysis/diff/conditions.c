@@ -111,23 +111,13 @@ static void check_condition(struct diff *diff, size_t index)
 
 static void check_repeats(struct diff *diff, const struct side *side)
 {
-    const struct ledger *ledger = &side->ledger;
-    double *launches = allocate_array(ledger->runs, sizeof *launches);
-    for (const struct entry *each = map_first(&ledger->entries); each; each = map_next(each))
-        for (size_t run = 0; each->subject == SUBJECT_KERNEL && run < ledger->runs; run++)
-            launches[run] +=
-                diff->per && each->warmup ? 0 : entry_values(ledger, each, MEASURE_COUNT)[run];
-    double fewest = *launches, most_launches = *launches;
-    for (size_t run = 1; run < ledger->runs; run++) {
-        fewest = fmin(fewest, launches[run]);
-        most_launches = fmax(most_launches, launches[run]);
-    }
-    free(launches);
-    if (fewest < ALIKE_RUNS_SHARE * most_launches)
+    struct extremes launches = launches_of_runs(&side->ledger, !diff->per);
+    if (launches.fewest < ALIKE_RUNS_SHARE * launches.most)
         warnings_add(&diff->warnings, WARNING_MIXED_RUNS, side->path, 1,
-                     "these runs have from %s to %s launches, so they may not be repeats of one "
+                     "these runs have from %s to %s launches%s, so they may not be repeats of one "
                      "program",
-                     number_in(UNIT_COUNT, fewest).text, number_in(UNIT_COUNT, most_launches).text);
+                     number_in(UNIT_COUNT, launches.fewest).text,
+                     number_in(UNIT_COUNT, launches.most).text, is_by_step(diff) ? " a step" : "");
 }
 
 /* Three times that have little to do with each other, or with a change to the loop. */
@@ -157,6 +147,15 @@ static bool is_repeated_on_both_sides(const struct change *change)
     return !change->warmup && count->old > 1 && count->new > 1;
 }
 
+static void warn_of_steps(struct diff *diff)
+{
+    warnings_add(&diff->warnings, WARNING_DIFFERENT_LENGTH, "", 1,
+                 "the runs have %s and %s steps, which is in every sum over a run, such as steady; "
+                 "the metric step does not depend on it",
+                 number_in(UNIT_COUNT, round(diff->sides[OLD].loop.steps)).text,
+                 number_in(UNIT_COUNT, round(diff->sides[NEW].loop.steps)).text);
+}
+
 static void check_length(struct diff *diff)
 {
     const struct change *range = NULL;
@@ -173,13 +172,16 @@ static void check_length(struct diff *diff)
         alike += each->subject == SUBJECT_KERNEL && count->changed &&
                  fabs((1 + count->estimate.change) / ratio - 1) < 1 - ALIKE_RUNS_SHARE;
     }
-    if (range)
+    bool all_alike = kernels >= KERNELS_OF_A_LOOP && alike == kernels;
+    if ((range || all_alike) && diff->by_step && differ_in_steps(diff->by_step))
+        warn_of_steps(diff);
+    else if (range)
         warnings_add(&diff->warnings, WARNING_DIFFERENT_LENGTH, "", 1,
                      "the range `%s` occurred %s times and now %s; to compare runs of different "
                      "length, give its name to --per",
                      range->name, number_in(UNIT_COUNT, range->of[MEASURE_COUNT].estimate.old).text,
                      number_in(UNIT_COUNT, range->of[MEASURE_COUNT].estimate.new).text);
-    else if (kernels >= KERNELS_OF_A_LOOP && alike == kernels)
+    else if (all_alike)
         warnings_add(&diff->warnings, WARNING_DIFFERENT_LENGTH, "", 1,
                      "every kernel's count changed alike, so the runs may differ in length; put an "
                      "NVTX range around each step, and give its name to --per");
@@ -188,8 +190,12 @@ static void check_length(struct diff *diff)
 void check_conditions(struct diff *diff)
 {
     const struct side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
+    const struct diff *whole = diff_of_sums(diff);
+    /* What spoils only sums does not bear on steps, unless a gate is on one. */
+    bool has_sums = !is_by_step(diff) || gates_on_sums(whole);
     for (size_t i = 0; i < COUNT_OF(conditions); i++)
-        check_condition(diff, i);
+        if (has_sums || conditions[i].of != window_of)
+            check_condition(diff, i);
     check_host_speed(diff);
     check_repeats(diff, old);
     check_repeats(diff, new);
@@ -197,17 +203,19 @@ void check_conditions(struct diff *diff)
         warnings_add(&diff->warnings, WARNING_DIFFERENT_RANKS, "", 1,
                      "the number of ranks was %zu and is now %zu; figures are per rank", old->ranks,
                      new->ranks);
-    if (!diff->per)
+    if (!diff->per && !is_by_step(diff))
         check_length(diff);
-    if (diff->shift > SHIFTED_SHARE)
+    else if (has_sums && is_by_step(diff) && differ_in_length(diff))
+        warn_of_steps(diff);
+    if (has_sums && whole->shift > SHIFTED_SHARE)
         warnings_add(
             &diff->warnings, WARNING_DIFFERENT_WARMUP, "", 1,
             "warm-up ends at another point, so a steady state was scaled by %.0f%% to have "
             "as much of the loop; --per RANGE compares whole steps",
-            100 * diff->shift);
+            100 * whole->shift);
     if (!diff->confirmed)
         warnings_add(&diff->warnings, WARNING_UNCONFIRMED, "", 1,
                      "times are unconfirmed: with one run on a side, noise cannot be told from "
                      "change%s; 'syncprof run --repeat 5 -o DIR' records more",
-                     diff->limit_count ? ", and gates go by their limits alone" : "");
+                     whole->limit_count ? ", and gates go by their limits alone" : "");
 }

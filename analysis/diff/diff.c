@@ -16,6 +16,24 @@ static int in_order(const void *left, const void *right)
     return (a->score < b->score) - (a->score > b->score);
 }
 
+static void explain(struct diff *diff)
+{
+    test_changes(diff);
+    find_causes(diff);
+    find_moves(diff);
+    find_replacements(diff);
+    promote_effects(diff);
+    if (is_by_step(diff))
+        weigh_by_step(diff);
+    map_sort(&diff->changes, in_order);
+    mark_minor(diff);
+    name_changes(diff);
+    word_changes(diff);
+    reach_verdict(diff);
+    check_conditions(diff);
+    warnings_finish(&diff->warnings);
+}
+
 bool diff_make(struct diff *diff)
 {
     for (enum side_id id = 0; diff->for_timelines && id < SIDES; id++)
@@ -38,19 +56,15 @@ bool diff_make(struct diff *diff)
     diff->confirmed = diff->sides[OLD].ledger.runs > 1 && diff->sides[NEW].ledger.runs > 1;
     align_spots(&diff->sides[OLD].ledger, &diff->sides[NEW].ledger);
     join_ledgers(diff);
+    join_steps(diff);
     if (!apply_limits(diff))
         return false;
-    test_changes(diff);
-    find_causes(diff);
-    find_moves(diff);
-    find_replacements(diff);
-    promote_effects(diff);
-    map_sort(&diff->changes, in_order);
-    mark_minor(diff);
-    word_changes(diff);
-    reach_verdict(diff);
-    check_conditions(diff);
-    warnings_finish(&diff->warnings);
+    explain(diff);
+    if (diff->by_step) {
+        link_steps(diff);
+        explain(diff->by_step);
+    }
+    word_gates(diff);
     return true;
 }
 
@@ -63,6 +77,8 @@ bool diff_has_failed(const struct diff *diff)
 static void release_change(void *record)
 {
     struct change *change = record;
+    free(change->short_name);
+    free(change->variant);
     free(change->label);
     free(change->message);
 }
@@ -72,12 +88,30 @@ static void release_gate(void *record)
     free(((struct gate *)record)->message);
 }
 
-void diff_release(struct diff *diff)
+static void release_results(struct diff *diff)
 {
-    map_clear(&diff->gates, release_gate);
     map_clear(&diff->changes, release_change);
     warnings_release(&diff->warnings);
     free(diff->verdict);
+}
+
+void drop_steps(struct diff *diff)
+{
+    if (!diff->by_step)
+        return;
+    release_results(diff->by_step);
+    for (enum side_id id = 0; id < SIDES; id++)
+        ledger_release(&diff->by_step->sides[id].ledger);
+    free(diff->by_step);
+    diff->by_step = NULL;
+}
+
+void diff_release(struct diff *diff)
+{
+    map_clear(&diff->gates, release_gate);
+    drop_steps(diff);
+    free(diff->not_by_step);
+    release_results(diff);
     album_release(&diff->album);
     trace_cache_release(&diff->cache);
     side_release(&diff->sides[OLD]);

@@ -1,12 +1,17 @@
 /* What changed between two sets of runs, why, and whether that is allowed. See docs/diff.md.
  *
- *     side.c, collect*.c                    each side's traces into a ledger
+ *     side.c, typical.c, collect*.c         each side's traces into a ledger
  *     align.c, join.c, edges.c              the two ledgers into pairs
+ *     by_step.c, likeness.c                 the same again per typical step, if steps are alike
  *     estimates.c, gates.c, significance.c  which differ by more than noise, and than is allowed
  *     causes.c, moves.c, replacements.c     what moved in each, and its rank
- *     minor.c, words.c, verdict.c           which are worth the screen, and in what words
+ *     weights.c                             by step, its rank by what it did to the step
+ *     minor.c, names.c, words.c, verdict.c  which are worth the screen, and in what words
  *     conditions.c                          what else may be behind it
  *     sketches.c                            which run of each side to draw, and where
+ *
+ * Scripts and gates rely on the diff of sums over each run. The diff by step is a second one beside
+ * it, and the one that people read.
  */
 #ifndef SYNCPROF_DIFF_DIFF_H
 #define SYNCPROF_DIFF_DIFF_H
@@ -54,7 +59,27 @@ struct diff {
     char *verdict;
     struct trace_cache cache;
     struct album album; /* the old side's timeline, then the new one's */
+
+    struct diff *by_step; /* or NULL */
+    char *not_by_step;    /* why not; NULL if it is, or with `per` */
+    /* Only in that one: the diff of sums, which has the gates, warm-up and timelines of both. */
+    const struct diff *whole;
 };
+
+static inline const struct diff *diff_for_people(const struct diff *diff)
+{
+    return diff->by_step ? diff->by_step : diff;
+}
+
+static inline const struct diff *diff_of_sums(const struct diff *diff)
+{
+    return diff->whole ? diff->whole : diff;
+}
+
+static inline bool is_by_step(const struct diff *diff)
+{
+    return diff->whole;
+}
 
 /* On failure, prints why and gives false. */
 bool diff_make(struct diff *diff);
@@ -70,9 +95,42 @@ static inline struct comparison *total_of(const struct diff *diff, enum total to
     return &diff->totals[total]->of[totals[total].measure];
 }
 
+/* Of a total outside the typical steps: the line that has most of its change; or "". */
+static inline const char *main_site(const struct change *total)
+{
+    double growth_ns = growth(&total->of[MEASURE_TIME]);
+    return !total->is_minor && total->site_ns / growth_ns >= MOSTLY_SHARE ? site_now(total) : "";
+}
+
+static inline bool has_total(const struct diff *diff, enum total total)
+{
+    return totals[total].scope != (is_by_step(diff) ? IN_SUMS : IN_STEPS);
+}
+
+/* Whether the length of a run, or where it was cut, has no bearing on it. */
+static inline bool is_gate_on_steps(enum total total)
+{
+    return total < TOTAL_COUNT && totals[total].scope == IN_STEPS && !is_per_run(total);
+}
+
+/* Whether each program chose how many steps its traces have. */
+static inline bool have_own_lengths(const struct diff *diff)
+{
+    return !diff->sides[OLD].loop.is_part && !diff->sides[NEW].loop.is_part;
+}
+
 static inline bool differ_in_steps(const struct diff *diff)
 {
+    if (is_by_step(diff))
+        return !is_same_number(diff->sides[OLD].loop.steps, diff->sides[NEW].loop.steps);
     return diff->per && !is_same_number(diff->sides[OLD].occurrences, diff->sides[NEW].occurrences);
+}
+
+/* By step: whether that is by enough to show in a sum. */
+static inline bool differ_in_length(const struct diff *diff)
+{
+    double old = diff->sides[OLD].loop.steps, new = diff->sides[NEW].loop.steps;
+    return fabs(new - old) >= fmax(LEAST_CHANGE * old, 1);
 }
 
 static inline bool is_significant(const struct diff *diff, const struct estimate *estimate)
@@ -82,6 +140,7 @@ static inline bool is_significant(const struct diff *diff, const struct estimate
 
 /* The steps of diff_make, in order. */
 void join_ledgers(struct diff *diff);
+void join_steps(struct diff *diff);
 bool apply_limits(struct diff *diff);
 void test_changes(struct diff *diff);
 void find_causes(struct diff *diff);
@@ -89,16 +148,33 @@ void find_moves(struct diff *diff);
 void find_replacements(struct diff *diff);
 /* With no cause to follow from, a longer queue or wait is itself the news. */
 void promote_effects(struct diff *diff);
+void weigh_by_step(struct diff *diff);
 void mark_minor(struct diff *diff);
+void name_changes(struct diff *diff);
 void word_changes(struct diff *diff);
 void reach_verdict(struct diff *diff);
 void check_conditions(struct diff *diff);
+void word_gates(struct diff *diff);
+/* Sets `per_step` and `is_outside_steps`, once the diff of sums is explained. */
+void link_steps(struct diff *diff);
+
+/* For join_steps. The first gives NULL if they do not; otherwise the caller frees it. */
+char *why_steps_differ(const struct diff *by_step);
+void drop_steps(struct diff *diff);
 
 /* For apply_limits, before and after it has judged. If not, they print why. */
 bool traces_bear_gates(const struct diff *diff);
 bool endings_bear_result(const struct diff *diff);
 
-/* For the others: as much of a growth as a total's own growth bears out. */
+/* For the others. */
+bool gates_on_sums(const struct diff *diff);
+/* Whether a count leads a change, though it moved too little to explain another. */
+bool count_barely_moved(const struct change *change);
+/* The one that says whether the program got slower. */
+enum total verdict_total(const struct diff *diff);
+/* By step: whether a total that is outside the typical steps changed by enough to tell of. */
+bool is_notable(const struct diff *diff, enum total total);
+/* As much of a growth as a total's own growth bears out. */
 double borne_out(const struct diff *diff, double growth_ns, enum total total);
 /* Of a wait whose count changed. More waits never save time, whatever else has changed, and cost at
  * least their calls and at most the time that they take. */

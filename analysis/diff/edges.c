@@ -1,6 +1,6 @@
 /* Warm-up ends at a first launch, so a new kernel can move its end, and some of the loop crosses
- * from one stage to the other. With --per, runs of different length end at different points of what
- * happens every few steps. Neither is a change. */
+ * from one stage to the other. By step or with --per, runs of different length end at different
+ * points of what happens every few steps. Neither is a change. */
 #include "analysis/diff/grid.h"
 
 static bool is_steady_kernel(const struct grid *grid)
@@ -85,6 +85,56 @@ static void forgive_last_steps(const struct diff *diff, const struct grid *grid)
             match_first_run(grid, run);
 }
 
+static bool is_within(const double *row, size_t run, double slack)
+{
+    return fabs(row[run] - *row) < slack && !is_same_number(fabs(row[run] - *row), slack);
+}
+
+/* What comes only in some steps, such as a log line, also crosses between the typical steps and the
+ * slow ones as their times vary. So its count in all of them together is tried too. */
+static void forgive_odd_steps(const struct diff *diff, const struct grid *grid)
+{
+    const double *spreads = row_of(grid, MEASURE_SPREAD);
+    const struct loop_facts *old = &diff->sides[OLD].loop, *new = &diff->sides[NEW].loop;
+    double turns = is_same_number(old->typical, new->typical) && have_own_lengths(diff) &&
+                           !differ_in_steps(diff)
+                       ? 1
+                       : RAGGED_TURNS;
+    for (size_t run = 1; run < grid->all_runs; run++) {
+        double slack =
+            turns * fmax(spreads[run], *spreads) / (fmin(old->typical, new->typical) - 1);
+        if (is_within(row_of(grid, MEASURE_COUNT), run, slack) ||
+            is_within(row_of(grid, MEASURE_WHOLE), run, slack))
+            match_first_run(grid, run);
+    }
+}
+
+static double mean_on(const struct grid *grid, enum measure measure, enum side_id side)
+{
+    const double *row = row_of(grid, measure) + (side == NEW ? grid->runs[OLD] : 0);
+    double sum = 0;
+    for (size_t run = 0; run < grid->runs[side]; run++)
+        sum += row[run];
+    return sum / (double)grid->runs[side];
+}
+
+/* Slow steps and evaluations are no more frequent in a longer run if it has as many, or as many as
+ * the shorter one's rate allows. The longer run is then given that rate, at its own cost for each.
+ */
+static void forgive_length(const struct diff *diff, const struct grid *grid)
+{
+    const double steps[SIDES] = {diff->sides[OLD].loop.counted, diff->sides[NEW].loop.counted};
+    enum side_id longer = steps[NEW] > steps[OLD] ? NEW : OLD, shorter = (enum side_id) !longer;
+    double rate = mean_on(grid, MEASURE_WHOLE, longer);
+    double wanted = mean_on(grid, MEASURE_WHOLE, shorter), had = wanted * steps[shorter];
+    if (rate == 0 || steps[shorter] >= ALIKE_RUNS_SHARE * steps[longer] ||
+        (fabs(rate * steps[shorter] - had) >= 1 && round(rate * steps[longer] - had) != 0))
+        return;
+    double *times_ns = row_of(grid, MEASURE_TIME) + (longer == NEW ? grid->runs[OLD] : 0);
+    for (size_t run = 0; run < grid->runs[longer]; run++)
+        times_ns[run] *= wanted / rate;
+}
+
 static void add_row(const struct grid *total, const struct grid *grid, enum measure measure)
 {
     for (size_t run = 0; run < grid->all_runs; run++)
@@ -93,10 +143,18 @@ static void add_row(const struct grid *total, const struct grid *grid, enum meas
 
 void even_out(struct diff *diff, struct grid *grids, size_t count)
 {
-    if (!diff->per)
+    if (is_by_step(diff)) {
+        for (enum total total = TOTAL_SLOW; total <= TOTAL_BETWEEN; total++) {
+            forgive_length(diff, &grids[total]);
+            add_row(&grids[TOTAL_MEAN_STEP], &grids[total], MEASURE_TIME);
+        }
+    } else if (!diff->per) {
         undo_shifts(diff, grids, count);
+    }
     for (const struct grid *grid = grids + TOTAL_COUNT; grid < grids + count; grid++) {
-        if (differ_in_steps(diff))
+        if (is_by_step(diff))
+            forgive_odd_steps(diff, grid);
+        else if (differ_in_steps(diff))
             forgive_last_steps(diff, grid);
         for (enum total total = 0; total < TOTAL_COUNT && !grid->either->warmup; total++)
             if (grid->either->totals >> total & 1)

@@ -32,8 +32,16 @@ static bool find_kernels(struct diff *diff, const struct limit *limit)
 static bool find_total(struct diff *diff, const struct limit *limit)
 {
     const char *key = totals[limit->total].key;
+    if (totals[limit->total].scope == IN_STEPS) {
+        if (diff->by_step)
+            add_gate(diff, limit, diff->by_step->totals[limit->total], MEASURE_TIME);
+        else
+            message("cannot gate on %s: %s; --per RANGE compares the occurrences of an NVTX range",
+                    key, diff->not_by_step);
+        return diff->by_step;
+    }
     for (const struct side *side = diff->sides; side < diff->sides + SIDES; side++) {
-        if (limit->total >= TOTAL_STEADY && !side->works) {
+        if (!is_per_run(limit->total) && !side->works) {
             message("cannot gate on %s: %s gave the GPU no work, so it has no steady state", key,
                     side->path);
             return false;
@@ -71,6 +79,14 @@ static void judge(const struct diff *diff, struct gate *first)
 static int worst_first(const void *left, const void *right)
 {
     return (int)((const struct gate *)right)->result - (int)((const struct gate *)left)->result;
+}
+
+bool gates_on_sums(const struct diff *diff)
+{
+    for (size_t i = 0; i < diff->limit_count; i++)
+        if (!is_gate_on_steps(diff->limits[i].total))
+            return true;
+    return false;
 }
 
 bool apply_limits(struct diff *diff)

@@ -2,6 +2,8 @@
 
 #include "analysis/support/containers.h"
 
+#include <math.h>
+
 /* `train.py:42` and `app+0x1a2b#2` have `train.py` and `app` in common with their neighbours. */
 static char *scope_of(const struct source *source)
 {
@@ -66,6 +68,27 @@ void entry_name(struct entry *entry, const char *name, const char *symbol)
         entry->name = copy_text(name);
         entry->symbol = copy_text(symbol);
     }
+}
+
+struct use *entry_use(struct entry *entry, const struct spot *spot)
+{
+    struct use *use = map_obtain(&entry->uses, &spot, sizeof(struct spot *), sizeof *use);
+    use->spot = spot;
+    return use;
+}
+
+struct extremes launches_of_runs(const struct ledger *ledger, bool with_warmup)
+{
+    struct extremes extremes = {INFINITY, 0};
+    for (size_t run = 0; run < ledger->runs; run++) {
+        double launches = 0;
+        for (const struct entry *each = map_first(&ledger->entries); each; each = map_next(each))
+            if (each->subject == SUBJECT_KERNEL && (with_warmup || !each->warmup))
+                launches += entry_values(ledger, each, MEASURE_COUNT)[run];
+        extremes =
+            (struct extremes){fmin(extremes.fewest, launches), fmax(extremes.most, launches)};
+    }
+    return extremes;
 }
 
 double *ledger_total(struct ledger *ledger, enum total total, enum measure measure)

@@ -25,6 +25,7 @@ struct doing {
 struct use {
     const struct spot *spot;
     double count, time_ns;
+    double host_ns; /* of a total: the part of that time that is host code before the spot */
 };
 
 struct entry {
@@ -60,6 +61,8 @@ struct entry *ledger_find(const struct ledger *ledger, enum subject subject, boo
 /* Unless it has a name. */
 void entry_name(struct entry *entry, const char *name, const char *symbol);
 
+struct use *entry_use(struct entry *entry, const struct spot *spot);
+
 /* One for each run. */
 static inline double *entry_values(const struct ledger *ledger, const struct entry *entry,
                                    enum measure measure)
@@ -68,6 +71,12 @@ static inline double *entry_values(const struct ledger *ledger, const struct ent
 }
 
 double *ledger_total(struct ledger *ledger, enum total total, enum measure measure);
+
+struct extremes {
+    double fewest, most;
+};
+
+struct extremes launches_of_runs(const struct ledger *ledger, bool with_warmup);
 void ledger_release(struct ledger *ledger);
 
 #endif

@@ -25,7 +25,8 @@ enum measure {
     /* Those from here on only serve to explain the others. */
     MEASURE_DISPATCH, /* the part of the host code that it takes to make a call */
     MEASURE_QUEUED,   /* how many calls have a queue time */
-    MEASURE_WHOLE,    /* the count, warm-up and steady state together */
+    MEASURE_WHOLE,    /* the count with warm-up; or by step, with the slow steps */
+    MEASURE_SPREAD,   /* by step: the most calls in a typical step, less the fewest */
     ALL_MEASURES,
     SHOWN_MEASURES = MEASURE_DISPATCH
 };
@@ -59,7 +60,10 @@ enum total {
     TOTAL_WARMUP,
     TOTAL_BEFORE_CUDA,
     TOTAL_AFTER_GPU,
-    TOTAL_STEADY,
+    TOTAL_AROUND,
+    TOTAL_TEARDOWN,
+    TOTAL_STEADY, /* by step: the mean of the typical steps, which its parts add up to */
+    TOTAL_STEP,
     TOTAL_HOST,
     TOTAL_LAUNCH,
     TOTAL_WAITING,
@@ -73,8 +77,18 @@ enum total {
     TOTAL_BYTES,
     TOTAL_WAITS,
     TOTAL_ALLOCATIONS,
+    TOTAL_MEAN_STEP,
+    TOTAL_SLOW,
+    TOTAL_BETWEEN,
     TOTAL_OUTSIDE,
     TOTAL_COUNT
+};
+
+/* Which of the two diffs has a total. */
+enum scope {
+    IN_BOTH,
+    IN_SUMS,
+    IN_STEPS
 };
 
 extern const struct total_info {
@@ -82,6 +96,13 @@ extern const struct total_info {
     const char *words; /* indented as in a table */
     enum measure measure;
     bool is_minor; /* so people see it only if it changed */
+    enum scope scope;
 } totals[TOTAL_COUNT];
+
+/* Such a total is never divided by steps or occurrences. */
+static inline bool is_per_run(enum total total)
+{
+    return total < TOTAL_STEADY;
+}
 
 #endif

@@ -4,9 +4,30 @@
 
 #include "analysis/support/containers.h"
 
+bool is_notable(const struct diff *diff, enum total total)
+{
+    const struct comparison *comparison = total_of(diff, total);
+    double steps = fmin(diff->sides[OLD].loop.counted, diff->sides[NEW].loop.counted);
+    double step_ns = size_of(total_of(diff, TOTAL_MEAN_STEP)), size_ns = fabs(growth(comparison));
+    if (is_per_run(total))
+        return comparison->changed && size_ns >= LEAST_CHANGE * step_ns * steps &&
+               (have_own_lengths(diff) || size_ns >= RAGGED_TURNS * step_ns);
+    /* A step near the threshold is slow only in some runs, so the mean can be surer than its part.
+     */
+    double beyond_ns = growth(total_of(diff, TOTAL_MEAN_STEP)) - growth(total_of(diff, TOTAL_STEP));
+    return size_ns >= LEAST_CHANGE * step_ns &&
+           (comparison->changed || (verdict_total(diff) == TOTAL_MEAN_STEP &&
+                                    growth(comparison) / beyond_ns >= MAIN_CAUSE_SHARE));
+}
+
 static bool is_minor_total(const struct diff *diff, const struct change *change)
 {
     const struct comparison *lead = &change->of[change->lead];
+    if (is_by_step(diff) && change->total == TOTAL_MEAN_STEP)
+        return !(lead->family == FAMILY_STEADY && lead->changed) && !is_notable(diff, TOTAL_SLOW) &&
+               !is_notable(diff, TOTAL_BETWEEN);
+    if (is_by_step(diff) && totals[change->total].scope == IN_STEPS && change->total != TOTAL_STEP)
+        return !is_notable(diff, change->total);
     if (!totals[change->total].is_minor)
         return !lead->measured;
     if (change->total == TOTAL_OUTSIDE)

@@ -7,15 +7,18 @@
 #include "analysis/job/leftovers.h"
 #include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
+#include "analysis/support/message.h"
 
 #include <math.h>
 
 /* The reading of one run. */
 struct reading {
     struct side *side;
-    size_t run, ranks;
+    size_t run, ranks, workers;
     struct job job;
-    double *step_weights; /* for each of the side's processes */
+    /* For each of the side's processes: what makes a time of its steady state one per occurrence
+     * of the range, and one per step. */
+    double *step_weights, *step_shares;
     int64_t occurrences, processes_with_range;
     int64_t from_ns, to_ns, longest_ns;
 };
@@ -51,6 +54,65 @@ static int64_t count_steps(const struct study *study)
     return 0;
 }
 
+static void collect_details(const struct collector *collector)
+{
+    collect_startup(collector);
+    collect_calls(collector);
+    collect_waits(collector);
+    collect_ranges(collector);
+}
+
+/* A job is as slow as its slowest rank. */
+static void add_rank_time(struct ledger *ledger, size_t run, const struct process *process,
+                          enum total total, double time_ns)
+{
+    double *rank_ns = &entry_values(ledger, rank_entry(ledger, process), MEASURE_TIME)[run];
+    double *job_ns = &ledger_total(ledger, total, MEASURE_TIME)[run];
+    *job_ns = fmax(*job_ns, *rank_ns += time_ns);
+}
+
+static void note_loop(struct loop_facts *loop, const struct study *study, const struct pace *pace,
+                      double weight)
+{
+    const struct step *last = &study->steps.list[pace->count - 1];
+    loop->steps += (double)pace->count * weight;
+    loop->counted += (double)(pace->count - pace->warmup) * weight;
+    loop->typical += (double)pace->typical * weight;
+    loop->is_part |= study->is_cut || study->wall.hang || windows_are_arbitrary(study->windows);
+    loop->runs_ahead |= last->end_ns - last->host_end_ns > pace->median_ns;
+}
+
+static void enter_steps(struct reading *reading, const struct process *process,
+                        const struct study *study, const struct typical *typical)
+{
+    struct side *side = reading->side;
+    double weight = 1 / (double)reading->ranks, step_ns = (double)typical->pace.median_ns;
+    const struct collector collector = {
+        &side->step_ledger, study, reading->run, weight, weight / (double)typical->count, typical};
+    collect_steps(&collector);
+    collect_details(&collector);
+    add_rank_time(&side->step_ledger, reading->run, process, TOTAL_STEP, step_ns);
+    reading->step_shares[process - side->processes] =
+        step_ns / (double)most(working_ns(&study->wall), 1);
+    note_loop(&side->loop, study, &typical->pace, weight / (double)side->ledger.runs);
+}
+
+static void take_steps(struct reading *reading, const struct process *process,
+                       const struct study *study)
+{
+    struct loop_facts *loop = &reading->side->loop;
+    struct typical typical = typical_of(study);
+    const char *lack = why_no_steps(study, &typical);
+    loop->is_found |= !lack;
+    if (++reading->workers > reading->ranks)
+        lack = "is one of several processes of a rank that use the GPU";
+    if (lack && !loop->lack)
+        loop->lack = format_text("%s %s", input_name(process->path), lack);
+    if (!loop->lack)
+        enter_steps(reading, process, study, &typical);
+    typical_release(&typical);
+}
+
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
     struct reading *reading = context;
@@ -66,17 +128,17 @@ static void take_trace(void *context, const struct process *process, struct stud
     reading->processes_with_range += steps > 0;
     double step_weight = reading->step_weights[process - side->processes] =
         steps ? 1 / (double)steps : 0;
-    const struct collector collector = {&side->ledger, study, reading->run,
+    const struct collector collector = {&side->ledger,
+                                        study,
+                                        reading->run,
                                         1 / (double)reading->ranks,
-                                        step_weight / (double)reading->ranks};
-    double steady_ns = (double)collect_times(&collector) * step_weight;
-    const struct entry *rank = rank_entry(&side->ledger, process);
-    double *rank_ns = &entry_values(&side->ledger, rank, MEASURE_TIME)[reading->run];
-    double *job_ns = &ledger_total(&side->ledger, TOTAL_STEADY, MEASURE_TIME)[reading->run];
-    *job_ns = fmax(*job_ns, *rank_ns += steady_ns);
-    collect_calls(&collector);
-    collect_waits(&collector);
-    collect_ranges(&collector);
+                                        step_weight / (double)reading->ranks,
+                                        NULL};
+    add_rank_time(&side->ledger, reading->run, process, TOTAL_STEADY,
+                  (double)collect_times(&collector) * step_weight);
+    collect_details(&collector);
+    if (!study->selection->range)
+        take_steps(reading, process, study);
     if (side->cache)
         trace_cache_offer(side->cache, process, study,
                           side->is_read_last && side->traces.count == 1);
@@ -88,26 +150,37 @@ struct lagging {
     char *message;
 };
 
+static int64_t own_ns_of(const struct member *member)
+{
+    return member->own_ns == UNMEASURED ? member->steady_ns : member->own_ns;
+}
+
+/* What is known only of the whole job. `weights` has one for each of the side's processes. */
+static void enter_job(const struct reading *reading, struct ledger *ledger, const double *weights)
+{
+    ledger_total(ledger, TOTAL_WALL, MEASURE_TIME)[reading->run] =
+        (double)most(reading->longest_ns, reading->to_ns - reading->from_ns);
+    for (struct member *each = map_first(&reading->job.members); each; each = map_next(each))
+        entry_values(ledger, rank_entry(ledger, each->process), MEASURE_OWN)[reading->run] +=
+            (double)own_ns_of(each) * weights[each->process - reading->side->processes];
+    for (struct entry *each = map_first(&ledger->entries); each; each = map_next(each))
+        each->meets |= each->subject == SUBJECT_SITE &&
+                       meetings_are_at(&reading->job.pauses, each->spot->label);
+}
+
 static void finish_run(struct reading *reading, struct map *laggings, struct map *warnings)
 {
     struct side *side = reading->side;
-    ledger_total(&side->ledger, TOTAL_WALL, MEASURE_TIME)[reading->run] =
-        (double)most(reading->longest_ns, reading->to_ns - reading->from_ns);
     side->occurrences += (double)reading->occurrences / (double)reading->processes_with_range /
                          (double)side->ledger.runs;
     job_finish(&reading->job, !check_restarts(side->processes, side->traces.count,
                                               (int64_t)reading->run, warnings));
     for (struct member *each = map_first(&reading->job.members); each; each = map_next(each)) {
         ptrdiff_t index = each->process - side->processes;
-        side->own_times_ns[index] =
-            (double)(each->own_ns == UNMEASURED ? each->steady_ns : each->own_ns) *
-            reading->step_weights[index];
-        entry_values(&side->ledger, rank_entry(&side->ledger, each->process),
-                     MEASURE_OWN)[reading->run] += side->own_times_ns[index];
+        side->own_times_ns[index] = (double)own_ns_of(each) * reading->step_weights[index];
     }
-    for (struct entry *each = map_first(&side->ledger.entries); each; each = map_next(each))
-        each->meets |= each->subject == SUBJECT_SITE &&
-                       meetings_are_at(&reading->job.pauses, each->spot->label);
+    enter_job(reading, &side->ledger, reading->step_weights);
+    enter_job(reading, &side->step_ledger, reading->step_shares);
     const struct straggler *straggler = &reading->job.straggler;
     if (!straggler->member)
         return;
@@ -214,11 +287,12 @@ static size_t find_runs(struct side *side, struct map *warnings)
 
 bool side_load(struct side *side, const char *per, struct map *warnings)
 {
-    side->ledger.runs = find_runs(side, warnings);
+    side->step_ledger.runs = side->ledger.runs = find_runs(side, warnings);
     size_t count = side->traces.count;
     const struct selection selection = {
         .range = per, .whole_occurrences = per, .has_fixed_warmup = true};
     double *step_weights = allocate_array(count, sizeof *step_weights);
+    double *step_shares = allocate_array(count, sizeof *step_shares);
     side->own_times_ns = allocate_array(count, sizeof *side->own_times_ns);
     struct map laggings = {0};
     bool read = side->ledger.runs > 0;
@@ -228,6 +302,7 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
                                   .run = run,
                                   .ranks = ranks ? ranks : 1,
                                   .step_weights = step_weights,
+                                  .step_shares = step_shares,
                                   .from_ns = INT64_MAX};
         if (run > 0 && reading.ranks != side->ranks)
             warnings_add(warnings, WARNING_MIXED_RUNS, side->path, 1,
@@ -243,6 +318,7 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
     }
     map_clear(&laggings, release_lagging);
     free(step_weights);
+    free(step_shares);
     return read;
 }
 
@@ -253,6 +329,8 @@ void side_release(struct side *side)
     free(side->processes);
     free(side->own_times_ns);
     free(side->straggler);
+    free(side->loop.lack);
     ledger_release(&side->ledger);
+    ledger_release(&side->step_ledger);
     trace_list_release(&side->traces);
 }

@@ -12,6 +12,15 @@ enum side_id {
     SIDES
 };
 
+/* A side's main loop. Numbers are means over its processes. */
+struct loop_facts {
+    char *lack;                     /* why it cannot be compared by step; or NULL */
+    bool is_found;                  /* in some process */
+    double steps, counted, typical; /* all of them, those after warm-up, and those not slow */
+    bool is_part;    /* a clock or a crash, and not the program, chose how many steps there are */
+    bool runs_ahead; /* the host ends the loop more than a step before the GPU does */
+};
+
 /* Set `path` and `traces`, and zero the rest. */
 struct side {
     const char *path;
@@ -21,6 +30,8 @@ struct side {
     struct trace_cache *cache; /* for timelines; or NULL */
     bool is_read_last;
     struct ledger ledger;
+    struct ledger step_ledger; /* per typical step; of no use if the loop has a `lack` */
+    struct loop_facts loop;
     size_t ranks;       /* the most in any run */
     double occurrences; /* of the selected range in a process, on average */
     bool works, untimed;

@@ -10,11 +10,6 @@ static struct comparison *comparison_at(struct change *change, size_t index)
     return index < SHOWN_MEASURES ? &change->of[index] : &change->each[index - SHOWN_MEASURES];
 }
 
-static double size_of(const struct comparison *comparison)
-{
-    return comparison->measured ? (comparison->estimate.old + comparison->estimate.new) / 2 : 0;
-}
-
 /* What a time is a share of. A host-bound program's kernels are still compared with each other. */
 static double whole_ns(const struct diff *diff, const struct change *change, enum measure measure)
 {
@@ -23,12 +18,30 @@ static double whole_ns(const struct diff *diff, const struct change *change, enu
     return size_of(total_of(diff, measure == MEASURE_EXEC ? TOTAL_GPU_BUSY : TOTAL_STEADY));
 }
 
+/* Where it is not, it is no second chance for noise, and so costs the median no power. */
+static bool is_mean_far_from_median(const struct diff *diff)
+{
+    const struct estimate *mean = &total_of(diff, TOTAL_MEAN_STEP)->estimate,
+                          *median = &total_of(diff, TOTAL_STEP)->estimate;
+    return fabs(mean->old - median->old) >= LEAST_CHANGE * median->old ||
+           fabs(mean->new - median->new) >= LEAST_CHANGE * median->new;
+}
+
+static enum family family_of_total(const struct diff *diff, enum total total)
+{
+    if (!has_total(diff, total))
+        return FAMILY_UNTESTED;
+    bool decides = total == TOTAL_STEADY || total == TOTAL_STEP ||
+                   (total == TOTAL_MEAN_STEP && is_mean_far_from_median(diff));
+    return decides ? FAMILY_STEADY : FAMILY_TOTALS;
+}
+
 /* It goes by both sides' size together, which says nothing of whether they differ. */
 static enum family family_of(const struct diff *diff, const struct change *change,
                              enum measure measure)
 {
     if (change->subject == SUBJECT_TOTAL)
-        return change->total == TOTAL_STEADY ? FAMILY_STEADY : FAMILY_TOTALS;
+        return family_of_total(diff, change->total);
     if (change->subject == SUBJECT_RANK)
         return FAMILY_RANKS;
     double size = size_of(&change->of[measure]);
@@ -81,6 +94,22 @@ static void judge(const struct diff *diff, struct comparison *comparison, double
     comparison->changed = comparison->significant && fabs(estimate->change) >= least_change;
 }
 
+static bool is_whole_number(double number)
+{
+    return is_same_number(number, round(number));
+}
+
+/* Counts and bytes are exact, but for their means over steps that differ in them. */
+static double least_change_of(const struct diff *diff, struct change *change, size_t index)
+{
+    const struct estimate *estimate = &comparison_at(change, index)->estimate;
+    if (index >= SHOWN_MEASURES || measures[index].unit == UNIT_NS)
+        return LEAST_CHANGE;
+    bool is_exact =
+        !is_by_step(diff) || (is_whole_number(estimate->old) && is_whole_number(estimate->new));
+    return is_exact ? 0 : LEAST_CHANGE;
+}
+
 void test_changes(struct diff *diff)
 {
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
@@ -89,6 +118,5 @@ void test_changes(struct diff *diff)
         correct_family(diff, family);
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
         for (size_t i = 0; i < COMPARISONS; i++)
-            judge(diff, comparison_at(change, i),
-                  i < SHOWN_MEASURES && measures[i].unit != UNIT_NS ? 0 : LEAST_CHANGE);
+            judge(diff, comparison_at(change, i), least_change_of(diff, change, i));
 }

@@ -17,9 +17,10 @@
 static bool check_windows(const struct diff *diff, const struct side *side)
 {
     EACH_PROCESS(side, each)
-        if (!diff->per && is_compared(side, each) && windows_are_arbitrary(&each->windows))
+        if (!diff->per && gates_on_sums(diff) && is_compared(side, each) &&
+            windows_are_arbitrary(&each->windows))
             return REFUSE("a delay, duration, signal or size cap chose how much of its run %s has; "
-                          "compare the steps that it has with --per",
+                          "compare the steps that it has with the metric step, or with --per",
                           input_name(each->path));
     return true;
 }
@@ -161,7 +162,7 @@ static bool check_cuts(struct cuts cuts, struct cuts others)
 {
     return !cuts.example || (cuts.usual && cuts.worst <= others.usual) ||
            REFUSE("%s %s, which makes its run look quicker; record it again, or compare the steps "
-                  "that it has with --per",
+                  "that it has with the metric step, or with --per",
                   input_name(cuts.example->path),
                   cuts.example->complete ? "ended while stuck" : "was cut short");
 }
@@ -170,6 +171,9 @@ bool endings_bear_result(const struct diff *diff)
 {
     struct cuts old = find_cuts(&diff->sides[OLD]), new = find_cuts(&diff->sides[NEW]);
     const struct gate *worst = map_first(&diff->gates);
-    return diff->per || ((worst->result == GATE_FAILED || check_cuts(new, old)) &&
-                         (worst->result == GATE_PASSED || check_cuts(old, new)));
+    while (worst && is_gate_on_steps(worst->change->total))
+        worst = map_next(worst);
+    return diff->per || !worst ||
+           ((worst->result == GATE_FAILED || check_cuts(new, old)) &&
+            (worst->result == GATE_PASSED || check_cuts(old, new)));
 }

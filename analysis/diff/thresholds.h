@@ -22,6 +22,8 @@
 
 /* The verdict names a cause that explains this much of the change. */
 #define MAIN_CAUSE_SHARE 0.1
+/* A count that moved by less than this is not why its calls' time did. */
+#define BARELY_MOVED 0.02
 
 /* Times that the program does not decide, all off by this much, are the host's doing. */
 #define HOST_DRIFT 0.05
@@ -37,6 +39,25 @@
 #define KERNELS_OF_A_LOOP 3
 /* A wait outside the range in fewer steps than this is the loop's end, or a log line. */
 #define IN_MOST_STEPS 0.5
+
+/* Of fewer steps, one that is a little odd decides both their median and their means. */
+#define FEWEST_TYPICAL_STEPS 5
+/* Loops at two levels differ at least twofold in their launches. */
+#define SAME_LEVEL_SHARE 0.6
+/* Steps do the same work if kernels that they launch as often have this much of one side's time. */
+#define KEPT_WORK_SHARE 0.5
+/* With N times fewer steps of N times the batch, a step's work grows by about N to a power between
+ * these: under 1, since a larger batch fills the GPU better. */
+#define LEAST_BATCH_POWER 0.4
+#define MOST_BATCH_POWER 1.25
+/* If a step copies this much, it is the batch and no mere scalar. */
+#define LEAST_BATCH_BYTES 65536
+/* What comes every few steps is cut at another point in each run, by up to one turn in each. */
+#define RAGGED_TURNS 2
+/* A cause that the step's time does not bear out still ranks by its own size, after the others. */
+#define UNFELT_WEIGHT 0.01
+/* A change is mostly at one line, or in one stage, if that has this much of it. */
+#define MOSTLY_SHARE 0.5
 
 /* A rank that began this long after another had ended is of another run. Hosts' clocks differ. */
 #define RANKS_APART_NS (2 * SECOND)

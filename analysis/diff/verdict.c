@@ -1,6 +1,9 @@
 /* Says in a sentence or two whether the program got slower, and why. */
 #include "analysis/diff/words.h"
 
+#include "analysis/diff/numbers.h"
+#include "analysis/support/containers.h"
+
 static void say_cause(char **text, const struct change *cause)
 {
     if (cause->status == STATUS_CHANGED) {
@@ -17,15 +20,24 @@ static void say_cause(char **text, const struct change *cause)
     SAY(".");
 }
 
-static void say_largest_change(char **text, const struct diff *diff)
+static const struct change *first_cause(const struct diff *diff, bool outside_steps)
 {
     const struct change *cause = map_first(&diff->changes);
-    while (cause && (cause->section != SECTION_CAUSES || cause->is_minor))
+    while (cause && (cause->section != SECTION_CAUSES || cause->is_minor ||
+                     (outside_steps && !cause->is_outside_steps)))
         cause = map_next(cause);
+    return cause;
+}
+
+static void say_largest_change(char **text, const struct diff *diff)
+{
+    const struct change *cause = first_cause(diff, false);
+    if (!cause && is_by_step(diff))
+        cause = first_cause(diff->whole, true);
     if (cause && cause->status == STATUS_MOVED) {
         SAY(" A wait has moved.");
     } else if (cause) {
-        SAY(" The largest change is ");
+        SAY(" The largest change%s is ", cause->is_outside_steps ? ", outside typical steps," : "");
         say_cause(text, cause);
     }
 }
@@ -55,13 +67,28 @@ static bool say_suspect(char **text, const struct diff *diff, double growth_ns)
     return suspect;
 }
 
+/* The GPU's busy time moved with the step, and the times of its kernels and copies did not. */
+static bool is_from_overlap(const struct diff *diff, double growth_ns)
+{
+    double busy_ns = growth(total_of(diff, TOTAL_GPU_BUSY)), exec_ns = 0;
+    for (const struct change *each = map_first(&diff->changes); each; each = map_next(each))
+        if (each->subject == SUBJECT_KERNEL || each->subject == SUBJECT_COPY)
+            exec_ns += growth(&each->of[MEASURE_EXEC]);
+    return busy_ns / growth_ns >= MOSTLY_SHARE && (busy_ns - exec_ns) / growth_ns >= MOSTLY_SHARE;
+}
+
 static void say_why(char **text, const struct diff *diff, double growth_ns)
 {
+    bool overlaps = is_by_step(diff) && is_from_overlap(diff, growth_ns);
     for (const struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
+        if (overlaps && (each->lead == MEASURE_WAITING || each->lead == MEASURE_QUEUE))
+            continue;
+        double time_ns = is_by_step(diff)       ? each->felt_ns
+                         : each->is_replacement ? each->net_ns
+                                                : each->impact_ns;
         if (each->section == SECTION_CAUSES && each->status != STATUS_MOVED &&
-            each->impact_ns / growth_ns > 0 &&
-            (each->is_replacement ? each->net_ns : each->impact_ns) / growth_ns >=
-                MAIN_CAUSE_SHARE) {
+            !count_barely_moved(each) && each->impact_ns / growth_ns > 0 &&
+            time_ns / growth_ns >= MAIN_CAUSE_SHARE) {
             SAY(" The main cause is ");
             say_cause(text, each);
             return;
@@ -71,34 +98,115 @@ static void say_why(char **text, const struct diff *diff, double growth_ns)
         !diff->sides[growth_ns > 0 ? OLD : NEW].straggler)
         SAY(growth_ns > 0 ? " The job now has a straggler."
                           : " The job no longer has a straggler.");
+    else if (overlaps)
+        SAY(" The main cause is that %s of the GPU's work now runs side by side.",
+            growth_ns > 0 ? "less" : "more");
     else if (!say_suspect(text, diff, growth_ns))
         SAY(" No one kernel, wait or line explains much of it.");
 }
 
+static double direction_of(const struct comparison *comparison)
+{
+    return comparison->changed ? comparison->estimate.change : 0;
+}
+
+/* The median misses what only some steps do, and the mean misses what is not in the loop. */
+enum total verdict_total(const struct diff *diff)
+{
+    if (!is_by_step(diff))
+        return TOTAL_STEADY;
+    double step = direction_of(total_of(diff, TOTAL_STEP));
+    double mean = direction_of(total_of(diff, TOTAL_MEAN_STEP));
+    if (total_of(diff, TOTAL_MEAN_STEP)->family == FAMILY_STEADY && mean != 0 && step * mean <= 0)
+        return TOTAL_MEAN_STEP;
+    bool is_around =
+        step == 0 && !differ_in_length(diff) &&
+        direction_of(total_of(diff, TOTAL_AROUND)) *
+                direction_of(total_of(diff->whole, TOTAL_STEADY)) >
+            0 &&
+        growth(total_of(diff, TOTAL_AROUND)) / growth(total_of(diff->whole, TOTAL_STEADY)) >=
+            MOSTLY_SHARE;
+    return is_around ? TOTAL_AROUND : TOTAL_STEP;
+}
+
+static void say_total(char **text, const struct diff *diff, const char *words, enum total total)
+{
+    const struct change *change = diff->totals[total];
+    const struct comparison *comparison = total_of(diff, total);
+    SAY("%s", words);
+    say_went(text, comparison, UNIT_NS, per_step(diff, change));
+    if (*main_site(change))
+        SAY(change->site_host_ns / change->site_ns >= MOSTLY_SHARE
+                ? ", mostly in the host code before %s"
+                : ", mostly at %s",
+            main_site(change));
+}
+
+static void say_outside_steps(char **text, const struct diff *diff)
+{
+    static const struct {
+        enum total total;
+        const char *words;
+    } parts[] = {{TOTAL_SLOW, " The time lost in slow steps"},
+                 {TOTAL_BETWEEN, " Evaluation and other work between steps"},
+                 {TOTAL_AROUND, " The work before and after the loop"},
+                 {TOTAL_TEARDOWN, " The teardown"}};
+    double steps = fmin(diff->sides[OLD].loop.counted, diff->sides[NEW].loop.counted);
+    double step_ns = fabs(growth(total_of(diff, TOTAL_STEP)));
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        /* The table has those that are small beside the step's own change. */
+        double size_ns =
+            fabs(growth(total_of(diff, parts[i].total))) / (is_per_run(parts[i].total) ? steps : 1);
+        if (!diff->totals[parts[i].total]->is_minor && size_ns >= MAIN_CAUSE_SHARE * step_ns) {
+            say_total(text, diff, parts[i].words, parts[i].total);
+            SAY(".");
+        }
+    }
+    if (differ_in_length(diff) && have_own_lengths(diff))
+        SAY(" The loop ran %s steps, and now runs %s.",
+            number_in(UNIT_COUNT, round(diff->sides[OLD].loop.steps)).text,
+            number_in(UNIT_COUNT, round(diff->sides[NEW].loop.steps)).text);
+}
+
+/* It goes on from the verdict's first word. */
+static void say_figure(char **text, const struct diff *diff, enum total total)
+{
+    enum total usual = is_by_step(diff) ? TOTAL_STEP : TOTAL_STEADY;
+    if (total == TOTAL_MEAN_STEP)
+        say_total(text, diff, ": the mean step", total);
+    say_total(text, diff,
+              total == TOTAL_STEADY      ? ": the steady state"
+              : total == TOTAL_STEP      ? ": a step"
+              : total == TOTAL_MEAN_STEP ? ", though a typical one"
+                                         : " outside the loop: a step",
+              usual);
+    SAY(diff->confirmed && !total_of(diff, usual)->significant ? ", which is within noise." : ".");
+}
+
 void reach_verdict(struct diff *diff)
 {
-    const struct comparison *steady = total_of(diff, TOTAL_STEADY);
-    const struct comparison *warmup = total_of(diff, TOTAL_WARMUP);
-    double direction = steady->changed ? steady->estimate.change : 0;
+    enum total total = verdict_total(diff);
+    const struct comparison *judged = total_of(diff, total);
+    double direction = direction_of(judged);
     diff->verdict_kind = direction > 0 ? "slower" : direction < 0 ? "faster" : "same";
     char **text = &diff->verdict;
     *text = copy_text(direction > 0 ? "Slower" : direction < 0 ? "Faster" : "About the same");
-    SAY(": the steady state");
-    say_went(text, steady, UNIT_NS, per_step(diff, diff->totals[TOTAL_STEADY]));
-    SAY(diff->confirmed && !steady->significant ? ", which is within noise." : ".");
+    say_figure(text, diff, total);
+    /* Causes are of the typical steps, which can also grow by what only some of them do. */
+    double typical_ns = growth(total_of(diff, TOTAL_STEADY));
     if (direction == 0)
         say_largest_change(text, diff);
-    else
-        say_why(text, diff, growth(steady));
-    const struct change *outside = diff->totals[TOTAL_OUTSIDE];
-    if (diff->per && !outside->is_minor) {
-        SAY(" The time outside the range");
-        say_went(text, &outside->of[MEASURE_TIME], UNIT_NS, per_step(diff, outside));
+    else if (total == TOTAL_MEAN_STEP ? typical_ns / growth(judged) >= MOSTLY_SHARE
+                                      : total != TOTAL_AROUND)
+        say_why(text, diff, growth(judged));
+    if (is_by_step(diff))
+        say_outside_steps(text, diff);
+    if (diff->per && !diff->totals[TOTAL_OUTSIDE]->is_minor) {
+        say_total(text, diff, " The time outside the range", TOTAL_OUTSIDE);
         SAY(".");
     }
-    if (warmup->changed && diff->confirmed) {
-        SAY(" Start-up");
-        say_went(text, warmup, UNIT_NS, per_step(diff, diff->totals[TOTAL_WARMUP]));
+    if (total_of(diff, TOTAL_WARMUP)->changed && diff->confirmed) {
+        say_total(text, diff, " Start-up", TOTAL_WARMUP);
         SAY(".");
     }
 }

@@ -2,7 +2,6 @@
 #include "analysis/diff/words.h"
 
 #include "analysis/diff/numbers.h"
-#include "analysis/study/tally.h"
 #include "analysis/support/containers.h"
 
 #define TIME(ns) (number_in(UNIT_NS, ns).text)
@@ -10,7 +9,7 @@
 /* "`scale`", "the HtoD copy", "train.py:42". */
 static void say_name(char **text, const struct change *change)
 {
-    char *name = short_name(change->name);
+    const char *name = change->short_name;
     if (change->subject == SUBJECT_SITE)
         SAY("%s", site_now(change));
     else if (change->subject == SUBJECT_WAIT)
@@ -21,7 +20,8 @@ static void say_name(char **text, const struct change *change)
         SAY("%s`%s`", change->subject == SUBJECT_RANGE ? "range " : "", name);
     else
         SAY("%s", name);
-    free(name);
+    if (change->variant && *change->variant)
+        SAY(" (%s)", change->variant);
 }
 
 void say_name_and_site(char **text, const struct change *change)
@@ -34,21 +34,28 @@ void say_name_and_site(char **text, const struct change *change)
 struct basis per_step(const struct diff *diff, const struct change *change)
 {
     bool is_steady =
-        change->subject == SUBJECT_TOTAL ? change->total >= TOTAL_STEADY : !change->warmup;
-    return (struct basis){1, NULL, is_steady ? diff->per : NULL};
+        change->subject == SUBJECT_TOTAL ? !is_per_run(change->total) : !change->warmup;
+    bool is_a_step = change->total == TOTAL_STEP || change->total == TOTAL_MEAN_STEP;
+    bool is_of_steps =
+        is_by_step(diff) || change->total == TOTAL_SLOW || change->total == TOTAL_BETWEEN;
+    return (struct basis){1, NULL, is_steady ? diff->per : NULL,
+                          is_steady && is_of_steps && !is_a_step};
 }
 
 static struct basis per_call(const struct change *change, double calls)
 {
-    return (struct basis){calls, change->subject == SUBJECT_KERNEL ? "launch" : "call", NULL};
+    return (struct basis){calls, change->subject == SUBJECT_KERNEL ? "launch" : "call", NULL,
+                          false};
 }
 
-static void say_basis(char **text, struct basis basis)
+void say_basis(char **text, struct basis basis)
 {
     if (basis.call)
         SAY(" a %s", basis.call);
     if (basis.range)
         SAY(" per `%s`", basis.range);
+    if (basis.is_step)
+        SAY(" per step");
 }
 
 void say_went(char **text, const struct comparison *comparison, enum unit unit, struct basis basis)
@@ -163,7 +170,8 @@ static void word_change(const struct diff *diff, struct change *change)
     }
     SAY("%s", change->status == STATUS_MOVED ? "" : ".");
     bool is_wait = change->subject == SUBJECT_WAIT;
-    if (is_wait && change->lead == MEASURE_COUNT && change->of[MEASURE_IDLE].measured &&
+    if (is_wait && change->lead == MEASURE_COUNT && !count_barely_moved(change) &&
+        change->of[MEASURE_IDLE].measured &&
         fabs(change->impact_ns) > fabs(growth(&change->of[MEASURE_OVERHEAD])))
         SAY(" %s", change->impact_ns > 0
                        ? "It keeps the host from working ahead, so the GPU goes idle."
@@ -191,6 +199,10 @@ void word_changes(struct diff *diff)
 {
     for (struct change *change = map_first(&diff->changes); change; change = map_next(change))
         word_change(diff, change);
+}
+
+void word_gates(struct diff *diff)
+{
     for (struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate))
         word_gate(diff, gate);
 }

@@ -12,9 +12,13 @@ struct basis {
     double calls;      /* it is divided by these */
     const char *call;  /* "launch"; or NULL */
     const char *range; /* or NULL */
+    bool is_step;
 };
 
 struct basis per_step(const struct diff *diff, const struct change *change);
+
+/* " per step", or nothing. */
+void say_basis(char **text, struct basis basis);
 
 /* "`scale` at app.cu:12" */
 void say_name_and_site(char **text, const struct change *change);

@@ -21,7 +21,7 @@ static struct listing list_causes(const struct diff *diff, size_t limit)
 
 bool html_draw_diff_timelines(struct diff *diff, size_t limit)
 {
-    struct listing causes = list_causes(diff, limit);
+    struct listing causes = list_causes(diff_for_people(diff), limit);
     bool drawn = diff_draw_timelines(diff, causes.list, causes.count, &html_room);
     free(causes.list);
     return drawn;
@@ -77,12 +77,14 @@ static void write_splits(struct json *json, const struct diff *diff)
     json_open(json, "splits", '[');
     /* With --per, the steady state is one step's, and no part of the whole. */
     if (!diff->per)
-        write_split(json, diff,
+        write_split(json, diff_of_sums(diff),
                     has_windows(&diff->sides[NEW].processes->windows) ? "Recorded" : "Whole run",
                     whole, COUNT_OF(whole));
-    write_split(json, diff, "Host, after warm-up", host, COUNT_OF(host));
+    write_split(json, diff, is_by_step(diff) ? "Host, in a step" : "Host, after warm-up", host,
+                COUNT_OF(host));
     if (total_of(diff, TOTAL_GPU_BUSY)->measured)
-        write_split(json, diff, "GPU, after warm-up", gpu, COUNT_OF(gpu));
+        write_split(json, diff, is_by_step(diff) ? "GPU, in a step" : "GPU, after warm-up", gpu,
+                    COUNT_OF(gpu));
     json_close(json, ']');
 }
 
@@ -95,7 +97,7 @@ static void write_causes(struct json *json, const void *context, size_t rows)
         json_open(json, NULL, '{');
         payload_owned(json, "title", cause_title(page->diff, cause));
         payload_text(json, "message", cause->message);
-        html_moments(json, &page->diff->album, cause);
+        html_moments(json, &diff_of_sums(page->diff)->album, cause);
         json_close(json, '}');
     }
     html_close_listing(json);
@@ -120,7 +122,7 @@ static void write_sides(struct json *json, const struct diff *diff)
 static void write_members(struct json *json, const void *context)
 {
     const struct diff_page *page = context;
-    const struct diff *diff = page->diff;
+    const struct diff *diff = page->diff, *whole = diff_of_sums(diff);
     json_text(json, "kind", "diff");
     payload_owned(json, "subject",
                   format_text("%s \u2192 %s", input_name(diff->sides[OLD].path),
@@ -128,15 +130,17 @@ static void write_members(struct json *json, const void *context)
     if (diff->per)
         payload_owned(json, "filters",
                       format_text("Figures after warm-up are per `%s`.", diff->per));
+    if (is_by_step(diff))
+        payload_text(json, "filters", "Figures after warm-up are per typical step.");
     html_verdict(json, diff->verdict_kind, diff->verdict);
-    payload_list(json, (struct list){write_gates, &diff->gates, map_count(&diff->gates),
+    payload_list(json, (struct list){write_gates, &whole->gates, map_count(&whole->gates),
                                      page->limit, USUAL_NOTICES, NOTICES_BYTES});
     html_warnings(json, &diff->warnings, true);
     write_splits(json, diff);
     payload_list(json, (struct list){write_causes, page, page->causes.count, page->limit,
                                      USUAL_FINDINGS, FINDINGS_BYTES});
-    json_text(json, "no_findings", no_causes_text(&page->causes));
-    html_timelines(json, &diff->album);
+    json_text(json, "no_findings", no_causes_text(diff, &page->causes));
+    html_timelines(json, &whole->album);
     html_diff_dots(json, diff, page->limit);
     html_diff_tables(json, diff, page->limit);
     write_sides(json, diff);
@@ -150,6 +154,7 @@ static void write_text(const void *context, FILE *out)
 
 void render_diff_html(const struct diff *diff, size_t limit, FILE *out)
 {
+    diff = diff_for_people(diff);
     struct diff_page page = {diff, limit, list_causes(diff, limit)};
     document_write(&(struct document){write_members, write_text, &page}, out);
     free(page.causes.list);

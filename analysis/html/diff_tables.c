@@ -69,8 +69,12 @@ static void write_kernels(struct json *json, const void *context, size_t rows)
 {
     static const char *const headings[] = {"old launches", "new launches",  "old overhead",
                                            "new overhead", "old execution", "new execution"};
-    const struct listing *listing = context;
-    html_open_table(json, "kernels", "Kernels after warm-up, with the mean times of a launch");
+    const struct table *table = context;
+    const struct listing *listing = &table->listing;
+    html_open_table(json, "kernels",
+                    is_by_step(table->diff)
+                        ? "Kernels of a step, with the mean times of a launch"
+                        : "Kernels after warm-up, with the mean times of a launch");
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         html_column(json, (struct html_column){headings[i], headings[i], .numeric = true});
     html_open_rows(json, rows, listing->count);
@@ -101,11 +105,11 @@ void html_diff_tables(struct json *json, const struct diff *diff, size_t limit)
                                              USUAL_TABLE_ROWS, TABLES_BYTES / LONG_TABLES});
         free(table.listing.list);
     }
-    struct listing kernels = list_kernels(diff, false);
-    if (kernels.count)
-        payload_list(json, (struct list){write_kernels, &kernels, kernels.count, limit,
+    struct table kernels = {diff, SECTION_NONE, list_kernels(diff, false)};
+    if (kernels.listing.count)
+        payload_list(json, (struct list){write_kernels, &kernels, kernels.listing.count, limit,
                                          USUAL_TABLE_ROWS, TABLES_BYTES / LONG_TABLES});
-    free(kernels.list);
+    free(kernels.listing.list);
     json_close(json, ']');
     json_open(json, "legend", '[');
     payload_owned(json, NULL, diff_legend(diff));

@@ -74,6 +74,8 @@ static void write_section(struct json *json, const struct diff *diff, enum secti
         }
         json_open(json, change->name, '{');
         write_comparison(json, &change->of[change->lead], measures[change->lead].unit);
+        if (totals[change->total].scope == IN_STEPS)
+            json_text(json, "site", main_site(change));
         json_close(json, '}');
     }
     json_close(json, section == SECTION_TOTALS ? '}' : ']');
@@ -105,16 +107,38 @@ static void write_side(struct json *json, const struct diff *diff, enum side_id 
     json_close(json, '}');
 }
 
+static void write_verdict(struct json *json, const struct diff *diff)
+{
+    json_open(json, "verdict", '{');
+    json_text(json, "kind", diff->verdict_kind);
+    json_text(json, "message", diff->verdict);
+    json_close(json, '}');
+}
+
+static void write_by_step(struct json *json, const struct diff *diff, size_t limit)
+{
+    json_open(json, "by_step", '{');
+    write_verdict(json, diff);
+    json_warnings(json, &diff->warnings);
+    for (enum section section = 0; section < SECTION_NONE; section++)
+        if (section != SECTION_WARMUP)
+            write_section(json, diff, section, limit);
+    for (enum side_id id = 0; id < SIDES; id++) {
+        json_open(json, side_keys[id], '{');
+        json_real(json, "steps", diff->sides[id].loop.steps);
+        json_real(json, "typical_steps", diff->sides[id].loop.typical);
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+}
+
 void render_diff_json(const struct diff *diff, size_t limit, FILE *out)
 {
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     json_number(&json, "schema", DIFF_SCHEMA);
     json_text(&json, "version", SYNCPROF_VERSION);
-    json_open(&json, "verdict", '{');
-    json_text(&json, "kind", diff->verdict_kind);
-    json_text(&json, "message", diff->verdict);
-    json_close(&json, '}');
+    write_verdict(&json, diff);
     json_flag(&json, "confirmed", diff->confirmed);
     json_flag(&json, "failed", diff_has_failed(diff));
     json_text(&json, "per", diff->per);
@@ -124,5 +148,10 @@ void render_diff_json(const struct diff *diff, size_t limit, FILE *out)
         write_section(&json, diff, section, limit);
     write_side(&json, diff, OLD);
     write_side(&json, diff, NEW);
+    if (diff->by_step)
+        write_by_step(&json, diff->by_step, limit);
+    else
+        json_text(&json, "by_step", NULL);
+    json_text(&json, "not_by_step", diff->not_by_step);
     json_close(&json, '}');
 }

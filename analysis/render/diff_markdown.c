@@ -30,7 +30,8 @@ static void write_head(const struct diff *diff, size_t rows, FILE *out)
     fputs("# syncprof diff\n", out);
     markdown_paragraph("Verdict", diff->verdict, out);
     size_t count = 0;
-    for (const struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate))
+    const struct map *gates = &diff_of_sums(diff)->gates;
+    for (const struct gate *gate = map_first(gates); gate; gate = map_next(gate))
         if (count++ < rows)
             markdown_paragraph(leads[gate->result], gate->message, out);
     write_more(count > rows ? count - rows : 0, out);
@@ -51,7 +52,7 @@ static void write_causes(const struct diff *diff, const struct listing *listing,
 {
     fprintf(out, "\n## %s\n\n", sections[SECTION_CAUSES].title);
     if (!listing->count)
-        fprintf(out, "%s\n", no_causes_text(listing));
+        fprintf(out, "%s\n", no_causes_text(diff, listing));
     for (size_t i = 0; i < listing->count; i++) {
         fprintf(out, "%zu. **", i + 1);
         write_owned(cause_title(diff, listing->list[i]), out);
@@ -90,6 +91,7 @@ static void write_table(const struct diff *diff, enum section section,
 void render_diff_markdown(const struct diff *diff, size_t limit, FILE *out)
 {
     size_t rows = limit ? limit : USUAL_ROWS;
+    diff = diff_for_people(diff);
     write_head(diff, rows, out);
     for (enum section section = 0; section < SECTION_UNCHANGED; section++) {
         struct listing listing = listing_of(diff, section, rows, true);

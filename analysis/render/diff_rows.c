@@ -1,6 +1,7 @@
 #include "analysis/render/diff_rows.h"
 
 #include "analysis/diff/numbers.h"
+#include "analysis/diff/words.h"
 #include "analysis/support/containers.h"
 
 const struct figure row_headings[ROW_FIGURES] = {
@@ -29,6 +30,17 @@ const struct section_info sections[SECTION_NONE] = {
     [SECTION_UNCHANGED] = {"unchanged", "Unchanged", 0},
 };
 
+static void list_change(struct listing *listing, const struct change *change, size_t limit,
+                        bool with_minor)
+{
+    if (listing->count == limit || (change->is_minor && !with_minor)) {
+        listing->left_out += change->section != SECTION_TOTALS;
+        return;
+    }
+    listing->list = make_room(listing->list, listing->count, sizeof(struct change *));
+    listing->list[listing->count++] = change;
+}
+
 struct listing listing_of(const struct diff *diff, enum section section, size_t limit,
                           bool for_people)
 {
@@ -36,16 +48,14 @@ struct listing listing_of(const struct diff *diff, enum section section, size_t 
     if (!limit || section == SECTION_TOTALS)
         limit = for_people ? sections[section].usual_rows : SIZE_MAX;
     struct listing listing = {0};
-    for (const struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
-        if (each->section != section)
-            continue;
-        if (listing.count == limit || (each->is_minor && !with_minor)) {
-            listing.left_out += section != SECTION_TOTALS;
-            continue;
-        }
-        listing.list = make_room(listing.list, listing.count, sizeof(struct change *));
-        listing.list[listing.count++] = each;
-    }
+    for (const struct change *each = map_first(&diff->changes); each; each = map_next(each))
+        if (each->section == section)
+            list_change(&listing, each, limit, with_minor);
+    if (for_people && is_by_step(diff))
+        for (const struct change *each = map_first(&diff->whole->changes); each;
+             each = map_next(each))
+            if (each->section == section && (section == SECTION_WARMUP || each->is_outside_steps))
+                list_change(&listing, each, limit, with_minor);
     if (!listing.count && section != SECTION_CAUSES)
         listing.left_out = 0;
     return listing;
@@ -79,15 +89,16 @@ char *row_label(const struct change *change)
 
 char *cause_title(const struct diff *diff, const struct change *change)
 {
+    const char *where = change->is_outside_steps ? ", outside typical steps" : "";
     if (change->status == STATUS_MOVED)
-        return copy_text("moved wait");
+        return format_text("moved wait%s", where);
     if (change->lead == MEASURE_QUEUE)
         return copy_text(measures[MEASURE_QUEUE].words);
     char *title = format_text("%s, %s %s", measure_words(change, change->lead),
                               change->impact_ns < 0 ? "saves" : "adds",
                               number_in(UNIT_NS, change->impact_ns).text);
-    if (diff->per)
-        append_text(&title, " per `%s`", diff->per);
+    say_basis(&title, per_step(*where ? diff_of_sums(diff) : diff, change));
+    append_text(&title, "%s", where);
     if (!diff->confirmed && measures[change->lead].unit == UNIT_NS)
         append_text(&title, " (unconfirmed)");
     return title;
@@ -95,14 +106,20 @@ char *cause_title(const struct diff *diff, const struct change *change)
 
 char *section_title(const struct diff *diff, enum section section)
 {
+    if (is_by_step(diff) && section != SECTION_WARMUP)
+        return format_text(section == SECTION_TOTALS ? "%s, of a run and of a step"
+                                                     : "%s, per step",
+                           sections[section].title);
     return section == SECTION_TOTALS && diff->per
                ? format_text("Totals; from the steady state on, per `%s`", diff->per)
                : copy_text(sections[section].title);
 }
 
-const char *no_causes_text(const struct listing *listing)
+const char *no_causes_text(const struct diff *diff, const struct listing *listing)
 {
-    return listing->left_out ? "Nothing large." : "Nothing, after warm-up.";
+    if (listing->left_out)
+        return "Nothing large.";
+    return is_by_step(diff) ? "Nothing, in a typical step." : "Nothing, after warm-up.";
 }
 
 size_t row_figure_count(const struct diff *diff)
@@ -118,6 +135,10 @@ char *side_text(const struct diff *diff, enum side_id id)
                              plural((int64_t)runs, "run", "runs"));
     if (side->ranks > 1)
         append_text(&text, " of %zu ranks", side->ranks);
+    if (is_by_step(diff))
+        append_text(&text, ", with %s steps, of which %s are typical",
+                    number_in(UNIT_COUNT, round(side->loop.steps)).text,
+                    number_in(UNIT_COUNT, round(side->loop.typical)).text);
     if (diff->per)
         append_text(&text, ", with %s of `%s` after warm-up",
                     number_in(UNIT_COUNT, side->occurrences).text, diff->per);
@@ -127,13 +148,17 @@ char *side_text(const struct diff *diff, enum side_id id)
 char *diff_legend(const struct diff *diff)
 {
     bool has_ranks = diff->sides[OLD].ranks > 1 || diff->sides[NEW].ranks > 1;
-    return format_text(
-        "%s%s",
+    char *text = copy_text(
         diff->confirmed ? "~ is within noise, by Welch's test on the runs with Holm's correction."
-                        : "? is unconfirmed.",
-        has_ranks ? " The steady state is the slowest rank's; its parts, and the changes, are "
-                    "means over the ranks."
-                  : "");
+                        : "? is unconfirmed.");
+    if (has_ranks)
+        append_text(&text,
+                    " The %s is the slowest rank's; its parts, and the changes, are means over "
+                    "the ranks.",
+                    is_by_step(diff) ? "step" : "steady state");
+    if (diff->not_by_step && (diff->sides[OLD].loop.is_found || diff->sides[NEW].loop.is_found))
+        append_text(&text, " Whole runs are compared, and not steps, since %s.", diff->not_by_step);
+    return text;
 }
 
 void comparison_fields(const struct comparison *comparison, enum unit unit,

@@ -28,7 +28,7 @@ struct listing listing_of(const struct diff *diff, enum section section, size_t 
                           bool for_people);
 
 /* What stands in the place of an empty list of causes. */
-const char *no_causes_text(const struct listing *listing);
+const char *no_causes_text(const struct diff *diff, const struct listing *listing);
 
 /* With one run on a side there is no interval, and no p. */
 size_t row_figure_count(const struct diff *diff);

@@ -33,7 +33,7 @@ static void print_causes(const struct diff *diff, const struct page *page,
     fputc('\n', page->out);
     page_styled(page, STYLE_HEADING, sections[SECTION_CAUSES].title);
     if (!listing->count)
-        fprintf(page->out, "   %s", no_causes_text(listing));
+        fprintf(page->out, "   %s", no_causes_text(diff, listing));
     fputc('\n', page->out);
     for (size_t i = 0; i < listing->count; i++) {
         char lead[32], indent[32];
@@ -64,8 +64,9 @@ static void print_table(const struct diff *diff, const struct page *page, enum s
 void render_diff_text(const struct diff *diff, size_t limit, FILE *out)
 {
     const struct page page = {out, output_wants_colour(out)};
+    diff = diff_for_people(diff);
     page_paragraph(&page, STYLE_HEADING, "Verdict    ", diff->verdict);
-    print_gates(diff, &page, limit);
+    print_gates(diff_of_sums(diff), &page, limit);
     for (enum side_id id = 0; id < SIDES; id++)
         if (diff->sides[id].straggler)
             page_paragraph(&page, STYLE_PLAIN, id == OLD ? "Old job    " : "New job    ",

@@ -15,6 +15,7 @@ static const char help[] =
     "\n"
     "Says what changed and why. Each side is a trace, - for standard input, or a folder of runs\n"
     "such as 'syncprof run --repeat 5 -o DIR' makes. Only repeated runs tell noise from change.\n"
+    "If both sides have a main loop, its steps are compared, so the runs may differ in length.\n"
     "\n"
     "  --fail-above [METRIC=]PCT\n"
     "                     exit 1 if METRIC grew by more than PCT percent, beyond noise; it can\n"
@@ -28,17 +29,21 @@ static const char help[] =
     "  -h, --help         show this help\n"
     "\n"
     "Metrics:\n"
-    "  steady             the time after warm-up, which is the default\n"
+    "  step               the median step of the main loop\n"
+    "  mean_step          the mean, with slow_steps and the work between_steps in it\n"
+    "  steady             all the time after warm-up, which is the default\n"
     "  host_code, launch_overhead, waiting, transfers, allocation, profiler, gpu_busy, gpu_idle\n"
     "                     its parts\n"
     "  launches, copies, bytes, waits, allocations\n"
     "                     counts in it\n"
     "  kernel:TEXT        the execution of each kernel with TEXT in its name\n"
-    "  wall, warmup, before_cuda, after_gpu\n"
+    "  wall, warmup, before_cuda, after_gpu, around_loop, teardown\n"
     "                     the whole run, and its one-time parts\n"
     "  outside            with --per, the steady state's time outside the range\n"
     "\n"
-    "No more than 5% slower, and no new waits per step:\n"
+    "A step no more than 5% slower:\n"
+    "  syncprof diff old new --fail-above step=5\n"
+    "The same by an NVTX range, and no new waits in it:\n"
     "  syncprof diff old new --per step --fail-above 5 --fail-above waits=0\n"
     "\n"
     "Exits 0; 1 if a gate failed; or 2 on bad usage, a trace that cannot be read exactly, a\n"
@@ -134,9 +139,15 @@ static int read_options(struct diff_options *options, int argc, char **argv)
                       argc - optind > SIDES ? "; put each side's traces in a folder" : "");
     if (is_standard_input(argv[optind]) && is_standard_input(argv[optind + 1]))
         return MISUSE("only one side can be standard input");
-    for (size_t i = 0; i < options->limit_count; i++)
-        if (options->limits[i].total >= TOTAL_OUTSIDE && !options->per)
-            return MISUSE("the metric %s needs --per", totals[options->limits[i].total].key);
+    for (size_t i = 0; i < options->limit_count; i++) {
+        enum total total = options->limits[i].total;
+        if (total == TOTAL_OUTSIDE && !options->per)
+            return MISUSE("the metric %s needs --per", totals[total].key);
+        if (totals[total].scope == IN_STEPS && options->per)
+            return MISUSE("the metric %s does not go with --per, under which steady is the time of "
+                          "one occurrence",
+                          totals[total].key);
+    }
     return OPTIONS_READ;
 }
 
@@ -144,7 +155,8 @@ static int write_diff(const struct diff *diff, const struct diff_options *option
 {
     /* Nobody is likely to be reading a diff that goes to a file or a script. */
     if (options->output || options->render != render_diff_text) {
-        warnings_print(&diff->warnings);
+        bool has_sums = options->render == render_diff_json || options->render == render_diff_csv;
+        warnings_print(&(has_sums ? diff : diff_for_people(diff))->warnings);
         for (const struct gate *gate = map_first(&diff->gates); gate; gate = map_next(gate))
             if (gate->result != GATE_PASSED)
                 message("%s: %s", gate->result == GATE_FAILED ? "failed" : "warning",

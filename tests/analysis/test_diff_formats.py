@@ -33,6 +33,8 @@ class Formats(DiffCase):
         expected = [("gates", diff["gates"][0]), *(("totals", t) for t in diff["totals"].values())]
         for section in "causes", "effects", "warmup", "ranks", "unchanged":
             expected += [(section, m) for c in diff[section] for m in c["measures"].values()]
+        steps = diff["by_step"]["totals"]
+        expected += [("totals", total) for key, total in steps.items() if key not in diff["totals"]]
         keys = "old", "new", "change_percent", "low_percent", "high_percent", "p", "changed"
         self.assertEqual(
             [(row["section"], [float(row[k]) if row[k] else None for k in keys]) for row in rows],
@@ -41,11 +43,16 @@ class Formats(DiffCase):
 
     def test_every_key_is_in_the_manual(self):
         options = *self.sides, "--fail-above=90", "--per=step"
-        keys = set(re.findall(r'^ *"(\w+)":', self.diff(*options, "--format=json").stdout, re.M))
+        printed = "".join(
+            self.diff(*each, "--format=json").stdout for each in (options, self.sides)
+        )
+        keys = set(re.findall(r'^ *"(\w+)":', printed, re.M))
         keys |= set(self.diff(*options, "--format=csv").stdout.splitlines()[0].split(","))
         manual = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in ("diff", "report"))
         self.assertEqual({key for key in keys if f"`{key}`" not in manual}, set())
-        for metric in self.compare(*options)["totals"]:
+        for metric in (
+            self.compare(*options)["totals"] | self.compare(*self.sides)["by_step"]["totals"]
+        ):
             self.assertIn(metric, self.diff("--help").stdout)
 
     def test_names_stay_text(self):

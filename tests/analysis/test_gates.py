@@ -21,7 +21,7 @@ class Gates(DiffCase):
         old = self.side(*map(training, [1, 1.3, 0.8]))
         new = self.side(*map(training, [1.1, 1.5, 0.9]))
         self.assertEqual(self.results(old, new, "--fail-above=5", status=0), ["inconclusive"])
-        self.assertRegex(self.diff(old, new).stdout, r"Steady state .* ~ .*% to .*% +0\.\d+\n")
+        self.assertRegex(self.diff(old, new).stdout, r"Typical step .* ~ .*% to .*% +0\.\d+\n")
 
     def test_noisy_but_unchanged_runs_seldom_trip_it(self):
         def tripped():

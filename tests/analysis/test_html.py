@@ -273,13 +273,14 @@ class Diff(HtmlCase):
     def test_says_what_json_says_and_fails_as_it_does(self):
         options = RUNS / "before", RUNS / "slower", "--fail-above=5", "--fail-above=waits=0"
         data, diff = self.data("diff", *options, status=1), self.compare(*options, status=1)
-        self.assertEqual(data["verdict"], diff["verdict"])
+        steps = diff["by_step"]
+        self.assertEqual(data["verdict"], steps["verdict"])
         self.assertEqual(
             data["gates"]["items"],
             [{"kind": g["result"], "message": g["message"]} for g in diff["gates"]],
         )
-        self.assertEqual(data["findings"]["items"][0]["message"], diff["causes"][0]["message"])
-        dot, measures = data["dots"]["items"][0], diff["causes"][0]["measures"]
+        self.assertEqual(data["findings"]["items"][0]["message"], steps["causes"][0]["message"])
+        dot, measures = data["dots"]["items"][0], steps["causes"][0]["measures"]
         for side in "old", "new":
             mean_ns = measures["exec_ns"][side] / measures["count"][side]
             self.assertAlmostEqual(dot[side]["exec"][1], mean_ns, delta=1)

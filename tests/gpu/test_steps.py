@@ -24,6 +24,24 @@ class Steps(GpuCase):
     def test_lightning(self):
         self.assert_agrees(*self.loop("lightning", "lightning", "torchvision"))
 
+    def test_a_diff_finds_that_pinning_shortens_lightnings_step(self):
+        for side, arguments in ("old", "lightning"), ("new", "lightning pin"):
+            loop = self.loop(arguments, "lightning", "torchvision")
+            self.execute(SYNCPROF, "run", "--repeat=3", "-o", side, "--", *loop, timeout=TIMEOUT_S)
+        gate = "--fail-above=step=5"
+        printed = self.execute(SYNCPROF, "diff", "old", "new", gate, "--format=json").stdout
+        diff = json.loads(printed)["by_step"]
+        self.figure(diff["verdict"]["message"])
+        self.assertEqual(diff["verdict"]["kind"], "faster")
+        self.assertRegex(
+            diff["verdict"]["message"], "a step went .* main cause is the .* HtoD copy"
+        )
+        self.assertEqual(
+            (diff["causes"][0]["table"], diff["causes"][0]["name"]), ("copies", "HtoD")
+        )
+        self.assertEqual(diff["totals"]["launches"]["change_percent"], 0)
+        self.execute(SYNCPROF, "diff", "new", "old", gate, status=1)
+
     def test_gradient_accumulation(self):
         self.assert_agrees(*self.loop("accumulation", "torch"))
 
