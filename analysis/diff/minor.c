@@ -9,9 +9,10 @@ bool is_notable(const struct diff *diff, enum total total)
     const struct comparison *comparison = total_of(diff, total);
     double steps = fmin(diff->sides[OLD].loop.counted, diff->sides[NEW].loop.counted);
     double step_ns = size_of(total_of(diff, TOTAL_MEAN_STEP)), size_ns = fabs(growth(comparison));
+    /* Part of a run may lack what is around its loop, or have part of a step there. */
     if (is_per_run(total))
-        return comparison->changed && size_ns >= LEAST_CHANGE * step_ns * steps &&
-               (have_own_lengths(diff) || size_ns >= RAGGED_TURNS * step_ns);
+        return have_own_lengths(diff) && comparison->changed &&
+               size_ns >= LEAST_CHANGE * step_ns * steps;
     /* A step near the threshold is slow only in some runs, so the mean can be surer than its part.
      */
     double beyond_ns = growth(total_of(diff, TOTAL_MEAN_STEP)) - growth(total_of(diff, TOTAL_STEP));

@@ -120,7 +120,7 @@ enum total verdict_total(const struct diff *diff)
     if (total_of(diff, TOTAL_MEAN_STEP)->family == FAMILY_STEADY && mean != 0 && step * mean <= 0)
         return TOTAL_MEAN_STEP;
     bool is_around =
-        step == 0 && !differ_in_length(diff) &&
+        step == 0 && !differ_in_length(diff) && is_notable(diff, TOTAL_AROUND) &&
         direction_of(total_of(diff, TOTAL_AROUND)) *
                 direction_of(total_of(diff->whole, TOTAL_STEADY)) >
             0 &&

@@ -138,6 +138,7 @@ class Lengths(StepCase):
     def test_a_run_that_was_cut_short(self):
         died = self.side(job().rows()[:403])
         self.assertEqual(self.by_step(job(), died, STEP_GATE)["causes"], [])
+        self.assertNotIn("eardown", self.words(job(after=saving(100, MS)), died))
         done = self.diff(self.side(job()), died, STEP_GATE, "--fail-above=5", status=2)
         self.assertIn("was cut short", done.stderr)
 
