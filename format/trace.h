@@ -30,7 +30,13 @@
 #define TRACE_KINDS(X) \
     X(KERNEL, "kernel") X(GRAPH, "graph") X(MEMCPY, "memcpy") X(MEMSET, "memset") \
     X(SYNC, "sync") X(MEMORY, "memory") X(SETUP, "setup") X(EVENT, "event") X(OTHER, "other") \
-    X(RANGE, "range") X(CLOCK, "clock") X(PENDING, "pending") X(META, "meta")
+    X(RANGE, "range") X(CLOCK, "clock") X(PENDING, "pending") X(META, "meta") \
+    X(HOST, "host")
+
+/* The `name` of a `host` row. */
+#define TRACE_HOST_STATES(X) \
+    X(RUNNING, "running") X(DESCHEDULED, "descheduled") X(SLEEP, "sleep") X(LOCK, "lock") \
+    X(IO, "io") X(GIL, "gil") X(GC, "gc") X(ASLEEP, "asleep")
 
 #define TRACE_TAGS(X) \
     X(FIRST, "first") X(PAGEABLE, "pageable") X(CAPTURED, "captured") X(FAILED, "failed") \
@@ -40,6 +46,7 @@
 
 #define TRACE_COLUMN_ENUM(id, text) COLUMN_##id,
 #define TRACE_KIND_ENUM(id, text) KIND_##id,
+#define TRACE_HOST_ENUM(id, text) HOST_##id,
 #define TRACE_TAG_INDEX_ENUM(id, text) TAG_INDEX_##id,
 #define TRACE_TAG_ENUM(id, text) TAG_##id = 1 << TAG_INDEX_##id,
 /* Makes an array of names from any list above: {TRACE_KINDS(TRACE_TEXT)}. */
@@ -47,6 +54,7 @@
 
 enum trace_column { TRACE_COLUMNS(TRACE_COLUMN_ENUM) COLUMN_COUNT };
 enum trace_kind { TRACE_KINDS(TRACE_KIND_ENUM) KIND_COUNT };
+enum host_state { TRACE_HOST_STATES(TRACE_HOST_ENUM) HOST_STATE_COUNT };
 enum trace_tag_index { TRACE_TAGS(TRACE_TAG_INDEX_ENUM) TAG_COUNT };
 enum trace_tag { TRACE_TAGS(TRACE_TAG_ENUM) };
 /* clang-format on */

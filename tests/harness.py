@@ -69,7 +69,7 @@ class Trace:
             lines = csv.reader(file, strict=True)
             self.rows = list(map(Row.with_columns(next(lines, [])), filter(None, lines)))
         self.meta = {row.name: row.detail for row in self.rows if row.kind == "meta"}
-        calls = (row for row in self.rows if row.kind not in ("meta", "pending"))
+        calls = (row for row in self.rows if row.kind not in ("meta", "pending", "host"))
         self.calls = sorted(calls, key=lambda row: row.id)
 
     def calibration(self):

@@ -32,6 +32,8 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
         return true;
     }
     blind_spots_add(&audit->blind_spots, row);
+    if (row_is_meta(row, META_LACKS))
+        warnings_add(audit->warnings, WARNING_LACKS, path, 1, "%.400s", row->detail);
     audit->has_version |= row_is_meta(row, META_VERSION);
     if (row->kind == KIND_META || row->kind == KIND_PENDING)
         return true;

@@ -44,6 +44,7 @@ static const struct {
     [WARNING_NEW_DRIVER] = {"new_driver", NULL, NULL},
     [WARNING_BUSY_STREAMS] = {"busy_streams", "stream", "streams"},
     [WARNING_NO_SOURCE] = {"no_source", NULL, NULL},
+    [WARNING_LACKS] = {"lacks", NULL, NULL},
     [WARNING_MANY_STEPS] = {"many_steps", "step", "steps"},
 };
 

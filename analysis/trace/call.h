@@ -44,6 +44,7 @@ struct call {
         };
     };
     uint32_t weight, label, place, thread, lane;
+    uint32_t context; /* in the trace's stacks; or NONE */
     uint16_t tags;
     uint8_t kind;  /* enum trace_kind */
     uint8_t marks; /* enum call_mark */

@@ -48,6 +48,10 @@ void link_places(struct trace *trace)
         trace->ranges[i].place = same_as[trace->ranges[i].place];
     for (uint32_t i = 0; i < trace->read_count; i++)
         trace->reads[i].place = same_as[trace->reads[i].place];
+    for (struct spell *spell = trace->stacks.spells;
+         trace->stacks.spell_count && spell < trace->stacks.spells + trace->stacks.spell_count;
+         spell++)
+        spell->place = spell->place == NONE ? NONE : same_as[spell->place];
     map_clear(&lines, NULL);
     free(same_as);
 }

@@ -76,6 +76,7 @@ static struct call call_of(struct loader *loader, const struct row *row)
         .place = place_of(trace, row, label),
         .thread = number_of(&trace->threads, row->tid),
         .lane = lane_of(trace, row),
+        .context = stacks_context_of(&trace->stacks, row),
         .tags = (uint16_t)row->tags,
         .kind = (uint8_t)row->kind,
     };
@@ -186,6 +187,7 @@ bool loader_add(struct loader *loader, const struct row *row, struct problem *pr
     bool fits = true;
     if (row->kind == KIND_META) {
         sources_add_meta(loader->trace->sources, row);
+        stacks_add_meta(&loader->trace->stacks, row);
         loader->trace->python |= row_is_meta(row, META_COMMAND) && runs_python(row->detail);
     } else if (row_is_about_range(row)) {
         fits = row->start_ns == UNMEASURED || add_range(loader, row);
@@ -194,6 +196,9 @@ bool loader_add(struct loader *loader, const struct row *row, struct problem *pr
             add_clock_read(loader, row);
     } else if (row->kind == KIND_PENDING) {
         return add_pending(loader, row, problem);
+    } else if (row->kind == KIND_HOST) {
+        stacks_add_spell(&loader->trace->stacks, row,
+                         *row->site ? place_of(loader->trace, row, NONE) : NONE);
     } else {
         fits = add_call(loader, row);
     }
@@ -241,6 +246,7 @@ bool loader_finish(struct loader *loader, const struct process *process, struct 
     if (!link_ranges(loader->trace, process->wall_ns, problem))
         return false;
     loader->trace->open_until_ns = open_until_ns(loader->trace, process);
+    stacks_finish(&loader->trace->stacks);
     link_places(loader->trace);
     link_calls(loader->trace, loader->events.count);
     return true;

@@ -55,6 +55,7 @@ void trace_release(struct trace *trace)
     catalog_clear(&trace->threads, NULL);
     catalog_clear(&trace->devices, NULL);
     catalog_clear(&trace->range_tree, NULL);
+    stacks_release(&trace->stacks);
     sources_free(trace->sources);
     free(trace->sources_problem);
 }

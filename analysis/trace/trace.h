@@ -5,6 +5,7 @@
 #include "analysis/sources/sources.h"
 #include "analysis/trace/call.h"
 #include "analysis/trace/label.h"
+#include "analysis/trace/stacks.h"
 
 /* A range deeper than this is taken as a neighbour of the one that encloses it. */
 #define MAX_RANGE_DEPTH 64
@@ -61,6 +62,7 @@ struct trace {
     int64_t open_until_ns;   /* how long what never ended is known to have lasted */
     int64_t absent_range_id; /* the least that a row names and no range has; or UNMEASURED */
     struct catalog labels, places, lanes, threads, devices, range_tree;
+    struct stacks stacks;
     bool python, has_sites;
     struct sources *sources;
     char *sources_problem; /* why some sites have no line; or NULL */

@@ -33,6 +33,11 @@ static const char help[] =
     "  --no-sites         do not tie calls to source lines (SYNCPROF_SITES=0)\n"
     "  --clocks           audit the program's own stopwatches, which is the default here\n"
     "  --no-clocks        do not (SYNCPROF_CLOCKS=0)\n"
+    "  --context          give each call its whole stack, and in PyTorch its operator, module and\n"
+    "                     phase, which is the default here\n"
+    "  --no-context       do not (SYNCPROF_CONTEXT=0)\n"
+    "  --idle             see what the host does while the GPU idles, which is the default here\n"
+    "  --no-idle          do not (SYNCPROF_IDLE=0)\n"
     "  --window WHAT      record only while: profiler (between cudaProfilerStart and Stop),\n"
     "                     range:NAME is open, or signal:USR1 has toggled it on (SYNCPROF_WINDOW)\n"
     "  --delay TIME       record nothing for this long, such as 30s (SYNCPROF_DELAY)\n"
@@ -198,6 +203,8 @@ static struct outcome run_repeatedly(char *const *command, const char *folder, u
 static bool prepare_environment(void)
 {
     environment_set_default(CLOCKS_VARIABLE, "1");
+    environment_set_default(CONTEXT_VARIABLE, "1");
+    environment_set_default(IDLE_VARIABLE, "1");
     /* The library sets this too, but too late for NVTX in another library's constructor. */
     environment_set_default(NVTX_VARIABLE, LIBRARY_SONAME);
     return preload_install();
@@ -214,6 +221,13 @@ static int run_main(int argc, char **argv)
         {"no-sites", no_argument, NULL, 'S'},
         {"clocks", no_argument, NULL, 'c'},
         {"no-clocks", no_argument, NULL, 'C'},
+        /* Spelt out, since they would otherwise be ambiguous as short forms of those two. */
+        {"c", no_argument, NULL, 'c'},
+        {"no-c", no_argument, NULL, 'C'},
+        {"context", no_argument, NULL, 'x'},
+        {"no-context", no_argument, NULL, 'X'},
+        {"idle", no_argument, NULL, 'i'},
+        {"no-idle", no_argument, NULL, 'I'},
         {"quiet", no_argument, NULL, 'q'},
         {"repeat", required_argument, NULL, 'r'},
         {"append", no_argument, NULL, 'a'},
@@ -256,6 +270,14 @@ static int run_main(int argc, char **argv)
         case 'c':
         case 'C':
             environment_set(CLOCKS_VARIABLE, option == 'c' ? "1" : "0");
+            break;
+        case 'x':
+        case 'X':
+            environment_set(CONTEXT_VARIABLE, option == 'x' ? "1" : "0");
+            break;
+        case 'i':
+        case 'I':
+            environment_set(IDLE_VARIABLE, option == 'i' ? "1" : "0");
             break;
         case 'q':
             environment_set(QUIET_VARIABLE, "1");

@@ -5,7 +5,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* From Linux 5.9, which older headers lack. */
+#define CLOSE_RANGE_CALL 436
+#define AFTER_UNSHARING 2
 
 int own_thread_start(void *(*run)(void *unused))
 {
@@ -19,6 +24,11 @@ int own_thread_start(void *(*run)(void *unused))
     if (!error)
         pthread_detach(thread);
     return error;
+}
+
+bool own_descriptors(unsigned kept)
+{
+    return syscall(CLOSE_RANGE_CALL, kept, ~0U, AFTER_UNSHARING) == 0;
 }
 
 bool own_thread_await(sem_t *semaphore, int64_t timeout_ns)

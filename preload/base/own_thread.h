@@ -10,6 +10,10 @@
 /* Detached, and with every signal blocked. Returns 0, or the error. */
 int own_thread_start(void *(*run)(void *unused));
 
+/* Gives the calling thread a table of descriptors that the program does not share, with copies of
+ * those below `kept`. False before Linux 5.9. */
+bool own_descriptors(unsigned kept);
+
 /* False if the time ran out first. */
 bool own_thread_await(sem_t *semaphore, int64_t timeout_ns);
 

@@ -142,6 +142,8 @@ void settings_read(void)
     read_sample();
     settings.quiet = read_switch(QUIET_VARIABLE, false);
     settings.sites = read_switch(SITES_VARIABLE, true);
+    settings.context = read_switch(CONTEXT_VARIABLE, false) && settings.sites;
+    settings.idle = read_switch(IDLE_VARIABLE, false);
     read_switch(CLOCKS_VARIABLE, false); /* it took effect at load; this only warns */
     settings.connections = read_connections();
     read_launcher();

@@ -14,6 +14,8 @@ struct settings {
     bool launch_blocking;
     bool quiet;
     bool sites;
+    bool context; /* which needs sites */
+    bool idle;
     int pid;
     long connections; /* the driver's CUDA_DEVICE_MAX_CONNECTIONS */
     long rank;        /* -1 without a launcher */

@@ -41,7 +41,8 @@ struct call_request {
     struct context *context;
     struct kernel *kernel;
     struct program_event *event;
-    struct site *site; /* NULL if not known */
+    struct site *site;               /* NULL if not known */
+    struct stack_node *call_context; /* likewise */
     uint64_t bytes;
     uint32_t grid[3], block[3]; /* zero if not known */
     uint32_t event_number, since_number, graph_number;

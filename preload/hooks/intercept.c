@@ -1,6 +1,8 @@
 #include "preload/hooks/intercept.h"
 
+#include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
+#include "preload/context/call_context.h"
 #include "preload/gpu/kernels.h"
 #include "preload/gpu/program_handles.h"
 #include "preload/hooks/arguments.h"
@@ -9,8 +11,8 @@
 #include "preload/hooks/resolver.h"
 #include "preload/hooks/runtime_call.h"
 #include "preload/hooks/unrecorded.h"
+#include "preload/idle/watched.h"
 #include "preload/session/session.h"
-#include "preload/sites/site.h"
 #include "preload/timing/bracket.h"
 
 _Thread_local bool inside_hook;
@@ -54,6 +56,8 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
     const struct hook_class *class = hook->class;
     int64_t entered_ns = now_ns();
     window_note_call(entered_ns);
+    if (settings.idle)
+        watched_call_began();
     polling_end();
     struct call *call = call_reserve();
     struct call_request *request = &call->request;
@@ -67,7 +71,7 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
         request->tags |= TAG_FIRST;
     request->enter_ns = entered_ns;
     runtime_call_label(request);
-    site_label(request, entered_ns);
+    call_locate(request, entered_ns);
     bracket_plan(&bracket, call);
     call_publish(call);
     /* What the real call would have spent itself is not counted as ours. */
@@ -97,6 +101,8 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
     }
     outcome->self_before_ns = outcome->real_start_ns - entered_ns - on_its_behalf_ns;
     outcome->self_after_ns = outcome->leave_ns - outcome->real_end_ns;
+    if (settings.idle)
+        watched_call_ended(outcome->leave_ns);
     if (!runtime_call_adopt(call, &bracket))
         call_end(call);
 }

@@ -1,9 +1,9 @@
 #include "preload/hooks/polling.h"
 
 #include "preload/buffer/call_buffer.h"
+#include "preload/context/call_context.h"
 #include "preload/hooks/arguments.h"
 #include "preload/hooks/runtime_call.h"
-#include "preload/sites/site.h"
 #include "preload/timing/bracket.h"
 
 static _Thread_local struct {
@@ -84,7 +84,7 @@ static void begin_run(const struct hook *hook, const char *api, const struct rea
         bracket_find_stream(&(struct bracket){0}, request, handles.stream);
     request->tags |= TAG_POLL;
     request->api = api;
-    site_label(request, returned_ns);
+    call_locate(request, returned_ns);
     /* Counted as if it had come first, so that a longer run still ends at its last query. */
     int64_t self_ns = call->outcome.self_before_ns = now_ns() - returned_ns;
     request->enter_ns = entered_ns;

@@ -1,10 +1,10 @@
 #include "preload/hooks/runtime_call.h"
 
 #include "preload/buffer/call_buffer.h"
+#include "preload/context/call_context.h"
 #include "preload/hooks/arguments.h"
 #include "preload/hooks/polling.h"
 #include "preload/session/session.h"
-#include "preload/sites/site.h"
 #include "preload/timing/bracket.h"
 #include "preload/window/window.h"
 
@@ -79,7 +79,7 @@ static struct call *row_without_driver_call(void)
     row->request.api = current.hook->function;
     row->request.kind = (uint8_t)current.hook->kind;
     row->request.enter_ns = row->outcome.real_start_ns = current.unclaimed_from_ns;
-    site_label(&row->request, returned_ns);
+    call_locate(&row->request, returned_ns);
     row->outcome.real_end_ns = row->outcome.closed_ns = returned_ns;
     row->outcome.self_after_ns = now_ns() - returned_ns;
     call_publish(row);

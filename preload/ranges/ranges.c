@@ -159,12 +159,17 @@ static struct stack *stack_of(const struct known_text *domain)
 
 int range_push(const struct known_text *domain, struct text name)
 {
+    return range_push_as("nvtxRangePush", domain, name);
+}
+
+int range_push_as(const char *api, const struct known_text *domain, struct text name)
+{
     struct stack *stack = stack_of(domain);
     if (!stack || stack->depth == INT32_MAX) {
         dropped++;
         return NVTX_ERROR;
     }
-    struct range *range = open_range("nvtxRangePush", domain, name, stack->depth < MAX_RANGE_DEPTH);
+    struct range *range = open_range(api, domain, name, stack->depth < MAX_RANGE_DEPTH);
     if (range) {
         range->level = stack->depth;
         range->pushed_on = stack->top;

@@ -10,8 +10,10 @@
 /* Before any of the others. It may be repeated. */
 void ranges_prepare(void);
 
-/* `domain` is NULL for the default one. These two return the range's level, negative on failure. */
+/* `domain` is NULL for the default one. These three return the range's level, negative on failure.
+ */
 int range_push(const struct known_text *domain, struct text name);
+int range_push_as(const char *api, const struct known_text *domain, struct text name);
 int range_pop(const struct known_text *domain);
 
 uint64_t range_start(const struct known_text *domain, struct text name);

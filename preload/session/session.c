@@ -8,6 +8,7 @@
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/clocks/watch.h"
+#include "preload/idle/watched.h"
 #include "preload/ranges/injection.h"
 #include "preload/session/bypass.h"
 #include "preload/session/writer.h"
@@ -50,6 +51,8 @@ static void start(void)
     pthread_atfork(NULL, NULL, stop_in_child);
     notes_start();
     window_start();
+    if (settings.idle)
+        watched_start();
     writer_start();
     state = RECORDING;
     if (writer_is_running() && settings_nvtx_is_taken())

@@ -6,7 +6,9 @@
 #include "preload/base/no_cancel.h"
 #include "preload/base/notice.h"
 #include "preload/base/own_thread.h"
+#include "preload/base/settings.h"
 #include "preload/gpu/contexts.h"
+#include "preload/idle/sampler.h"
 #include "preload/session/doorbell.h"
 #include "preload/waits/sweep.h"
 #include "preload/window/window.h"
@@ -16,6 +18,7 @@
 #include "preload/writer/losses.h"
 #include "preload/writer/meta_rows.h"
 #include "preload/writer/recording.h"
+#include "preload/writer/rows.h"
 #include "preload/writer/summary.h"
 
 /* Those who wait for the writer look this often. It happens only at exit and at a context's end. */
@@ -46,6 +49,8 @@ static void complete_file(void)
     notes_claim_held();
     int64_t end_ns = now_ns();
     sweep_finish(end_ns);
+    host_rows_write();
+    meta_write_lacks();
     meta_write_busy_streams(true);
     write_ending(end_ns, false);
 }
@@ -107,12 +112,14 @@ static bool write_until_exit(void)
         int64_t horizon_ns = now_ns() - SWEEP_LAG_NS;
         struct sweep_pass pass = sweep_until(horizon_ns);
         swept_until_ns = pass.reached_ns;
+        host_rows_write();
+        meta_write_lacks();
         if (horizon_ns - flushed_ns >= FLUSH_EVERY_NS) {
             trace_file_flush();
             if (!losses_update(horizon_ns, false))
                 return false;
             flushed_ns = horizon_ns;
-            if (!pass.is_busy && own_threads_are_the_last(OUR_THREADS))
+            if (!pass.is_busy && own_threads_are_the_last(OUR_THREADS + sampler_is_running()))
                 break;
         }
         int64_t pause_ns = pass.is_busy ? WRITER_BUSY_SLEEP_NS : WRITER_IDLE_SLEEP_NS;
@@ -163,6 +170,8 @@ static void *run_writer(void *unused)
     int error = io_thread_start(stand_in);
     if (!error && trace_file_open()) {
         doorbell_install();
+        if (settings.idle)
+            sampler_start();
         sem_post(&file_opened);
         if (write_until_exit()) {
             /* The driver may have shut down by now. */

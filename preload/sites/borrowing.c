@@ -19,6 +19,7 @@ static _Thread_local struct {
     bool lacks_place;
     bool works_for_others;
     struct site *borrowed;
+    uintptr_t lender;
     uint64_t lenders_calls;
     int64_t recheck_at_ns;
     struct budget budget;
@@ -83,6 +84,8 @@ static struct site *look_at_lenders(void)
         struct python_place place = python_anothers_place(thread_state);
         count++;
         any = place.is_users ? place.site : NULL;
+        if (place.in_backward || count == 1)
+            self.lender = thread_state;
         count_in_backward += place.in_backward;
         in_backward = place.in_backward ? any : in_backward;
     }
@@ -122,4 +125,9 @@ struct site *borrowing_borrow(int64_t time_ns, bool is_poll)
     if (lenders_calls != self.lenders_calls || time_ns >= self.recheck_at_ns)
         renew(time_ns, lenders_calls);
     return self.borrowed;
+}
+
+uintptr_t borrowing_lender(void)
+{
+    return self.lender;
 }

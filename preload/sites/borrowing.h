@@ -13,5 +13,7 @@ void borrowing_withdraw(void);
 
 /* The line that the one lender is at now. NULL if there is none, or no telling which. */
 struct site *borrowing_borrow(int64_t time_ns, bool is_poll);
+/* The thread state of the lender that the last line was from. */
+uintptr_t borrowing_lender(void);
 
 #endif

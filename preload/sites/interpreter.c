@@ -83,6 +83,7 @@ bool interpreter_adopt(const struct loaded_module *module, bool is_the_program)
     interpreter.is_initialized = (int (*)(void))image_symbol(module, "Py_IsInitialized");
     interpreter.this_thread =
         (void *(*)(void))image_symbol(module, "PyGILState_GetThisThreadState");
+    interpreter.runtime = (uintptr_t)image_symbol(module, "_PyRuntime");
     interpreter.runs_command = is_the_program && runs_command();
     interpreter.is_readable = true;
     return true;

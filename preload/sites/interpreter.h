@@ -11,6 +11,7 @@ struct interpreter {
     atomic_bool is_readable; /* the rest is set before this, and never again */
     bool runs_command;       /* `python -c` */
     struct python_layout layout;
+    uintptr_t runtime; /* _PyRuntime, or 0 */
     int (*is_initialized)(void);
     void *(*this_thread)(void);
 };

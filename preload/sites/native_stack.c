@@ -21,6 +21,7 @@ enum answer {
 enum purpose {
     FOR_CALL,
     FOR_CLOCK,
+    FOR_STACK,
     PURPOSE_COUNT
 };
 
@@ -96,6 +97,7 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
             return _URC_END_OF_STACK;
     }
     bool goes_on = module && unwinding->count < MAX_NATIVE_FRAMES &&
+                   !(unwinding->purpose == FOR_STACK && module->has_interpreter) &&
                    (module->owner != MODULE_USERS ||
                     times_seen(address, unwinding->count) < RECURSION_REPEATS);
     return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
@@ -114,8 +116,28 @@ static uint8_t keep_frames(int count, enum module_owner owner, uint8_t most)
     return kept;
 }
 
+static struct stack_node *whole_stack(int count)
+{
+    struct stack_node *node = NULL;
+    while (count--) {
+        uintptr_t address = workspace->returns[count].address - 1;
+        struct module *module = module_at(address);
+        if (!module || module->owner == MODULE_OURS || (module->has_interpreter && !node))
+            continue;
+        node = stack_tree_find(&(struct stack_node){
+            .kind = NODE_NATIVE, .parent = node, .native = {module, address - module->bias}});
+        if (!node)
+            break;
+    }
+    return node;
+}
+
 static uintptr_t answer_for(const struct unwinding *unwinding)
 {
+    if (unwinding->purpose == FOR_STACK) {
+        struct stack_node *node = whole_stack(unwinding->count);
+        return node ? (uintptr_t)node : ANSWER_NONE;
+    }
     if (unwinding->purpose == FOR_CLOCK && !is_users_reader(unwinding->reader))
         return unwinding->reader && unwinding->reader->has_interpreter ? ANSWER_INTERPRETER
                                                                        : ANSWER_NONE;
@@ -135,7 +157,7 @@ static uint64_t first_key(uintptr_t base, enum purpose purpose)
     return hash_word(hash_word(0, base | purpose), modules_generation);
 }
 
-SELDOM static uintptr_t learn(uintptr_t base, enum purpose purpose)
+SELDOM static uintptr_t learn(uintptr_t base, enum purpose purpose, bool remembers)
 {
     int64_t began_ns = now_ns();
     if (!budget_allows(&budgets[purpose], began_ns, UNWIND_BURST_NS, UNWIND_ONE_PART_IN))
@@ -146,11 +168,12 @@ SELDOM static uintptr_t learn(uintptr_t base, enum purpose purpose)
     if (unwinding.interpreter && purpose == FOR_CALL)
         interpreter_adopt_at((const void *)unwinding.interpreter->start);
     uintptr_t answer = answer_for(&unwinding);
-    for (int i = 0; i < unwinding.count; i++) {
+    for (int i = 0; remembers && i < unwinding.count; i++) {
         memo_put(key, (uintptr_t)workspace->returns[i].slot | ANSWER_NEXT_SLOT);
         key = hash_word(key, *workspace->returns[i].slot);
     }
-    memo_put(key, answer);
+    if (remembers)
+        memo_put(key, answer);
     budget_spend(&budgets[purpose], began_ns, now_ns() - began_ns, UNWIND_ONE_PART_IN);
     return answer;
 }
@@ -172,7 +195,7 @@ __attribute__((noinline)) static uintptr_t look_up(enum purpose purpose)
 {
     uintptr_t base = (uintptr_t)__builtin_frame_address(0);
     uintptr_t answer = recall(base, purpose);
-    return answer ? answer : learn(base, purpose);
+    return answer ? answer : learn(base, purpose, true);
 }
 
 static struct site *site_in(uintptr_t answer)
@@ -183,6 +206,17 @@ static struct site *site_in(uintptr_t answer)
 struct site *native_call_site(void)
 {
     return site_in(look_up(FOR_CALL));
+}
+
+struct stack_node *native_call_stack(void)
+{
+    return (struct stack_node *)(look_up(FOR_STACK) & ~(uintptr_t)ANSWER_MASK);
+}
+
+__attribute__((noinline)) struct stack_node *native_stack_now(void)
+{
+    return (struct stack_node *)(learn((uintptr_t)__builtin_frame_address(0), FOR_STACK, false) &
+                                 ~(uintptr_t)ANSWER_MASK);
 }
 
 enum clock_reader native_clock_site(struct site **site)

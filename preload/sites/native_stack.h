@@ -6,9 +6,14 @@
 #define SYNCPROF_NATIVE_STACK_H
 
 #include "preload/sites/site.h"
+#include "preload/sites/stack_tree.h"
 
 /* NULL if the stack is new and the thread has spent too long on new ones. */
 struct site *native_call_site(void);
+
+/* All its frames but ours, up to any interpreter's; or NULL likewise. The second always unwinds. */
+struct stack_node *native_call_stack(void);
+struct stack_node *native_stack_now(void);
 
 /* See site_of_native_clock. */
 enum clock_reader native_clock_site(struct site **site);

@@ -49,7 +49,7 @@ static char *put_utf8(char *end, uint32_t character)
     return end + 1;
 }
 
-static bool read_text(enum whose whose, uintptr_t text, char *to, size_t room)
+bool python_read_text(enum whose whose, uintptr_t text, char *to, size_t room)
 {
     unsigned width = has_type_flag(whose, text, TYPE_IS_TEXT) ? text_width(whose, text) : 0;
     if (width != 1 && width != 2 && width != 4)
@@ -70,10 +70,10 @@ bool code_read_names(enum whose whose, uintptr_t code)
     uintptr_t type = word_at(whose, code + OBJECT_TYPE);
     return word_at(whose, type + TYPE_BASIC_SIZE) == layout->code_size &&
            has_type_flag(whose, word_at(whose, code + layout->code_lines), TYPE_IS_BYTES) &&
-           read_text(whose, word_at(whose, code + layout->code_file), workspace->path,
-                     sizeof workspace->path) &&
-           read_text(whose, word_at(whose, code + layout->code_name), workspace->function,
-                     sizeof workspace->function) &&
+           python_read_text(whose, word_at(whose, code + layout->code_file), workspace->path,
+                            sizeof workspace->path) &&
+           python_read_text(whose, word_at(whose, code + layout->code_name), workspace->function,
+                            sizeof workspace->function) &&
            *workspace->path;
 }
 

@@ -5,6 +5,9 @@
 
 #include "preload/sites/peek.h"
 
+/* As UTF-8, cut to fit. False if it is no string. */
+bool python_read_text(enum whose whose, uintptr_t text, char *to, size_t room);
+
 /* Puts its file and function in the workspace. False if it is no code object. */
 bool code_read_names(enum whose whose, uintptr_t code);
 

@@ -20,11 +20,16 @@ static unsigned classify_fileless(const char *path, const char *function)
     return starts_with_any(path, typed_in) ? CODE_USERS : CODE_GENERATED;
 }
 
-static unsigned classify_package(const char *inside)
+static unsigned classify_package(const char *inside, const char *function)
 {
     static const char *const frameworks[] = {
         "torch/",      "triton/", "jax/",    "jaxlib/", "cupy/",       "cupyx/", "numba/",
         "numba_cuda/", "cuda/",   "pycuda/", "warp/",   "tensorflow/", NULL};
+    if (strcmp(inside, "torch/nn/modules/module.py") == 0 &&
+        strcmp(function, "_wrapped_call_impl") == 0)
+        return CODE_FRAMEWORK | CODE_CALLS_MODULE;
+    if (strcmp(inside, "torch/autograd/profiler.py") == 0 || strcmp(inside, "torch/_ops.py") == 0)
+        return CODE_FRAMEWORK | CODE_OPENS_SCOPES;
     if (starts_with(inside, "torch/autograd/"))
         return CODE_FRAMEWORK | CODE_RUNS_BACKWARD;
     return starts_with_any(inside, frameworks) ? CODE_FRAMEWORK : CODE_PACKAGE;
@@ -70,7 +75,7 @@ unsigned python_classify(const char *path, const char *function)
     if (is_compiler_output(path) || is_launcher(path, function))
         return CODE_GENERATED;
     if (inside_packages(path))
-        return classify_package(inside_packages(path));
+        return classify_package(inside_packages(path), function);
     if (is_standard(path))
         return CODE_STANDARD |
                (strcmp(base_name(path), "threading.py") == 0 ? CODE_STARTS_THREADS : 0);

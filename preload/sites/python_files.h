@@ -16,6 +16,8 @@ enum code_class {
     CODE_STARTS_THREADS = 1 << 3,
     CODE_RUNS_BACKWARD = 1 << 4,
     CODE_IS_TIMEIT = 1 << 5,
+    CODE_CALLS_MODULE = 1 << 6, /* PyTorch's, which is its first argument */
+    CODE_OPENS_SCOPES = 1 << 7, /* record_function's own */
 };
 
 unsigned python_classify(const char *path, const char *function);

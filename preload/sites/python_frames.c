@@ -216,3 +216,89 @@ struct site *python_clock_site(uintptr_t thread_state, enum timeit_read *timeit)
     struct site *site = (frame.class & CODE_OWNER) == CODE_USERS ? site_of(OWN, &frame) : NULL;
     return site && (frame.class & CODE_IS_TIMEIT) ? timeit_site(&frame, site, timeit) : site;
 }
+
+READ_MOSTLY _Atomic uintptr_t module_call_code;
+
+static inline uintptr_t first_argument(const struct python_layout *layout, uintptr_t frame)
+{
+    return word_at(OWN, frame + layout->frame_locals) & ~POINTER_FLAGS;
+}
+
+SPECIALIZED int read_stack(enum whose whose, uintptr_t address)
+{
+    int depth = 0;
+    for (int seen = 0; address && depth < MAX_STACK_LINES && seen < MAX_PYTHON_FRAMES; seen++) {
+        struct frame frame = read_frame(whose, address);
+        struct stack_line line = {frame.class == CODE_UNREADABLE ? NULL : site_of(whose, &frame),
+                                  frame.class, 0};
+        if (whose == OWN && line.site && (frame.class & CODE_CALLS_MODULE)) {
+            line.module = first_argument(&interpreter.layout, address);
+            if (module_call_code != frame.code)
+                module_call_code = frame.code;
+        }
+        if (line.site)
+            workspace->lines[depth++] = line;
+        address = outer_frame(whose, address);
+    }
+    return depth;
+}
+
+__attribute__((noinline)) int python_read_stack(enum whose whose, uintptr_t thread_state)
+{
+    return whose == OWN ? read_stack(OWN, innermost_frame(OWN, thread_state))
+                        : read_stack(ANOTHERS, innermost_frame(ANOTHERS, thread_state));
+}
+
+struct stack_node *python_stack_node(struct stack_node *outer, int depth)
+{
+    while (depth--) {
+        const struct stack_line *line = &workspace->lines[depth];
+        outer = stack_tree_find(&(struct stack_node){.kind = NODE_LINE,
+                                                     .parent = outer,
+                                                     .line = line->site,
+                                                     .flags = line->class & CODE_OWNER});
+        if (!outer)
+            break;
+    }
+    return outer;
+}
+
+struct site *python_users_line(int depth)
+{
+    for (int i = 0; i < depth; i++) {
+        if ((workspace->lines[i].class & CODE_OWNER) == CODE_USERS)
+            return workspace->lines[i].site;
+    }
+    return NULL;
+}
+
+/* It reads only the frames, which are in the cache, and not their code. */
+uint64_t python_stack_key(uintptr_t thread_state, uint64_t hash)
+{
+    const struct python_layout layout = interpreter.layout;
+    uintptr_t module_call = atomic_load_explicit(&module_call_code, memory_order_relaxed);
+    for (uintptr_t frame = innermost_frame(OWN, thread_state); frame;
+         frame = word_at(OWN, frame + layout.frame_previous)) {
+        if (is_shim(OWN, &layout, frame))
+            continue;
+        uintptr_t code = code_of(OWN, &layout, frame), field = frame + layout.frame_instruction;
+        hash = hash_word(hash, layout.minor >= 11 ? word_at(OWN, field)
+                                                  : code ^ (uint64_t)int_at(OWN, field) << 48);
+        uintptr_t module = code == module_call ? first_argument(&layout, frame) : 0;
+        if (module)
+            hash = hash_word(hash, module ^ word_at(OWN, module + OBJECT_TYPE) << 16);
+    }
+    return hash;
+}
+
+uintptr_t python_own_module(uintptr_t thread_state)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    uintptr_t module_call = atomic_load_explicit(&module_call_code, memory_order_relaxed);
+    for (uintptr_t frame = innermost_frame(OWN, thread_state); frame;
+         frame = outer_frame(OWN, frame)) {
+        if (!is_shim(OWN, layout, frame) && code_of(OWN, layout, frame) == module_call)
+            return first_argument(layout, frame);
+    }
+    return 0;
+}

@@ -72,6 +72,21 @@ static bool has_workspace(void)
     return workspace || workspace_open();
 }
 
+bool site_enter(void)
+{
+    return enter() && (busy = has_workspace());
+}
+
+void site_leave(void)
+{
+    busy = false;
+}
+
+bool site_is_of_python(void)
+{
+    return mode == PYTHON_PROGRAM;
+}
+
 static bool is_main_thread(void)
 {
     static _Thread_local enum {
@@ -84,14 +99,14 @@ static bool is_main_thread(void)
     return answer == MAIN;
 }
 
-static uintptr_t own_thread_state(void)
+uintptr_t site_thread_state(void)
 {
     return interpreter_is_running() ? (uintptr_t)interpreter.this_thread() : 0;
 }
 
 static struct python_place own_python_place(void)
 {
-    uintptr_t thread_state = own_thread_state();
+    uintptr_t thread_state = site_thread_state();
     if (!thread_state)
         return (struct python_place){0};
     struct python_place place = python_own_place(thread_state);
@@ -171,7 +186,7 @@ struct site *site_of_python_clock(enum timeit_read *timeit)
     struct site *site = NULL;
     *timeit = NOT_TIMEIT;
     if (enter()) {
-        uintptr_t thread_state = own_thread_state();
+        uintptr_t thread_state = site_thread_state();
         site = thread_state && has_workspace() ? python_clock_site(thread_state, timeit) : NULL;
         busy = false;
     }

@@ -15,6 +15,15 @@ struct site;
  */
 void site_label(struct call_request *request, int64_t time_ns);
 
+/* For the rest of sites/, and what builds on it: true if the thread now has its workspace and is
+ * not already using it, and then it must leave. */
+bool site_enter(void);
+void site_leave(void);
+/* The calling thread's in the interpreter, or 0. */
+uintptr_t site_thread_state(void);
+/* Whether the program is python itself, of a version that can be read or not. */
+bool site_is_of_python(void);
+
 /* While the library loads: does what a clock read in a signal handler or an allocator could not.
  * `python_code` is any code of the CPython that is linked in, or NULL. */
 void site_prepare_for_clocks(const void *python_code);

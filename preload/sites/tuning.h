@@ -35,6 +35,23 @@
 #define UNWIND_ONE_PART_IN 100
 #define MODULE_CACHE_BITS 10
 
+/* A large model has some tens of thousands. These take under half of SITE_MEMORY_BYTES. */
+#define MAX_STACK_NODES 200000
+#define NODE_BUCKET_BITS 15
+/* A whole stack keeps this many of its innermost Python frames. */
+#define MAX_STACK_LINES 256
+/* A context that lacks a stack, since its lender had moved on or unwinding had used up its time,
+ * is sought again. One try in this many settles for it. */
+#define CONTEXT_TRIES 16
+/* From an operator down to the driver, a library's frames take far less stack than this. */
+#define MAX_OPERATOR_STACK_BYTES (1 << 20)
+/* A module is sought this far below its caller, as in `model.layers.3`, and among this many. A
+ * search takes 20 us to 2 ms, and a thread may spend this long on them at once. */
+#define MAX_MODULE_HOPS 4
+#define MAX_MODULES_VISITED 4096
+#define NAMING_BURST_NS (2 * SECOND)
+#define MAX_DICT_ITEMS 4096
+
 /* With more threads than this running the user's CUDA code, nothing is borrowed. */
 #define MAX_LENDERS 16
 /* Reading a lender's frames takes 2 to 20 us, and is needed once for each backward pass. A lender

@@ -15,6 +15,12 @@ struct workspace {
         uintptr_t address;
     } returns[MAX_NATIVE_FRAMES];
     struct native_frame frames[MAX_KEPT_FRAMES];
+    struct stack_line {
+        struct site *site;
+        unsigned class;   /* enum code_class */
+        uintptr_t module; /* of PyTorch's, that the frame is calling; or 0 */
+    } lines[MAX_STACK_LINES];
+    unsigned unsettled_contexts;
     struct peek_blocks peeked;
 };
 

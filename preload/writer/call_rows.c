@@ -3,6 +3,7 @@
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/kernels.h"
+#include "preload/sites/stack_tree.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
@@ -40,6 +41,8 @@ static void write_identity(const struct row *row, uint64_t id, enum trace_kind k
         meta_write_device(request->context);
     if (request->site)
         site_introduce(request->site);
+    if (request->call_context && !request->call_context->number)
+        context_introduce(request->call_context);
 
     csv_begin_row(id, kind);
     csv_add_word(COLUMN_API, 0, request->api);
@@ -86,6 +89,7 @@ static void write_size_and_tags(const struct row *row)
 static void write_details(const struct row *row)
 {
     const struct call_request *request = row->request;
+    csv_detail_count(DETAIL_CONTEXT, request->call_context ? request->call_context->number : 0);
     csv_detail_word(DETAIL_IN, request->inside_api);
     csv_detail_count(DETAIL_EVENT, request->event_number);
     csv_detail_count(DETAIL_SINCE, request->since_number);

@@ -1,11 +1,13 @@
 #include "preload/writer/meta_rows.h"
 
 #include "preload/base/io_thread.h"
+#include "preload/base/lacks.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
 #include "preload/clocks/readings.h"
 #include "preload/clocks/watch.h"
+#include "preload/idle/sampler.h"
 #include "preload/ranges/ranges.h"
 #include "preload/timing/bracket.h"
 #include "preload/timing/lanes.h"
@@ -111,9 +113,22 @@ void meta_write_opening(void)
     meta_write_number(META_LAUNCH_BLOCKING, settings.launch_blocking);
     meta_write_number(META_SITES, settings.sites);
     meta_write_number(META_CLOCKS, clocks_are_watched);
+    meta_write_number(META_CONTEXT, settings.context);
+    meta_write_number(META_IDLE, settings.idle);
     if (settings_nvtx_is_taken())
         write_text(META_NVTX, NVTX_TAKEN);
     write_plan();
+}
+
+void meta_write_lacks(void)
+{
+    static bool is_written[LACK_COUNT];
+    for (enum lack lack = 0; lack < LACK_COUNT; lack++) {
+        if (lacks[lack] && !is_written[lack]) {
+            is_written[lack] = true;
+            write_text(META_LACKS, lacks[lack]);
+        }
+    }
 }
 
 void meta_write_device(const struct context *context)
@@ -175,9 +190,9 @@ static void add_own_cpu_time(void *sum_ns)
     *(int64_t *)sum_ns += read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static int64_t both_threads_cpu_ns(void)
+static int64_t own_threads_cpu_ns(void)
 {
-    int64_t sum_ns = 0;
+    int64_t sum_ns = sampler_cpu_ns();
     add_own_cpu_time(&sum_ns);
     io_thread_run(add_own_cpu_time, &sum_ns);
     return sum_ns;
@@ -193,7 +208,7 @@ void meta_write_closing(int64_t end_ns, bool by_exec)
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
         meta_write_number(META_GPU_COST_NS, summary_gpu_cost_ns());
     if (!io_thread_is_current())
-        meta_write_number(META_WRITER_CPU_NS, both_threads_cpu_ns());
+        meta_write_number(META_WRITER_CPU_NS, own_threads_cpu_ns());
     if (by_exec)
         write_text(META_ENDING, "exec");
     meta_write_number(META_ROWS, csv_counted_rows());

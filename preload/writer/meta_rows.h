@@ -12,6 +12,8 @@ void meta_write_opening(void);
 void meta_write_device(const struct context *context);
 void meta_write_symbol(const char *symbol, const char *mangled);
 void meta_write_busy_streams(bool is_final);
+/* Any that are new. */
+void meta_write_lacks(void);
 /* Returns the row's id. */
 uint64_t meta_write_number(const char *key, int64_t value);
 /* The rows that a trace ends with: after a failed write, and otherwise. */

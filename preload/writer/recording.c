@@ -44,7 +44,7 @@ void recording_advance(int64_t time_ns)
     announce("recorded for SYNCPROF_DURATION; the program runs on");
 }
 
-static bool is_nearly_full(void)
+bool recording_is_nearly_full(void)
 {
     int64_t owed_bytes = (int64_t)recording_rows_owed * CAP_BYTES_PER_ROW + CAP_CLOSING_BYTES;
     return plan.max_bytes && trace_file_bytes() + owed_bytes >= plan.max_bytes;
@@ -52,13 +52,13 @@ static bool is_nearly_full(void)
 
 bool recording_has_room_at(int64_t time_ns)
 {
-    return time_ns < stop_ns && !is_nearly_full();
+    return time_ns < stop_ns && !recording_is_nearly_full();
 }
 
 static bool goes_on_at(int64_t time_ns)
 {
     recording_advance(time_ns);
-    if (!has_stopped && is_nearly_full()) {
+    if (!has_stopped && recording_is_nearly_full()) {
         if (!plan_has_window())
             write_edge(META_WINDOW_OPEN, origin.monotonic_ns);
         stop(time_ns);

@@ -18,5 +18,7 @@ void recording_advance(int64_t time_ns);
 
 /* Says so on stderr if the window never opened. */
 void recording_finish(void);
+/* Whether the size cap leaves room only for the rows that are owed. */
+bool recording_is_nearly_full(void);
 
 #endif

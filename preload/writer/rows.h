@@ -5,7 +5,9 @@
 #include "preload/timing/row.h"
 
 struct range;
+struct module;
 struct reading;
+struct stack_node;
 
 void call_row_write(const struct row *row);
 
@@ -20,5 +22,14 @@ void clock_row_write(const struct reading *reading, uint64_t range_id, unsigned 
 void site_introduce(struct site *site);
 /* Inside that row. */
 void site_write_cell(const struct site *site);
+/* Likewise for a module, if it has no number yet, and for a call's context, which must have none.
+ */
+void module_introduce(struct module *module);
+void context_introduce(struct stack_node *context);
+/* Begins a meta row whose `detail` is pairs. */
+void begin_meta(const char *key);
+
+/* Those that the sampler has finished. */
+void host_rows_write(void);
 
 #endif

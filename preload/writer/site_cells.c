@@ -97,16 +97,18 @@ static bool name_stack(char cell[CELL_BYTES], const struct site *site)
     return count;
 }
 
-static void begin_meta(const char *key)
+void begin_meta(const char *key)
 {
     csv_begin_row(csv_new_id(), KIND_META);
     csv_text(COLUMN_NAME, key);
     csv_number(COLUMN_PID, settings.pid);
 }
 
-static void introduce_module(struct module *module)
+void module_introduce(struct module *module)
 {
     static unsigned last_number;
+    if (module->number)
+        return;
     module->number = ++last_number;
     begin_meta(META_MODULE);
     csv_detail_count(DETAIL_NUMBER, module->number);
@@ -141,10 +143,8 @@ SELDOM static void introduce(struct site *site)
     site->cell = pages_keep_text(prepared);
     if (!site->cell)
         return;
-    for (int i = 0; i < site->frame_count; i++) {
-        if (!site->frames[i].module->number)
-            introduce_module(site->frames[i].module);
-    }
+    for (int i = 0; i < site->frame_count; i++)
+        module_introduce(site->frames[i].module);
     begin_meta(META_SITE);
     site_write_cell(site);
     csv_detail_text(DETAIL_CELL, cell);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy
 import clock
+import context_cost
 import diffs
 import html_page
 import many_ranks
@@ -24,6 +25,7 @@ import workers
 PARTS = {
     "own_cost": own_cost,
     "overhead": overhead,
+    "context_cost": context_cost,
     "accuracy": accuracy,
     "clock": clock,
     "memory": memory,
@@ -86,7 +88,7 @@ def what_is_missing(part, options):
         return "nvcc"
     if part == "accuracy" and not workers.CUPTI.env["CUDA_INJECTION64_PATH"].exists():
         return "CUPTI"
-    uses_torch = part in ("overhead", "accuracy") and any(
+    uses_torch = part in ("overhead", "context_cost", "accuracy") and any(
         workload.program == workers.TORCH_WORKER for workload in options.workloads
     )
     if part in ("savings", "diffs") and not succeeds("python3", "-c", "import torch"):

@@ -58,8 +58,10 @@ class Tool(NamedTuple):
     options: tuple = ()
 
 
-def syncprof(sample):
+def syncprof(sample, explaining=False):
+    """`explaining` adds context and idle time, as `run` does."""
     settings = {"SYNCPROF_SAMPLE": sample, "SYNCPROF_OUTPUT": "trace.csv", "SYNCPROF_QUIET": 1}
+    settings |= dict.fromkeys(("SYNCPROF_CONTEXT", "SYNCPROF_IDLE"), int(explaining))
     return Tool({"LD_PRELOAD": LIBRARY} | settings)
 
 
@@ -85,6 +87,7 @@ def nsys():
 
 PLAIN = Tool()
 TORCH_PROFILER = Tool(options=("--torch-profiler",))
+TORCH_PROFILER_WITH_STACKS = Tool(options=("--torch-profiler", "--with-stack"))
 CUPTI = Tool({"CUDA_INJECTION64_PATH": BUILD / "tests" / "gpu" / "libcupti_judge.so"})
 
 

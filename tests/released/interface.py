@@ -31,6 +31,7 @@ METRICS = [
     *("steady", "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"),
     *("gpu_busy", "gpu_idle", "launches", "copies", "bytes", "waits", "allocations"),
     *("kernel:project", "wall", "warmup", "before_cuda", "after_gpu"),
+    *("step", "mean_step", "slow_steps", "between_steps", "around_loop", "teardown"),
 ]
 
 TRACE = "traces/q5_nvtx_range.csv"
@@ -72,6 +73,7 @@ DOCTOR_OPTIONS = "--timeout 60 -o t.csv true", "--output t.csv"
 RUN_OPTIONS = [
     *("", "-o t.csv", "--output t.%r.csv", "--sample 0", "--sample 7", "--sample auto"),
     *("--no-sites", "--clocks", "--no-clocks", "-q", "--quiet"),
+    *("--context", "--no-context", "--idle", "--no-idle"),
     *("--window profiler", "--window range:step", "--window signal:USR1"),
     *("--delay 1.5min", "--duration 30s", "--max-size 500M"),
 ]
@@ -81,6 +83,7 @@ VARIABLES = {
     "SYNCPROF_SAMPLE=7 SYNCPROF_CLOCKS=1 SYNCPROF_JOB=a.1": "sample clocks job sites",
     "SYNCPROF_SAMPLE=auto SYNCPROF_SITES=0 SYNCPROF_QUIET=1": "sample sites clocks",
     "SYNCPROF_WINDOW=range:step SYNCPROF_MAX_SIZE=1M": "window max_size sample",
+    "SYNCPROF_CONTEXT=1 SYNCPROF_IDLE=1": "context idle",
     "SYNCPROF_DELAY=1us SYNCPROF_DURATION=2h": "delay_ns duration_ns",
     "SYNCPROF_OUTPUT=t.%r%%.csv RANK=1 WORLD_SIZE=2": "rank ranks",
     "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=3": "rank ranks",

@@ -5,6 +5,7 @@
 #include "preload/base/message.h"
 #include "preload/base/notice.h"
 #include "preload/base/origin.h"
+#include "preload/base/own_thread.h"
 #include "preload/writer/file/trace_name.h"
 
 #include <errno.h>
@@ -12,12 +13,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-/* From Linux 5.9, which older headers lack. */
-#define CLOSE_RANGE_CALL 436
-#define AFTER_UNSHARING 2
 
 /* Out of the way of the numbers that the program would otherwise get, or picks for itself. */
 #define LOWEST_DESCRIPTOR 700
@@ -39,7 +35,7 @@ static void keep(int opened)
 bool descriptor_open(void)
 {
     /* The standard three stay for now: the name may be /dev/stdout, and there may be news. */
-    is_private = syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, ~0U, AFTER_UNSHARING) == 0;
+    is_private = own_descriptors(STDERR_FILENO + 1);
     int opened = trace_name_claim(path);
     if (opened < 0) {
         message("cannot write %s: %s; the program runs without profiling", path, strerror(errno));
@@ -51,8 +47,8 @@ bool descriptor_open(void)
                         !is_open_as(STDERR_FILENO, &identity);
     }
     /* A copy of a pipe would keep its reader waiting after the program had closed its own. */
-    if (is_private)
-        syscall(CLOSE_RANGE_CALL, 0, STDERR_FILENO, 0);
+    for (int standard = 0; is_private && standard <= STDERR_FILENO; standard++)
+        close(standard);
     return opened >= 0;
 }
 

@@ -73,7 +73,8 @@ def timed(iteration, count):
 def main():
     commands, answers, *options = sys.argv[1:]
     # Starting and stopping torch.profiler, and processing its records, are not timed.
-    around = torch.profiler.profile if "--torch-profiler" in options else contextlib.nullcontext
+    profile = functools.partial(torch.profiler.profile, with_stack="--with-stack" in options)
+    around = profile if "--torch-profiler" in options else contextlib.nullcontext
     with open(commands) as commands, open(answers, "w", buffering=1) as answers:
         for command in commands:
             if command.strip() == "start":

@@ -1,0 +1,32 @@
+/* What was asked for and could not be had, for the trace to say. Any thread. */
+#ifndef SYNCPROF_LACKS_H
+#define SYNCPROF_LACKS_H
+
+enum lack {
+    LACKS_PYTHON,
+    LACKS_OPERATORS,
+    LACKS_ROOM,
+    LACKS_IDLE,
+    LACKS_READS,
+    LACKS_SYSTEM_CALLS,
+    LACKS_GIL,
+    LACK_COUNT
+};
+
+#define REFUSED_READS                                                                              \
+    "the kernel lets the process read its own memory neither by process_vm_readv nor by "          \
+    "/proc/self/mem, so modules and idle threads' stacks are missing"
+#define UNREAD_PYTHON                                                                              \
+    "Python's frames were not read, since this is no release build of CPython 3.9 to 3.14 with "   \
+    "the GIL"
+
+/* Each is NULL, or a sentence that lasts as long as the process. */
+extern const char *_Atomic lacks[LACK_COUNT];
+
+static inline void lack_note(enum lack lack, const char *sentence)
+{
+    if (!lacks[lack])
+        lacks[lack] = sentence;
+}
+
+#endif

@@ -1,0 +1,221 @@
+/* PyTorch calls these at each operator, a few times a launch, so they only keep a pointer. Names
+ * are read when there is a CUDA call to put them on. */
+#include "preload/context/operators.h"
+
+#include "preload/base/cache_line.h"
+#include "preload/base/hash.h"
+#include "preload/context/torch_library.h"
+#include "preload/context/torch_modules.h"
+#include "preload/context/user_scopes.h"
+#include "preload/sites/peek.h"
+#include "preload/sites/site.h"
+#include "preload/window/window.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+/* An operator's record lies in a caller's frame. One that does not may be ended by any thread. */
+#define RECORD_REACH_BYTES (16 << 10)
+/* Operators nest five or six deep, and twice that in a recomputation. */
+#define MAX_OPERATOR_DEPTH 16
+/* Autograd's nodes that a forward pass may make before its backward pass begins. */
+#define FORWARD_NODES (1 << 17)
+
+enum state {
+    NOT_FOUND,
+    WATCHING,
+    PAUSED, /* while the window is shut */
+    OFF
+};
+
+READ_MOSTLY static _Atomic enum state state;
+static uint64_t handle;
+/* Held across whatever takes PyTorch's own lock, so that no child is forked with that taken. */
+static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
+
+static _Thread_local struct {
+    int depth;
+    uint64_t sequence;        /* the next of autograd's numbers, as the outermost operator began */
+    bool in_backward;         /* since the outermost began */
+    struct stack_node *cause; /* the module whose forward caused the latest backward operator */
+    struct open_operator {
+        const struct torch_record *record;
+        uint64_t key; /* 0 until it is needed */
+        bool has_called;
+    } open[MAX_OPERATOR_DEPTH];
+} self;
+
+static struct forward_node {
+    _Atomic uint64_t key;
+    struct stack_node *_Atomic module;
+} forward_nodes[FORWARD_NODES];
+
+static uint64_t forward_key(uint64_t thread, uint64_t sequence)
+{
+    return thread * HASH_FACTOR + sequence;
+}
+
+static void note_forward_nodes(uint64_t from, uint64_t to)
+{
+    int error_number = errno;
+    struct stack_node *module = self.in_backward ? self.cause : NULL;
+    if (!self.in_backward && site_enter()) {
+        uintptr_t thread_state = site_thread_state();
+        module = thread_state ? torch_module_now(thread_state) : NULL;
+        site_leave();
+    }
+    errno = error_number;
+    uint64_t thread = torch.this_thread();
+    for (uint64_t sequence = to - from > FORWARD_NODES ? to : from; sequence < to; sequence++) {
+        uint64_t key = forward_key(thread, sequence);
+        atomic_store_explicit(&forward_nodes[key % FORWARD_NODES].module, module,
+                              memory_order_relaxed);
+        atomic_store_explicit(&forward_nodes[key % FORWARD_NODES].key, key, memory_order_release);
+    }
+}
+
+SELDOM static void change_state(enum state from, enum state to, void (*tell_torch)(uint64_t handle))
+{
+    if (pthread_mutex_trylock(&switching) != 0)
+        return;
+    if (state == from) {
+        tell_torch(handle);
+        state = to;
+    }
+    pthread_mutex_unlock(&switching);
+}
+
+/* The engine opens an operator around each node, and adds up gradients in that afterwards. A node
+ * that stores a parameter's gradient has no number, and runs straight after the one that made it.
+ */
+static void note_backward(const struct torch_record *record)
+{
+    uint64_t thread = word_at(OWN, (uintptr_t)record + RECORD_FORWARD_THREAD);
+    uint64_t sequence = word_at(OWN, (uintptr_t)record + RECORD_SEQUENCE),
+             key = forward_key(thread, sequence);
+    if (!thread)
+        return;
+    self.in_backward = true;
+    if (sequence != UINT64_MAX)
+        self.cause = forward_nodes[key % FORWARD_NODES].key == key
+                         ? forward_nodes[key % FORWARD_NODES].module
+                         : NULL;
+}
+
+static void *operator_began(void **result, const struct torch_record *record)
+{
+    *result = NULL;
+    uintptr_t distance = (uintptr_t)record - (uintptr_t)__builtin_frame_address(0);
+    if (distance > RECORD_REACH_BYTES || self.depth == MAX_OPERATOR_DEPTH || state == OFF)
+        return result;
+    if (!self.depth) {
+        self.sequence = torch.next_sequence();
+        self.in_backward = false;
+        if (!window_is_open())
+            change_state(WATCHING, PAUSED, torch.disable_callback);
+    } else if (self.depth == 1) {
+        note_backward(record);
+    }
+    self.open[self.depth++] = (struct open_operator){.record = record};
+    return result;
+}
+
+static void operator_ended(const struct torch_record *record, void *unused)
+{
+    (void)unused;
+    if (!self.depth || self.open[self.depth - 1].record != record || --self.depth)
+        return;
+    uint64_t sequence = torch.next_sequence();
+    if (sequence != self.sequence)
+        note_forward_nodes(self.sequence, sequence);
+}
+
+static void lock_for_fork(void)
+{
+    pthread_mutex_lock(&switching);
+}
+
+static void unlock_after_fork(void)
+{
+    pthread_mutex_unlock(&switching);
+}
+
+static void stop_in_child(void)
+{
+    state = OFF;
+    unlock_after_fork();
+}
+
+SELDOM static void start(void)
+{
+    if (pthread_mutex_trylock(&switching) != 0)
+        return;
+    enum torch_search search = state == NOT_FOUND ? torch_find() : TORCH_ABSENT;
+    if (search == TORCH_UNUSABLE)
+        state = OFF;
+    if (search == TORCH_FOUND) {
+        handle = torch.add_callback(
+            (struct torch_callback){operator_began, operator_ended, 1,
+                                    .scopes = {[SCOPE_OPERATOR] = true, [SCOPE_BACKWARD] = true}});
+        user_scopes_start();
+        state = WATCHING;
+    }
+    pthread_mutex_unlock(&switching);
+    if (search == TORCH_FOUND)
+        pthread_atfork(lock_for_fork, unlock_after_fork, stop_in_child);
+}
+
+void operators_attend(bool may_be_first)
+{
+    enum state now = atomic_load_explicit(&state, memory_order_relaxed);
+    if (now == NOT_FOUND && may_be_first)
+        start();
+    else if (now == PAUSED)
+        change_state(PAUSED, WATCHING, torch.enable_callback);
+}
+
+static uint64_t hash_name(uint64_t hash, const char *name)
+{
+    size_t length = strlen(name);
+    if (length < sizeof hash)
+        return hash_text(hash, name);
+    for (size_t i = 0; i + sizeof hash < length; i += sizeof hash)
+        hash = hash_word(hash, word_at(OWN, (uintptr_t)name + i));
+    return hash_word(hash + length, word_at(OWN, (uintptr_t)name + length - sizeof hash));
+}
+
+/* A fiber that was switched away from leaves its operators open, on a stack that is not this one.
+ */
+static bool are_on_this_stack(void)
+{
+    uintptr_t distance =
+        (uintptr_t)self.open[self.depth - 1].record - (uintptr_t)__builtin_frame_address(0);
+    return distance < MAX_OPERATOR_STACK_BYTES;
+}
+
+struct operator_state operators_take_call(void)
+{
+    struct operator_state taken = {0};
+    if (state != WATCHING)
+        return taken;
+    taken.flags = torch.grad_is_enabled() ? 0 : NO_GRAD;
+    if (!self.depth || !are_on_this_stack())
+        return taken;
+    for (struct open_operator *each = self.open; each < self.open + self.depth; each++)
+        taken.key = each->key =
+            each->key ? each->key : hash_name(taken.key + 1, torch.name_of(each->record));
+    taken.flags |= self.open[self.depth - 1].has_called ? OPERATOR_AGAIN : 0;
+    self.open[self.depth - 1].has_called = true;
+    taken.in_backward = self.in_backward;
+    taken.module = self.in_backward ? self.cause : NULL;
+    return taken;
+}
+
+struct stack_node *operators_node(void)
+{
+    struct stack_node *node = NULL;
+    for (int i = 0; i < self.depth && (node || !i); i++)
+        node = stack_tree_find(&(struct stack_node){
+            .kind = NODE_OPERATOR, .parent = node, .name = torch.name_of(self.open[i].record)});
+    return node;
+}

@@ -1,0 +1,89 @@
+#include "preload/context/torch_library.h"
+
+#include "format/tested_torch.h"
+#include "preload/base/cache_line.h"
+#include "preload/base/lacks.h"
+#include "preload/sites/elf_image.h"
+#include "preload/sites/paths.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define VERSION_FILE_BYTES 1024
+#define VERSION_BYTES 40
+
+READ_MOSTLY struct torch torch;
+
+struct libraries {
+    struct loaded_module cpu, core, python;
+};
+
+static bool note_library(const struct loaded_module *module, void *data)
+{
+    struct libraries *libraries = data;
+    const char *name = base_name(module->path);
+    if (strcmp(name, "libtorch_cpu.so") == 0)
+        libraries->cpu = *module;
+    else if (strcmp(name, "libc10.so") == 0)
+        libraries->core = *module;
+    else if (strcmp(name, "libtorch_python.so") == 0)
+        libraries->python = *module;
+    return false;
+}
+
+/* The package has it in torch/version.py. Only libtorch_python.so is sure to be in torch/lib/. */
+static const char *read_version(const char *library)
+{
+    static char path[PATH_MAX], text[VERSION_FILE_BYTES + 1];
+    snprintf(path, sizeof path, "%.*s../version.py", (int)(base_name(library) - library), library);
+    /* Not by libc's wrappers, in which a thread can be cancelled. */
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        syscall(SYS_read, file, text, VERSION_FILE_BYTES);
+        syscall(SYS_close, file);
+    }
+    char *version = strstr(text, "__version__ = ");
+    if (!version || !(version = strpbrk(version, "'\"")))
+        return "of no known version";
+    version++;
+    version[strcspn(version, "'\"\n")] = '\0';
+    return version;
+}
+
+#define FIND(member, module, symbol)                                                               \
+    (torch.member = (__typeof__(torch.member))image_symbol(module, symbol))
+
+static bool find_functions(const struct libraries *libraries)
+{
+    const struct loaded_module *cpu = &libraries->cpu;
+    return cpu->path && libraries->core.path &&
+           FIND(add_callback, cpu, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
+           FIND(disable_callback, cpu, "_ZN2at15disableCallbackEm") &&
+           FIND(enable_callback, cpu, "_ZN2at16reenableCallbackEm") &&
+           FIND(name_of, cpu, "_ZNK2at14RecordFunction4nameEv") &&
+           FIND(this_thread, cpu, "_ZN2at14RecordFunction15currentThreadIdEv") &&
+           FIND(next_sequence, cpu, "_ZN2at15sequence_number4peekEv") &&
+           FIND(grad_is_enabled, &libraries->core, "_ZN3c108GradMode10is_enabledEv");
+}
+
+enum torch_search torch_find(void)
+{
+    static char sentence[200];
+    struct libraries libraries = {0};
+    loader_find_module(note_library, &libraries);
+    if (!libraries.python.path)
+        return TORCH_ABSENT;
+    const char *version = read_version(libraries.python.path);
+    bool is_tested = is_tested_torch(version);
+    if (is_tested && find_functions(&libraries))
+        return TORCH_FOUND;
+    snprintf(sentence, sizeof sentence, "operators were not recorded, since %sPyTorch %.*s %s",
+             is_tested ? "this build of " : "", VERSION_BYTES, version,
+             is_tested ? "lacks a function that they need"
+                       : "is not among those tested, " TESTED_TORCH);
+    lack_note(LACKS_OPERATORS, sentence);
+    return TORCH_UNUSABLE;
+}

@@ -1,0 +1,16 @@
+/* The thread that sees what the program's threads do while none makes a CUDA call. It sends no
+ * signal, takes no lock, and reads their memory only through the kernel. See docs/idle.md. */
+#ifndef SYNCPROF_SAMPLER_H
+#define SYNCPROF_SAMPLER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The writer, once. It ends with the trace. */
+void sampler_start(void);
+
+/* Any thread. */
+bool sampler_is_running(void);
+int64_t sampler_cpu_ns(void);
+
+#endif
