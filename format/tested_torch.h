@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TESTED_TORCH "2.7 to 2.16 on x86-64"
+#define TESTED_TORCH "2.4 to 2.16 on x86-64"
 
 /* Takes torch.__version__. A nightly build is of no release yet. */
 static inline bool is_tested_torch(const char *version)
 {
 #ifdef __x86_64__
     long minor = strncmp(version, "2.", 2) == 0 ? strtol(version + 2, NULL, 10) : 0;
-    return minor >= 7 && minor <= 16 && !strstr(version, ".dev");
+    return minor >= 4 && minor <= 16 && !strstr(version, ".dev");
 #else
     (void)version;
     return false;

@@ -7,6 +7,7 @@
 #include <semaphore.h>
 #include <stddef.h>
 
+static pthread_t thread;
 static sem_t job_given, job_done;
 static void (*given_job)(void *data); /* NULL to end the thread */
 static void *given_data;
@@ -38,7 +39,8 @@ static void *run_io_thread(void *unused)
     pthread_setname_np(pthread_self(), "syncprof-file");
     for (bool needed = true; needed;) {
         if (!own_thread_await(&job_given, WATCHDOG_PERIOD_NS)) {
-            needed = watch_writer();
+            if (!(needed = watch_writer()))
+                pthread_detach(pthread_self());
         } else if ((needed = given_job)) {
             given_job(given_data);
             sem_post(&job_done);
@@ -53,13 +55,14 @@ int io_thread_start(bool (*stand_in)(void))
     sem_init(&job_given, 0, 0);
     sem_init(&job_done, 0, 0);
     pthread_mutex_lock(&baton);
-    return own_thread_start(run_io_thread);
+    return own_thread_start(run_io_thread, &thread);
 }
 
 void io_thread_stop(void)
 {
     given_job = NULL;
     sem_post(&job_given);
+    pthread_join(thread, NULL);
 }
 
 void io_thread_run(void (*job)(void *data), void *data)

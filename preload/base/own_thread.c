@@ -12,16 +12,16 @@
 #define CLOSE_RANGE_CALL 436
 #define AFTER_UNSHARING 2
 
-int own_thread_start(void *(*run)(void *unused))
+int own_thread_start(void *(*run)(void *unused), pthread_t *joinable)
 {
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, run, NULL);
+    int error = pthread_create(joinable ? joinable : &thread, NULL, run, NULL);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!error)
+    if (!error && !joinable)
         pthread_detach(thread);
     return error;
 }

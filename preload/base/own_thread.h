@@ -7,11 +7,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Detached, and with every signal blocked. Returns 0, or the error. */
-int own_thread_start(void *(*run)(void *unused));
+/* With every signal blocked, and detached if `joinable` is NULL. Returns 0, or the error. */
+int own_thread_start(void *(*run)(void *unused), pthread_t *joinable);
 
 /* Gives the calling thread a table of descriptors that the program does not share, with copies of
- * those below `kept`. False before Linux 5.9. */
+ * those below `kept`. False before Linux 5.9. Such a thread must be joined: the last one to end
+ * runs `exit`, which writes what is left in the program's streams. */
 bool own_descriptors(unsigned kept);
 
 /* False if the time ran out first. */

@@ -51,6 +51,7 @@ SELDOM static uintptr_t learn(const struct call_request *request, uintptr_t thre
     struct stack_node wanted = {.kind = NODE_CONTEXT, .flags = operators.flags};
     struct stack_node **parts = wanted.parts;
     bool is_settled = true;
+    operators_attend(true); /* a window may have opened after every kernel's first launch */
     if (request->tags & TAG_BORROWED)
         parts[PART_PYTHON] = lenders_stack(request->site, &is_settled);
     int depth = thread_state ? python_read_stack(OWN, thread_state) : 0;
@@ -66,13 +67,15 @@ SELDOM static uintptr_t learn(const struct call_request *request, uintptr_t thre
     return (uintptr_t)context;
 }
 
-static struct stack_node *python_context(const struct call_request *request)
+static struct stack_node *python_context(const struct call_request *request, int64_t time_ns)
 {
     operators_attend(request->kind == KIND_SETUP || (request->tags & TAG_FIRST));
     uintptr_t thread_state = site_thread_state();
     struct operator_state operators = operators_take_call();
     uint64_t key = hash_word(hash_word(call_key(request, operators), (uintptr_t)request->site),
                              (uintptr_t)operators.module | operators.flags);
+    key += torch_modules_generation(time_ns) * HASH_FACTOR;
+    key = request->tags & TAG_BORROWED ? hash_word(key, borrowing_stack_key()) : key;
     key = thread_state ? python_stack_key(thread_state, key) : key;
     uintptr_t known = memo_get(key);
     known = known ? known : learn(request, thread_state, operators, key);
@@ -96,12 +99,12 @@ static struct stack_node *native_context(void)
 }
 
 /* Kept out of the hook's one flat piece. */
-__attribute__((noinline)) static void add_context(struct call_request *request)
+__attribute__((noinline)) static void add_context(struct call_request *request, int64_t time_ns)
 {
     if (!site_enter())
         return;
     bool is_python = interpreter.is_readable && (!request->site || request->site->path);
-    request->call_context = is_python ? python_context(request) : native_context();
+    request->call_context = is_python ? python_context(request, time_ns) : native_context();
     site_leave();
 }
 
@@ -109,5 +112,5 @@ void call_locate(struct call_request *request, int64_t time_ns)
 {
     site_label(request, time_ns);
     if (settings.context)
-        add_context(request);
+        add_context(request, time_ns);
 }

@@ -7,6 +7,7 @@
 #include "preload/context/torch_library.h"
 #include "preload/context/torch_modules.h"
 #include "preload/context/user_scopes.h"
+#include "preload/sites/interpreter.h"
 #include "preload/sites/peek.h"
 #include "preload/sites/site.h"
 #include "preload/window/window.h"
@@ -168,9 +169,10 @@ SELDOM static void start(void)
 void operators_attend(bool may_be_first)
 {
     enum state now = atomic_load_explicit(&state, memory_order_relaxed);
-    if (now == NOT_FOUND && may_be_first)
+    /* Once Python has ended, PyTorch's list of callbacks may have been destroyed. */
+    if (now == NOT_FOUND && may_be_first && interpreter_is_running())
         start();
-    else if (now == PAUSED)
+    else if (now == PAUSED && interpreter_is_running())
         change_state(PAUSED, WATCHING, torch.enable_callback);
 }
 

@@ -21,6 +21,14 @@ struct libraries {
     struct loaded_module cpu, core, python;
 };
 
+/* Another thread may be importing it, and the loader lists a library before it can be called. To
+ * wait for the loader could deadlock, so this goes by the class that `import torch` fills in. */
+static bool is_being_imported(const struct loaded_module *python)
+{
+    void *const *tensor_class = image_symbol(python, "THPVariableClass");
+    return tensor_class && !*tensor_class;
+}
+
 static bool note_library(const struct loaded_module *module, void *data)
 {
     struct libraries *libraries = data;
@@ -29,7 +37,7 @@ static bool note_library(const struct loaded_module *module, void *data)
         libraries->cpu = *module;
     else if (strcmp(name, "libc10.so") == 0)
         libraries->core = *module;
-    else if (strcmp(name, "libtorch_python.so") == 0)
+    else if (strcmp(name, "libtorch_python.so") == 0 && !is_being_imported(module))
         libraries->python = *module;
     return false;
 }

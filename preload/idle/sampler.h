@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The writer, once. It ends with the trace. */
+/* The writer. Once it is stopped, which may be repeated, every spell has been posted. */
 void sampler_start(void);
+void sampler_stop(void);
 
 /* Any thread. */
 bool sampler_is_running(void);

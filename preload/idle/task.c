@@ -4,7 +4,6 @@
 #include "preload/base/lacks.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +15,18 @@
 #define CLOCK_KIND_BITS 3
 #define THREADS_USER_CLOCK 5
 
+/* Past libc, since a tool that wraps it would take these descriptors for the program's. */
 static int open_file(int tid, const char *name)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
+bool tasks_can_be_seen(void)
+{
+    int descriptor = open_file((int)syscall(SYS_gettid), "stat");
+    return descriptor >= 0 && syscall(SYS_close, descriptor) == 0;
 }
 
 void task_open(struct task *task, int tid)
@@ -34,14 +40,15 @@ void task_close(struct task *task)
     const int descriptors[] = {task->system_call, task->status, task->schedule, task->traffic};
     for (size_t i = 0; task->tid && i < sizeof descriptors / sizeof *descriptors; i++) {
         if (descriptors[i] >= 0)
-            close(descriptors[i]);
+            syscall(SYS_close, descriptors[i]);
     }
     task->tid = 0;
 }
 
 static bool read_text(int descriptor, char text[TEXT_BYTES])
 {
-    ssize_t length = descriptor < 0 ? 0 : pread(descriptor, text, TEXT_BYTES - 1, 0);
+    ssize_t length =
+        descriptor < 0 ? 0 : syscall(SYS_pread64, descriptor, text, (size_t)TEXT_BYTES - 1, 0L);
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
 }

@@ -5,6 +5,7 @@
 
 #include "format/trace.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct task {
@@ -18,6 +19,9 @@ struct task_counts {
     int64_t user_ns;   /* outside the kernel, to within a few milliseconds */
     int64_t bytes, transfers;
 };
+
+/* False with no /proc, or with that of another PID namespace. */
+bool tasks_can_be_seen(void);
 
 void task_open(struct task *task, int tid);
 void task_close(struct task *task);

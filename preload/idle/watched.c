@@ -35,6 +35,8 @@ SELDOM static void take_place(void)
         if (atomic_compare_exchange_strong(&watched[i].tid, &(int){0}, tid))
             own = &watched[i];
     }
+    if (own)
+        own->thread = (uintptr_t)pthread_self();
     if (own && pthread_setspecific(exit_key, own) != 0)
         leave_place(NULL);
 }
@@ -43,15 +45,14 @@ void watched_call_began(void)
 {
     if (!has_asked)
         take_place();
-    if (!own)
-        return;
-    atomic_store_explicit(&own->quiet_since_ns, IN_CALL, memory_order_relaxed);
-    if (!atomic_load_explicit(&own->thread_state, memory_order_relaxed))
-        own->thread_state = site_thread_state();
+    if (own)
+        atomic_store_explicit(&own->quiet_since_ns, IN_CALL, memory_order_relaxed);
 }
 
 void watched_call_ended(int64_t time_ns)
 {
-    if (own)
-        atomic_store_explicit(&own->quiet_since_ns, time_ns, memory_order_relaxed);
+    if (!own)
+        return;
+    atomic_store_explicit(&own->thread_state, site_thread_state(), memory_order_relaxed);
+    atomic_store_explicit(&own->quiet_since_ns, time_ns, memory_order_relaxed);
 }

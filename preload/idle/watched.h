@@ -15,7 +15,8 @@
 struct watched {
     NEW_CACHE_LINE atomic_int tid; /* 0 if the place is free */
     _Atomic int64_t quiet_since_ns;
-    _Atomic uintptr_t thread_state; /* Python's, or 0 */
+    _Atomic uintptr_t thread_state; /* Python's at its last call, or 0 */
+    _Atomic uintptr_t thread;       /* its pthread_t */
 };
 
 extern struct watched watched[MAX_WATCHED];

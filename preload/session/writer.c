@@ -46,6 +46,7 @@ static void write_ending(int64_t end_ns, bool by_exec)
 
 static void complete_file(void)
 {
+    sampler_stop();
     notes_claim_held();
     int64_t end_ns = now_ns();
     sweep_finish(end_ns);
@@ -76,6 +77,8 @@ static void complete_file_for_now(void)
     if (sweep_until(end_ns).reached_ns < end_ns)
         sweep_write_pending_ahead(end_ns);
     sweep_write_pending(INT64_MAX);
+    host_rows_write();
+    meta_write_lacks();
     meta_write_busy_streams(true);
     if (trace_file_begin_draft() || trace_file_error())
         write_ending(end_ns, true);
@@ -183,7 +186,9 @@ static void *run_writer(void *unused)
         }
         trace_file_close();
     }
-    io_thread_stop();
+    sampler_stop();
+    if (!error)
+        io_thread_stop();
     stop_running(error);
     return NULL;
 }
@@ -194,7 +199,7 @@ void writer_start(void)
     meta_write_opening();
     sem_init(&file_opened, 0, 0);
     running = true;
-    int error = own_thread_start(run_writer);
+    int error = own_thread_start(run_writer, NULL);
     if (error)
         stop_running(error);
     /* The program may be about to give up the right to make the file. */

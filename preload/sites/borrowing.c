@@ -1,6 +1,7 @@
 #include "preload/sites/borrowing.h"
 
 #include "preload/base/cache_line.h"
+#include "preload/base/settings.h"
 #include "preload/sites/budget.h"
 #include "preload/sites/peek.h"
 #include "preload/sites/python_frames.h"
@@ -20,6 +21,7 @@ static _Thread_local struct {
     bool works_for_others;
     struct site *borrowed;
     uintptr_t lender;
+    uint64_t lenders_stack_key;
     uint64_t lenders_calls;
     int64_t recheck_at_ns;
     struct budget budget;
@@ -89,6 +91,8 @@ static struct site *look_at_lenders(void)
         count_in_backward += place.in_backward;
         in_backward = place.in_backward ? any : in_backward;
     }
+    if (settings.context && count)
+        self.lenders_stack_key = python_anothers_stack_key(self.lender);
     peek_end();
     return count == 1 ? any : count_in_backward == 1 ? in_backward : NULL;
 }
@@ -130,4 +134,9 @@ struct site *borrowing_borrow(int64_t time_ns, bool is_poll)
 uintptr_t borrowing_lender(void)
 {
     return self.lender;
+}
+
+uint64_t borrowing_stack_key(void)
+{
+    return self.lenders_stack_key;
 }

@@ -15,5 +15,7 @@ void borrowing_withdraw(void);
 struct site *borrowing_borrow(int64_t time_ns, bool is_poll);
 /* The thread state of the lender that the last line was from. */
 uintptr_t borrowing_lender(void);
+/* Under SYNCPROF_CONTEXT, tells apart the stacks by which it has come to that line. */
+uint64_t borrowing_stack_key(void);
 
 #endif

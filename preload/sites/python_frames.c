@@ -198,6 +198,20 @@ SELDOM struct python_place python_anothers_place(uintptr_t thread_state)
     return place_from(ANOTHERS, innermost_frame(ANOTHERS, thread_state));
 }
 
+SELDOM uint64_t python_anothers_stack_key(uintptr_t thread_state)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    uintptr_t frame = innermost_frame(ANOTHERS, thread_state);
+    uint64_t hash = 1;
+    for (int depth = 0; frame && depth < MAX_STACK_LINES; depth++) {
+        if (!is_shim(ANOTHERS, layout, frame))
+            hash = hash_word(hash_word(hash, code_of(ANOTHERS, layout, frame)),
+                             (uint32_t)int_at(ANOTHERS, frame + layout->frame_instruction));
+        frame = outer_frame(ANOTHERS, frame);
+    }
+    return hash;
+}
+
 /* Its template ends with `_t1 = _timer()` and `return _t1 - _t0`. */
 SELDOM static struct site *timeit_site(const struct frame *frame, struct site *own,
                                        enum timeit_read *timeit)
@@ -224,13 +238,33 @@ static inline uintptr_t first_argument(const struct python_layout *layout, uintp
     return word_at(OWN, frame + layout->frame_locals) & ~POINTER_FLAGS;
 }
 
+/* A line is one site, though a lambda or a comprehension in it has a frame of its own. */
+static const char *function_of(enum whose whose, const struct frame *frame, const struct site *site)
+{
+    uint64_t key = hash_word(frame->code_key, (uintptr_t)site);
+    const char *name = (const char *)memo_get(key);
+    if (name)
+        return name;
+    bool differs =
+        code_read_names(whose, frame->code) && strcmp(workspace->function, site->function) != 0;
+    const struct stack_node *kept =
+        differs
+            ? stack_tree_find(&(struct stack_node){.kind = NODE_NAME, .name = workspace->function})
+            : NULL;
+    name = kept ? kept->name : site->function;
+    memo_put(key, (uintptr_t)name);
+    return name;
+}
+
 SPECIALIZED int read_stack(enum whose whose, uintptr_t address)
 {
     int depth = 0;
     for (int seen = 0; address && depth < MAX_STACK_LINES && seen < MAX_PYTHON_FRAMES; seen++) {
         struct frame frame = read_frame(whose, address);
-        struct stack_line line = {frame.class == CODE_UNREADABLE ? NULL : site_of(whose, &frame),
-                                  frame.class, 0};
+        struct stack_line line = {.site = frame.class == CODE_UNREADABLE ? NULL
+                                                                         : site_of(whose, &frame),
+                                  .class = frame.class};
+        line.function = line.site ? function_of(whose, &frame, line.site) : NULL;
         if (whose == OWN && line.site && (frame.class & CODE_CALLS_MODULE)) {
             line.module = first_argument(&interpreter.layout, address);
             if (module_call_code != frame.code)
@@ -256,6 +290,7 @@ struct stack_node *python_stack_node(struct stack_node *outer, int depth)
         outer = stack_tree_find(&(struct stack_node){.kind = NODE_LINE,
                                                      .parent = outer,
                                                      .line = line->site,
+                                                     .function = line->function,
                                                      .flags = line->class & CODE_OWNER});
         if (!outer)
             break;

@@ -18,6 +18,8 @@ struct python_place {
 struct python_place python_own_place(uintptr_t thread_state);
 /* Between peek_begin and peek_end. If that thread is running, the answer may be wrong. */
 struct python_place python_anothers_place(uintptr_t thread_state);
+/* Likewise. It tells one of that thread's stacks from another, and reads no code. */
+uint64_t python_anothers_stack_key(uintptr_t thread_state);
 /* See site_of_python_clock. */
 struct site *python_clock_site(uintptr_t thread_state, enum timeit_read *timeit);
 

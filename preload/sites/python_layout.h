@@ -57,7 +57,7 @@ struct python_layout {
     uint8_t code_size;         /* from 3.11 the instructions follow */
     uint8_t ascii_size, text_size;
     uint8_t keys_count, values_start; /* of a dictionary */
-    uint8_t thread_tid;               /* from 3.11 */
+    uint8_t thread_id, thread_tid;    /* its pthread_t, and from 3.11 the kernel's number */
     uint16_t frame_locals;
     /* The GIL in the runtime, and from 3.12 a pointer to it in the interpreter; the collector in
      * the interpreter, and its flag. From 3.13, where the runtime lists each of these offsets. */
@@ -67,19 +67,19 @@ struct python_layout {
 /* clang-format off */
 #define PYTHON_LAYOUTS { \
     /*   thread   frame            code                                 text */ \
-    /* dict   tid  locals  GIL and collector */ \
+    /* dict   thread    locals  GIL and collector */ \
     { 9, 24, 0,   24, 32, 104,  0, 104, 112, 40, 120, 40,   0, 176,     48, 72, \
-     32, 0,     0, 360,   352, 616, 200}, \
+     32, 0,   176,   0, 360,   352, 616, 200}, \
     {10, 24, 0,   24, 32,  96,  0, 104, 112, 40, 120, 40,   0, 176,     48, 72, \
-     32, 0,     0, 352,   352, 616, 200}, \
+     32, 0,   176,   0, 352,   352, 616, 200}, \
     {11, 56, 8,   48, 32,  56, 69, 112, 120, 72, 136, 72, 168, 184,     48, 72, \
-     24, 0,   160,  72,   360, 648, 200}, \
+     24, 0,   152, 160,  72,   360, 648, 200}, \
     {12, 56, 0,    8,  0,  56, 70, 112, 120, 68, 136, 92, 176, 192,     40, 56, \
-     24, 0,   144,  72,   384, 112, 200}, \
+     24, 0,   136, 144,  72,   384, 112, 200}, \
     {13, 72, 0,    8,  0,  56, 70, 112, 120, 68, 136, 92, 184, 200,     40, 56, \
-     24, 8,   160,  72,   112,  80, 576}, \
+     24, 8,   152, 160,  72,   112,  80, 576}, \
     {14, 72, 0,    8,  0,  56, 74, 112, 120, 68, 136, 92, 192, 208,     40, 56, \
-     24, 8,   160,  80,   120,  88, 656}}
+     24, 8,   152, 160,  80,   120,  88, 656}}
 /* clang-format on */
 
 #endif

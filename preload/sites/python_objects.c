@@ -37,7 +37,8 @@ bool dict_next(struct dict_walk *walk)
     while (walk->remaining) {
         walk->remaining--;
         walk->key = word_at(ANOTHERS, walk->entry);
-        walk->value = word_at(ANOTHERS, walk->values ? walk->values : walk->entry + WORD);
+        walk->value_slot = walk->values ? walk->values : walk->entry + WORD;
+        walk->value = word_at(ANOTHERS, walk->value_slot);
         walk->entry += walk->entry_bytes;
         walk->values += walk->values ? WORD : 0;
         if (walk->key && walk->value)
@@ -46,18 +47,21 @@ bool dict_next(struct dict_walk *walk)
     return false;
 }
 
-static uintptr_t dict_of(uintptr_t object)
+uintptr_t object_dict_slot(uintptr_t object)
 {
     uintptr_t type = word_at(ANOTHERS, object + OBJECT_TYPE);
     if (interpreter.layout.minor >= 11 &&
-        (word_at(ANOTHERS, type + TYPE_FLAGS) & TYPE_MANAGES_DICT)) {
-        /* In 3.12 an odd pointer is to bare values, of an instance whose __dict__ was never asked
-         * for. */
-        uintptr_t dict = word_at(ANOTHERS, object - MANAGED_DICT_BEFORE);
-        return dict & 1 ? 0 : dict;
-    }
+        (word_at(ANOTHERS, type + TYPE_FLAGS) & TYPE_MANAGES_DICT))
+        return object - MANAGED_DICT_BEFORE;
     intptr_t offset = (intptr_t)word_at(ANOTHERS, type + TYPE_DICT_OFFSET);
-    return offset > 0 ? word_at(ANOTHERS, object + (uintptr_t)offset) : 0;
+    return offset > 0 ? object + (uintptr_t)offset : 0;
+}
+
+/* In 3.12 an odd pointer is to bare values, of an instance whose __dict__ was never asked for. */
+static uintptr_t dict_of(uintptr_t object)
+{
+    uintptr_t dict = word_at(ANOTHERS, object_dict_slot(object));
+    return dict & 1 ? 0 : dict;
 }
 
 uintptr_t object_attribute(uintptr_t object, const char *name)

@@ -9,6 +9,7 @@
 
 static struct stack_node *_Atomic buckets[1 << NODE_BUCKET_BITS];
 static atomic_uint node_count;
+static _Thread_local unsigned room_left_to_others;
 
 static uint64_t hash_of(const struct stack_node *node)
 {
@@ -16,7 +17,7 @@ static uint64_t hash_of(const struct stack_node *node)
         hash_word(hash_word(node->kind + 1U, (uint64_t)node->flags << 8), (uintptr_t)node->parent);
     switch (node->kind) {
     case NODE_LINE:
-        return hash_word(hash, (uintptr_t)node->line);
+        return hash_word(hash_word(hash, (uintptr_t)node->line), (uintptr_t)node->function);
     case NODE_NATIVE:
         return hash_word(hash_word(hash, (uintptr_t)node->native.module), node->native.offset);
     case NODE_CONTEXT:
@@ -38,12 +39,13 @@ static struct stack_node *find(struct stack_node *node, uint64_t hash)
 
 static struct stack_node *copy_of(const struct stack_node *wanted)
 {
-    struct stack_node *node = node_count < MAX_STACK_NODES ? pages_keep(sizeof *node) : NULL;
+    struct stack_node *node =
+        node_count + room_left_to_others < MAX_STACK_NODES ? pages_keep(sizeof *node) : NULL;
     if (!node)
         return NULL;
     node_count++;
     *node = *wanted;
-    if (node->kind != NODE_OPERATOR && node->kind != NODE_MODULE)
+    if (node->kind != NODE_OPERATOR && node->kind != NODE_MODULE && node->kind != NODE_NAME)
         return node;
     node->name = pages_keep_text(wanted->name);
     node->class_name = pages_keep_text(wanted->class_name ? wanted->class_name : "");
@@ -66,4 +68,9 @@ struct stack_node *stack_tree_find(const struct stack_node *wanted)
         known = find(node->next, hash);
     } while (!known && !atomic_compare_exchange_weak(bucket, &node->next, node));
     return known ? known : node;
+}
+
+void stack_tree_leave_room(void)
+{
+    room_left_to_others = MAX_STACK_NODES / 2;
 }

@@ -9,6 +9,7 @@ enum node_kind {
     NODE_NATIVE,
     NODE_OPERATOR,
     NODE_MODULE,
+    NODE_NAME,    /* only keeps a text once */
     NODE_CONTEXT, /* of a call: it has no parent, and ties the others together */
 };
 
@@ -30,10 +31,13 @@ struct stack_node {
     struct stack_node *next, *parent;
     uint64_t hash;
     union {
-        struct site *line;
+        struct {
+            struct site *line;
+            const char *function; /* the line's, or a NODE_NAME's where it has several */
+        };
         struct native_frame native;
         struct {
-            const char *name, *class_name; /* an operator has only the first */
+            const char *name, *class_name; /* only a module has the second */
         };
         struct stack_node *parts[CONTEXT_PARTS]; /* any may be NULL */
     };
@@ -44,5 +48,7 @@ struct stack_node {
 
 /* The node that is like `wanted`, made as a deep copy if new. NULL if there is no room. */
 struct stack_node *stack_tree_find(const struct stack_node *wanted);
+/* From now on the calling thread leaves half of the room to the others. */
+void stack_tree_leave_room(void);
 
 #endif

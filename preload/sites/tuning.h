@@ -51,6 +51,13 @@
 #define MAX_MODULES_VISITED 4096
 #define NAMING_BURST_NS (2 * SECOND)
 #define MAX_DICT_ITEMS 4096
+/* Two words of each of the latest modules are looked at again, to see whether another model has
+ * taken their addresses. That takes the share of RECHECK_ONE_PART_IN, but is at least this often.
+ */
+#define MODULE_WITNESSES 512
+#define WITNESSES_LATEST_NS (200 * MS)
+/* Where the kernel refuses the reads, a search is soon tried only once a second. */
+#define REFUSAL_COUNTS_AS_NS (10 * MS)
 
 /* With more threads than this running the user's CUDA code, nothing is borrowed. */
 #define MAX_LENDERS 16

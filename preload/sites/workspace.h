@@ -17,11 +17,15 @@ struct workspace {
     struct native_frame frames[MAX_KEPT_FRAMES];
     struct stack_line {
         struct site *site;
+        const char *function;
         unsigned class;   /* enum code_class */
         uintptr_t module; /* of PyTorch's, that the frame is calling; or 0 */
     } lines[MAX_STACK_LINES];
     unsigned unsettled_contexts;
     struct peek_blocks peeked;
+    struct witness {
+        uintptr_t slot, value;
+    } witnesses[MODULE_WITNESSES]; /* words that change when a module of PyTorch's is freed */
 };
 
 /* Set, and the memo open, once workspace_open has succeeded. */

@@ -63,7 +63,7 @@ static void write_frame(struct stack_node *node)
     if (node->kind == NODE_LINE) {
         csv_detail_count(DETAIL_FILE, file);
         csv_detail_count(DETAIL_LINE, (uint64_t)node->line->line);
-        csv_detail_text(DETAIL_FUNCTION, node->line->function);
+        csv_detail_text(DETAIL_FUNCTION, node->function);
     } else if (node->kind == NODE_OPERATOR) {
         csv_detail_text(DETAIL_OPERATOR, node->name);
     } else {

@@ -28,12 +28,17 @@ static sem_t writers_turn, programs_turn;
 static int64_t alarm_ns = INT64_MAX;
 static int alarm_signal;
 
-static bool on_writer(void)
+static bool on_thread(const char *wanted)
 {
     static _Thread_local char name[16];
     if (!*name)
         prctl(PR_GET_NAME, name);
-    return strcmp(name, "syncprof") == 0;
+    return strcmp(name, wanted) == 0;
+}
+
+static bool on_writer(void)
+{
+    return on_thread("syncprof");
 }
 
 void virtual_clock_keep_step(int64_t ns)
@@ -97,6 +102,8 @@ int nanosleep(const struct timespec *time, struct timespec *remaining)
 {
     int64_t ns = time->tv_sec * SECOND + time->tv_nsec;
     int result = 0;
+    if (on_thread("syncprof-idle")) /* which only watches the program's time pass */
+        return (int)syscall(SYS_nanosleep, time, remaining);
     if (!step_ns) {
         if (!on_writer())
             give_writer_its_turns(program_ns + ns);

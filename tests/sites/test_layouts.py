@@ -15,6 +15,12 @@ CHECK = """
     #elif PY_MINOR_VERSION >= 11
     #include <internal/pycore_frame.h>
     #endif
+    #include <internal/pycore_interp.h>
+    #include <internal/pycore_runtime.h>
+    #if PY_MINOR_VERSION >= 11
+    #include <internal/pycore_dict.h>
+    #include <internal/pycore_object.h>
+    #endif
     #include "preload/sites/python_layout.h"
 
     #define SAME(ours, theirs) if ((size_t)(ours) != (size_t)(theirs)) puts(#ours)
@@ -25,13 +31,26 @@ CHECK = """
         SAME(1 << TEXT_WIDTH_SHIFT | TEXT_IS_COMPACT | TEXT_IS_ASCII, ((char *)&text)[TEXT_STATE]);
         SAME(TYPE_IS_BYTES, Py_TPFLAGS_BYTES_SUBCLASS);
         SAME(TYPE_IS_TEXT, Py_TPFLAGS_UNICODE_SUBCLASS);
+        SAME(TYPE_IS_DICT, Py_TPFLAGS_DICT_SUBCLASS);
         SAME(is.minor, PY_MINOR_VERSION);
         SAME(is.ascii_size, sizeof(PyASCIIObject));
         SAME(is.text_size, sizeof(PyCompactUnicodeObject));
+        #ifdef __x86_64__
+        SAME(GIL_BYTES, sizeof(struct _gil_runtime_state));
+        #endif
+        #if PY_MINOR_VERSION >= 11
+        SAME(TYPE_MANAGES_DICT, Py_TPFLAGS_MANAGED_DICT);
+        SAME(is.keys_count + sizeof(void *), offsetof(PyDictKeysObject, dk_indices));
+        #endif
+        #if PY_MINOR_VERSION >= 13
+        SAME(-MANAGED_DICT_BEFORE, MANAGED_DICT_OFFSET);
+        #endif
         %s
     }
 """
 FRAME = "_PyInterpreterFrame"
+COLLECTOR = "struct _gc_runtime_state"
+LISTED = "_PyRuntimeState, debug_offsets."
 # Our name, then theirs from each version on.
 FIELDS = {
     "OBJECT_TYPE": {9: "PyObject, ob_type"},
@@ -64,6 +83,30 @@ FIELDS = {
     "is.code_serial": {9: "PyCodeObject, co_firstlineno", 12: "PyCodeObject, co_version"},
     "is.code_first_traced": {11: "PyCodeObject, _co_firsttraceable"},
     "is.code_size": {11: "PyCodeObject, co_code_adaptive"},
+    "is.frame_locals": {9: "PyFrameObject, f_localsplus", 11: f"{FRAME}, localsplus"},
+    "TYPE_NAME": {9: "PyTypeObject, tp_name"},
+    "TYPE_DICT_OFFSET": {9: "PyTypeObject, tp_dictoffset"},
+    "DICT_KEYS": {9: "PyDictObject, ma_keys"},
+    "DICT_VALUES": {9: "PyDictObject, ma_values"},
+    # Before 3.11 no header has a dictionary's keys, and only test_stacks.py checks those.
+    "KEYS_LOG_INDEX_BYTES": {11: "PyDictKeysObject, dk_log2_index_bytes"},
+    "KEYS_KIND": {11: "PyDictKeysObject, dk_kind"},
+    "is.keys_count": {11: "PyDictKeysObject, dk_nentries"},
+    "is.values_start": {11: "PyDictValues, values"},
+    "THREAD_INTERPRETER": {9: "PyThreadState, interp"},
+    "is.thread_id": {9: "PyThreadState, thread_id"},
+    "is.thread_tid": {11: "PyThreadState, native_thread_id"},
+    "GIL_HOLDER": {9: "struct _gil_runtime_state, last_holder"},
+    "GIL_LOCKED": {9: "struct _gil_runtime_state, locked"},
+    "COLLECTOR_GENERATIONS": {9: f"{COLLECTOR}, generations", 13: None},
+    "COLLECTOR_YOUNGEST": {9: f"{COLLECTOR}, generation0", 13: None},
+    "is.gil": {
+        9: "_PyRuntimeState, ceval.gil",
+        12: "PyInterpreterState, ceval.gil",
+        13: f"{LISTED}interpreter_state.ceval_gil",
+    },
+    "is.collector": {9: "PyInterpreterState, gc", 13: f"{LISTED}interpreter_state.gc"},
+    "is.collector_is_busy": {9: f"{COLLECTOR}, collecting", 13: f"{LISTED}gc.collecting"},
 }
 
 
