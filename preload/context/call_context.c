@@ -4,7 +4,7 @@
 #include "preload/base/lacks.h"
 #include "preload/base/settings.h"
 #include "preload/buffer/call.h"
-#include "preload/context/operators.h"
+#include "preload/context/habits.h"
 #include "preload/context/torch_modules.h"
 #include "preload/sites/borrowing.h"
 #include "preload/sites/interpreter.h"
@@ -38,11 +38,10 @@ static struct stack_node *library_stack(uint64_t key, bool *is_settled)
     return node;
 }
 
-static uint64_t call_key(const struct call_request *request, struct operator_state operators)
+static uint64_t call_key(const struct call_request *request)
 {
-    return hash_word(
-        hash_word(hash_word(operators.key, (uintptr_t)request->kernel), (uintptr_t)request->api),
-        (uintptr_t)request->direction);
+    return hash_word(hash_word(hash_word(1, (uintptr_t)request->kernel), (uintptr_t)request->api),
+                     (uintptr_t)request->direction);
 }
 
 SELDOM static uintptr_t learn(const struct call_request *request, uintptr_t thread_state,
@@ -58,25 +57,45 @@ SELDOM static uintptr_t learn(const struct call_request *request, uintptr_t thre
     parts[PART_PYTHON] = python_stack_node(parts[PART_PYTHON], depth);
     parts[PART_MODULE] = operators.in_backward ? operators.module : torch_module_in_stack(depth);
     parts[PART_OPERATOR] = operators.key ? operators_node() : NULL;
-    parts[PART_NATIVE] =
-        library_stack(hash_word(call_key(request, operators), innermost), &is_settled);
+    parts[PART_NATIVE] = library_stack(
+        hash_word(hash_word(call_key(request), operators.key), innermost), &is_settled);
     struct stack_node *context = stack_tree_find(&wanted);
     if (is_settled || !context || ++workspace->unsettled_contexts % CONTEXT_TRIES == 0)
         memo_put(key, context ? (uintptr_t)context : NO_CONTEXT);
     return (uintptr_t)context;
 }
 
+static struct stack_node *seen_context(const struct call_request *request, uintptr_t thread_state,
+                                       struct operator_state operators, uint64_t place)
+{
+    uint64_t key =
+        hash_word(hash_word(hash_word(place, call_key(request)), operators.key), operators.flags);
+    uintptr_t known = memo_get(key);
+    known = known ? known : learn(request, thread_state, operators, key);
+    return known == NO_CONTEXT ? NULL : (struct stack_node *)known;
+}
+
 static struct stack_node *python_context(const struct call_request *request)
 {
     operators_attend(request->kind == KIND_SETUP || (request->tags & TAG_FIRST));
     uintptr_t thread_state = site_thread_state();
-    struct operator_state operators = operators_take_call();
-    uint64_t key = hash_word(hash_word(call_key(request, operators), (uintptr_t)request->site),
-                             (uintptr_t)operators.module | operators.flags);
-    key = thread_state ? python_stack_key(thread_state, key) : key;
-    uintptr_t known = memo_get(key);
-    known = known ? known : learn(request, thread_state, operators, key);
-    return known == NO_CONTEXT ? NULL : (struct stack_node *)known;
+    struct operator_state operators = operators_take_call(!(request->tags & TAG_BORROWED));
+    uint64_t place = hash_word(hash_word(1, (uintptr_t)request->site), (uintptr_t)operators.module);
+    place = thread_state ? python_stack_key(thread_state, place) : place;
+    /* How often a program polls is a matter of timing, and no habit. */
+    if (!settings.sample_auto || !(operators.is_watching || operators.is_resting) ||
+        (request->tags & TAG_POLL))
+        return seen_context(request, thread_state, operators, place);
+
+    struct habit habit = habit_of(place, call_key(request), &operators);
+    struct stack_node *context = habit.is_seen ? NULL : habit_recall(habit);
+    operators.key = habit.is_seen ? operators.key : 0;
+    context = context ? context : seen_context(request, thread_state, operators, place);
+    if (context && habit.is_seen)
+        habit_learn(habit, context);
+    else if (context)
+        operators_credit(context->parts[PART_MODULE]);
+    return context;
 }
 
 static struct stack_node *native_context(void)

@@ -4,6 +4,7 @@
 
 #include "preload/base/cache_line.h"
 #include "preload/base/hash.h"
+#include "preload/base/settings.h"
 #include "preload/context/torch_library.h"
 #include "preload/context/torch_modules.h"
 #include "preload/context/user_scopes.h"
@@ -24,18 +25,21 @@
 enum state {
     NOT_FOUND,
     WATCHING,
-    PAUSED, /* while the window is shut */
+    RESTING, /* only autograd's nodes are watched */
+    PAUSED,  /* while the window is shut */
     OFF
 };
 
 READ_MOSTLY static _Atomic enum state state;
-static uint64_t handle;
+static uint64_t operator_handle, backward_handle;
+READ_MOSTLY _Atomic unsigned operators_wakings;
 /* Held across whatever takes PyTorch's own lock, so that no child is forked with that taken. */
 static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 
 static _Thread_local struct {
     int depth;
-    uint64_t sequence;        /* the next of autograd's numbers, as the outermost operator began */
+    uint64_t sequence;        /* the first of autograd's numbers that has no module yet */
+    uint64_t node_key;        /* of the latest backward node's name */
     bool in_backward;         /* since the outermost began */
     struct stack_node *cause; /* the module whose forward caused the latest backward operator */
     struct open_operator {
@@ -55,34 +59,54 @@ static uint64_t forward_key(uint64_t thread, uint64_t sequence)
     return thread * HASH_FACTOR + sequence;
 }
 
-static void note_forward_nodes(uint64_t from, uint64_t to)
+static void note_forward_nodes(uint64_t until, struct stack_node *module)
 {
-    int error_number = errno;
-    struct stack_node *module = self.in_backward ? self.cause : NULL;
-    if (!self.in_backward && site_enter()) {
-        uintptr_t thread_state = site_thread_state();
-        module = thread_state ? torch_module_now(thread_state) : NULL;
-        site_leave();
-    }
-    errno = error_number;
     uint64_t thread = torch.this_thread();
-    for (uint64_t sequence = to - from > FORWARD_NODES ? to : from; sequence < to; sequence++) {
-        uint64_t key = forward_key(thread, sequence);
-        atomic_store_explicit(&forward_nodes[key % FORWARD_NODES].module, module,
-                              memory_order_relaxed);
-        atomic_store_explicit(&forward_nodes[key % FORWARD_NODES].key, key, memory_order_release);
+    if (until - self.sequence > FORWARD_NODES)
+        self.sequence = until;
+    for (; self.sequence < until; self.sequence++) {
+        uint64_t key = forward_key(thread, self.sequence);
+        struct forward_node *node = &forward_nodes[key % FORWARD_NODES];
+        atomic_store_explicit(&node->module, module, memory_order_relaxed);
+        atomic_store_explicit(&node->key, key, memory_order_release);
     }
 }
 
-SELDOM static void change_state(enum state from, enum state to, void (*tell_torch)(uint64_t handle))
+static struct stack_node *module_now(void)
+{
+    if (self.in_backward)
+        return self.cause;
+    if (!site_enter())
+        return NULL;
+    int error_number = errno;
+    uintptr_t thread_state = site_thread_state();
+    struct stack_node *module = thread_state ? torch_module_now(thread_state) : NULL;
+    errno = error_number;
+    site_leave();
+    return module;
+}
+
+SELDOM static void change_state(enum state from, enum state to)
 {
     if (pthread_mutex_trylock(&switching) != 0)
         return;
     if (state == from) {
-        tell_torch(handle);
+        (to == WATCHING ? torch.enable_callback : torch.disable_callback)(operator_handle);
+        (to != PAUSED ? torch.enable_callback : torch.disable_callback)(backward_handle);
+        operators_wakings += to == WATCHING;
         state = to;
     }
     pthread_mutex_unlock(&switching);
+}
+
+static uint64_t hash_name(uint64_t hash, const char *name)
+{
+    size_t length = strlen(name);
+    if (length < sizeof hash)
+        return hash_text(hash, name);
+    for (size_t i = 0; i + sizeof hash < length; i += sizeof hash)
+        hash = hash_word(hash, word_at(OWN, (uintptr_t)name + i));
+    return hash_word(hash + length, word_at(OWN, (uintptr_t)name + length - sizeof hash));
 }
 
 /* The engine opens an operator around each node, and adds up gradients in that afterwards. A node
@@ -96,6 +120,7 @@ static void note_backward(const struct torch_record *record)
     if (!thread)
         return;
     self.in_backward = true;
+    self.node_key = settings.sample_auto ? hash_name(1, torch.name_of(record)) : 0;
     if (sequence != UINT64_MAX)
         self.cause = forward_nodes[key % FORWARD_NODES].key == key
                          ? forward_nodes[key % FORWARD_NODES].module
@@ -109,14 +134,20 @@ static void *operator_began(void **result, const struct torch_record *record)
     if (distance > RECORD_REACH_BYTES || self.depth == MAX_OPERATOR_DEPTH || state == OFF)
         return result;
     if (!self.depth) {
-        self.sequence = torch.next_sequence();
         self.in_backward = false;
         if (!window_is_open())
-            change_state(WATCHING, PAUSED, torch.disable_callback);
-    } else if (self.depth == 1) {
-        note_backward(record);
+            change_state(state == RESTING ? RESTING : WATCHING, PAUSED);
     }
     self.open[self.depth++] = (struct open_operator){.record = record};
+    return result;
+}
+
+static void *backward_began(void **result, const struct torch_record *record)
+{
+    int depth = self.depth;
+    operator_began(result, record);
+    if (self.depth > depth && depth <= 1)
+        note_backward(record);
     return result;
 }
 
@@ -127,7 +158,7 @@ static void operator_ended(const struct torch_record *record, void *unused)
         return;
     uint64_t sequence = torch.next_sequence();
     if (sequence != self.sequence)
-        note_forward_nodes(self.sequence, sequence);
+        note_forward_nodes(sequence, module_now());
 }
 
 static void lock_for_fork(void)
@@ -154,9 +185,10 @@ SELDOM static void start(void)
     if (search == TORCH_UNUSABLE)
         state = OFF;
     if (search == TORCH_FOUND) {
-        handle = torch.add_callback(
-            (struct torch_callback){operator_began, operator_ended, 1,
-                                    .scopes = {[SCOPE_OPERATOR] = true, [SCOPE_BACKWARD] = true}});
+        operator_handle = torch.add_callback((struct torch_callback){
+            operator_began, operator_ended, 1, .scopes[SCOPE_OPERATOR] = true});
+        backward_handle = torch.add_callback((struct torch_callback){
+            backward_began, operator_ended, 1, .scopes[SCOPE_BACKWARD] = true});
         user_scopes_start();
         state = WATCHING;
     }
@@ -171,17 +203,7 @@ void operators_attend(bool may_be_first)
     if (now == NOT_FOUND && may_be_first)
         start();
     else if (now == PAUSED)
-        change_state(PAUSED, WATCHING, torch.enable_callback);
-}
-
-static uint64_t hash_name(uint64_t hash, const char *name)
-{
-    size_t length = strlen(name);
-    if (length < sizeof hash)
-        return hash_text(hash, name);
-    for (size_t i = 0; i + sizeof hash < length; i += sizeof hash)
-        hash = hash_word(hash, word_at(OWN, (uintptr_t)name + i));
-    return hash_word(hash + length, word_at(OWN, (uintptr_t)name + length - sizeof hash));
+        change_state(PAUSED, WATCHING);
 }
 
 /* A fiber that was switched away from leaves its operators open, on a stack that is not this one.
@@ -193,22 +215,42 @@ static bool are_on_this_stack(void)
     return distance < MAX_OPERATOR_STACK_BYTES;
 }
 
-struct operator_state operators_take_call(void)
+void operators_rest(void)
 {
-    struct operator_state taken = {0};
-    if (state != WATCHING)
+    change_state(WATCHING, RESTING);
+}
+
+void operators_wake(void)
+{
+    change_state(RESTING, WATCHING);
+}
+
+struct operator_state operators_take_call(bool in_python)
+{
+    enum state now = atomic_load_explicit(&state, memory_order_relaxed);
+    struct operator_state taken = {.is_resting = now == RESTING, .is_watching = now == WATCHING};
+    if (!taken.is_resting && !taken.is_watching)
         return taken;
     taken.flags = torch.grad_is_enabled() ? 0 : NO_GRAD;
-    if (!self.depth || !are_on_this_stack())
+    /* At rest, nothing is open while the engine adds up gradients. */
+    taken.in_backward = self.in_backward && (self.depth || (taken.is_resting && !in_python));
+    taken.module = taken.in_backward ? self.cause : NULL;
+    taken.node_key = taken.in_backward ? self.node_key : 0;
+    if (taken.is_resting || !self.depth || !are_on_this_stack())
         return taken;
     for (struct open_operator *each = self.open; each < self.open + self.depth; each++)
         taken.key = each->key =
             each->key ? each->key : hash_name(taken.key + 1, torch.name_of(each->record));
     taken.flags |= self.open[self.depth - 1].has_called ? OPERATOR_AGAIN : 0;
     self.open[self.depth - 1].has_called = true;
-    taken.in_backward = self.in_backward;
-    taken.module = self.in_backward ? self.cause : NULL;
     return taken;
+}
+
+void operators_credit(struct stack_node *module)
+{
+    uint64_t sequence = torch.next_sequence();
+    if (sequence != self.sequence)
+        note_forward_nodes(sequence, module);
 }
 
 struct stack_node *operators_node(void)

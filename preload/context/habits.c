@@ -1,0 +1,62 @@
+#include "preload/context/habits.h"
+
+#include "preload/base/cache_line.h"
+#include "preload/base/hash.h"
+#include "preload/sites/memo.h"
+
+#include <stdatomic.h>
+
+/* Watching rests once a thread has made this many calls while none had a new habit. That doubles
+ * whenever a rest was shorter, so a program that keeps changing is nearly always watched. */
+#define FIRST_PATIENCE 512
+#define MOST_PATIENCE (1 << 20)
+
+READ_MOSTLY static atomic_uint news, patience = FIRST_PATIENCE;
+
+static _Thread_local struct {
+    uint64_t last_call;
+    uint64_t woken_at; /* the place whose operator had begun before watching did; or 0 */
+    unsigned wakings, news, calm_calls, rested_calls;
+} self;
+
+struct habit habit_of(uint64_t place, uint64_t call, const struct operator_state *operators)
+{
+    place = hash_word(place, operators->node_key);
+    unsigned wakings = atomic_load_explicit(&operators_wakings, memory_order_relaxed);
+    if (wakings != self.wakings)
+        self.woken_at = place;
+    self.wakings = wakings;
+    if (self.woken_at != place)
+        self.woken_at = 0;
+    struct habit habit = {
+        hash_word(hash_word(hash_word(place, call), self.last_call), operators->flags & NO_GRAD),
+        operators->is_watching && !self.woken_at};
+    self.last_call = call;
+    return habit;
+}
+
+struct stack_node *habit_recall(struct habit habit)
+{
+    struct stack_node *context = (struct stack_node *)memo_get(habit.key);
+    self.rested_calls++;
+    if (context || self.woken_at)
+        return context;
+    if (self.rested_calls < patience && patience < MOST_PATIENCE)
+        patience = 2 * patience;
+    self.rested_calls = 0;
+    news++;
+    operators_wake();
+    return NULL;
+}
+
+void habit_learn(struct habit habit, struct stack_node *context)
+{
+    if (!memo_get(habit.key)) {
+        memo_put(habit.key, (uintptr_t)context);
+        news++;
+    }
+    self.calm_calls = self.news == news ? self.calm_calls + 1 : 0;
+    self.news = news;
+    if (self.calm_calls >= patience)
+        operators_rest();
+}
