@@ -122,6 +122,16 @@ static void index_beats(struct beats *beats)
     }
 }
 
+/* Saving a model can take longer than a short run took to train it, and is a loop too. */
+static void discount_teardown(struct beats *beats)
+{
+    bool trains = false;
+    for (uint32_t i = 0; i < beats->sign_count; i++)
+        trains |= beats->sign_list[i].traits & (SIGN_BACKWARD | SIGN_OPTIMIZER);
+    for (uint32_t i = beats->count; trains && i && !is_launch(beat_call(beats, i - 1)); i--)
+        beats->weight_before[i] = US;
+}
+
 void beats_make(struct beats *beats, const struct trace *trace)
 {
     size_t room = (size_t)trace->call_count + 1;
@@ -157,6 +167,7 @@ void beats_make(struct beats *beats, const struct trace *trace)
         beats->count -= trial_length(beats);
         loaded_at = (uint32_t)least(loaded_at, beats->count);
     }
+    discount_teardown(beats);
     index_beats(beats);
     catalog_clear(&signing.numbers, NULL);
     free(signing.recent);

@@ -102,6 +102,13 @@ class Steps(ProgramCase):
         self.assertEqual(len(self.steps(program)), 20)
         self.assertEqual(self.slow(program), [])
 
+    def test_saving_a_model_is_not_the_loop_though_it_takes_longer(self):
+        program = training(20)[0]
+        for _ in range(984):
+            program.item(30, 1 << 20)
+            program.host(500 * US)
+        self.assertEqual(len(self.steps(program)), 20)
+
     def test_kernels_that_vary_with_the_shape_add_no_steps(self):
         for seed in range(8):
             with self.subTest(seed):
