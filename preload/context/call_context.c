@@ -68,8 +68,8 @@ SELDOM static uintptr_t learn(const struct call_request *request, uintptr_t thre
 static struct stack_node *seen_context(const struct call_request *request, uintptr_t thread_state,
                                        struct operator_state operators, uint64_t place)
 {
-    uint64_t key =
-        hash_word(hash_word(hash_word(place, call_key(request)), operators.key), operators.flags);
+    uint64_t key = hash_word(hash_word(hash_word(place, call_key(request)), operators.key),
+                             (uintptr_t)operators.module | operators.flags);
     uintptr_t known = memo_get(key);
     known = known ? known : learn(request, thread_state, operators, key);
     return known == NO_CONTEXT ? NULL : (struct stack_node *)known;
@@ -79,8 +79,8 @@ static struct stack_node *python_context(const struct call_request *request)
 {
     operators_attend(request->kind == KIND_SETUP || (request->tags & TAG_FIRST));
     uintptr_t thread_state = site_thread_state();
-    struct operator_state operators = operators_take_call(!(request->tags & TAG_BORROWED));
-    uint64_t place = hash_word(hash_word(1, (uintptr_t)request->site), (uintptr_t)operators.module);
+    struct operator_state operators = operators_take_call();
+    uint64_t place = hash_word(1, (uintptr_t)request->site);
     place = thread_state ? python_stack_key(thread_state, place) : place;
     /* How often a program polls is a matter of timing, and no habit. */
     if (!settings.sample_auto || !(operators.is_watching || operators.is_resting) ||
@@ -91,9 +91,9 @@ static struct stack_node *python_context(const struct call_request *request)
     struct stack_node *context = habit.is_seen ? NULL : habit_recall(habit);
     operators.key = habit.is_seen ? operators.key : 0;
     context = context ? context : seen_context(request, thread_state, operators, place);
-    if (context && habit.is_seen)
-        habit_learn(habit, context);
-    else if (context)
+    if (context)
+        habit_note(habit, context);
+    if (context && operators.is_resting)
         operators_credit(context->parts[PART_MODULE]);
     return context;
 }

@@ -4,7 +4,6 @@
 
 #include "preload/base/cache_line.h"
 #include "preload/base/hash.h"
-#include "preload/base/settings.h"
 #include "preload/context/torch_library.h"
 #include "preload/context/torch_modules.h"
 #include "preload/context/user_scopes.h"
@@ -25,13 +24,13 @@
 enum state {
     NOT_FOUND,
     WATCHING,
-    RESTING, /* only autograd's nodes are watched */
+    RESTING, /* under `auto` sampling */
     PAUSED,  /* while the window is shut */
     OFF
 };
 
 READ_MOSTLY static _Atomic enum state state;
-static uint64_t operator_handle, backward_handle;
+static uint64_t handle;
 READ_MOSTLY _Atomic unsigned operators_wakings;
 /* Held across whatever takes PyTorch's own lock, so that no child is forked with that taken. */
 static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
@@ -39,7 +38,6 @@ static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local struct {
     int depth;
     uint64_t sequence;        /* the first of autograd's numbers that has no module yet */
-    uint64_t node_key;        /* of the latest backward node's name */
     bool in_backward;         /* since the outermost began */
     struct stack_node *cause; /* the module whose forward caused the latest backward operator */
     struct open_operator {
@@ -91,8 +89,7 @@ SELDOM static void change_state(enum state from, enum state to)
     if (pthread_mutex_trylock(&switching) != 0)
         return;
     if (state == from) {
-        (to == WATCHING ? torch.enable_callback : torch.disable_callback)(operator_handle);
-        (to != PAUSED ? torch.enable_callback : torch.disable_callback)(backward_handle);
+        (to == WATCHING ? torch.enable_callback : torch.disable_callback)(handle);
         operators_wakings += to == WATCHING;
         state = to;
     }
@@ -120,7 +117,6 @@ static void note_backward(const struct torch_record *record)
     if (!thread)
         return;
     self.in_backward = true;
-    self.node_key = settings.sample_auto ? hash_name(1, torch.name_of(record)) : 0;
     if (sequence != UINT64_MAX)
         self.cause = forward_nodes[key % FORWARD_NODES].key == key
                          ? forward_nodes[key % FORWARD_NODES].module
@@ -136,18 +132,11 @@ static void *operator_began(void **result, const struct torch_record *record)
     if (!self.depth) {
         self.in_backward = false;
         if (!window_is_open())
-            change_state(state == RESTING ? RESTING : WATCHING, PAUSED);
+            change_state(WATCHING, PAUSED);
+    } else if (self.depth == 1) {
+        note_backward(record);
     }
     self.open[self.depth++] = (struct open_operator){.record = record};
-    return result;
-}
-
-static void *backward_began(void **result, const struct torch_record *record)
-{
-    int depth = self.depth;
-    operator_began(result, record);
-    if (self.depth > depth && depth <= 1)
-        note_backward(record);
     return result;
 }
 
@@ -185,10 +174,9 @@ SELDOM static void start(void)
     if (search == TORCH_UNUSABLE)
         state = OFF;
     if (search == TORCH_FOUND) {
-        operator_handle = torch.add_callback((struct torch_callback){
-            operator_began, operator_ended, 1, .scopes[SCOPE_OPERATOR] = true});
-        backward_handle = torch.add_callback((struct torch_callback){
-            backward_began, operator_ended, 1, .scopes[SCOPE_BACKWARD] = true});
+        handle = torch.add_callback(
+            (struct torch_callback){operator_began, operator_ended, 1,
+                                    .scopes = {[SCOPE_OPERATOR] = true, [SCOPE_BACKWARD] = true}});
         user_scopes_start();
         state = WATCHING;
     }
@@ -225,19 +213,17 @@ void operators_wake(void)
     change_state(RESTING, WATCHING);
 }
 
-struct operator_state operators_take_call(bool in_python)
+struct operator_state operators_take_call(void)
 {
     enum state now = atomic_load_explicit(&state, memory_order_relaxed);
     struct operator_state taken = {.is_resting = now == RESTING, .is_watching = now == WATCHING};
     if (!taken.is_resting && !taken.is_watching)
         return taken;
     taken.flags = torch.grad_is_enabled() ? 0 : NO_GRAD;
-    /* At rest, nothing is open while the engine adds up gradients. */
-    taken.in_backward = self.in_backward && (self.depth || (taken.is_resting && !in_python));
-    taken.module = taken.in_backward ? self.cause : NULL;
-    taken.node_key = taken.in_backward ? self.node_key : 0;
     if (taken.is_resting || !self.depth || !are_on_this_stack())
         return taken;
+    taken.in_backward = self.in_backward;
+    taken.module = self.in_backward ? self.cause : NULL;
     for (struct open_operator *each = self.open; each < self.open + self.depth; each++)
         taken.key = each->key =
             each->key ? each->key : hash_name(taken.key + 1, torch.name_of(each->record));
