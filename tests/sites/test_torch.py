@@ -147,6 +147,15 @@ class Torch(StackCase):
         self.assert_layers("net", 2, 2)
 
     @with_every_torch
+    def test_auto_sampling_gives_the_same_contexts_though_it_rests(self):
+        def contexts(sample):
+            self.run_torch("torch_steps.py", SYNCPROF_SAMPLE=sample)
+            return {label: (self.operators(label), self.modules(label)) for label in self.calls}
+
+        self.assertEqual(contexts("auto"), contexts(1))
+        self.assert_layers("net", 601, 601)
+
+    @with_every_torch
     def test_results_calls_and_torch_profilers_events_are_the_same_on_and_off(self):
         off = self.run_torch("torch_results.py", SYNCPROF_CONTEXT=0, SYNCPROF_IDLE=0)
         self.assertEqual(self.run_torch("torch_results.py"), off)
