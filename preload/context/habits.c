@@ -32,7 +32,7 @@ struct habit habit_of(uint64_t place, uint64_t call, const struct operator_state
         self.woken_at = 0;
     return (struct habit){
         hash_word(hash_word(hash_word(place, call), self.history), operators->flags & NO_GRAD),
-        operators->is_watching && !self.woken_at};
+        place, operators->is_watching && !self.woken_at};
 }
 
 struct stack_node *habit_recall(struct habit habit)
@@ -48,6 +48,8 @@ struct stack_node *habit_recall(struct habit habit)
     self.rested_calls = 0;
     news++;
     operators_wake();
+    self.wakings = operators_wakings;
+    self.woken_at = habit.place;
     return NULL;
 }
 

@@ -8,7 +8,7 @@
 #include "preload/context/operators.h"
 
 struct habit {
-    uint64_t key;
+    uint64_t key, place;
     bool is_seen; /* its operators are, and so can be learnt */
 };
 

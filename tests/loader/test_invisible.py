@@ -9,6 +9,7 @@ from harness import LIBRARY, SYNCPROF, main
 from loader_case import CLOCK, PROGRAMS, LoaderCase, fake_case, needs_plain_library, preloads
 
 WITNESS = PROGRAMS / "libthread_witness.so"
+SWITCHES = "SYNCPROF_CLOCKS", "SYNCPROF_CONTEXT", "SYNCPROF_IDLE"
 
 PYTHON = """
 import ctypes, multiprocessing, subprocess, threading, time, timeit, zlib
@@ -40,11 +41,11 @@ class WithCuda(LoaderCase):
 
     def test_output_status_signals_errno_and_dlerror(self):
         self.maxDiff = None
-        for ending, clocks in (0, 0), (7, 1), (-signal.SIGUSR1, 1):
-            with self.subTest(ending=ending, clocks=clocks):
+        for ending, on in (0, 0), (7, 1), (-signal.SIGUSR1, 1):
+            with self.subTest(ending=ending, on=on):
                 plain = self.observe(ending, [CLOCK])
                 self.assertIn("cuCtxSynchronize() = 0, errno 33, dlerror libabsent", plain.stdout)
-                done = self.observe(ending, [LIBRARY, CLOCK], SYNCPROF_CLOCKS=clocks)
+                done = self.observe(ending, [LIBRARY, CLOCK], **dict.fromkeys(SWITCHES, on))
                 self.assertEqual((done.stdout, done.stderr), (plain.stdout, plain.stderr))
                 if ending >= 0:
                     self.assertEqual(len(self.take_trace().find(kind="kernel")), 2)
@@ -90,9 +91,9 @@ class WithoutCuda(LoaderCase):
         )
         plain = self.outcome(command, status, env)
         self.assertIn(says, plain[0])
-        for clocks in 0, 1:
-            profiled = env | preloads(LIBRARY, WITNESS) | {"SYNCPROF_CLOCKS": clocks}
-            self.assertEqual(self.outcome(command, status, profiled), plain, f"clocks={clocks}")
+        for on in 0, 1:
+            profiled = env | preloads(LIBRARY, WITNESS) | dict.fromkeys(SWITCHES, on)
+            self.assertEqual(self.outcome(command, status, profiled), plain, f"on={on}")
 
     def test_shells(self):
         for shell in "sh", "bash":

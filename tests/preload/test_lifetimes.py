@@ -1,6 +1,7 @@
 """Contexts and processes end in many ways. The program goes on as it would, and rows survive."""
 
 import ctypes
+import itertools
 import os
 import signal
 import sys
@@ -136,11 +137,12 @@ class Lifetimes(FakeCase):
         self.assertEqual(sorted(names), [["early_child"], ["parent", "parent"]])
 
     def test_unusual_callers_finish_as_they_would_alone(self):
-        for mode in "fiber", "pthread_exit", "loader_busy":
-            with self.subTest(mode):
+        for mode, as_run in itertools.product(("fiber", "pthread_exit", "loader_busy"), (0, 1)):
+            with self.subTest(mode, as_run=as_run):
                 if mode == "pthread_exit" and "thread" in SANITIZERS:
                     self.skipTest("sanitizer: TSan's own thread would keep the process alive")
                 env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": "t.csv"}
+                env |= {"SYNCPROF_CONTEXT": as_run, "SYNCPROF_IDLE": as_run}
                 self.execute(
                     PROGRAMS / "unusual_callers",
                     mode,

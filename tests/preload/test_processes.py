@@ -215,6 +215,7 @@ class Processes(FakeCase):
             os.dup2(writer, 0)
             before = os.listdir("/proc/self/fd")
             launch(1)
+            sleep(20 * MS)
             assert os.listdir("/proc/self/fd") == before
             os.close(writer)
             os.close(0)
@@ -222,7 +223,7 @@ class Processes(FakeCase):
 
         if not has_close_range():
             self.skipTest("it needs close_range, from Linux 5.9")
-        self.run_program(program)
+        self.run_program(program, env={"SYNCPROF_CONTEXT": 1, "SYNCPROF_IDLE": 1})
         self.assertEqual(self.launches(), [1])
 
     def test_on_an_old_kernel_a_descriptor_that_is_taken_over_is_opened_again(self):

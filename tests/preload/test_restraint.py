@@ -85,8 +85,8 @@ class Restraint(FakeCase):
                     print(status["Name"], *heard)
 
         self.assertEqual(
-            sorted(self.run_program(program).stdout.splitlines()),
-            ["syncprof SIGKILL SIGSTOP", "syncprof-file SIGKILL SIGSTOP"],
+            sorted(self.run_program(program, env={"SYNCPROF_IDLE": 1}).stdout.splitlines()),
+            [f"syncprof{job} SIGKILL SIGSTOP" for job in ("", "-file", "-idle")],
         )
 
 

@@ -5,6 +5,15 @@ add_library(worker_thread MODULE programs/worker_thread.c)
 target_include_directories(worker_thread SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(worker_thread PRIVATE fake_driver Threads::Threads)
 
+add_executable(idler programs/idler.c)
+target_include_directories(idler SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_libraries(idler PRIVATE fake_driver Threads::Threads)
+
+# ASan would object to the copies of it that are loaded side by side.
+add_library(stand_in_torch MODULE programs/stand_in_torch.c)
+target_compile_options(stand_in_torch PRIVATE -fno-sanitize=all)
+target_link_options(stand_in_torch PRIVATE -Wl,-Bsymbolic)
+
 # With no line numbers, like the real one.
 add_library(static_cudart STATIC programs/static_cudart.c)
 target_include_directories(static_cudart SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})

@@ -1,8 +1,20 @@
 """Reads the frames and contexts of a trace."""
 
+from harness import SYNCPROF
 from site_case import SiteCase, meta_rows, pairs
 
 BOTH_ON = {"SYNCPROF_CONTEXT": 1, "SYNCPROF_IDLE": 1}
+
+# For site-packages/torch/nn/modules/module.py.
+MODULE = """
+    class Module:
+        def __init__(self, **children):
+            self.training = True
+            self.__dict__["_modules"] = children
+        def _wrapped_call_impl(self):
+            return self.forward()
+        __call__ = _wrapped_call_impl
+"""
 
 
 class Stacks:
@@ -79,3 +91,9 @@ class StackCase(SiteCase):
         self.stacks = Stacks(self.trace)
         self.spells = [row for row in self.trace.rows if row.kind == "host"]
         return output
+
+    def assert_lacks(self, words):
+        """The report passes it on."""
+        self.assertIn(words, " ".join(self.stacks.lacks))
+        report = self.execute(SYNCPROF, "report", self.trace.path).stdout
+        self.assertIn(words, " ".join(report.split()))

@@ -13,5 +13,9 @@ SEED = int(os.environ.get("SYNCPROF_TEST_SEED", 1))
 
 
 class StressCase(FakeCase):
+    def environment(self, env=None):
+        """With contexts and idle time, as under `run`."""
+        return super().environment({"SYNCPROF_CONTEXT": 1, "SYNCPROF_IDLE": 1} | (env or {}))
+
     def show(self, figures):
         print(f"\n    seed {SEED}: {figures}", file=sys.stderr, flush=True)

@@ -56,7 +56,8 @@ def calls_made(journal):
 
 def calls_present(trace):
     """By thread and in call order, whether by a final row or a pending one."""
-    rows = {int(row.details.get("of", row.id)): row for row in trace.rows if row.kind != "meta"}
+    calls = (row for row in trace.rows if row.kind not in ("meta", "host"))
+    rows = {int(row.details.get("of", row.id)): row for row in calls}
     threads = defaultdict(list)
     for _, row in sorted(rows.items()):
         size = row.name if row.api.startswith("nvtx") else row.bytes or row.grid.split("x")[0]

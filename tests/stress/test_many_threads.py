@@ -125,6 +125,10 @@ class ManyThreads(StressCase):
     def test_in_real_time(self):
         self.assert_exact(*self.stress(SHORT_RUN_CALLS, env={"LD_PRELOAD": LIBRARY}))
 
+    def test_without_contexts_and_idle_time(self):
+        env = {"SYNCPROF_CONTEXT": 0, "SYNCPROF_IDLE": 0}
+        self.assert_exact(*self.stress(SHORT_RUN_CALLS, env=env))
+
     def test_under_sampling(self):
         for sample in 0, 16, "auto":
             with self.subTest(sample):
