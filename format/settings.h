@@ -154,6 +154,11 @@ static inline long value_of_number(const char *text, long most)
     return is_digits && strtol(text, NULL, 10) <= most ? strtol(text, NULL, 10) : BAD_VALUE;
 }
 
+static inline int64_t value_of_switch(const char *text)
+{
+    return value_of_number(text, 1);
+}
+
 /* For `auto`, one more than any number can be. */
 static inline int64_t value_of_sample(const char *text)
 {

@@ -151,7 +151,7 @@ static struct check take_step(struct walk *walk)
     return (struct check){0};
 }
 
-struct check check_command(char *const *command)
+struct check check_command(char *const *command, char **program)
 {
     struct walk walk = {.command = command, .route = copy_text("")};
     struct check check = {0};
@@ -164,6 +164,8 @@ struct check check_command(char *const *command)
     } else {
         check = check_found(GRADE_FAILED, NULL, "the interpreters of %s never end", command[0]);
     }
+    if (program && check.grade == GRADE_OK)
+        *program = copy_text(walk.path);
     free(walk.route);
     free(walk.path);
     free(walk.script_line);

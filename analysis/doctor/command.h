@@ -5,7 +5,8 @@
 
 #include "analysis/doctor/check.h"
 
-/* `command` ends with NULL. */
-struct check check_command(char *const *command);
+/* `command` ends with NULL. If the check passes and `program` is not NULL, that is set to the path
+ * of the program at the end, for the caller to free. */
+struct check check_command(char *const *command, char **program);
 
 #endif

@@ -71,7 +71,8 @@ void tell_of_survivor(const char *lead, const char *program, long survivor)
 void diagnose_missing_trace(char *const *command, const struct outcome *outcome,
                             const struct notices *notices, long survivor)
 {
-    if (library_has_said(notices) || is_the_cause(check_command(command)) || went_to_no_file())
+    if (library_has_said(notices) || is_the_cause(check_command(command, NULL)) ||
+        went_to_no_file())
         return;
     if (survivor && !outcome->signal && !outcome->interrupted) {
         tell_of_survivor(LEAD, command[0], survivor);

@@ -148,6 +148,8 @@ static struct check profile_into(const char *path, int timeout_s)
     environment_set(OUTPUT_VARIABLE, pattern);
     environment_set(QUIET_VARIABLE, "1");
     environment_set(CLOCKS_VARIABLE, "1");
+    environment_set(CONTEXT_VARIABLE, "1");
+    environment_set(IDLE_VARIABLE, "1");
     free(pattern);
     struct probe probe = probe_run(STAGE_WORK, timeout_s);
     leave_library_out();

@@ -3,6 +3,7 @@
 
 #include "analysis/doctor/command.h"
 #include "analysis/doctor/driver.h"
+#include "analysis/doctor/features.h"
 #include "analysis/doctor/self_test.h"
 #include "analysis/doctor/settings.h"
 #include "analysis/doctor/surroundings.h"
@@ -72,8 +73,12 @@ static int examine(char *const *command, const char *output, int timeout_s)
     show(&tally, "settings", check_settings());
     show(&tally, "output", check_output(traces_pattern(output)));
     show(&tally, "addr2line", check_addr2line());
+    char *program = NULL;
     if (*command)
-        show(&tally, "program", check_command(command));
+        show(&tally, "program", check_command(command, &program));
+    show(&tally, "context", check_context(program));
+    show(&tally, "idle", check_idle());
+    free(program);
     show(&tally, "self-test",
          has_library && has_gpu
              ? check_self_test(timeout_s)

@@ -2,6 +2,8 @@
 #ifndef SYNCPROF_LACKS_H
 #define SYNCPROF_LACKS_H
 
+#include "format/tested_versions.h"
+
 enum lack {
     LACKS_PYTHON,
     LACKS_OPERATORS,
@@ -17,8 +19,8 @@ enum lack {
     "the kernel lets the process read its own memory neither by process_vm_readv nor by "          \
     "/proc/self/mem, so modules and idle threads' stacks are missing"
 #define UNREAD_PYTHON                                                                              \
-    "Python's frames were not read, since this is no release build of CPython 3.9 to 3.14 with "   \
-    "the GIL"
+    "Python's frames were not read, since this is no release build of " TESTED_PYTHON              \
+    " with the GIL"
 
 /* Each is NULL, or a sentence that lasts as long as the process. */
 extern const char *_Atomic lacks[LACK_COUNT];

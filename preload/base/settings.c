@@ -29,7 +29,7 @@ const char *settings_variable(const char *name)
 static bool read_switch(const char *name, bool fallback)
 {
     const char *text = settings_variable(name);
-    long value = value_of_number(text, 1);
+    int64_t value = value_of_switch(text);
     if (text && value == BAD_VALUE)
         message("%s=%.40s is not a whole number from 0 to 1; using %d", name, text, fallback);
     return value == BAD_VALUE ? fallback : value;

@@ -1,6 +1,6 @@
 #include "preload/context/torch_library.h"
 
-#include "format/tested_torch.h"
+#include "format/tested_versions.h"
 #include "preload/base/cache_line.h"
 #include "preload/base/lacks.h"
 #include "preload/sites/elf_image.h"
@@ -12,7 +12,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define VERSION_FILE_BYTES 1024
 #define VERSION_BYTES 40
 
 READ_MOSTLY struct torch torch;
@@ -45,20 +44,15 @@ static bool note_library(const struct loaded_module *module, void *data)
 /* The package has it in torch/version.py. Only libtorch_python.so is sure to be in torch/lib/. */
 static const char *read_version(const char *library)
 {
-    static char path[PATH_MAX], text[VERSION_FILE_BYTES + 1];
+    static char path[PATH_MAX], text[TORCH_VERSION_FILE_BYTES + 1];
     snprintf(path, sizeof path, "%.*s../version.py", (int)(base_name(library) - library), library);
     /* Not by libc's wrappers, in which a thread can be cancelled. */
     long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
-        syscall(SYS_read, file, text, VERSION_FILE_BYTES);
+        syscall(SYS_read, file, text, TORCH_VERSION_FILE_BYTES);
         syscall(SYS_close, file);
     }
-    char *version = strstr(text, "__version__ = ");
-    if (!version || !(version = strpbrk(version, "'\"")))
-        return "of no known version";
-    version++;
-    version[strcspn(version, "'\"\n")] = '\0';
-    return version;
+    return torch_version_in(text);
 }
 
 #define FIND(member, module, symbol)                                                               \

@@ -1,5 +1,6 @@
 #include "preload/sites/interpreter.h"
 
+#include "format/tested_versions.h"
 #include "preload/base/cache_line.h"
 #include "preload/sites/elf_image.h"
 #include "preload/sites/peek.h"
@@ -33,6 +34,9 @@ static long released_minor_version(const struct loaded_module *module)
 static const struct python_layout *layout_of(const struct loaded_module *module)
 {
     static const struct python_layout layouts[] = PYTHON_LAYOUTS;
+    _Static_assert(sizeof layouts / sizeof *layouts ==
+                       NEWEST_PYTHON_MINOR - OLDEST_PYTHON_MINOR + 1,
+                   "doctor goes by those");
     uintptr_t code_type = (uintptr_t)image_symbol(module, "PyCode_Type");
     long minor = code_type && !is_special_build(module) ? released_minor_version(module) : 0;
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {

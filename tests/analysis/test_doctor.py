@@ -14,6 +14,7 @@ from pathlib import Path
 
 import harness
 from harness import BUILD, LIBRARY, ROOT, SYNCPROF
+from sandbox import refuse_close_range
 
 CLOCK = BUILD / "tests" / "fake" / "libvirtual_clock.so"
 DRIVER = BUILD / "tests" / "loader" / "troubled_driver"
@@ -30,6 +31,8 @@ CHECKS = [
     "settings",
     "output",
     "addr2line",
+    "context",
+    "idle",
     "self-test",
 ]
 NOBODY = 65534
@@ -220,6 +223,8 @@ class Machine(DoctorCase):
             ({"SYNCPROF_DURATION": "-1s"}, "settings", "DURATION=-1s is ignored"),
             ({"SYNCPROF_MAX_SIZE": "1K"}, "settings", "SIZE=1K is ignored, .* from 128K"),
             ({"SYNCPROF_SAMPLE": "1000001"}, "settings", "ignored, .* to 1000000, or auto"),
+            ({"SYNCPROF_CONTEXT": "yes"}, "settings", "CONTEXT=yes is ignored, .* not 0 or 1"),
+            ({"SYNCPROF_IDLE": "2"}, "settings", "IDLE=2 is ignored, .* not 0 or 1"),
             ({"PATH": self.folder}, "addr2line", "Install binutils"),
             ({"TROUBLE": "cuModuleLoadData 221"}, "self_test", "cannot compile"),
             ({"TMPDIR": "/absent"}, "self_test", "not run, .* /absent: No such file"),
@@ -254,6 +259,81 @@ class Machine(DoctorCase):
             done = self.execute(SYNCPROF, "doctor", words, status=2, input="")
             self.assertEqual(done.stdout, "")
             self.assertIn("see 'syncprof doctor --help'", done.stderr)
+
+
+class ContextAndIdleTime(DoctorCase):
+    def install(self, folder, torch):
+        packages = self.folder / folder / "lib/python3.12/site-packages"
+        packages.mkdir(parents=True, exist_ok=True)
+        self.write(packages / "torch/version.py", f"__all__ = []\n__version__ = '{torch}'\n")
+        return packages
+
+    def check(self, pattern, *command, **env):
+        with self.subTest(command):
+            checks = self.doctor(*command, env={"HOME": self.folder, "PYTHONPATH": ""} | env)
+            self.assert_found(checks, context=pattern)
+
+    def test_the_version_of_python(self):
+        for name, pattern in (
+            ("python3.9", r"ok: stacks are read in Python 3\.9; no PyTorch"),
+            ("python3.14", r"ok: .* Python 3\.14"),
+            ("python3.8", r"warning: Python 3\.8 was not tested.* CPython 3\.9 to 3\.14"),
+            ("python3.15", r"warning: Python 3\.15 was not tested"),
+            ("python2.12", r"warning: Python 2\.12 was not tested"),
+            ("python3.13t", r"warning: this build of Python 3\.13 was not tested"),
+            ("python", "skipped: .* do not say its version"),
+            ("app", "ok: .* name a Python program"),
+        ):
+            self.check(pattern, self.write(f"bin/{name}", TRUE.read_bytes()))
+
+    @unittest.skipUnless(os.uname().machine == "x86_64", "operators are recorded only on x86-64")
+    def test_the_pytorch_that_it_would_import(self):
+        self.install("base", "2.1.0")
+        real = self.write("base/bin/python3.12", TRUE.read_bytes())
+        self.check(r"warning: PyTorch 2\.1\.0 was not tested.* on x86-64", real)
+
+        self.write("venv/pyvenv.cfg", "include-system-site-packages = false\nversion = 3.12.4\n")
+        copy, link = (
+            self.write("venv/bin/python", TRUE.read_bytes()),
+            self.folder / "venv/bin/python3",
+        )
+        link.symlink_to(real)
+        self.check("ok: .*no PyTorch", link)
+        self.install("venv", "2.11.0+cu130")
+        tool = self.write("tool", f"#!{link}\n")
+        for command in [link], [copy], ["nice", tool]:
+            self.check(r"ok: .* Python 3\.12, and operators in PyTorch 2\.11\.0\+cu130", *command)
+        nightly = self.install("nightly", "2.11.0.dev20260101")
+        self.check("warning: .*dev20260101 was not tested", link, PYTHONPATH=nightly)
+
+    def test_each_can_be_off(self):
+        checks = self.doctor(env={"SYNCPROF_SITES": 0, "SYNCPROF_IDLE": 0})
+        self.assert_found(checks, context="skipped: .*SITES=0", idle="skipped: .*IDLE=0")
+
+    def test_a_kernel_older_than_5_9(self):
+        checks = self.doctor(preexec_fn=refuse_close_range)
+        self.assert_found(checks, idle="warning: close_range is refused.* Linux 5.9")
+
+    @needs_root
+    @needs_plain_build
+    def test_a_kernel_that_hides_or_refuses(self):
+        """Files of /proc are covered, in a mount namespace of the command's own."""
+        if self.execute("unshare", "-m", "true", status=None).returncode:
+            self.skipTest("it needs a mount namespace")
+
+        def doctor_without(name, **options):
+            cover = f"mount --bind -o nodev /dev/null /proc/$$/{name}"
+            inner = self.write("inner", f'#!/bin/sh\n{cover} && exec {SYNCPROF} "$@"')
+            self.syncprof = self.write("outer", f'#!/bin/sh\nexec unshare -m {inner} "$@"')
+            return self.doctor(**options)
+
+        self.assert_found(
+            doctor_without("task/$$/syscall"), idle="warning: .*threads' system calls"
+        )
+        self.assert_found(doctor_without("task/$$/stat"), idle="warning: .*does not list threads")
+        self.assert_found(doctor_without("mem"), context="ok", idle="ok")
+        filtered = doctor_without("mem", preexec_fn=refuse_close_range)
+        self.assert_found(filtered, context="warning: .*get no modules", idle="warning")
 
 
 class Programs(DoctorCase):

@@ -6,16 +6,15 @@ import multiprocessing
 import os
 import select
 import signal
-import struct
 import subprocess
 import sys
 import threading
-import unittest
 from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import Cuda, sleep
 from harness import LIBRARY, MS, US, Trace, main
+from sandbox import has_close_range, needs_close_range, refuse_close_range
 
 
 def launch(count, name="work"):
@@ -28,22 +27,6 @@ def launch(count, name="work"):
 
 def launch_and_wait(count):
     launch(count)[0].cuCtxSynchronize()
-
-
-def refuse_close_range():
-    """As before Linux 5.9: a seccomp filter that fails system call 436 with ENOSYS."""
-    steps = (0x20, 0, 0, 0), (0x15, 0, 1, 436), (6, 0, 0, 0x50000 | 38), (6, 0, 0, 0x7FFF0000)
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    prctl = ctypes.CDLL(None).prctl
-    assert prctl(38, ctypes.c_ulong(1), *[ctypes.c_ulong(0)] * 3) == 0
-    assert prctl(22, ctypes.c_ulong(2), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
-
-
-def has_close_range():
-    return ctypes.CDLL(None).syscall(436, 100_000, 100_000, 0) == 0
-
-
-needs_close_range = unittest.skipUnless(has_close_range(), "the kernel is older than 5.9")
 
 
 class Processes(FakeCase):

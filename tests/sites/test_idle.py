@@ -1,21 +1,20 @@
 """What threads are seen doing between calls, and what is said where they cannot be seen."""
 
-import ctypes
 import os
 import platform
 import unittest
 
 from harness import LIBRARY, MS, main, skip_under
+from sandbox import has_close_range, refuse_close_range
 from site_case import FAKE, PRELUDE, PROGRAMS, meta_rows, on_every_python
 from stacks import MODULE, StackCase
 
 # On a busy machine the sampler can miss a state, so a program is run again with longer ones.
 LENGTHS_MS = 30, 120, 480, 1920
-WORKER = PROGRAMS / "libworker_thread.so"
 ON_A_CPU = {"running", "descheduled"}
 
 needs_sampler = unittest.skipUnless(
-    ctypes.CDLL(None).syscall(436, 100_000, 100_000, 0) == 0
+    has_close_range()
     and all(os.path.exists(f"/proc/self/{name}") for name in ("syscall", "schedstat", "io")),
     "the kernel is older than 5.9, or shows too little of its threads",
 )
@@ -72,7 +71,7 @@ CHURN = """
 LOSE_RIGHTS = f"""\
 import atexit, ctypes, json, os, threading, time, torch.nn.modules.module
 ctypes.CDLL("libcuda.so.1")
-worker = ctypes.CDLL({str(WORKER)!r})
+worker = ctypes.CDLL({str(PROGRAMS / "libworker_thread.so")!r})
 os.chmod(".", 0o777)
 if os.geteuid() == 0:
     os.seteuid(65534)
@@ -234,9 +233,7 @@ class Lacks(IdleCase):
         self.assertEqual(self.stacks.python(self.syncs[0])[-1][2], "forward")
 
     def test_a_kernel_older_than_5_9(self):
-        refuse = f"import ctypes\nassert not ctypes.CDLL({str(WORKER)!r}).refuse_close_range()\n"
-        text = refuse + PRELUDE + "sync(), time.sleep(0.02), sync()"
-        self.profile(self.python, self.write("program.py", text))
+        self.run_python("sync(), time.sleep(0.02), sync()", preexec_fn=refuse_close_range)
         self.assert_lacks("Linux 5.9")
         self.assertEqual((self.spells, len(self.stacks.python(self.syncs[0]))), ([], 1))
 

@@ -1,6 +1,5 @@
 /* Stands in for autograd: a native thread does the work of a Python thread that waits for it. */
 #include <cuda.h>
-#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -59,28 +58,16 @@ void synchronize_for_ever(void)
         cuCtxSynchronize();
 }
 
-/* For this thread and those that it starts. */
-static int filter_out(unsigned system_call, unsigned answer)
+/* As a strict sandbox would, for this thread and those that it starts. */
+int forbid_process_vm_readv(void)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, answer),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
-}
-
-/* As a strict sandbox would. */
-int forbid_process_vm_readv(void)
-{
-    return filter_out(SYS_process_vm_readv, SECCOMP_RET_KILL_PROCESS);
-}
-
-/* As Linux did before 5.9, whose headers have no name for it. */
-int refuse_close_range(void)
-{
-    return filter_out(436, SECCOMP_RET_ERRNO | ENOSYS);
 }
