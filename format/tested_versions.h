@@ -11,8 +11,8 @@
 #define NEWEST_PYTHON_MINOR 14
 
 /* Each has passed tests/torch_releases.sh. */
-#define TESTED_TORCH "2.4 to 2.16 on x86-64"
-#define OLDEST_TORCH_MINOR 4
+#define TESTED_TORCH "2.7 to 2.16 on x86-64"
+#define OLDEST_TORCH_MINOR 7
 #define NEWEST_TORCH_MINOR 16
 /* The start of torch/version.py, which has the version. */
 #define TORCH_VERSION_FILE_BYTES 1024

@@ -43,6 +43,7 @@ static _Thread_local struct {
     struct stack_node *cause; /* the module whose forward caused the latest backward operator */
     struct open_operator {
         const struct torch_record *record;
+        uint64_t seal;
         uint64_t key; /* 0 until it is needed */
         bool has_called;
     } open[MAX_OPERATOR_DEPTH];
@@ -125,6 +126,13 @@ static void note_backward(const struct torch_record *record)
                          : NULL;
 }
 
+/* While this stays the same, the record's name can be asked for. */
+static uint64_t seal_of(const struct torch_record *record)
+{
+    return word_at(OWN, (uintptr_t)record + RECORD_NAME) ^
+           (uint64_t)byte_at(OWN, (uintptr_t)record + RECORD_NAME_KIND) << 56;
+}
+
 static void *operator_began(void **result, const struct torch_record *record)
 {
     *result = NULL;
@@ -138,14 +146,17 @@ static void *operator_began(void **result, const struct torch_record *record)
     } else if (self.depth == 1) {
         note_backward(record);
     }
-    self.open[self.depth++] = (struct open_operator){.record = record};
+    self.open[self.depth++] = (struct open_operator){.record = record, .seal = seal_of(record)};
     return result;
 }
 
 static void operator_ended(const struct torch_record *record, void *unused)
 {
     (void)unused;
-    if (!self.depth || self.open[self.depth - 1].record != record || --self.depth)
+    int place = self.depth - 1; /* the last, unless fibers have taken turns */
+    while (place >= 0 && self.open[place].record != record)
+        place--;
+    if (place < 0 || (self.depth = place))
         return;
     uint64_t sequence = torch.next_sequence();
     if (sequence != self.sequence)
@@ -197,12 +208,15 @@ void operators_attend(bool may_be_first)
 }
 
 /* A fiber that was switched away from leaves its operators open, on a stack that is not this one.
- */
+ * A greenlet's is this one, but has since been written over. */
 static bool are_on_this_stack(void)
 {
-    uintptr_t distance =
-        (uintptr_t)self.open[self.depth - 1].record - (uintptr_t)__builtin_frame_address(0);
-    return distance < MAX_OPERATOR_STACK_BYTES;
+    for (const struct open_operator *each = self.open; each < self.open + self.depth; each++) {
+        uintptr_t distance = (uintptr_t)each->record - (uintptr_t)__builtin_frame_address(0);
+        if (distance >= MAX_OPERATOR_STACK_BYTES || seal_of(each->record) != each->seal)
+            return false;
+    }
+    return true;
 }
 
 void operators_rest(void)

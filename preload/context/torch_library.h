@@ -13,6 +13,9 @@ struct torch_record;
 enum {
     RECORD_SEQUENCE = 200,
     RECORD_FORWARD_THREAD = 304,
+    /* And its name: a std::variant of a pointer or a string, and which of them that is. */
+    RECORD_NAME = 160,
+    RECORD_NAME_KIND = 192,
 };
 
 enum torch_scope {

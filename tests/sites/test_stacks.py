@@ -255,6 +255,13 @@ class Operators(StackCase):
         """)
         self.assertEqual(self.operators(), [[], ["outer", "inner"], []])
 
+    def test_one_whose_stack_a_greenlet_has_taken_over_is_not_read(self):
+        self.run_torch("""
+            finish_import(), cuda.cuInit(0)
+            libraries[-1].leave_operator(sync), operator(b"next")
+        """)
+        self.assertEqual(self.operators(), [[], ["next"]])
+
     def test_they_are_watched_only_while_the_window_is_open(self):
         watched = self.run_torch(
             """

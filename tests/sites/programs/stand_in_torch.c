@@ -2,12 +2,14 @@
 #include "preload/context/torch_library.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
 struct torch_record {
+    char before[RECORD_NAME];
     const char *name;
-    char numbers[RECORD_FORWARD_THREAD];
+    char after[RECORD_FORWARD_THREAD - RECORD_NAME];
 };
 
 void *tensor_class __asm__("THPVariableClass");
@@ -88,6 +90,19 @@ int run_operator(const char *name, void (*body)(void))
     if (is_watched)
         watcher.end(&record, NULL);
     return is_watched;
+}
+
+/* As when a greenlet is switched away from inside an operator, and another takes over its stack. */
+void leave_operator(void (*other)(void))
+{
+    struct torch_record record = {.name = "left"};
+    watcher.start(&(void *){0}, &record);
+    struct torch_record saved = record, others = {.name = "never ended"};
+    memset(&record, 1, sizeof record);
+    other();
+    watcher.start(&(void *){0}, &others);
+    record = saved;
+    watcher.end(&record, NULL);
 }
 
 static void (*last_wish)(void);

@@ -13,6 +13,8 @@ using Record = at::RecordFunction;
 
 static_assert(offsetof(Record, sequence_nr_) == ours::RECORD_SEQUENCE);
 static_assert(offsetof(Record, fwd_thread_id_) == ours::RECORD_FORWARD_THREAD);
+static_assert(offsetof(Record, fn_) == ours::RECORD_NAME);
+static_assert(sizeof(Record::fn_) == ours::RECORD_NAME_KIND + sizeof(void *) - ours::RECORD_NAME);
 
 static_assert(int(at::RecordScope::FUNCTION) == ours::SCOPE_OPERATOR);
 static_assert(int(at::RecordScope::BACKWARD_FUNCTION) == ours::SCOPE_BACKWARD);
