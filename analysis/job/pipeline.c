@@ -36,6 +36,7 @@ static void study_trace(struct pipeline *pipeline, const struct process *process
     const struct gpu *gpu = map_first(&process->gpus);
     struct study study = {.trace = trace,
                           .path = process->path,
+                          .pid = process->pid,
                           .gpu = gpu ? gpu->name : "",
                           .windows = &process->windows,
                           .is_cut = !process->complete,

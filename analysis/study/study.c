@@ -69,6 +69,8 @@ void study_begin(struct study *study, int64_t end_ns)
         study->inherited_work =
             inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
+    find_activities(study);
+    spans_merge(&study->blocked, &study->activities.gpu_waits);
     find_steps(study);
     find_phases(study);
     select_calls(study);
@@ -83,6 +85,9 @@ void study_release(struct study *study)
     free(study->steady_places);
     free(study->selected_ranges);
     free(study->gpu_order);
+    free(study->activities.list);
+    spans_clear(&study->activities.gpu_waits);
+    thread_names_release(&study->thread_names);
     spans_clear(&study->recorded);
     spans_clear(&study->window);
     spans_clear(&study->inherited_work);

@@ -3,11 +3,13 @@
 #define SYNCPROF_STUDY_STUDY_H
 
 #include "analysis/steps/steps.h"
+#include "analysis/study/activities.h"
 #include "analysis/study/selection.h"
 #include "analysis/study/split.h"
 #include "analysis/study/thresholds.h"
 #include "analysis/support/order.h"
 #include "analysis/support/spans.h"
+#include "analysis/trace/thread_names.h"
 #include "analysis/trace/trace.h"
 #include "analysis/trace/windows.h"
 
@@ -58,6 +60,10 @@ struct study {
     struct spans compiling;              /* in steps after warm-up */
     struct spans typical, typical_calls; /* those steps' time, and when the host made their calls */
     struct wall wall;
+
+    int64_t pid;
+    struct activities activities;
+    struct thread_names thread_names; /* only if the trace has `host` rows */
 };
 
 void study_begin(struct study *study, int64_t end_ns);
@@ -65,6 +71,7 @@ void study_release(struct study *study);
 
 /* The steps of study_begin, each in a file of its own. */
 void estimate_untimed(struct study *study);
+void find_activities(struct study *study);
 void find_phases(struct study *study);
 void select_calls(struct study *study);
 void find_pace(struct study *study);

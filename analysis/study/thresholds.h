@@ -47,6 +47,20 @@
 #define NATIVE_DISPATCH_NS (30 * US)
 #define PYTHON_DISPATCH_NS (200 * US)
 
+/* The preload samples the host at most 1.5 ms apart, and wakes a little late, so it sees a shorter
+ * pause than this only by chance. In a long pause samples are a 32nd of it apart, and then a sleep.
+ */
+#define BRIEF_PAUSE_NS (2 * MS)
+#define UNSAMPLED_ONE_PART_IN 16
+/* So many brief pauses that were seen can stand for those that were not. */
+#define ENOUGH_SAMPLES 8
+/* A thread that makes less than this share of the busiest one's launches only watches or serves. */
+#define BYSTANDER_PERCENT 5
+/* A framework's wait ends within this long of the GPU's work: a callback, and a thread or two. */
+#define WAKING_NS (2 * MS)
+/* A cause or line with less of the idle time than this is not named. */
+#define NAMED_CAUSE_PERCENT 10
+
 /* A finding must be about this much time, and this share of the steady state. */
 #define NOTABLE_NS (2 * MS)
 #define NOTABLE_PERCENT 5
