@@ -100,7 +100,7 @@ static struct use *uses_by_place(const struct study *study, const struct spans *
         const struct call *call = gap.call;
         if (!spans_within(spans, call->start_ns, call->start_ns + 1))
             continue;
-        int64_t host_ns = spans_within(spans, gap.from_ns, gap.from_ns + gap.host_ns);
+        int64_t host_ns = host_code_within(study, spans, gap.from_ns, gap.from_ns + gap.host_ns);
         uses[call->place].host_ns += (double)host_ns;
         uses[call->place].time_ns += (double)(host_ns + unblocked_ns(call)) +
                                      (double)(is_work(call) ? or_zero(call->exec_ns) : 0);

@@ -36,6 +36,12 @@ static char *window_of(const struct process *process)
     return windows_describe(&process->windows);
 }
 
+/* A version from before a setting was without what it turns on. */
+static char *of_switch(int64_t number)
+{
+    return of_number(or_zero(number));
+}
+
 #define CONDITION(member, of)                                                                      \
     static char *member##_of(const struct process *process)                                        \
     {                                                                                              \
@@ -45,6 +51,8 @@ CONDITION(driver, of_text)
 CONDITION(version, of_text)
 CONDITION(sites, of_number)
 CONDITION(clocks, of_number)
+CONDITION(context, of_switch)
+CONDITION(idle, of_switch)
 CONDITION(connections, of_number)
 CONDITION(launch_blocking, of_number)
 
@@ -59,6 +67,8 @@ static const struct {
     {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SAMPLE", sample_of},
     {WARNING_DIFFERENT_SETTINGS, SITES_VARIABLE, sites_of},
     {WARNING_DIFFERENT_SETTINGS, CLOCKS_VARIABLE, clocks_of},
+    {WARNING_DIFFERENT_SETTINGS, CONTEXT_VARIABLE, context_of},
+    {WARNING_DIFFERENT_SETTINGS, IDLE_VARIABLE, idle_of},
     {WARNING_DIFFERENT_SETTINGS, "the recording window", window_of},
     {WARNING_DIFFERENT_SETTINGS, "CUDA_DEVICE_MAX_CONNECTIONS", connections_of},
     {WARNING_DIFFERENT_SETTINGS, "CUDA_LAUNCH_BLOCKING", launch_blocking_of},

@@ -37,7 +37,8 @@ static inline int64_t typical_host_ns(const struct study *study, const struct ty
 {
     return is_real_setup(gap->call) && gap_is_startup(study, gap)
                ? 0
-               : spans_within(&typical->calls, gap->from_ns, gap->from_ns + gap->host_ns);
+               : host_code_within(study, &typical->calls, gap->from_ns,
+                                  gap->from_ns + gap->host_ns);
 }
 
 #endif

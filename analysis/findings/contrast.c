@@ -66,43 +66,35 @@ static void charge_call(struct walk *walk, const struct call *call)
         add_capped(&walk->downloaded_bytes, or_zero(call->bytes));
 }
 
-static const struct call *first_call_from(const struct trace *trace, int64_t time_ns)
-{
-    uint32_t low = trace->first_started;
-    for (uint32_t high = trace->call_count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (trace->calls[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &trace->calls[low];
-}
-
 /* A pause after the step's last call goes to the next call, like any other. */
 static void walk_step(struct walk *walk, const struct step *step)
 {
     const struct study *study = walk->study;
     const struct trace *trace = study->trace;
     const struct call *end = trace->calls + trace->call_count;
-    const struct call *call = first_call_from(trace, step->start_ns);
+    const struct call *call = trace->calls + first_call_from(trace, step->start_ns);
     struct gap gap = {.frontier_ns = step->start_ns};
     int64_t own_code_ns = 0;
     for (; call < end && call->start_ns < step->host_end_ns; call++) {
         if (!step_holds(&study->steps, step, call))
             continue;
         gap_move_to(&gap, call);
+        int64_t waiting_ns = idle_in_waits_ns(study, gap.from_ns, gap.to_ns);
+        if (waiting_ns)
+            charge(walk, EXPENSE_WAITING, call, waiting_ns);
         if (is_dispatch(trace, &gap, gap.host_ns))
-            charge(walk, EXPENSE_LAUNCHING, call, idle_ns(study, gap.from_ns, gap.to_ns));
+            charge(walk, EXPENSE_LAUNCHING, call,
+                   idle_ns(study, gap.from_ns, gap.to_ns) - waiting_ns);
         else
-            own_code_ns += idle_ns(study, gap.from_ns, gap.from_ns + gap.host_ns);
+            own_code_ns += idle_ns(study, gap.from_ns, gap.from_ns + gap.host_ns) - waiting_ns;
         if (own_code_ns && is_landmark(trace, call)) {
             charge(walk, EXPENSE_OWN_CODE, call, own_code_ns);
             own_code_ns = 0;
         }
         charge_call(walk, call);
     }
-    own_code_ns += idle_ns(study, gap.frontier_ns, step->host_end_ns);
+    own_code_ns += idle_ns(study, gap.frontier_ns, step->host_end_ns) -
+                   idle_in_waits_ns(study, gap.frontier_ns, step->host_end_ns);
     if (own_code_ns && gap.call)
         charge(walk, EXPENSE_OWN_CODE, call < end ? call : gap.call, own_code_ns);
     walk->steps[walk->side]++;

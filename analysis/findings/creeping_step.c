@@ -1,6 +1,6 @@
 /* Steps that keep getting slower, or keep taking more memory. */
 #include "analysis/findings/contrast.h"
-#include "analysis/findings/rules.h"
+#include "analysis/findings/pauses.h"
 #include "analysis/support/quantile.h"
 
 #include <inttypes.h>
@@ -81,9 +81,55 @@ static bool has_more_launches(const struct contrast *contrast)
     return reaches(contrast->launches.slower, CREEP_PERCENT, contrast->launches.other);
 }
 
-static void explain(struct finding *finding, const struct remedies *remedies,
-                    const struct trace *trace, const struct contrast *contrast)
+/* Gives how many steps it added. */
+static int64_t blame_run(struct blame *blame, const struct study *study, struct step_run run)
 {
+    int64_t count = 0;
+    for (const struct step *step = run.first; step < run.first + run.count; step++) {
+        if (is_typical(step))
+            blame_add_step(blame, study, step);
+        count += is_typical(step);
+    }
+    return count;
+}
+
+static void explain_own_code(struct finding *finding, const struct remedies *remedies,
+                             const struct study *study, const struct blocks *blocks,
+                             const struct contrast *contrast)
+{
+    const struct trace *trace = study->trace;
+    struct blame blame = {0}, early = {0};
+    int64_t count = blame_run(&blame, study, blocks->runs[CREEP_BLOCKS - 1]);
+    blame_subtract(&blame, &early, count, blame_run(&early, study, blocks->runs[0]));
+    blame_finish(&blame);
+    enum cause cause = leading_cause(blame.causes_ns, BOUND_PERCENT, contrast->rise_ns * count);
+    if (cause) {
+        SAY(finding, "the GPU idles for %s more a step, in which the host ",
+            TIME(contrast->rise_ns));
+        finding_blame(finding, &blame, cause);
+    } else {
+        SAY(finding, "the host's own code ");
+        finding_say_between(finding, trace, last_use_before(trace, contrast->call), contrast->call);
+        SAY(finding, " goes from idling the GPU for %s a step to %s", TIME(contrast->time_ns.other),
+            TIME(contrast->time_ns.slower));
+    }
+    if (!cause || cause == CAUSE_HOST_COMPUTE || cause == CAUSE_IO)
+        ADVISE(finding,
+               "Look there for a list or a log that the loop adds to, and goes through again.");
+    else if (cause == CAUSE_GC)
+        ADVISE(finding,
+               "Each collection has more to walk, so look for objects that the loop keeps.");
+    else
+        advise_on_cause(finding, remedies, &blame, cause, PAUSES_ALWAYS);
+    blame_release(&early);
+    blame_release(&blame);
+}
+
+static void explain(struct finding *finding, const struct remedies *remedies,
+                    const struct study *study, const struct blocks *blocks,
+                    const struct contrast *contrast)
+{
+    const struct trace *trace = study->trace;
     const struct call *call = contrast->call;
     SAY(finding, " From the first sixth of them to the last, ");
     if (has_more_launches(contrast)) {
@@ -113,12 +159,7 @@ static void explain(struct finding *finding, const struct remedies *remedies,
                "If its input grows by design, as a cache of tokens does, that is its cost. "
                "Otherwise look for an array that the loop keeps adding to.");
     } else if (contrast->expense == EXPENSE_OWN_CODE) {
-        SAY(finding, "the host's own code ");
-        finding_say_between(finding, trace, last_use_before(trace, call), call);
-        SAY(finding, " goes from idling the GPU for %s a step to %s", TIME(contrast->time_ns.other),
-            TIME(contrast->time_ns.slower));
-        ADVISE(finding,
-               "Look there for a list or a log that the loop adds to, and goes through again.");
+        explain_own_code(finding, remedies, study, blocks, contrast);
     } else {
         SAY(finding, "the host takes %s more %s", TIME(contrast->rise_ns),
             contrast->expense == EXPENSE_WAITING ? "to wait for the GPU"
@@ -151,7 +192,7 @@ static void report_time(struct findings *findings, const struct study *study,
         "Steps keep getting slower: from %s at step %" PRId64 " to %s at step %" PRId64 ".",
         TIME(growth.first_ns), step_index(study, first.first), TIME(growth.last_ns),
         step_index(study, end - 1));
-    explain(finding, findings->remedies, study->trace, contrast);
+    explain(finding, findings->remedies, study, blocks, contrast);
     if (grown_bytes)
         SAY(finding, " Memory grows too, by %s.", units_bytes(grown_bytes).text);
     ADVISE(finding, " At the first steps' pace the loop would take %s less.",

@@ -6,12 +6,19 @@ static const struct {
     trace_rule *in_trace;
     model_rule *in_model;
 } rules[] = {
-    {"wrong_timer", NULL, find_wrong_timer},     {"warmup", find_recurring_warmup, find_warmup},
-    {"slow_step", find_slow_step, NULL},         {"creeping_step", find_creeping_step, NULL},
-    {"launch_bound", find_launch_bound, NULL},   {"frequent_sync", find_frequent_sync, NULL},
-    {"hidden_sync", find_hidden_sync, NULL},     {"needless_sync", find_needless_sync, NULL},
-    {"pageable_copy", find_pageable_copy, NULL}, {"queue_full", find_queue_full, NULL},
-    {"host_gap", find_host_gap, NULL},           {"frequent_alloc", find_frequent_alloc, NULL},
+    {"wrong_timer", NULL, find_wrong_timer},
+    {"warmup", find_recurring_warmup, find_warmup},
+    {"slow_step", find_slow_step, NULL},
+    {"creeping_step", find_creeping_step, NULL},
+    {"launch_bound", find_launch_bound, NULL},
+    {"frequent_sync", find_frequent_sync, NULL},
+    {"hidden_sync", find_hidden_sync, NULL},
+    {"needless_sync", find_needless_sync, NULL},
+    {"pageable_copy", find_pageable_copy, NULL},
+    {"queue_full", find_queue_full, NULL},
+    {"host_gap", find_host_gap, NULL},
+    {"frequent_alloc", find_frequent_alloc, NULL},
+    {"frequent_sync", find_framework_wait, NULL},
 };
 
 static int by_time(const void *left, const void *right)

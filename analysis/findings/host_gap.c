@@ -1,5 +1,5 @@
 /* The GPU idle while the host runs the program's own code. */
-#include "analysis/findings/rules.h"
+#include "analysis/findings/pauses.h"
 
 #include "analysis/study/gaps.h"
 
@@ -9,7 +9,8 @@ static int64_t idle_own_code_ns(const struct study *study, const struct gap *gap
         gap_is_startup(study, gap))
         return 0;
     int64_t to_ns = least(gap->from_ns + gap->host_ns, study->phases.steady_to_ns);
-    return to_ns - gap->from_ns - spans_within(&study->gpu_busy, gap->from_ns, to_ns);
+    return to_ns - gap->from_ns - spans_within(&study->gpu_busy, gap->from_ns, to_ns) -
+           idle_in_waits_ns(study, gap->from_ns, to_ns);
 }
 
 static enum edit skip_gap(const struct change *change, const struct call *call)
@@ -31,6 +32,53 @@ static const char *range_around(const struct trace *trace, int64_t from_ns, int6
     return "";
 }
 
+/* Of the gaps that end at a place, as far as they are host code. */
+static struct blame blame_gaps(const struct study *study, const uint32_t *gap_ends, uint32_t place)
+{
+    const struct spans *waits = &study->activities.gpu_waits;
+    struct blame blame = {0};
+    if (!study->activities.count)
+        return blame;
+    EACH_GAP(study, gap) {
+        if (gap_ends[gap.call - study->trace->calls] != place + 1 ||
+            !is_in_window(study, gap.from_ns) || idle_own_code_ns(study, &gap) <= 0)
+            continue;
+        int64_t to_ns = least(gap.from_ns + gap.host_ns, study->phases.steady_to_ns);
+        for (int64_t from_ns = gap.from_ns, until_ns; from_ns < to_ns;
+             from_ns = spans_end_at(waits, until_ns)) {
+            until_ns = least(spans_start_after(waits, from_ns), to_ns);
+            blame_add(&blame, study, &study->recorded, from_ns, until_ns);
+        }
+    }
+    blame_estimate(&blame);
+    blame_finish(&blame);
+    return blame;
+}
+
+static void explain(struct finding *finding, const struct remedies *remedies,
+                    const struct study *study, const struct suspect *suspect,
+                    const uint32_t *gap_ends)
+{
+    const struct call *before = last_use_before(study->trace, suspect->worst);
+    struct blame blame = blame_gaps(study, gap_ends, suspect->worst->place);
+    enum cause cause = leading_cause(blame.causes_ns, BOUND_PERCENT, suspect->time_ns);
+    bool is_brief = suspect->time_ns / suspect->count < BRIEF_PAUSE_NS;
+    if (cause) {
+        finding_blame(finding, &blame, cause);
+        advise_on_cause(finding, remedies, &blame, cause,
+                        is_brief ? PAUSES_BRIEFLY : PAUSES_ALWAYS);
+    } else {
+        SAY(finding, "ran its own code ");
+        finding_say_between(finding, study->trace, before, suspect->worst);
+        advise_on_no_cause(finding, study, &blame,
+                           remedies->cut_unseen_dispatch && is_brief &&
+                                   before->place == suspect->worst->place
+                               ? remedies->cut_unseen_dispatch
+                               : remedies->hide);
+    }
+    blame_release(&blame);
+}
+
 static void report(struct findings *findings, const struct study *study,
                    const struct suspect *suspect, const uint32_t *gap_ends, bool outside_steps)
 {
@@ -45,20 +93,14 @@ static void report(struct findings *findings, const struct study *study,
     finding->count = suspect->count;
     if (outside_steps)
         append_text(&finding->subject, " outside");
-    SAY(finding, "%s GPU sat idle for %s while the host ran its own code ",
+    SAY(finding, "%s GPU sat idle for %s while the host ",
         outside_steps ? "Outside the steps, the" : "The", TIME(suspect->time_ns));
-    finding_say_between(finding, study->trace, before, suspect->worst);
+    explain(finding, findings->remedies, study, suspect, gap_ends);
     if (suspect->count > 1)
         SAY(finding, ": %s, %s on average and %s at worst", units_times(suspect->count).text,
             TIME(suspect->time_ns / suspect->count), TIME(suspect->worst_ns));
     SAY(finding, ".");
     finding_note(finding, "longest_ns", suspect->worst_ns);
-    /* Loading a batch takes milliseconds, and is seldom on the line that uses it. */
-    if (study->trace->python && suspect->time_ns / suspect->count < NOTABLE_NS &&
-        before->place == suspect->worst->place)
-        ADVISE(finding, "%s", findings->remedies->cut_dispatch);
-    else
-        ADVISE(finding, "%s", findings->remedies->prefetch);
     struct change change = {skip_gap, study->trace, .call = suspect->worst, .gap_ends = gap_ends};
     finding_save_by(finding, study, what_if_saving(study, &change), "Hiding all of it");
 }

@@ -1,19 +1,50 @@
 #include "analysis/findings/remedies.h"
 
 #define IN_LIBRARY                                                                                 \
-    "That is most likely Python inside the line's own call. A larger batch spreads it, and a CPU " \
-    "profiler such as py-spy shows what it is."
+    .cut_dispatch = "That is the framework's own Python, and a larger batch spreads it.",          \
+    .cut_unseen_dispatch =                                                                         \
+        "It is most likely Python inside the line's own call, which a larger batch spreads."
 
-#define UNSEEN "The trace does not show what the host did"
+#define ANY_CAUSES                                                                                 \
+    [CAUSE_SLEEP] = "Remove the sleep, or launch the GPU's next work before it.",                  \
+    [CAUSE_LOCK] =                                                                                 \
+        "Let what it waits for start earlier, or launch the GPU's next work before the wait.",     \
+    [CAUSE_DESCHEDULED] =                                                                          \
+        "Give the process more CPUs, or run less beside it: look at its container's quota, its "   \
+        "affinity, and how many workers and threads it starts."
 #define PYTHON_PAUSES                                                                              \
-    .find_slow_batch = UNSEEN                                                                      \
-        "; py-spy does. An upload follows, so look first for a batch that was slow to load.",      \
-    .find_pause = UNSEEN "; py-spy does. The usual causes are garbage collection, a wait for "     \
-                         "data, and logging or saving.",                                           \
-    .find_interruption = UNSEEN "; py-spy does. What strikes at any line is garbage collection, "  \
-                                "a thread that holds the GIL, or a busy machine."
+    .for_cause =                                                                                   \
+        {ANY_CAUSES,                                                                               \
+         [CAUSE_GC] = "Call gc.freeze() after setting up, so that collections skip what lives "    \
+                      "on, or gc.disable() in the loop and collect at a time of your choosing.",   \
+         [CAUSE_GIL] =                                                                             \
+             "Move that thread's work to another process, or into calls that release the GIL.",    \
+         [CAUSE_IO] =                                                                              \
+             "Read or write less often, or do it on another thread while the GPU works."},         \
+    .find_slow_batch = "An upload follows, so look first for a batch that was slow to load.",      \
+    .find_pause =                                                                                  \
+        "The usual causes are garbage collection, a wait for data, and logging or saving.",        \
+    .find_interruption = "What strikes at any line is garbage collection, a thread that holds "    \
+                         "the GIL, or a busy machine."
+#define SAVE_ASIDE                                                                                 \
+    "Save less often, or copy into pinned memory and write the file from another thread."
 #define PREPARE_EARLY "Prepare the next epoch's input while this one runs."
 #define LET_GO "Unless it is meant to, look for a list that keeps each step's arrays."
+
+const struct loader_remedies loader_remedies = {
+    .no_workers = "The DataLoader loads each batch in the loop's own thread: give it num_workers, "
+                  "and persistent_workers=True.",
+    .few_workers = "The DataLoader's workers do not keep up: give it more num_workers, or make "
+                   "each item cheaper to load.",
+    .restarts =
+        "The DataLoader starts its workers anew for each pass: give it persistent_workers=True.",
+    .first_batch = "The DataLoader fetches nothing ahead for a new pass. Give it "
+                   "persistent_workers=True if it lacks that, or make the passes longer.",
+    .slow_batch = "A batch was slow to load, so look at what the dataset does for it. More "
+                  "num_workers or a larger prefetch_factor lets the DataLoader hide that.",
+    .other =
+        "Let the loader prefetch on more threads or processes, or make each item cheaper to load.",
+};
 
 static const struct remedies cuda = {
     .synchronize = "cudaDeviceSynchronize()",
@@ -26,15 +57,17 @@ static const struct remedies cuda = {
     .pin_download =
         "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.",
     .keep_memory = "Allocate once outside the loop, or use cudaMallocAsync and cudaFreeAsync.",
-    .prefetch = "Launch the GPU's next work before that code runs, or move it to another thread.",
+    .hide = "Launch the GPU's next work before that code runs, or move it to another thread.",
     .stop_recompiling = "Load modules and instantiate graphs once, outside the loop.",
     .keep_loader = PREPARE_EARLY,
-    .find_slow_batch =
-        UNSEEN "; perf does. An upload follows, so look first at where its data comes from.",
-    .find_pause =
-        UNSEEN "; perf does. Look there for work that only some steps do, such as writing a file.",
-    .find_interruption = UNSEEN "; perf does. What strikes at any line is a lock that another "
-                                "thread holds, paging, or a busy machine.",
+    .for_cause =
+        {ANY_CAUSES, [CAUSE_IO] =
+                         "Read or write on another thread, or launch the GPU's next work first."},
+    .find_slow_batch = "An upload follows, so look first at where its data comes from.",
+    .find_pause = "Look there for work that only some steps do, such as writing a file.",
+    .find_interruption =
+        "What strikes at any line is a lock that another thread holds, paging, or a busy machine.",
+    .save_aside = SAVE_ASIDE,
     .let_go = "Unless it is meant to, free what each step allocates, or allocate once.",
 };
 
@@ -54,10 +87,9 @@ static const struct remedies pytorch = {
                     "buffer.copy_(result).",
     .keep_memory = "Do not call torch.cuda.empty_cache() in the loop. If you do not, the GPU is "
                    "short of memory: use a smaller batch.",
-    .prefetch = "If it loads data, give the DataLoader more num_workers, and "
-                "persistent_workers=True. Otherwise move it out of "
-                "the loop, or onto the GPU.",
-    .cut_dispatch = IN_LIBRARY,
+    .hide =
+        "Move that work out of the loop or onto the GPU, or launch the GPU's next work before it.",
+    IN_LIBRARY,
     .stop_recompiling =
         "New tensor shapes are the usual cause: pad inputs to a few fixed sizes, or "
         "use torch.compile(dynamic=True).",
@@ -66,6 +98,7 @@ static const struct remedies pytorch = {
     .cut_history = "The backward pass grows, so a tensor carries its history from step to step: "
                    ".detach() what the loop keeps, such as a hidden state.",
     PYTHON_PAUSES,
+    .save_aside = SAVE_ASIDE,
     .let_go = "Unless it is meant to, look for a list or a sum that keeps each step's tensors, "
               "such as total += loss, and .detach() or drop them.",
 };
@@ -83,11 +116,12 @@ static const struct remedies cupy = {
     .pin_upload = "Make the host array with cupyx.empty_pinned.",
     .pin_download = "Make the host array once with cupyx.empty_pinned, and use .get(out=array).",
     .keep_memory = "Leave the memory pool alone in the loop.",
-    .prefetch = "Move it out of the loop, onto the GPU, or to another process.",
-    .cut_dispatch = IN_LIBRARY,
+    .hide = "Move it out of the loop, onto the GPU, or to another process.",
+    IN_LIBRARY,
     .stop_recompiling = "Make each kernel once, outside the loop, and keep its types the same.",
     .keep_loader = PREPARE_EARLY,
     PYTHON_PAUSES,
+    .save_aside = SAVE_ASIDE,
     .let_go = LET_GO,
 };
 
@@ -101,14 +135,16 @@ static const struct remedies jax = {
     .pin_upload = "Call jax.device_put once, before the loop, or a step ahead.",
     .pin_download = "Bring less back, or start early with .copy_to_host_async().",
     .keep_memory = "Leave XLA's default allocator on.",
-    .prefetch = "If it is tracing or dispatch, put the step under jax.jit. Otherwise move it out "
-                "of the loop.",
-    .cut_dispatch = "That is tracing and dispatch inside the line's own call: put the whole step "
-                    "under jax.jit.",
+    .hide = "Move that work out of the loop, or call the jitted step before it and read the step's "
+            "result after.",
+    .cut_dispatch = "That is tracing and dispatch: put the whole step under jax.jit.",
+    .cut_unseen_dispatch = "If it is tracing and dispatch inside the line's own call, put the "
+                           "whole step under jax.jit.",
     .stop_recompiling = "New shapes or static arguments are the usual cause: pad inputs to a few "
                         "fixed sizes, and call jax.jit once.",
     .keep_loader = PREPARE_EARLY,
     PYTHON_PAUSES,
+    .save_aside = SAVE_ASIDE,
     .let_go = LET_GO,
 };
 

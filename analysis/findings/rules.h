@@ -13,7 +13,7 @@ typedef void model_rule(struct findings *findings, const struct model *model);
 
 trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
     find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc,
-    find_slow_step, find_creeping_step;
+    find_slow_step, find_creeping_step, find_framework_wait;
 model_rule find_warmup, find_wrong_timer;
 void find_straggler(struct findings *findings, const struct job *job);
 

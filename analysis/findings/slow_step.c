@@ -1,6 +1,6 @@
 /* Steps that took far longer than their neighbours, with those that are alike told together. */
 #include "analysis/findings/contrast.h"
-#include "analysis/findings/rules.h"
+#include "analysis/findings/pauses.h"
 
 #include <inttypes.h>
 
@@ -10,6 +10,7 @@ struct slow {
     const struct step *step;
     struct contrast contrast; /* with no call if nothing explains half of its excess */
     uint32_t key;             /* its place, kernel or function; NONE if few share that */
+    enum cause cause;
     bool is_told;
 };
 
@@ -18,7 +19,8 @@ struct group {
     const struct slow *worst;
     uint32_t *indexes, count;
     int64_t lost_ns, time_ns;
-    bool is_scattered; /* over places, kernels or functions */
+    bool is_scattered;  /* over places, kernels or functions */
+    struct blame blame; /* for the idle time that they have beyond their neighbours */
 };
 
 static const struct step *typical_near(const struct steps *steps, const struct step *step)
@@ -40,6 +42,36 @@ static uint32_t key_of(const struct contrast *contrast)
     return !contrast->call ? NONE : by_label ? contrast->call->label : contrast->call->place;
 }
 
+static struct blame blame_steps(const struct study *study, const uint32_t *indexes, uint32_t count)
+{
+    struct blame blame = {0}, usual = {0};
+    for (uint32_t i = 0; i < count && study->activities.count; i++) {
+        const struct step *step = &study->steps.list[indexes[i] - 1];
+        const struct step *typical = typical_near(&study->steps, step);
+        blame_add_step(&blame, study, step);
+        if (typical != step)
+            blame_add_step(&usual, study, typical);
+    }
+    blame_subtract(&blame, &usual, 1, 1);
+    blame_release(&usual);
+    blame_finish(&blame);
+    return blame;
+}
+
+/* Much of a checkpoint's time is its download, and much of a compiler's is its trials. */
+static enum cause cause_of_step(const struct study *study, const struct slow *slow)
+{
+    const struct step *step = slow->step;
+    bool has_reason = step->stage == STAGE_CHECKPOINT || step->stage == STAGE_COMPILE;
+    if (!has_reason && slow->contrast.call && slow->contrast.expense != EXPENSE_OWN_CODE)
+        return CAUSE_UNKNOWN;
+    struct blame blame = blame_steps(study, &(uint32_t){(uint32_t)step_index(study, step)}, 1);
+    enum cause cause = leading_cause(
+        blame.causes_ns, has_reason ? ONE_PLACE_PERCENT : BOUND_PERCENT, step->excess_ns);
+    blame_release(&blame);
+    return cause;
+}
+
 /* A collection of garbage or another thread strikes at any line, and is still one thing. */
 static void examine(const struct study *study, struct slow *slows)
 {
@@ -56,6 +88,7 @@ static void examine(const struct study *study, struct slow *slows)
                                         (struct step_run){typical_near(&study->steps, step), 1});
         if (!reaches(slow->contrast.rise_ns, BOUND_PERCENT, step->excess_ns))
             slow->contrast.call = NULL;
+        slow->cause = cause_of_step(study, slow);
         if ((slow->key = key_of(&slow->contrast)) != NONE)
             uses[slow->key]++;
         slow++;
@@ -74,12 +107,15 @@ static bool is_like(const struct slow *slow, const struct slow *worst)
         return false;
     if (slow->step->stage == STAGE_COMPILE || slow->step->stage == STAGE_CHECKPOINT)
         return true;
-    return !a->call == !b->call && (!a->call || a->expense == b->expense) &&
-           (slow->key == worst->key || a->expense == EXPENSE_OWN_CODE) &&
+    bool has_like_reason = slow->cause || worst->cause
+                               ? slow->cause == worst->cause
+                               : !a->call == !b->call && (!a->call || a->expense == b->expense) &&
+                                     (slow->key == worst->key || a->expense == EXPENSE_OWN_CODE);
+    return has_like_reason &&
            reaches(slow->step->excess_ns, LIKE_STALL_PERCENT, worst->step->excess_ns);
 }
 
-/* Of the worst that is not yet told. The caller frees its indexes. */
+/* Of the worst that is not yet told. The caller frees its indexes and its blame. */
 static struct group next_group(const struct study *study, struct slow *slows)
 {
     struct slow *end = slows + study->pace.slow;
@@ -97,6 +133,7 @@ static struct group next_group(const struct study *study, struct slow *slows)
         group.time_ns += slow->step->time_ns;
         group.is_scattered |= key_of(&slow->contrast) != key_of(&group.worst->contrast);
     }
+    group.blame = blame_steps(study, group.indexes, group.count);
     return group;
 }
 
@@ -138,15 +175,33 @@ static void explain_pause(struct finding *finding, const struct remedies *remedi
         finding_say_between(finding, study->trace, before, call);
     }
     SAY(finding, group->is_scattered ? ". The others paused at other lines too." : ".");
+    const char *guess = uploads ? remedies->find_slow_batch : remedies->find_pause;
     if (worst->step->opens_round && !study->steps.trains)
-        ADVISE(finding, "If the program was waiting for a request, nothing is wrong. Otherwise "
-                        "that is its cost of starting one.");
+        guess = "If the program was waiting for a request, nothing is wrong. Otherwise that is its "
+                "cost of starting one.";
     else if (worst->step->opens_round && uploads)
-        ADVISE(finding, "%s", remedies->keep_loader);
+        guess = remedies->keep_loader;
     else if (group->is_scattered)
-        ADVISE(finding, "%s", remedies->find_interruption);
-    else
-        ADVISE(finding, "%s", uploads ? remedies->find_slow_batch : remedies->find_pause);
+        guess = remedies->find_interruption;
+    advise_on_no_cause(finding, study, &group->blame, guess);
+}
+
+static void explain_cause(struct finding *finding, const struct remedies *remedies,
+                          const struct study *study, const struct group *group)
+{
+    const struct blame *blame = &group->blame;
+    enum cause cause = leading_cause(blame->causes_ns, 0, 0);
+    bool opens_round = group->worst->step->opens_round;
+    SAY(finding, " In %s the GPU sat idle for %s more%s while the host ",
+        plural(group->count, "it", "each"), TIME(blame->idle_ns / group->count),
+        group->count > 1 ? ", on average," : "");
+    finding_blame(finding, blame, cause);
+    SAY(finding, ".");
+    bool blocks = cause == CAUSE_SLEEP || cause == CAUSE_LOCK || cause == CAUSE_IO;
+    advise_on_cause(finding, remedies, blame, cause,
+                    opens_round ? PAUSES_AT_ROUNDS : PAUSES_AT_TIMES);
+    if (blocks && opens_round && !study->steps.trains && !blame_of_clue(blame, IN_SERIALIZER))
+        ADVISE(finding, " But if the program was waiting for a request, nothing is wrong.");
 }
 
 static void explain_call(struct finding *finding, const struct trace *trace,
@@ -200,8 +255,8 @@ static void explain_compile(struct finding *finding, const struct remedies *reme
                             const struct trace *trace, const struct group *group)
 {
     const struct call *call = group->worst->contrast.call;
-    finding->cause = "compile";
     SAY(finding, " %s compiled new code", plural(group->count, "It", "They"));
+    finding_take_cause(finding, &group->blame, CAUSE_COMPILE);
     if (group->count == 1 && call && is_new_line(trace, group->worst->step, call)) {
         SAY(finding, " for a line that had not yet run.");
         ADVISE(finding,
@@ -225,9 +280,13 @@ static void explain(struct finding *finding, const struct remedies *remedies,
         SAY(finding, " %s with a download of %s, as for a checkpoint.",
             plural(group->count, "It ends", "Each ends"),
             units_bytes(contrast->downloaded_bytes).text);
-        ADVISE(
-            finding,
-            "Save less often, or copy into pinned memory and write the file from another thread.");
+    }
+    if (group->worst->cause && leading_cause(group->blame.causes_ns, 0, 0)) {
+        explain_cause(finding, remedies, study, group);
+        return;
+    }
+    if (step->stage == STAGE_CHECKPOINT) {
+        ADVISE(finding, "%s", remedies->save_aside);
         return;
     }
     if (!contrast->call) {
@@ -270,7 +329,7 @@ static void report(struct findings *findings, const struct study *study, const s
     finding_note(finding, "step", step_index(study, step));
     finding_note(finding, "longest_ns", step->time_ns);
     finding_note(finding, "typical_ns", step->time_ns - step->excess_ns);
-    say_which(finding, group, study->steps.trains);
+    say_which(finding, group, study->steps.trains || group->worst->cause == CAUSE_DATA_LOADER);
     explain(finding, findings->remedies, study, group);
     if (study->pace.count > 1 || !*finding->remedy)
         ADVISE(finding, "%sTo see that step alone, add --step %" PRId64 " to report or timeline.",
@@ -300,6 +359,7 @@ void find_slow_step(struct findings *findings, const struct study *study)
         if (group.count && matters(study, &group))
             report(findings, study, &group);
         free(group.indexes);
+        blame_release(&group.blame);
     }
     free(slows);
 }

@@ -1,6 +1,7 @@
 #include "analysis/findings/verdict.h"
 
 #include "analysis/findings/rules.h"
+#include "analysis/study/blame.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -26,6 +27,14 @@ bool is_startup_bound(const struct model *model, const struct findings *findings
 }
 
 #define SHARE(part_ns) (units_share(least(part_ns, whole_ns), whole_ns).text)
+
+/* One that is most of the program's own code by itself. */
+static enum cause chief_cause(const struct wall *wall)
+{
+    enum cause cause = leading_cause(wall->causes_ns, 0, 0);
+    return reaches(wall->causes_ns[cause], BOUND_PERCENT, wall->own_code_idle_ns) ? cause
+                                                                                  : CAUSE_UNKNOWN;
+}
 
 /* Appends why. */
 static const char *judge_steady(const struct wall *wall, struct gains gains, char **text)
@@ -72,7 +81,7 @@ static const char *judge_steady(const struct wall *wall, struct gains gains, cha
         append_text(text, "host-bound: the GPU waits for %s",
                     parts_ns[PART_ALLOCATION] > wall->own_code_ns
                         ? "memory to be allocated and freed"
-                        : "the program's own code");
+                        : cause_words[chief_cause(wall)].awaited);
     if (wall->gpu_unknown)
         append_text(text, ", and that took %s", SHARE(launches ? launching_ns : own_ns));
     else

@@ -86,7 +86,8 @@ void render_markdown(const struct profile *profile, const struct view *view, FIL
         size_t count = map_count(sheet_records(sheet, profile));
         size_t rows = view_rows(view, sheet, SIZE_MAX);
         bool usual = id == SHEET_FINDINGS ||
-                     (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && id < SHEET_STEPS);
+                     (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && id < SHEET_STEPS) ||
+                     (count && id == SHEET_IDLE);
         if (view->only ? view->only != sheet : !usual)
             continue;
         if (id == SHEET_FINDINGS)

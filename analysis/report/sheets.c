@@ -140,6 +140,19 @@ static const struct column sites[] = {
     {0}};
 #undef RECORD
 
+#define RECORD struct idle_total
+static const struct column idle[] = {
+    COLUMN("cause", NULL, TEXT, cause),
+    COLUMN("site", NULL, TEXT, site),
+    COLUMN("function", NULL, TEXT, function),
+    COLUMN("count", "pauses", COUNT, count),
+    COLUMN("time_ns", "after warm-up", TIME, time_ns),
+    COLUMN("startup_ns", "start-up", TIME, startup_ns),
+    COLUMN("holder", "held by the", TEXT, holder),
+    COLUMN("library_site", "in", TEXT, library_site),
+    {0}};
+#undef RECORD
+
 #define RECORD struct member
 static const struct column ranks[] = {
     COLUMN("rank", NULL, COUNT, rank),
@@ -217,5 +230,6 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_STEPS] = SHEET("steps", "Steps", steps.steps, step_row, label, steps),
     [SHEET_INTERLUDES] = SHEET("interludes", "Between and after the steps", steps.interludes, step_row, label, interludes),
     [SHEET_LOOPS] = SHEET("loops", "Loops", steps.loops, loop_row, level, loops),
+    [SHEET_IDLE] = SHEET("idle", "Why the GPU was idle", model.idle, idle_total, label, idle),
 };
 /* clang-format on */

@@ -48,6 +48,7 @@ enum sheet_id {
     SHEET_STEPS,
     SHEET_INTERLUDES,
     SHEET_LOOPS,
+    SHEET_IDLE,
     SHEET_COUNT
 };
 

@@ -222,11 +222,33 @@ static void tell_gpu_wait(struct walk *walk, int64_t gap_from_ns, int64_t gap_to
         add(activities, rest);
 }
 
+/* A running thread's stack can change as it is read, and then lacks its outer frames. Such samples
+ * get what those on both sides of them in the pause agree on. */
+static void mend_stacks(struct activities *activities, uint32_t first)
+{
+    const struct activity *before = NULL;
+    for (uint32_t i = first; i < activities->count; i++) {
+        const struct activity *after = &activities->list[i];
+        if (after->place == NONE)
+            continue;
+        for (struct activity *torn = &activities->list[i]; before && --torn > before;) {
+            if (torn->spell->tid != before->spell->tid || torn->spell->tid != after->spell->tid)
+                continue;
+            torn->place = before->place == after->place ? after->place : NONE;
+            torn->clues |= before->clues & after->clues & ~(unsigned)INNERMOST_CLUES;
+            if (torn->cause == CAUSE_HOST_COMPUTE)
+                torn->cause = cause_of(torn->spell->state, torn->clues);
+        }
+        before = after;
+    }
+}
+
 /* A sample stands for the time since the one before, so the last also gets what little is left. */
 static void walk_gap(struct walk *walk, const struct call *next, int64_t from_ns, int64_t to_ns)
 {
     struct activities *activities = &walk->study->activities;
     const struct spell *open = NULL;
+    uint32_t first = activities->count;
     for (int64_t now_ns = from_ns, until_ns; now_ns < to_ns; now_ns = until_ns) {
         until_ns = least(move_to(walk, now_ns), to_ns);
         struct activity activity = choose(walk, next);
@@ -243,6 +265,7 @@ static void walk_gap(struct walk *walk, const struct call *next, int64_t from_ns
     }
     if (open)
         tell_gpu_wait(walk, from_ns, to_ns);
+    mend_stacks(activities, first);
 }
 
 void find_activities(struct study *study)
@@ -297,4 +320,14 @@ int64_t gpu_idle_within(const struct study *study, const struct spans *window, i
         from_ns = until_ns;
     }
     return idle_ns;
+}
+
+int64_t listed_wait_ns(const struct study *study, const struct activity *activity)
+{
+    if (activity->cause != CAUSE_GPU_WAIT)
+        return 0;
+    const char *site = activity->place == NONE ? "" : site_of(study->trace, activity->place);
+    if (study->selection->name && !selects_name(study->selection, site))
+        return 0;
+    return spans_within(&study->window, activity->from_ns, activity->to_ns);
 }

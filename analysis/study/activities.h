@@ -39,5 +39,7 @@ struct study;
 /* The GPU's idle time between two moments, as far as it is in `window`. */
 int64_t gpu_idle_within(const struct study *study, const struct spans *window, int64_t from_ns,
                         int64_t to_ns);
+/* If it is a framework's wait for the GPU, what the filters leave of it; otherwise 0. */
+int64_t listed_wait_ns(const struct study *study, const struct activity *activity);
 
 #endif

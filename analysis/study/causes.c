@@ -7,7 +7,7 @@ const struct cause_words cause_words[CAUSE_COUNT] = {
     [CAUSE_DATA_LOADER] = {"data_loader", "waited for the data loader", "the data loader"},
     [CAUSE_GC] = {"gc", "collected garbage", "Python's garbage collector"},
     [CAUSE_GIL] = {"gil", "waited for the GIL", "a thread that cannot get the GIL"},
-    [CAUSE_IO] = {"io", "read or wrote", "files or sockets"},
+    [CAUSE_IO] = {"io", "read or wrote data", "files or sockets"},
     [CAUSE_SLEEP] = {"sleep", "slept", "a thread that sleeps"},
     [CAUSE_LOCK] = {"lock", "waited for another thread or process", "a thread that is blocked"},
     [CAUSE_HOST_COMPUTE] = {"host_compute", "computed", "the program's own code"},
@@ -15,8 +15,6 @@ const struct cause_words cause_words[CAUSE_COUNT] = {
     [CAUSE_GPU_WAIT] = {"gpu_wait", "waited for a result", "the host to take its results"},
     [CAUSE_COMPILE] = {"compile", "compiled", "a compiler"},
 };
-
-#define INNERMOST_CLUES (AT_ENGINE | AT_RESULT | AT_STANDARD | AT_FRAMEWORK)
 
 /* Compiled code runs under frames of its compiler's package too, so those go by file or function.
  */
@@ -47,7 +45,8 @@ static const struct {
     {"/torch/_dynamo/convert_frame.py", "", IN_COMPILER},
     {"/torch/_dynamo/backends/common.py", "_wrapped_bw_compiler", IN_COMPILER},
     {"/torch/_inductor/compile_fx.py", "compile_fx", IN_COMPILER},
-    {"/torch/_inductor/async_compile.py", "", IN_COMPILER},
+    {"/torch/_inductor/async_compile.py", "triton", IN_COMPILER},
+    {"/torch/_inductor/async_compile.py", "wait", IN_COMPILER},
     {"/torch/_inductor/runtime/triton_heuristics.py", "precompile", IN_COMPILER},
     {"/torch/utils/cpp_extension.py", "", IN_COMPILER},
     {"/triton/compiler/compiler.py", "compile", IN_COMPILER},
@@ -69,6 +68,7 @@ static const struct {
     {"/orbax/checkpoint/", "", IN_SERIALIZER},
     {"/flax/training/checkpoints.py", "", IN_SERIALIZER},
     {"/fsspec/", "", IN_SERIALIZER},
+    {"", "save", SAVES},
 
     {"/torch/autograd/graph.py", "_engine_run_backward", AT_ENGINE},
     {"/torch/autograd/__init__.py", "backward", AT_ENGINE},

@@ -33,13 +33,15 @@ enum clue {
     RESTARTS_WORKERS = 1 << 3, /* of that */
     IN_COMPILER = 1 << 4,
     IN_SERIALIZER = 1 << 5,
+    SAVES = 1 << 6, /* in a library's function that is named so */
     /* These go by the innermost frame alone. */
-    AT_ENGINE = 1 << 6, /* where autograd's threads take over */
-    AT_RESULT = 1 << 7, /* where a framework waits for a value of the GPU's */
-    AT_STANDARD = 1 << 8,
-    AT_FRAMEWORK = 1 << 9,
+    AT_ENGINE = 1 << 7, /* where autograd's threads take over */
+    AT_RESULT = 1 << 8, /* where a framework waits for a value of the GPU's */
+    AT_STANDARD = 1 << 9,
+    AT_FRAMEWORK = 1 << 10,
 };
-#define CLUE_COUNT 10
+#define CLUE_COUNT 11
+#define INNERMOST_CLUES (AT_ENGINE | AT_RESULT | AT_STANDARD | AT_FRAMEWORK)
 
 /* For each frame, the clues of the stack that it is the innermost of. The caller frees it. */
 uint16_t *clues_of_frames(const struct stacks *stacks);

@@ -9,7 +9,7 @@ struct gap {
     const struct call *previous, *call;
     int64_t from_ns, to_ns;
     int64_t profiler_ns; /* the part that was ours */
-    int64_t host_ns;     /* the rest */
+    int64_t host_ns;     /* the rest, with any wait of a framework's own */
     bool follows_pause;  /* in the recording; it then begins where the window opened */
 
     const struct spans *recorded; /* NULL to take the whole run as recorded */
@@ -68,13 +68,34 @@ static inline bool gap_is_startup(const struct study *study, const struct gap *g
             gap->previous->place == call->place || has_trait(study->trace, call, LOADS_COMPILED));
 }
 
+/* The time in `spans` between two moments of a gap, less a framework's waits for the GPU. */
+static inline int64_t host_code_within(const struct study *study, const struct spans *spans,
+                                       int64_t from_ns, int64_t to_ns)
+{
+    const struct spans *waits = &study->activities.gpu_waits;
+    int64_t host_ns = spans_within(spans, from_ns, to_ns);
+    while (waits->count && (from_ns = spans_start_after(waits, from_ns)) < to_ns) {
+        int64_t until_ns = least(spans_end_at(waits, from_ns), to_ns);
+        host_ns -= spans_within(spans, from_ns, until_ns);
+        from_ns = until_ns;
+    }
+    return host_ns;
+}
+
+/* The GPU's idle time in a framework's waits for it, between two moments. */
+static inline int64_t idle_in_waits_ns(const struct study *study, int64_t from_ns, int64_t to_ns)
+{
+    const struct spans *waits = &study->activities.gpu_waits;
+    return waits->count ? gpu_idle_within(study, waits, from_ns, to_ns) : 0;
+}
+
 /* The host code in a gap, as far as it is part of what is selected of the steady state. */
 static inline int64_t steady_host_ns(const struct study *study, const struct gap *gap)
 {
     if (!gap->host_ns || gap_is_startup(study, gap))
         return 0;
-    return spans_within(&study->window, most(gap->from_ns, study->phases.steady_from_ns),
-                        least(gap->from_ns + gap->host_ns, study->phases.steady_to_ns));
+    return host_code_within(study, &study->window, most(gap->from_ns, study->phases.steady_from_ns),
+                            least(gap->from_ns + gap->host_ns, study->phases.steady_to_ns));
 }
 
 /* Whether that much host time in the gap is only the cost of making its call. */

@@ -47,7 +47,16 @@ static void paint_calls(struct painter *painter, int64_t to_ns)
         paint(painter, part, least(painter->until_ns[part], to_ns));
 }
 
-static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, bool is_own_code)
+static void note_causes(struct painter *painter, int64_t to_ns)
+{
+    struct study *study = painter->study;
+    EACH_ACTIVITY(study, activity, painter->now_ns, to_ns)
+        study->wall.causes_ns[activity->cause] += gpu_idle_within(
+            study, &painter->judged_window, most(activity->from_ns, painter->now_ns),
+            least(activity->to_ns, to_ns));
+}
+
+static void paint_code(struct painter *painter, int64_t to_ns, bool is_startup, bool is_own_code)
 {
     struct study *study = painter->study;
     int64_t host_to_ns = is_startup ? 0 : least(to_ns, study->phases.steady_to_ns);
@@ -56,9 +65,22 @@ static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, 
         study->wall.own_code_ns += own_ns;
         study->wall.own_code_idle_ns +=
             or_zero(own_ns - spans_within(&study->gpu_busy, painter->now_ns, host_to_ns));
+        note_causes(painter, host_to_ns);
     }
     paint(painter, PART_HOST, host_to_ns);
     paint(painter, PART_STARTUP, to_ns);
+}
+
+/* A framework can wait for the GPU outside any call. */
+static void paint_host(struct painter *painter, int64_t to_ns, bool is_startup, bool is_own_code)
+{
+    const struct spans *waits = &painter->study->activities.gpu_waits;
+    for (int64_t from_ns;
+         waits->count && (from_ns = spans_start_after(waits, painter->now_ns)) < to_ns;) {
+        paint_code(painter, from_ns, is_startup, is_own_code);
+        paint(painter, PART_WAITING, least(spans_end_at(waits, from_ns), to_ns));
+    }
+    paint_code(painter, to_ns, is_startup, is_own_code);
 }
 
 enum part part_of(const struct study *study, const struct call *call)
@@ -189,6 +211,8 @@ void wall_add(struct wall *sum, const struct wall *wall)
     sum->before_cuda_ns += wall->before_cuda_ns;
     sum->own_code_ns += wall->own_code_ns;
     sum->own_code_idle_ns += wall->own_code_idle_ns;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        sum->causes_ns[cause] += wall->causes_ns[cause];
     sum->setup_ns += wall->setup_ns;
     sum->after_gpu_ns += wall->after_gpu_ns;
     sum->hang = sum->hang ? sum->hang : wall->hang;

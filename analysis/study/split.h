@@ -2,8 +2,7 @@
 #ifndef SYNCPROF_STUDY_SPLIT_H
 #define SYNCPROF_STUDY_SPLIT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "analysis/study/causes.h"
 
 /* Where threads are in several calls at once, the first of these has the moment. */
 enum part {
@@ -31,6 +30,7 @@ struct wall {
     int64_t before_cuda_ns, setup_ns, after_gpu_ns;
     /* The judged host code that is more than the dispatch of calls, and that with the GPU idle. */
     int64_t own_code_ns, own_code_idle_ns;
+    int64_t causes_ns[CAUSE_COUNT]; /* of the second, as far as they were seen */
     bool gpu_unknown, gpu_estimated;
     const char *hang; /* that of the first process that has one */
 };

@@ -52,14 +52,23 @@
  */
 #define BRIEF_PAUSE_NS (2 * MS)
 #define UNSAMPLED_ONE_PART_IN 16
-/* So many brief pauses that were seen can stand for those that were not. */
+/* The chance is its length over this, the mean spacing. So many pauses that were seen can stand for
+ * those that were not, up to this share of what that chance predicts: it leaves out the first
+ * 100 us, which are never sampled. */
+#define SAMPLE_SPACING_NS (1100 * US)
 #define ENOUGH_SAMPLES 8
+#define MISSED_PERCENT 250
 /* A thread that makes less than this share of the busiest one's launches only watches or serves. */
 #define BYSTANDER_PERCENT 5
 /* A framework's wait ends within this long of the GPU's work: a callback, and a thread or two. */
 #define WAKING_NS (2 * MS)
 /* A cause or line with less of the idle time than this is not named. */
 #define NAMED_CAUSE_PERCENT 10
+/* One with this much is told as the whole of it. */
+#define WHOLE_CAUSE_PERCENT 80
+/* Most of a loader's restart is the wait for its new workers' first batch, so this much of it in
+ * starting and stopping them is enough. */
+#define RESTARTING_PERCENT 10
 
 /* A finding must be about this much time, and this share of the steady state. */
 #define NOTABLE_NS (2 * MS)

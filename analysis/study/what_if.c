@@ -44,6 +44,38 @@ static int64_t dropped_host_ns(struct simulation *simulation, enum edit edit, co
     return gap->profiler_ns + (dispatch ? gap->host_ns : 0);
 }
 
+/* When the host and every device are done. */
+static struct moment all_done(const struct simulation *simulation)
+{
+    struct moment end = simulation->frontier;
+    for (uint32_t i = 0; i < simulation->study->trace->devices.count; i++)
+        end = later(end, simulation->devices[i]);
+    return end;
+}
+
+/* The lead at the end of a gap. What follows a framework's own wait follows the work that it
+ * waited for, and only the host code after it can be dropped. */
+static int64_t lead_after(struct simulation *simulation, enum edit edit, struct gap gap)
+{
+    const struct study *study = simulation->study;
+    const bool *dropped = simulation->change->dropped_waits;
+    int64_t lead_ns = lead_of(simulation->frontier), to_ns = gap.from_ns + gap.host_ns;
+    if (!study->activities.gpu_waits.count)
+        return lead_ns + dropped_host_ns(simulation, edit, &gap);
+    EACH_ACTIVITY(study, wait, gap.from_ns, to_ns) {
+        if (wait->cause != CAUSE_GPU_WAIT)
+            continue;
+        struct moment done = all_done(simulation);
+        if (dropped && wait->place != NONE && dropped[wait->place] &&
+            is_in_window(study, wait->from_ns))
+            lead_ns += wait->to_ns - wait->from_ns;
+        else if (done.was_ns <= gap.to_ns + SAME_MOMENT_NS)
+            lead_ns = least(lead_of(done), lead_ns + wait->to_ns - wait->from_ns);
+        gap.host_ns = or_zero(to_ns - wait->to_ns);
+    }
+    return lead_ns + dropped_host_ns(simulation, edit, &gap);
+}
+
 /* Threads hand work to each other in ways that no trace shows, as when one runs the other's
  * backward pass. So a call follows any call that had returned before it, and only calls that
  * overlap are taken as independent. */
@@ -53,8 +85,7 @@ static struct moment begin_call(struct simulation *simulation, const struct call
     struct moment own = simulation->threads[call->thread];
     if (call->start_ns >= simulation->frontier.was_ns) {
         simulation->overlap_from_ns = call->start_ns;
-        simulation->lead_ns =
-            lead_of(simulation->frontier) + dropped_host_ns(simulation, edit, &gap);
+        simulation->lead_ns = lead_after(simulation, edit, gap);
     } else if (own.was_ns >= simulation->overlap_from_ns) {
         gap.host_ns = or_zero(call->start_ns - own.was_ns);
         simulation->lead_ns = lead_of(own) + dropped_host_ns(simulation, edit, &gap);
@@ -161,15 +192,6 @@ static void run_event(struct simulation *simulation, const struct call *call, st
         simulation->records[call->record] = later(*lane, end);
     else if (has_trait(trace, call, WAITS_FOR_EVENT))
         *lane = later(*lane, simulation->records[call->record]);
-}
-
-/* When the host and every device are done. */
-static struct moment all_done(const struct simulation *simulation)
-{
-    struct moment end = simulation->frontier;
-    for (uint32_t i = 0; i < simulation->study->trace->devices.count; i++)
-        end = later(end, simulation->devices[i]);
-    return end;
 }
 
 static void run_call(struct simulation *simulation, const struct call *call, struct gap gap)

@@ -24,7 +24,8 @@ struct change {
     /* For edit_for's own use. */
     const bool *places;
     const struct call *call;
-    const uint32_t *gap_ends; /* for each call in a gap, 1 + the place at which that ends */
+    const uint32_t *gap_ends;  /* for each call in a gap, 1 + the place at which that ends */
+    const bool *dropped_waits; /* the places at which a framework no longer waits; or NULL */
     /* For PIN. */
     int64_t pinned_bytes_per_second;
 };

@@ -96,6 +96,22 @@ void calls_add(struct map *table, const struct trace *trace, enum calls_table wh
     free(recent);
 }
 
+void calls_add_framework_waits(struct map *table, const struct study *study)
+{
+    static char api[] = "(outside CUDA)", none[] = "";
+    EACH_ACTIVITY(study, activity, 0, INT64_MAX) {
+        int64_t wait_ns = listed_wait_ns(study, activity);
+        if (!wait_ns)
+            continue;
+        struct calls *calls =
+            group_of(table, WAITS, &(struct label){KIND_SYNC, api, none, none, 0}, 0);
+        calls->count++;
+        calls->sort_ns += wait_ns;
+        amount_add(&calls->call_ns, exact_sample(wait_ns));
+        amount_add(&calls->blocked_ns, exact_sample(wait_ns));
+    }
+}
+
 static int by_time(const void *left, const void *right)
 {
     const struct calls *a = left, *b = right;

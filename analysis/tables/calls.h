@@ -2,8 +2,8 @@
 #ifndef SYNCPROF_TABLES_CALLS_H
 #define SYNCPROF_TABLES_CALLS_H
 
+#include "analysis/study/study.h"
 #include "analysis/support/amount.h"
-#include "analysis/trace/trace.h"
 
 enum calls_table {
     ALL_CALLS,
@@ -27,6 +27,8 @@ struct calls {
 };
 
 void calls_add(struct map *table, const struct trace *trace, enum calls_table which);
+/* Adds to the table of waits those that are in no CUDA call, as one row. */
+void calls_add_framework_waits(struct map *table, const struct study *study);
 /* Sorts by time, largest first. */
 void calls_finish(struct map *table);
 void calls_release(struct map *table);

@@ -17,6 +17,8 @@ void model_add(struct model *model, const struct study *study, bool works)
     calls_add(&model->calls, trace, ALL_CALLS);
     calls_add(&model->copies, trace, COPIES);
     calls_add(&model->waits, trace, WAITS);
+    calls_add_framework_waits(&model->waits, study);
+    idle_add(&model->idle, study);
     calls_add(&model->other_calls, trace, OTHER_CALLS);
     sites_add(&model->sites, study);
     ranges_add(&model->ranges, study);
@@ -30,6 +32,7 @@ void model_finish(struct model *model)
     calls_finish(&model->calls);
     calls_finish(&model->copies);
     calls_finish(&model->waits);
+    idle_finish(&model->idle);
     calls_finish(&model->other_calls);
     sites_finish(&model->sites);
     ranges_finish(&model->ranges);
@@ -42,6 +45,7 @@ void model_release(struct model *model)
     calls_release(&model->calls);
     calls_release(&model->copies);
     calls_release(&model->waits);
+    idle_release(&model->idle);
     calls_release(&model->other_calls);
     sites_release(&model->sites);
     ranges_release(&model->ranges);

@@ -3,6 +3,7 @@
 #define SYNCPROF_TABLES_MODEL_H
 
 #include "analysis/tables/calls.h"
+#include "analysis/tables/idle.h"
 #include "analysis/tables/kernels.h"
 #include "analysis/tables/ranges.h"
 #include "analysis/tables/sites.h"
@@ -17,6 +18,7 @@ struct model {
     struct totals totals;
     struct map kernels;                           /* of struct kernel */
     struct map calls, copies, waits, other_calls; /* of struct calls */
+    struct map idle;                              /* of struct idle_total */
     struct map sites;                             /* of struct site_total */
     struct map ranges;                            /* of struct range_total */
     struct map timers;                            /* of struct timer */

@@ -30,14 +30,25 @@ void sites_add(struct map *sites, const struct study *study)
         if (place->cell)
             usage_add(&totals[call->place]->usage, call);
     }
+    EACH_ACTIVITY(study, activity, 0, INT64_MAX) {
+        int64_t wait_ns = activity->place == NONE ? 0 : listed_wait_ns(study, activity);
+        if (wait_ns)
+            amount_add(
+                &total_for(sites, &place_at(trace, activity->place)->source)->usage.waiting_ns,
+                exact_sample(wait_ns));
+    }
     free(totals);
+}
+
+static int64_t weight_ns(const struct usage *usage)
+{
+    return most(most(usage->call_ns.sum, usage->waiting_ns.sum), usage->exec_ns.sum);
 }
 
 static int by_time(const void *left, const void *right)
 {
     const struct site_total *a = left, *b = right;
-    int order = descending(most(a->usage.call_ns.sum, a->usage.exec_ns.sum),
-                           most(b->usage.call_ns.sum, b->usage.exec_ns.sum));
+    int order = descending(weight_ns(&a->usage), weight_ns(&b->usage));
     return order ? order : strcmp(a->site, b->site);
 }
 

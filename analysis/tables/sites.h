@@ -13,7 +13,7 @@ struct site_total {
 };
 
 void sites_add(struct map *sites, const struct study *study);
-/* Sorts by the larger of call time and execution. */
+/* Sorts by the largest of call time, waiting and execution. */
 void sites_finish(struct map *sites);
 void sites_release(struct map *sites);
 

@@ -78,6 +78,7 @@ static void draw_all(struct drawing *drawing)
     draw_steps(drawing);
     draw_ranges(drawing);
     draw_calls(drawing);
+    draw_spells(drawing);
 }
 
 static int64_t add_level(void *json, const char *name)

@@ -26,6 +26,7 @@ struct drawing {
 
 void draw_steps(struct drawing *drawing);
 void draw_calls(struct drawing *drawing);
+void draw_spells(struct drawing *drawing);
 void draw_ranges(struct drawing *drawing);
 /* Inside the call's slice. Calls must be given in order. */
 void draw_wait(struct drawing *drawing, struct awaited *awaited, const struct call *call,

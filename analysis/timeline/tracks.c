@@ -23,7 +23,9 @@ int64_t tracks_place(struct tracks *tracks, struct track_key key, int64_t start_
 /* The tracks of one thread, or of one stream, stay together. */
 static int64_t section_of(int64_t role)
 {
-    return role == TRACK_THREAD_CALLS ? TRACK_THREAD_RANGES : least(role, TRACK_STREAM_WORK);
+    return role == TRACK_THREAD_CALLS || role == TRACK_THREAD_SPELLS
+               ? TRACK_THREAD_RANGES
+               : least(role, TRACK_STREAM_WORK);
 }
 
 static int top_down(const void *left, const void *right)
@@ -44,6 +46,7 @@ static char *name_of(const struct track_key *key, const struct thread_names *thr
         [TRACK_STEPS] = "steps",
         [TRACK_THREAD_RANGES] = "ranges",
         [TRACK_THREAD_CALLS] = "calls",
+        [TRACK_THREAD_SPELLS] = "between calls",
         [TRACK_GPU_RANGES] = "ranges",
         [TRACK_STREAM_WORK] = "work",
         [TRACK_STREAM_ESTIMATED] = "estimated",

@@ -22,7 +22,7 @@ struct process {
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;
     int64_t dropped_ranges, dropped_clock_reads;
-    int64_t connections, busy_streams, sites, clocks, launch_blocking;
+    int64_t connections, busy_streams, sites, clocks, context, idle, launch_blocking;
     int64_t rank_number, ranks;
     int64_t origin_ns; /* since 1970 */
     int64_t run;       /* see job/runs.h */

@@ -122,6 +122,20 @@ const char *place_name(const struct trace *trace, const struct call *call);
          (name)++)                                                                                 \
         if ((name)->marks & LISTED)
 
+/* The index of the first call that begins at this time or later; `call_count` if none does. */
+static inline uint32_t first_call_from(const struct trace *trace, int64_t time_ns)
+{
+    uint32_t low = trace->first_started;
+    for (uint32_t high = trace->call_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (trace->calls[middle].start_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* Zeroed, it is at the start. */
 struct call_cursor {
     uint32_t calls, pending;

@@ -25,7 +25,7 @@ VERBS = "run", "report", "diff", "timeline", "doctor"
 FORMATS = "text", "json", "csv", "markdown", "html"
 TABLES = [
     *("split", "findings", "ranges", "timers", "kernels", "copies", "waits", "sites", "calls"),
-    *("other_calls", "ranks", "steps", "interludes", "loops"),
+    *("other_calls", "ranks", "steps", "interludes", "loops", "idle"),
 ]
 METRICS = [
     *("steady", "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"),

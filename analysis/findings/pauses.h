@@ -1,0 +1,30 @@
+/* Words what the host did while the GPU idled, for host_gap, slow_step and creeping_step. */
+#ifndef SYNCPROF_FINDINGS_PAUSES_H
+#define SYNCPROF_FINDINGS_PAUSES_H
+
+#include "analysis/findings/rules.h"
+#include "analysis/study/blame.h"
+
+/* What the trace shows of how the pauses fall, which bears on the remedy. */
+enum pattern {
+    PAUSES_ALWAYS,
+    PAUSES_BRIEFLY, /* and always */
+    PAUSES_AT_TIMES,
+    PAUSES_AT_ROUNDS,
+};
+
+/* Gives the finding that cause, and its line if that was seen. The blame must be finished. */
+void finding_take_cause(struct finding *finding, const struct blame *blame, enum cause cause);
+/* Does that, and says "slept at a.py:3", with any other causes and
+ * their shares. */
+void finding_blame(struct finding *finding, const struct blame *blame, enum cause cause);
+void advise_on_cause(struct finding *finding, const struct remedies *remedies,
+                     const struct blame *blame, enum cause cause, enum pattern pattern);
+/* Says why there is none, and then the guess, unless what was seen tells against it. */
+void advise_on_no_cause(struct finding *finding, const struct study *study,
+                        const struct blame *blame, const char *guess);
+
+/* Adds the idle time of a step, as far as it is their own thread's. */
+void blame_add_step(struct blame *blame, const struct study *study, const struct step *step);
+
+#endif
