@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Records what samples/ keeps: traces/, of Q1 to Q5 in each form, or runs/, for diffs. Needs a GPU.
+# Records what samples/ keeps: traces/, of Q1 to Q5 in each form and of idle time, or runs/, for
+# diffs. Needs a GPU.
 set -euo pipefail
 
 fail() {
@@ -87,3 +88,4 @@ for source in "$sources"/pytorch/q*.py; do
     sample=$(basename "$source" .py)
     record_forms "$source" "pytorch_$sample" "$sources/pytorch" python3 "$sample.py"
 done
+record pytorch_idle "$sources/../tests/gpu/workloads" python3 idlers.py io

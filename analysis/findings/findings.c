@@ -34,6 +34,7 @@ static void release_finding(void *record)
     free(finding->site);
     free(finding->function);
     free(finding->range);
+    free(finding->call_site);
     free(finding->message);
     free(finding->remedy);
     map_clear(&finding->waited_for, NULL);

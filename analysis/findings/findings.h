@@ -14,6 +14,7 @@ struct finding {
     char *subject;    /* what makes it the same finding in another process */
     char *site, *function, *range;
     char *message, *remedy;
+    char *call_site; /* if `site` is where a pause was spent, that of the call after it; or NULL */
     const char *cause; /* NULL unless the trace shows it */
     int64_t time_ns;
     int64_t saving_ns;      /* UNMEASURED if the remedy is not about speed */

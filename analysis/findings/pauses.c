@@ -96,7 +96,7 @@ void finding_take_cause(struct finding *finding, const struct blame *blame, enum
     const struct culprit *chief = chief_culprit(blame, cause);
     finding->cause = cause_words[cause].key;
     if (chief && *chief->site) {
-        free(finding->site);
+        finding->call_site = finding->site;
         free(finding->function);
         finding->site = copy_text(chief->site);
         finding->function = copy_text(chief->function);

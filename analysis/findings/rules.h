@@ -89,11 +89,13 @@ static inline bool is_landmark(const struct trace *trace, const struct call *cal
 /* The landmark before a call; or the first call of all. */
 const struct call *last_use_before(const struct trace *trace, const struct call *call);
 
-/* Whether a rule about loops should look at a call. */
+/* Whether a rule about loops should look at a call. A compiler's trials are not the loop's. */
 static inline bool is_routine(const struct study *study, const struct call *call)
 {
     return (call->marks & SELECTED) && did_run(call) && study->steady_places[call->place] &&
-           call->start_ns < study->phases.teardown_ns;
+           call->start_ns < study->phases.teardown_ns &&
+           !(study->compiling.count &&
+             spans_within(&study->compiling, call->start_ns, call->start_ns + 1));
 }
 
 #endif

@@ -5,8 +5,8 @@
 static void explain_meetings(struct findings *findings, const struct job *job)
 {
     for (struct finding *each = map_first(&findings->list); each; each = map_next(each)) {
-        if (strcmp(each->kind, "host_gap") != 0 || !*each->site ||
-            !meetings_are_at(&job->pauses, each->site))
+        const char *site = each->call_site ? each->call_site : each->site;
+        if (strcmp(each->kind, "host_gap") != 0 || !*site || !meetings_are_at(&job->pauses, site))
             continue;
         each->saving_ns = UNMEASURED;
         *each->remedy = '\0';

@@ -8,7 +8,8 @@ static const char *const ink_keys[INK_COUNT] = {
     [INK_TRANSFERS] = "transfers", [INK_ALLOCATION] = "allocation",
     [INK_WAITING] = "waiting",     [INK_KERNEL] = "kernel",
     [INK_COPY] = "copy",           [INK_OTHER] = "other",
-    [INK_RANGE] = "range",         [INK_CLOCK] = "clock"};
+    [INK_RANGE] = "range",         [INK_CLOCK] = "clock",
+    [INK_ACTIVITY] = "host_code"};
 
 static const struct {
     const char *key;
@@ -17,6 +18,7 @@ static const struct {
     [TRACK_RANGES] = {"ranges", INK_RANGE, INK_RANGE},
     [TRACK_CLOCKS] = {"clocks", INK_CLOCK, INK_CLOCK},
     [TRACK_THREAD] = {"thread", INK_STARTUP, INK_WAITING},
+    [TRACK_ACTIVITIES] = {"activities", INK_ACTIVITY, INK_ACTIVITY},
     [TRACK_STREAM] = {"stream", INK_KERNEL, INK_OTHER},
     [TRACK_GPU_RANGES] = {"gpu_ranges", INK_RANGE, INK_RANGE},
 };

@@ -176,6 +176,40 @@ static void draw_clock_reads(struct drawing *drawing)
     }
 }
 
+static uint32_t look_of_activity(struct drawing *drawing, const struct activity *activity)
+{
+    struct sketch *sketch = drawing->sketch;
+    const uint32_t key[] = {activity->place, activity->cause};
+    uint32_t number = catalog_number(&sketch->looks, key, sizeof key, sizeof(struct look));
+    const char *cause = cause_words[activity->cause].key;
+    const char *site = activity->place == NONE ? "" : site_of(drawing->trace, activity->place);
+    *(struct look *)catalog_at(&sketch->looks, number) =
+        (struct look){.ink = INK_ACTIVITY,
+                      .name = text_number(sketch, cause ? cause : "unknown"),
+                      .api = text_number(sketch, ""),
+                      .site = text_number(sketch, site)};
+    return number;
+}
+
+/* Those in a row that have one cause and line are one bar. */
+static void draw_activities(struct drawing *drawing)
+{
+    const struct activities *activities = &drawing->study->activities;
+    for (uint32_t i = 0; i < activities->count; i++) {
+        const struct activity *first = &activities->list[i], *last = first;
+        while (i + 1 < activities->count && last[1].from_ns == last->to_ns &&
+               last[1].cause == first->cause && last[1].place == first->place)
+            last = &activities->list[++i];
+        struct bar *bar = put(drawing, drawing->layout.activities,
+                              (struct stretch){first->from_ns, last->to_ns}, INK_ACTIVITY, 0);
+        if (!bar)
+            continue;
+        bar->look = look_of_activity(drawing, first);
+        bar->source = i;
+        bar->range = NONE;
+    }
+}
+
 /* Left blank, they would pass for idle time. */
 static void draw_pauses(struct sketch *sketch, const struct spans *recorded)
 {
@@ -207,6 +241,7 @@ void sketch_draw(struct sketch *sketch, const struct study *study, const struct 
         draw_call(&drawing, call);
     draw_ranges(&drawing);
     draw_clock_reads(&drawing);
+    draw_activities(&drawing);
     draw_pauses(sketch, &study->recorded);
     awaited_release(&drawing.awaited);
     pen_finish(&drawing.pen);

@@ -29,6 +29,7 @@ enum ink {
     INK_OTHER,
     INK_RANGE,
     INK_CLOCK,
+    INK_ACTIVITY,
     INK_COUNT
 };
 
@@ -58,6 +59,7 @@ enum track_kind {
     TRACK_RANGES,
     TRACK_CLOCKS,
     TRACK_THREAD,
+    TRACK_ACTIVITIES,
     TRACK_STREAM,
     TRACK_GPU_RANGES,
     TRACK_KIND_COUNT

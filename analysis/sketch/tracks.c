@@ -5,7 +5,7 @@
 #include "analysis/support/units.h"
 #include "analysis/trace/thread_names.h"
 
-_Static_assert(2 * MOST_RANGE_TRACKS + 1 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
+_Static_assert(2 * MOST_RANGE_TRACKS + 2 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
                "a wait has a bit for each track");
 
 static uint8_t add_track(struct sketch *sketch, enum track_kind kind, char *name)
@@ -115,6 +115,8 @@ static void place_calls(struct layout *layout, struct sketch *sketch, const stru
     }
     struct naming naming = {trace, thread_names_find(trace, sketch->process->pid)};
     layout->of_thread = place_family(sketch, &naming, &threads, threads_ns, trace->threads.count);
+    if (trace->stacks.spell_count)
+        layout->activities = add_track(sketch, TRACK_ACTIVITIES, copy_text("Between calls"));
     layout->of_lane = place_family(sketch, &naming, &streams, lanes_ns, trace->lanes.count);
     thread_names_release(&naming.threads);
     free(threads_ns);

@@ -9,6 +9,7 @@
 struct layout {
     uint8_t *of_thread, *of_lane, *of_range;
     uint8_t clocks;
+    uint8_t activities;      /* if the trace has `host` rows */
     uint8_t first_gpu_range; /* add a range's own track to it */
 };
 

@@ -17,6 +17,7 @@ struct walk {
     struct lookahead launch, own, any; /* a leading thread's, the same if not borrowed, any work */
     const struct spell *current[MOST_AT_ONCE];
     uint32_t current_count, next_spell;
+    int64_t main_tid;
     int64_t issued_end_ns; /* when the work so far ends */
 };
 
@@ -52,22 +53,31 @@ static const struct call *look_ahead(const struct walk *walk, struct lookahead *
 static void survey_threads(struct walk *walk)
 {
     const struct trace *trace = walk->study->trace;
-    int64_t *launches = allocate_array(trace->threads.count, sizeof *launches), most_launches = 0;
-    int64_t *borrowed = allocate_array(trace->threads.count, sizeof *borrowed);
+    struct load {
+        int64_t launches, exec_ns;
+        bool borrows;
+    } *loads = allocate_array(trace->threads.count, sizeof *loads), peak = {0};
     EACH_CALL(trace, call) {
-        launches[call->thread] += is_launch(call);
-        borrowed[call->thread] += is_launch(call) && (call->tags & TAG_BORROWED);
-        most_launches = most(most_launches, launches[call->thread]);
+        struct load *load = &loads[call->thread];
+        if (!is_launch(call))
+            continue;
+        add_capped(&load->exec_ns, or_zero(call->exec_ns));
+        load->borrows |= (call->tags & TAG_BORROWED) != 0;
+        peak.launches = most(peak.launches, ++load->launches);
+        peak.exec_ns = most(peak.exec_ns, load->exec_ns);
     }
     walk->leads = allocate_array(trace->threads.count, sizeof *walk->leads);
+    walk->main_tid = tid_of(trace, trace->calls[trace->first_started].thread);
     for (uint32_t i = 0; i < trace->threads.count; i++) {
         int64_t tid = tid_of(trace, i);
-        walk->leads[i] = reaches(launches[i], BYSTANDER_PERCENT, most_launches);
-        if (borrowed[i])
+        walk->leads[i] = reaches(loads[i].launches, BYSTANDER_PERCENT, peak.launches) ||
+                         reaches(loads[i].exec_ns, BYSTANDER_PERCENT, peak.exec_ns);
+        if (loads[i].borrows)
             map_add(&walk->workers, &tid, sizeof tid, sizeof(bool));
+        if (tid == walk->study->pid)
+            walk->main_tid = tid;
     }
-    free(borrowed);
-    free(launches);
+    free(loads);
 }
 
 static struct spans find_callbacks(const struct trace *trace)
@@ -123,13 +133,18 @@ static int64_t move_to(struct walk *walk, int64_t time_ns)
     return until_ns;
 }
 
-/* Of the call's thread, now; or NULL. */
-static const struct spell *spell_of(const struct walk *walk, const struct call *call)
+/* The one that it is in now; or NULL. */
+static const struct spell *spell_of_thread(const struct walk *walk, int64_t tid)
 {
-    for (uint32_t i = 0; call && i < walk->current_count; i++)
-        if (walk->current[i]->tid == tid_of(walk->study->trace, call->thread))
+    for (uint32_t i = 0; i < walk->current_count; i++)
+        if (walk->current[i]->tid == tid)
             return walk->current[i];
     return NULL;
+}
+
+static const struct spell *spell_of(const struct walk *walk, const struct call *call)
+{
+    return call ? spell_of_thread(walk, tid_of(walk->study->trace, call->thread)) : NULL;
 }
 
 static const struct spell *spell_of_worker(const struct walk *walk)
@@ -146,13 +161,12 @@ static const struct spell *spell_of_worker(const struct walk *walk)
 /* Of the thread whose work it is, though a framework's thread may launch it. */
 static const struct spell *spell_of_owner(struct walk *walk, const struct call *next)
 {
-    const struct trace *trace = walk->study->trace;
     const struct call *launch = look_ahead(walk, &walk->launch, next, is_leading_launch);
     const struct spell *spell = spell_of(walk, launch);
     if (!launch || !(launch->tags & TAG_BORROWED) || (spell && spell->place != NONE))
         return spell ? spell : spell_of(walk, look_ahead(walk, &walk->any, next, is_any_work));
     const struct call *own = look_ahead(walk, &walk->own, next, is_own_launch);
-    const struct spell *lender = spell_of(walk, own ? own : trace->calls + trace->first_started);
+    const struct spell *lender = own ? spell_of(walk, own) : spell_of_thread(walk, walk->main_tid);
     return lender ? lender : spell;
 }
 
@@ -198,8 +212,10 @@ static bool ends_with_work(const struct walk *walk, const struct activity *activ
 {
     int64_t from_ns = most(activity->to_ns - WAKING_NS, activity->from_ns);
     int64_t to_ns = least(activity->to_ns + unsampled_ns(activity->to_ns - gap_from_ns), gap_to_ns);
-    return (walk->issued_end_ns >= from_ns && walk->issued_end_ns <= to_ns) ||
-           spans_within(&walk->callbacks, from_ns, to_ns);
+    int64_t busy_ns = spans_within(&walk->study->gpu_busy, activity->from_ns, activity->to_ns);
+    return reaches(busy_ns, BOUND_PERCENT, activity->to_ns - activity->from_ns) &&
+           ((walk->issued_end_ns >= from_ns && walk->issued_end_ns <= to_ns) ||
+            spans_within(&walk->callbacks, from_ns, to_ns));
 }
 
 /* Takes the last activity, once its end is known. */

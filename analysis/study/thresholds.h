@@ -58,7 +58,8 @@
 #define SAMPLE_SPACING_NS (1100 * US)
 #define ENOUGH_SAMPLES 8
 #define MISSED_PERCENT 250
-/* A thread that makes less than this share of the busiest one's launches only watches or serves. */
+/* With less than this of the busiest thread's launches and of its GPU time, a thread only watches.
+ */
 #define BYSTANDER_PERCENT 5
 /* A framework's wait ends within this long of the GPU's work: a callback, and a thread or two. */
 #define WAKING_NS (2 * MS)

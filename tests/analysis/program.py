@@ -6,6 +6,7 @@ checked against the second.
 
 import contextlib
 from collections import defaultdict
+from urllib.parse import quote
 
 from harness import MS, US
 from synthetic import ReportCase, meta
@@ -17,17 +18,61 @@ PINNED_BYTES_PER_NS = 24
 PAGEABLE_BYTES_PER_NS = 6
 
 
+class Stacks:
+    """Numbers the frames of Python stacks, and keeps their meta rows."""
+
+    def __init__(self):
+        self.rows, self.files, self.frames = [], {}, {}
+
+    def file(self, path):
+        if path not in self.files:
+            self.files[path] = number = len(self.files) + 1
+            owner = "framework" if "site-packages" in path else "standard"
+            owner = owner if path.startswith("/") else "user"
+            detail = f"number={number} path={quote(path, safe='')} owner={owner}"
+            self.rows.append(meta("file", detail))
+        return self.files[path]
+
+    def number(self, frames):
+        """Each frame is a path, a line and a function. The outermost comes first."""
+        if frames not in self.frames:
+            parent = f" parent={self.number(frames[:-1])}" if frames[:-1] else ""
+            path, line, function = frames[-1]
+            self.frames[frames] = number = len(self.frames) + 1
+            place = f"file={self.file(path)} line={line} function={quote(function)}"
+            self.rows.append(meta("frame", f"number={number}{parent} {place}"))
+        return self.frames[frames]
+
+
 class Program:
     """Each method is one thing that the host does. `line` is its line in `file`."""
 
     def __init__(self, file="app.cu", startup_ns=MS):
         self.file, self.now_ns, self.tid = file, 0, 1
         self.calls, self.ranges, self.launched, self.events = [], [], set(), {}
+        self.spells, self.stacks = [], Stacks()
         self.ends_ns = defaultdict(lambda: [0])
         self.call("setup", "cuInit", startup_ns, 1)
 
     def host(self, time_ns):
         self.now_ns += time_ns
+
+    def seen(self, state, time_ns, line=None, inside=(), tid=1, holder=None):
+        """A `host` row from now on. `inside` are frames below the line's, and `holder` is the tid
+        and frames of the thread that has the GIL."""
+        frames = (*[(self.file, line, "main")] * bool(line), *inside)
+        detail = [f"python={self.stacks.number(frames)}"] if frames else []
+        if holder:
+            detail += [f"holder={holder[0]}", f"holder_python={self.stacks.number(holder[1])}"]
+        self.spells.append(
+            {"kind": "host", "name": state, "tid": tid, "start_ns": self.now_ns, "api_ns": time_ns}
+            | {"site": line and f"{self.file}:{line}", "detail": " ".join(detail)}
+        )
+
+    def pause(self, state, time_ns, *where, **who):
+        """Host code, all of which is sampled."""
+        self.seen(state, time_ns, *where, **who)
+        self.host(time_ns)
 
     def call(self, kind, api, api_ns, line, tags=(), **cells):
         row = {
@@ -131,7 +176,9 @@ class Program:
         self.tid = 1
 
     def rows(self):
-        return [meta("format", 1), *self.calls, meta("end", max(self.now_ns, self.idle_at_ns()))]
+        sampled = [meta("idle", 1), *self.stacks.rows, *self.spells] if self.spells else []
+        end = meta("end", max(self.now_ns, self.idle_at_ns()))
+        return [meta("format", 1), *self.calls, *sampled, end]
 
 
 def doing(*steps):

@@ -33,6 +33,8 @@ class Examples(ReportCase):
         whole = (ROOT / "samples" / "traces" / "pytorch_q5_nvtx_range.csv").read_bytes()
         (traces / "whole.csv").write_bytes(whole)
         (traces / "cut.csv").write_bytes(whole[: whole.rindex(b'"reduce_kernel') + 20])
+        idle = ROOT / "samples" / "traces" / "pytorch_idle.csv"
+        (traces / idle.name).write_bytes(idle.read_bytes())
         sampled = traces / "made-up" / "rank2.csv"
         sampled.write_text(re.sub(r"(,layer,(?:[^,]*,){12})", r"\g<1>3", sampled.read_text()))
 
@@ -52,7 +54,7 @@ class Examples(ReportCase):
                 "exec_ns": totals["kernel_exec"]["total_ns"],
                 "waiting_ns": totals["waiting"]["total_ns"],
             }
-        self.assertEqual(len(rows), 8)
+        self.assertEqual(len(rows), 9)
         return rows
 
     def assert_as_reported(self, table):

@@ -19,7 +19,7 @@ def reports_of(case, path):
 class RecordedTraces(Case):
     def test_every_report_agrees_with_its_rows(self):
         paths = [*TRACES.glob("*.csv"), *RELEASED.glob("*.csv")]
-        self.assertEqual(len(paths), 20 + 18)
+        self.assertEqual(len(paths), 21 + 18)
         for path in paths:
             with self.subTest(path):
                 trace, (text, report) = Trace(path), reports_of(self, path)

@@ -3,7 +3,8 @@ add_python_tests()
 
 # Another process on the GPU would be charged to the kernels that these measure.
 foreach(name test_execution_time test_queue_time test_blocked_time test_teardown test_hidden_wait
-             test_own_effects test_five_questions test_torchrun test_hangs test_windows)
+             test_own_effects test_five_questions test_torchrun test_hangs test_windows
+             test_idle)
   set_tests_properties(gpu.${name} PROPERTIES RUN_SERIAL ON)
 endforeach()
 
@@ -32,6 +33,7 @@ endfunction()
 add_workload(spin_scenarios spin_scenarios.cu -ldl)
 add_workload(overlapping overlapping.cu)
 add_workload(solver solver.cu)
+add_workload(idler idler.cu)
 add_workload(hazards hazards.cu)
 add_workload(hazards_library hazards.cu -shared -Xcompiler=-fPIC)
 add_workload(runtime_static runtime_api.cu)

@@ -10,6 +10,7 @@ const INK_WORDS = {
   transfers: "Transfer",
   allocation: "Allocation",
   waiting: "Waiting",
+  host_code: "Between calls",
   kernel: "Kernel",
   copy: "Copy or memset",
   other: "Other stream work",
@@ -23,6 +24,7 @@ const BLOCK_NOUNS = {
   ranges: "range",
   gpu_ranges: "range",
   clocks: "read",
+  activities: "pause",
 };
 
 /** @param {Sketch[]} sketches */
@@ -73,13 +75,14 @@ function barFacts(sketch, bar) {
   const onGpu = track.kind === "stream" || track.kind === "gpu_ranges";
   const [host, gpu] = onGpu ? [partner, bar] : [bar, partner];
   const isRange = look.ink === "range";
+  const hostWords = track.kind === "activities" ? "time" : isRange ? "host time" : "call time";
   const blockedNs = host?.blockedNs ?? 0;
   return factList([
     ["call", !isRange && !titleOf(bar).includes(look.api) && look.api],
     ["site", look.site],
     ["in range", sketch.bar("ranges", bar.range)?.look.name],
     ["start", startText(bar)],
-    [isRange ? "host time" : "call time", track.kind !== "clocks" && host && lengthText(host)],
+    [hostWords, track.kind !== "clocks" && host && lengthText(host)],
     ["blocked", blockedNs > 0 && (host?.look.estimated ? "about " : "") + timeText(blockedNs)],
     [
       "queue",

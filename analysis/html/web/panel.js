@@ -10,7 +10,14 @@ import { isOfStep, itemsOfStep, stretchOn } from "./step_view.js";
 import { countText, instantText, timeText } from "./units.js";
 
 const AXIS_HEIGHT = 24, TRACK_GAP = 3, KIND_GAP = 9;
-const TRACK_HEIGHTS = { ranges: 18, clocks: 14, thread: 26, stream: 26, gpu_ranges: 18 };
+const TRACK_HEIGHTS = {
+  ranges: 18,
+  clocks: 14,
+  thread: 26,
+  activities: 18,
+  stream: 26,
+  gpu_ranges: 18,
+};
 /** More tracks than these are made lower, so that they still fit a screen. */
 const ROOMY_TRACKS = 10, CROWDED_HEIGHT = 16;
 /** How far from a thin bar the pointer may be. */

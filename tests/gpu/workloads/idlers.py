@@ -38,20 +38,54 @@ def collect():
     gc.collect()  # gc
 
 
+class SlowItems(torch.utils.data.Dataset):
+    def __len__(self):
+        return 1000
+
+    def __getitem__(self, index):
+        time.sleep(0.02)
+        return torch.zeros(8)
+
+
+def loading():
+    batches = iter(torch.utils.data.DataLoader(SlowItems(), num_workers=1, pin_memory=True))
+    return lambda: next(batches)  # data_loader
+
+
+def contending():
+    def hog():
+        while True:
+            sum(range(2_000_000))  # gil
+
+    threading.Thread(target=hog, daemon=True).start()
+    return lambda: None
+
+
+def saving():
+    weights = torch.zeros(8 << 20)
+    return lambda: torch.save(weights, "weights.pt")  # save
+
+
+PAUSES = {"gc": collect} | {f.__name__: f for f in (sleep, io, lock, host_compute, descheduled)}
+SET_UP = {"data_loader": loading, "gil": contending, "save": saving}
+
+
 def main(cause):
     x = torch.randn(2048, 2048, device="cuda")
     (x @ x).sum().item()
+    pause = SET_UP[cause]() if cause in SET_UP else PAUSES[cause]
     rivals = []
     if cause == "descheduled":
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(5)]
     try:
         for _ in range(30):
-            globals()["collect" if cause == "gc" else cause]()
+            pause()
             (x @ x).sum().item()
     finally:
         for rival in rivals:
             rival.kill()
 
 
-main(sys.argv[1])
+if __name__ == "__main__":
+    main(sys.argv[1])
