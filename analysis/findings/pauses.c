@@ -39,9 +39,11 @@ static void say_holder(struct finding *finding, const struct culprit *culprit)
 }
 
 /* Of the only cause that is named. */
-static void say_lines(struct finding *finding, const struct blame *blame, enum cause cause)
+static void say_lines(struct finding *finding, const struct blame *blame,
+                      const struct culprit *chief)
 {
-    const struct culprit *named[LINES_NAMED] = {chief_culprit(blame, cause)};
+    const struct culprit *named[LINES_NAMED] = {chief};
+    enum cause cause = chief->cause;
     size_t count = 1;
     int64_t cause_ns = blame->causes_ns[cause];
     for (const struct culprit *each = named[0];
@@ -67,10 +69,12 @@ static void say_cause(struct finding *finding, const struct blame *blame, enum c
     SAY(finding, "%s", cause_words[cause].deed);
     if (!is_alone || !reaches(cause_ns, WHOLE_CAUSE_PERCENT, blame->idle_ns))
         SAY(finding, " (%s)", units_share(cause_ns, blame->idle_ns).text);
+    if (!chief)
+        return;
     if (cause == CAUSE_GIL && *chief->holder)
         say_holder(finding, chief);
     else if (is_alone)
-        say_lines(finding, blame, cause);
+        say_lines(finding, blame, chief);
     else if (*chief->site)
         SAY(finding, " at %s%s", chief->site,
             reaches(chief->time_ns, BOUND_PERCENT, cause_ns) ? "" : " and elsewhere");

@@ -5,22 +5,23 @@
     .cut_unseen_dispatch =                                                                         \
         "It is most likely Python inside the line's own call, which a larger batch spreads."
 
+static const char more_cpus[] =
+    "Give the process more CPUs, or run less beside it: look at its container's quota, its "
+    "affinity, and how many workers and threads it starts.";
+static const char collect_less[] =
+    "Call gc.freeze() after setting up, so that collections skip what lives on, or gc.disable() in "
+    "the loop and collect at a time of your choosing.";
+
 #define ANY_CAUSES                                                                                 \
     [CAUSE_SLEEP] = "Remove the sleep, or launch the GPU's next work before it.",                  \
-    [CAUSE_LOCK] =                                                                                 \
-        "Let what it waits for start earlier, or launch the GPU's next work before the wait.",     \
-    [CAUSE_DESCHEDULED] =                                                                          \
-        "Give the process more CPUs, or run less beside it: look at its container's quota, its "   \
-        "affinity, and how many workers and threads it starts."
+    [CAUSE_LOCK] = "Start what it waits for earlier, or launch the GPU's next work first.",        \
+    [CAUSE_IO] = "Read or write less often, or do it on another thread while the GPU works.",      \
+    [CAUSE_DESCHEDULED] = more_cpus
 #define PYTHON_PAUSES                                                                              \
     .for_cause =                                                                                   \
-        {ANY_CAUSES,                                                                               \
-         [CAUSE_GC] = "Call gc.freeze() after setting up, so that collections skip what lives "    \
-                      "on, or gc.disable() in the loop and collect at a time of your choosing.",   \
+        {ANY_CAUSES, [CAUSE_GC] = collect_less,                                                    \
          [CAUSE_GIL] =                                                                             \
-             "Move that thread's work to another process, or into calls that release the GIL.",    \
-         [CAUSE_IO] =                                                                              \
-             "Read or write less often, or do it on another thread while the GPU works."},         \
+             "Move the holder's work to another process, or into calls that release the GIL."},    \
     .find_slow_batch = "An upload follows, so look first for a batch that was slow to load.",      \
     .find_pause =                                                                                  \
         "The usual causes are garbage collection, a wait for data, and logging or saving.",        \
@@ -60,9 +61,7 @@ static const struct remedies cuda = {
     .hide = "Launch the GPU's next work before that code runs, or move it to another thread.",
     .stop_recompiling = "Load modules and instantiate graphs once, outside the loop.",
     .keep_loader = PREPARE_EARLY,
-    .for_cause =
-        {ANY_CAUSES, [CAUSE_IO] =
-                         "Read or write on another thread, or launch the GPU's next work first."},
+    .for_cause = {ANY_CAUSES},
     .find_slow_batch = "An upload follows, so look first at where its data comes from.",
     .find_pause = "Look there for work that only some steps do, such as writing a file.",
     .find_interruption =
