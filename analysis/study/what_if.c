@@ -55,13 +55,12 @@ static struct moment all_done(const struct simulation *simulation)
 
 /* The lead at the end of a gap. What follows a framework's own wait follows the work that it
  * waited for, and only the host code after it can be dropped. */
-static int64_t lead_after(struct simulation *simulation, enum edit edit, struct gap gap)
+static int64_t lead_after_waits(struct simulation *simulation, enum edit edit, struct gap gap)
 {
     const struct study *study = simulation->study;
     const bool *dropped = simulation->change->dropped_waits;
     int64_t lead_ns = lead_of(simulation->frontier), to_ns = gap.from_ns + gap.host_ns;
-    if (!study->activities.gpu_waits.count)
-        return lead_ns + dropped_host_ns(simulation, edit, &gap);
+
     EACH_ACTIVITY(study, wait, gap.from_ns, to_ns) {
         if (wait->cause != CAUSE_GPU_WAIT)
             continue;
@@ -85,7 +84,10 @@ static struct moment begin_call(struct simulation *simulation, const struct call
     struct moment own = simulation->threads[call->thread];
     if (call->start_ns >= simulation->frontier.was_ns) {
         simulation->overlap_from_ns = call->start_ns;
-        simulation->lead_ns = lead_after(simulation, edit, gap);
+        simulation->lead_ns =
+            simulation->study->activities.gpu_waits.count
+                ? lead_after_waits(simulation, edit, gap)
+                : lead_of(simulation->frontier) + dropped_host_ns(simulation, edit, &gap);
     } else if (own.was_ns >= simulation->overlap_from_ns) {
         gap.host_ns = or_zero(call->start_ns - own.was_ns);
         simulation->lead_ns = lead_of(own) + dropped_host_ns(simulation, edit, &gap);
