@@ -13,7 +13,7 @@ typedef void model_rule(struct findings *findings, const struct model *model);
 
 trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
     find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc,
-    find_slow_step, find_creeping_step;
+    find_slow_step, find_creeping_step, find_framework_wait;
 model_rule find_warmup, find_wrong_timer;
 void find_straggler(struct findings *findings, const struct job *job);
 
@@ -89,11 +89,13 @@ static inline bool is_landmark(const struct trace *trace, const struct call *cal
 /* The landmark before a call; or the first call of all. */
 const struct call *last_use_before(const struct trace *trace, const struct call *call);
 
-/* Whether a rule about loops should look at a call. */
+/* Whether a rule about loops should look at a call. A compiler's trials are not the loop's. */
 static inline bool is_routine(const struct study *study, const struct call *call)
 {
     return (call->marks & SELECTED) && did_run(call) && study->steady_places[call->place] &&
-           call->start_ns < study->phases.teardown_ns;
+           call->start_ns < study->phases.teardown_ns &&
+           !(study->compiling.count &&
+             spans_within(&study->compiling, call->start_ns, call->start_ns + 1));
 }
 
 #endif
