@@ -68,8 +68,14 @@ class Completion(HelpCase):
                     self.assertNotIn("unknown option", done.stdout)
                 sources = (ROOT / "analysis" / "verbs").glob(f"{verb}*.c")
                 text = "".join(map(Path.read_text, sources))
-                read = re.findall(r'\{"([a-z-]{2,})", (?:no|required|optional)_argument', text)
-                self.assertLessEqual({f"--{name}" for name in ["help", *read]}, offered)
+                option = r'\{"([a-z-]{2,})", (?:no|required|optional)_argument, ([^}]*)'
+                read = re.findall(option, text)
+                # A short form that is spelt out, to keep it unambiguous, is no flag of its own.
+                names = [
+                    max((b for b, same in read if same == code and b.startswith(name)), key=len)
+                    for name, code in read
+                ]
+                self.assertLessEqual({f"--{name}" for name in ["help", *names]}, offered)
 
     def test_values_are_ones_that_the_command_takes(self):
         cases = (
