@@ -147,11 +147,14 @@ class States(IdleCase):
         self.assertEqual({row.tid for row in self.spells}, {self.syncs[0].tid})
 
     def test_a_native_thread_does_not_get_the_stack_of_the_one_that_took_its_state(self):
-        self.run_python("""
+        text = """
             worker.run(context, ctypes.CFUNCTYPE(None)(lambda: sync() and None or None), 1)
-            thread = threading.Thread(target=lambda: time.sleep(0.1))
-            thread.start(), thread.join()
-        """)
+            threads = [threading.Thread(target=time.sleep, args=[0.1]) for _ in range(8)]
+            [thread.start() for thread in threads], [thread.join() for thread in threads]
+            cuda.cuInit(0)
+        """
+        one_heap = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"
+        self.run_python(text, env={"GLIBC_TUNABLES": one_heap})
         workers = [row for row in self.spells if row.tid == self.syncs[0].tid]
         self.assertEqual([row for row in workers if len(self.stacks.python(row)) > 1], [])
 

@@ -142,9 +142,17 @@ class PythonStacks(StackCase):
             sync(), down(3, lambda: time.sleep(0.1))
             down(3, sync)
             [exec(cell, globals()) for cell in cells]
+            # Exit would drop what a slow writer had not yet come to.
+            cuda.cuMemAlloc_v2(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(1))
+            with open("trace.csv", "rb") as trace:
+                tail = b""
+                while b"cuMemAlloc" not in tail:
+                    tail = tail[-20:] + trace.read()
+                    time.sleep(0.02)
             """,
             env={"LD_PRELOAD": LIBRARY},
         )
+        self.assertEqual(len(self.syncs), 2 * 551)
         before, after = self.syncs[550:552]
         during = [row for row in self.spells if before.start_ns < row.start_ns < after.start_ns]
         self.assertEqual([row for row in during if len(self.stacks.python(row)) > 1], [])
@@ -279,7 +287,7 @@ class Operators(StackCase):
 
     def test_an_untested_pytorch_is_left_alone_and_named(self):
         text = 'finish_import(), cuda.cuInit(0), operator(b"add")'
-        for version in "1.13.1", "2.3.1", "2.17.0", "2.17.0a0+git", "3.8.0", "2.11.0.dev20260101":
+        for version in "1.13.1", "2.6.0", "2.7.0a0+git", "2.17.0", "3.8.0", "2.11.0.dev20260101":
             with self.subTest(version):
                 self.assertEqual(self.run_torch(text, version), [0])
                 self.assert_lacks(f"PyTorch {version} is not among those tested")
