@@ -63,7 +63,7 @@ class Stacks:
         return frames
 
     def lines(self, number):
-        return [(f["path"], int(f["line"]), f["function"]) for f in self.frames(number)]
+        return [(f["path"], int(f.get("line", 0)), f["function"]) for f in self.frames(number)]
 
     def context(self, row):
         return self.nodes.get(row.details.get("context"), {})
