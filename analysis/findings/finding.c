@@ -28,6 +28,12 @@ struct finding *finding_add(struct findings *findings, const char *site, const c
     return finding;
 }
 
+static char *subject_of(const struct trace *trace, const struct call *call)
+{
+    const char *line = place_at(trace, call->place)->library_line;
+    return format_text("%s%s%s", place_name(trace, call), line ? " " : "", line ? line : "");
+}
+
 struct finding *finding_at(struct findings *findings, const struct study *study,
                            const struct call *call)
 {
@@ -36,7 +42,7 @@ struct finding *finding_at(struct findings *findings, const struct study *study,
         finding_add(findings, site_of(trace, call->place), function_of(trace, call->place),
                     range_name(trace, call->range));
     free(finding->subject);
-    finding->subject = copy_text(place_name(trace, call));
+    finding->subject = subject_of(trace, call);
     if (!findings->first_of_trace)
         findings->first_of_trace = finding;
     finding->path = study->path;
@@ -47,11 +53,12 @@ struct finding *finding_at(struct findings *findings, const struct study *study,
 bool findings_cover(const struct findings *findings, const struct study *study, const char *kind,
                     const struct call *call)
 {
-    for (const struct finding *each = findings->first_of_trace; each; each = map_next(each))
-        if (strcmp(each->kind, kind) == 0 &&
-            strcmp(each->subject, place_name(study->trace, call)) == 0)
-            return true;
-    return false;
+    char *subject = subject_of(study->trace, call);
+    const struct finding *each = findings->first_of_trace;
+    while (each && (strcmp(each->kind, kind) != 0 || strcmp(each->subject, subject) != 0))
+        each = map_next(each);
+    free(subject);
+    return each;
 }
 
 void finding_note(struct finding *finding, const char *key, int64_t value)
@@ -104,6 +111,43 @@ void finding_tally_waits(struct finding *finding, const struct study *study, uin
     tally_sort(&finding->waited_for);
 }
 
+void finding_trace_back(struct finding *finding, const struct study *study, const struct call *like)
+{
+    const struct origins *origins = &study->origins;
+    if (!origins->count)
+        return;
+    struct blame blame = {0};
+    struct map lines = {0};
+    int64_t total_ns = 0;
+    EACH_CALL(study->trace, call) {
+        bool is_like = call->kind == like->kind || ((like->marks & SYNCHRONOUS) && (call->marks & ENDS_COPY));
+        if (call->place != like->place || !is_like || !(call->marks & SELECTED))
+            continue;
+        const char *line = call->context == NONE ? NULL : origins->list[call->context].library_line;
+        if (line)
+            tally_add(&lines, line, or_zero(call->api_ns));
+        total_ns += or_zero(call->api_ns);
+        blame_add(&blame, study, call, call->api_ns);
+    }
+    tally_sort(&lines);
+    const struct share *line = map_first(&lines);
+    if (line && reaches(line->time_ns, CULPRIT_PERCENT, total_ns))
+        finding->library_line = copy_text(line->name);
+    finding->culprit = blame_settle(&blame, study, CULPRIT_PERCENT);
+    blame_release(&blame);
+    map_clear(&lines, NULL);
+}
+
+void finding_say_origin(struct finding *finding)
+{
+    char *origin = culprit_text(&finding->culprit);
+    if (finding->library_line)
+        SAY(finding, " The call is made at %s%s%s.", finding->library_line, *origin ? ": " : "", origin);
+    else if (finding->culprit.module || finding->culprit.phase)
+        SAY(finding, " It comes from %s.", origin);
+    free(origin);
+}
+
 void finding_say_where(struct finding *finding)
 {
     if (*finding->site)
@@ -130,7 +174,7 @@ void finding_say_between(struct finding *finding, const struct trace *trace,
     char *from = short_name(place_name(trace, before)), *to = short_name(place_name(trace, call));
     bool has_line = place_at(trace, call->place)->source.line;
     const char *quote = has_line ? "" : "`";
-    if (before->place == call->place && has_line)
+    if (has_line && strcmp(place_name(trace, before), place_name(trace, call)) == 0)
         SAY(finding, "between one CUDA call at %s and its next", to);
     else
         SAY(finding, "between %s%s%s and %s%s%s", quote, from, quote, quote, to, quote);

@@ -27,6 +27,8 @@ static void release_finding(void *record)
     free(finding->site);
     free(finding->function);
     free(finding->range);
+    free(finding->library_line);
+    culprit_release(&finding->culprit);
     free(finding->message);
     free(finding->remedy);
     map_clear(&finding->waited_for, NULL);
@@ -86,6 +88,10 @@ static bool mentions(const struct finding *finding, const struct selection *sele
 {
     for (const struct share *each = map_first(&finding->waited_for); each; each = map_next(each))
         if (selects_name(selection, each->name))
+            return true;
+    const char *const origins[] = {finding->culprit.operator_name, finding->culprit.module};
+    for (size_t i = 0; i < COUNT_OF(origins); i++)
+        if (origins[i] && selects_name(selection, origins[i]))
             return true;
     return selects_name(selection, finding->subject) || selects_name(selection, finding->message);
 }

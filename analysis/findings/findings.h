@@ -3,6 +3,7 @@
 #define SYNCPROF_FINDINGS_FINDINGS_H
 
 #include "analysis/job/job.h"
+#include "analysis/study/blame.h"
 #include "analysis/tables/model.h"
 
 #define MAX_EVIDENCE 8
@@ -13,6 +14,8 @@ struct finding {
     const char *path; /* of its trace; NULL if it is about them all */
     char *subject;    /* what makes it the same finding in another process */
     char *site, *function, *range;
+    char *library_line; /* that made its calls on the site's behalf; or NULL */
+    struct culprit culprit;
     char *message, *remedy;
     const char *cause; /* NULL unless the trace shows it */
     int64_t time_ns;

@@ -121,6 +121,9 @@ static void report(struct findings *findings, const struct study *study,
         " made the host wait for the GPU %s, %s in all. Each wait emptied the GPU's queue, "
         "and it sat idle for %s before the next.",
         units_times(sum.count).text, TIME(sum.call_ns), TIME(sum.others / sum.count));
+    finding_trace_back(finding, study, call);
+    if (count == 1)
+        finding_say_origin(finding);
     finding_note(finding, "waiting_ns", sum.call_ns);
     finding_note(finding, "gpu_idle_ns", sum.others);
     if (count > 1)

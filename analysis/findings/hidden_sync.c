@@ -93,6 +93,8 @@ static void report(struct findings *findings, const struct study *study,
         TIME(suspect->time_ns / count));
     finding_say_awaited(finding);
     SAY(finding, ".");
+    finding_trace_back(finding, study, call);
+    finding_say_origin(finding);
     finding_note(finding, "call_ns", suspect->call_ns);
     finding_note(finding, "own_ns", own_ns);
 

@@ -18,7 +18,7 @@ static bool is_launched(const struct trace *trace, const struct call *call)
 }
 
 /* A launch starves the GPU if that was waiting for it, and is done sooner than the host was. */
-static void find_starving(const struct study *study, struct suspect *suspects)
+static void find_starving(const struct study *study, struct suspect *suspects, struct blame *blames)
 {
     const struct trace *trace = study->trace;
     int64_t preparing_ns = 0;
@@ -38,8 +38,10 @@ static void find_starving(const struct study *study, struct suspect *suspects)
                 ? call->gpu_start_ns - return_ns(call) < PROMPT_START_NS && call->exec_ns < cost_ns
                 : !study->gpu_timed && !reaches(study->wall.steady.parts_ns[PART_WAITING],
                                                 NOTABLE_PERCENT, working_ns(&study->wall));
-        if (starves)
-            suspect_add(&suspects[call->place], call, cost_ns);
+        if (!starves)
+            continue;
+        suspect_add(&suspects[call->place], call, cost_ns);
+        blame_add(&blames[call->place], study, call, cost_ns);
     }
 }
 
@@ -126,6 +128,26 @@ static void say_sites(struct finding *finding, const struct trace *trace, const 
     free(names);
 }
 
+/* A module says more than a line, which under a trainer is the same for everything. */
+static void say_module(struct finding *finding, const struct study *study, const struct loop *loop,
+                       const struct blame *blames)
+{
+    struct blame blame = {0};
+    for (size_t i = 0; i < loop->place_count; i++)
+        blame_merge(&blame, &blames[loop->places[i].first->place]);
+    finding->culprit = blame_settle(&blame, study, MAIN_MODULE_PERCENT);
+    const struct culprit *culprit = &finding->culprit;
+    char *text = culprit_text(
+        &(struct culprit){.module = culprit->module, .class_name = culprit->class_name});
+    if (culprit->module)
+        SAY(finding, " Of the host's time, %s is in %s.",
+            units_share(culprit->module_ns, blame.total_ns).text, text);
+    else if (culprit->phase)
+        SAY(finding, " Most of the host's time is in the %s phase.", culprit->phase);
+    free(text);
+    blame_release(&blame);
+}
+
 static void describe(struct finding *finding, const struct study *study, const struct loop *loop,
                      const struct survey *survey)
 {
@@ -158,7 +180,7 @@ static void describe(struct finding *finding, const struct study *study, const s
         say_sites(finding, study->trace, loop);
 }
 
-static void report(struct findings *findings, const struct study *study, const struct loop *loop)
+static void report(struct findings *findings, const struct study *study, const struct loop *loop, const struct blame *blames)
 {
     bool *places = allocate_array(study->trace->places.count, sizeof *places);
     for (size_t i = 0; i < loop->place_count; i++)
@@ -168,6 +190,7 @@ static void report(struct findings *findings, const struct study *study, const s
     if (survey.launches > 0 && survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
         struct finding *finding = finding_at(findings, study, loop->starved.worst);
         describe(finding, study, loop, &survey);
+        say_module(finding, study, loop, blames);
         struct saving saving = what_if_saving(study, &change);
         finding_note(finding, "graph_saving_ns", saving.wall_ns);
         bool batchable = survey.kernels <= BATCHABLE_KERNELS &&
@@ -193,14 +216,18 @@ void find_launch_bound(struct findings *findings, const struct study *study)
     if (findings->launches_creep)
         return;
     struct suspect *suspects = suspects_new(study);
-    find_starving(study, suspects);
+    struct blame *blames = allocate_array(study->trace->places.count, sizeof *blames);
+    find_starving(study, suspects, blames);
     size_t count = suspects_rank(study, suspects);
     struct loop *loops = allocate_array(count, sizeof *loops);
     count = group_in_loops(suspects, count, loops);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
         if (loops[i].starved.count >= MANY_LAUNCHES &&
             is_notable(loops[i].starved.time_ns, NOTABLE_LAUNCH_PERCENT, working_ns(&study->wall)))
-            report(findings, study, &loops[i]);
+            report(findings, study, &loops[i], blames);
+    for (uint32_t i = 0; i < study->trace->places.count; i++)
+        blame_release(&blames[i]);
+    free(blames);
     free(loops);
     free(suspects);
 }

@@ -74,6 +74,8 @@ static void report(struct findings *findings, const struct study *study,
         units_rate(suspect->bytes, suspect->exec_ns).text,
         measured ? "in this run reached" : "on such a GPU usually reaches",
         units_rate(change.pinned_bytes_per_second, SECOND).text);
+    finding_trace_back(finding, study, call);
+    finding_say_origin(finding);
     finding_note(finding, "bytes", suspect->bytes);
     finding_note(finding, "bytes_per_second", scale(suspect->bytes, SECOND, suspect->exec_ns));
     finding_note(finding, "pinned_bytes_per_second", change.pinned_bytes_per_second);

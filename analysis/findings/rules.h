@@ -36,8 +36,14 @@ void finding_save(struct finding *finding, const struct study *study, struct sav
 void finding_tally_waits(struct finding *finding, const struct study *study, uint32_t place,
                          bool (*is_counted)(const struct call *call));
 
+/* For a finding about the calls at one place that are of `like`'s kind: notes their library line,
+ * and their operator, module and phase as far as they agree. */
+void finding_trace_back(struct finding *finding, const struct study *study, const struct call *like);
+
 /* Each adds to the message. " at train.py:42", if it has a site. */
 void finding_say_where(struct finding *finding);
+/* " It comes from `aten::item` in ...", if finding_trace_back found anything. */
+void finding_say_origin(struct finding *finding);
 /* " (the mean of 20)", if its count is more than one. */
 void finding_say_mean(struct finding *finding);
 /* "between a.py:1 and a.py:2". */
@@ -66,7 +72,7 @@ struct suspect *suspects_new(const struct study *study);
 void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_ns);
 /* Moves those with any calls to the front, largest time first, and gives their number. */
 size_t suspects_rank(const struct study *study, struct suspect *suspects);
-/* Their places and shares of the time, as tally_text words them. The caller frees it. */
+/* Their places, or library lines where they have them, and shares of the time, as tally_text words them. The caller frees it. */
 char *suspects_text(const struct trace *trace, const struct suspect *suspects, size_t count,
                     size_t shown);
 

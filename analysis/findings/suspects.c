@@ -39,8 +39,10 @@ char *suspects_text(const struct trace *trace, const struct suspect *suspects, s
                     size_t shown)
 {
     struct map sites = {0};
-    for (size_t i = 0; i < count; i++)
-        tally_add(&sites, place_name(trace, suspects[i].first), suspects[i].time_ns);
+    for (size_t i = 0; i < count; i++) {
+        const char *line = place_at(trace, suspects[i].first->place)->library_line;
+        tally_add(&sites, line ? line : place_name(trace, suspects[i].first), suspects[i].time_ns);
+    }
     tally_sort(&sites);
     char *text = tally_text(&sites, shown);
     map_clear(&sites, NULL);

@@ -49,15 +49,14 @@ static void write_table(struct json *json, const void *context, size_t rows)
         html_column(json, (struct html_column){column->key, column->heading, is_numeric(column),
                                                column == sorted_by});
     html_open_rows(json, rows, map_count(records));
-    bool is_outline = sheet == &sheets[SHEET_RANGES] && !sorted_by;
     size_t written = 0, at = 0;
     for (const void *each = map_first(records); each && written < rows;
          each = map_next(each), at++) {
-        /* An outline is cut down to its largest ranges, not to its first ones. */
-        const struct range_total *range = is_outline ? each : NULL;
-        if ((range && range->rank >= rows) || (table->ranks && table->ranks[at] >= rows))
+        /* An outline is cut down to its largest rows, not to its first ones. */
+        struct branch branch = sorted_by ? (struct branch){0} : branch_of(sheet, each);
+        if (branch.rank >= rows || (table->ranks && table->ranks[at] >= rows))
             continue;
-        write_row(json, table, each, range ? range->outline : NULL);
+        write_row(json, table, each, branch.outline);
         written++;
     }
     html_close_table(json);
@@ -129,7 +128,7 @@ void html_report_tables(struct json *json, const struct profile *profile, const 
     json_open(json, "tables", '[');
     for (enum sheet_id id = SHEET_RANGES; shown && id < SHEET_COUNT; id++)
         if (is_shown(profile, view, id))
-            list_table(json, (struct table){profile, &sheets[id], &marks_used, NULL}, view,
+            list_table(json, (struct table){profile, sheet_for_people(&sheets[id], profile), &marks_used, NULL}, view,
                        TABLES_BYTES / shown);
     if (!view->only)
         write_totals(json, &profile->model.totals, &marks_used);

@@ -63,6 +63,10 @@ static void write_steps(const struct profile *profile, FILE *out)
     markdown_paragraph("Steps", text, out);
     free(text);
     free(details);
+    text = phases_text(profile);
+    if (*text)
+        markdown_paragraph("Phases", text, out);
+    free(text);
 }
 
 void render_markdown(const struct profile *profile, const struct view *view, FILE *out)
@@ -86,13 +90,13 @@ void render_markdown(const struct profile *profile, const struct view *view, FIL
         size_t count = map_count(sheet_records(sheet, profile));
         size_t rows = view_rows(view, sheet, SIZE_MAX);
         bool usual = id == SHEET_FINDINGS ||
-                     (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && id < SHEET_STEPS);
+                     (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && (id < SHEET_STEPS || is_breakdown(id)));
         if (view->only ? view->only != sheet : !usual)
             continue;
         if (id == SHEET_FINDINGS)
             write_findings(profile, rows, out);
         else
-            write_sheet(profile, sheet, rows, &marks_used, out);
+            write_sheet(profile, sheet_for_people(sheet, profile), rows, &marks_used, out);
         if (count > rows)
             fprintf(out, "\nAnd %zu more.\n", count - rows);
     }

@@ -1,6 +1,7 @@
 #include "analysis/render/report_rows.h"
 
 #include "analysis/input/stream.h"
+#include "analysis/render/figures.h"
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 
@@ -180,6 +181,50 @@ char *steps_details(const struct profile *profile)
     char *details = copy_text(text + strspn(text, "; "));
     free(text);
     return details;
+}
+
+static bool is_shown_share(int64_t time_ns, const struct profile *profile)
+{
+    return reaches(time_ns, SHOWN_PHASE_PERCENT, profile->model.pace.median_ns);
+}
+
+static void say_phase(char **text, const struct profile *profile, const struct portion *phase)
+{
+    const struct amount *exec_ns = &phase->step.usage.exec_ns;
+    bool has_gpu = is_shown_share(exec_ns->sum, profile);
+    if (!has_gpu && !is_shown_share(phase->step.host_ns, profile))
+        return;
+    append_text(text, "%s%s %s", **text ? " | " : "", phase->name,
+                units_time(phase->step.host_ns).text);
+    if (has_gpu)
+        append_text(text, " (GPU %.*s%s)", exec_ns->estimated, &marks[MARK_ESTIMATED].sign,
+                    units_time(exec_ns->sum).text);
+}
+
+char *phases_text(const struct profile *profile)
+{
+    const struct breakdown *breakdown = &profile->model.breakdown;
+    int64_t waiting_ns = 0, all_ns = 0, named_ns = 0;
+    char *text = copy_text("");
+    if (!breakdown->steps || profile->selection.name)
+        return text;
+    for (enum phase each = 0; each < PHASE_COUNT; each++) {
+        const struct portion *phase =
+            map_find(&breakdown->phases, phase_names[each], strlen(phase_names[each]));
+        if (!phase)
+            continue;
+        int64_t time_ns = profile->model.wall.gpu_unknown ? phase->step.host_ns
+                                                          : phase->step.usage.exec_ns.sum;
+        add_capped(&all_ns, time_ns);
+        add_capped(&named_ns, each == PHASE_OTHER ? 0 : time_ns);
+        add_capped(&waiting_ns, phase->step.usage.waiting_ns.sum);
+        say_phase(&text, profile, phase);
+    }
+    if (*text && is_shown_share(waiting_ns, profile))
+        append_text(&text, " | waiting %s", units_time(waiting_ns).text);
+    if (!reaches(named_ns, PHASED_PERCENT, all_ns))
+        *text = '\0';
+    return text;
 }
 
 char *finding_whereabouts(const struct finding *finding)

@@ -30,6 +30,10 @@ size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOT
 char *steps_figures(const struct profile *profile);
 char *steps_details(const struct profile *profile);
 
+/* "forward 21.0 ms (GPU 7.00 ms) | backward ...", of a typical step; or "" if phases do not tell
+ * it. The caller frees it. */
+char *phases_text(const struct profile *profile);
+
 /* ", at train.py:42 in step", and so on; or "". The caller frees it. */
 char *finding_whereabouts(const struct finding *finding);
 

@@ -72,6 +72,8 @@ static void print_whole(struct report *report)
     if (map_count(&report->profile->job.members) > 1)
         print_sheet(report, SHEET_RANKS);
     print_sheet(report, SHEET_SPLIT);
+    for (enum sheet_id id = SHEET_PHASES; is_breakdown(id); id++)
+        print_sheet(report, id);
     /* The table of calls holds the other calls too. */
     for (enum sheet_id id = SHEET_RANGES; id < SHEET_OTHER_CALLS; id++) {
         print_sheet(report, id);

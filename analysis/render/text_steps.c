@@ -3,6 +3,8 @@
 
 #include "analysis/render/report_rows.h"
 
+#define INDENT "           "
+
 static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
 /* Growth is drawn to scale. Otherwise noise should look flat, and one stall must not flatten the
@@ -18,6 +20,21 @@ static const char *bar_for(const struct profile *profile, int64_t time_ns)
     return bars[level];
 }
 
+/* A line breaks between two phases, and never within one. */
+static void print_phases(const struct report *report)
+{
+    static const char separator[] = " | ";
+    char *text = phases_text(report->profile);
+    size_t room = PAGE_COLUMNS - strlen(INDENT);
+    for (char *line = text, *end; *line; line = end + (*end ? strlen(separator) : 0)) {
+        end = strchr(line, '\0');
+        for (char *at = line; strlen(line) > room && (at = strstr(at, separator)); at++)
+            end = (size_t)(at - line) <= room ? at : end;
+        fprintf(report->page.out, INDENT "%.*s\n", (int)(end - line), line);
+    }
+    free(text);
+}
+
 void text_steps(struct report *report)
 {
     const struct profile *profile = report->profile;
@@ -31,6 +48,7 @@ void text_steps(struct report *report)
     free(text);
     text = steps_details(profile);
     if (*text)
-        page_paragraph(&report->page, STYLE_PLAIN, "           ", text);
+        page_paragraph(&report->page, STYLE_PLAIN, INDENT, text);
     free(text);
+    print_phases(report);
 }

@@ -95,24 +95,25 @@ static void add_record(struct report *report, struct table *table, const struct 
                  count_in(sheet, "failed", record));
 }
 
-/* An outline of the largest. Those that libraries make are shown only on request. */
-static void print_ranges(struct report *report, const struct sheet *sheet, size_t rows)
+/* An outline of the largest. The ranges that libraries make are shown only on request. */
+static void print_tree(struct report *report, const struct sheet *sheet, size_t rows)
 {
-    const struct map *ranges = &report->profile->model.ranges;
+    const struct map *records = sheet_records(sheet, report->profile);
     bool asked = report->view->only || report->view->limit || report->profile->selection.range;
     struct table table;
     size_t shown = 0;
-    for (const struct range_total *range = map_first(ranges); range; range = map_next(range)) {
-        if (range->rank >= rows || (range->in_library && !asked))
+    for (const void *record = map_first(records); record; record = map_next(record)) {
+        struct branch branch = branch_of(sheet, record);
+        if (branch.rank >= rows || (branch.in_library && !asked))
             continue;
         if (!shown++)
             begin_sheet(&table, sheet);
-        add_record(report, &table, sheet, range, range->outline);
+        add_record(report, &table, sheet, record, branch.outline);
     }
     if (!shown)
         return;
     table_end(&table, &report->page);
-    text_more(&report->page, map_count(ranges), shown, "--limit all");
+    text_more(&report->page, map_count(records), shown, "--limit all");
 }
 
 void text_table(struct report *report, const struct sheet *sheet)
@@ -125,8 +126,9 @@ void text_table(struct report *report, const struct sheet *sheet)
         return;
     bool kernels = sheet == &sheets[SHEET_KERNELS];
     size_t rows = view_rows(report->view, sheet, TOP_ROWS);
-    if (sheet == &sheets[SHEET_RANGES] && !report->profile->sorted) {
-        print_ranges(report, sheet, rows);
+    sheet = sheet_for_people(sheet, report->profile);
+    if (branch_of(sheet, record).outline && !report->profile->sorted) {
+        print_tree(report, sheet, rows);
         return;
     }
     struct table table;

@@ -49,6 +49,17 @@ const struct column *sheet_column(const struct sheet *sheet, const char *key)
     return NULL;
 }
 
+struct branch branch_of(const struct sheet *sheet, const void *record)
+{
+    const struct range_total *range = record;
+    const struct portion *module = record;
+    if (sheet == &sheets[SHEET_RANGES])
+        return (struct branch){range->outline, range->rank, range->in_library};
+    if (sheet->records_offset == sheets[SHEET_MODULES].records_offset)
+        return (struct branch){module->outline, module->rank, false};
+    return (struct branch){0};
+}
+
 static int by_column(const void *left, const void *right, const void *context)
 {
     const struct column *column = context;

@@ -12,8 +12,10 @@ static void take_trace(void *context, const struct process *process, struct stud
     model_add(&profile->model, study, process->works);
     job_add(&profile->job, process, study);
     findings_add_trace(&profile->findings, study);
-    if (step_tables_offer(&profile->steps, process, study))
+    bool gives_steps = step_tables_offer(&profile->steps, process, study);
+    if (gives_steps)
         profile->model.pace = study->pace;
+    breakdown_add(&profile->model.breakdown, study, gives_steps);
     if (profile->for_timelines)
         sketches_note(profile, process, study);
 }

@@ -33,6 +33,11 @@ static const struct column findings[] = {
     COLUMN("processes", NULL, COUNT, processes),
     ADDED("cause", NULL, TEXT, cause),
     ADDED("step_saving_ns", NULL, TIME, step_saving_ns),
+    ADDED("library_line", NULL, TEXT, library_line),
+    ADDED("operator", NULL, TEXT, culprit.operator_name),
+    ADDED("module", NULL, TEXT, culprit.module),
+    ADDED("class", NULL, TEXT, culprit.class_name),
+    ADDED("phase", NULL, TEXT, culprit.phase),
     {0}};
 #undef RECORD
 
@@ -200,6 +205,47 @@ static const struct column loops[] = {
     {0}};
 #undef RECORD
 
+/* Each is spelled twice: with headings on the figures of the whole run, and on those of a step. */
+#define RECORD struct portion
+#define HEADED(heading) heading
+#define BARE(heading) NULL
+#define EFFORT(prefix, effort, heading, counted, waited) \
+    COLUMN(prefix "count", heading(counted), COUNT, effort.count), \
+    COLUMN(prefix "operations", heading("launches"), COUNT, effort.usage.operations), \
+    COLUMN(prefix "host_ns", heading("host time"), TIME, effort.host_ns), \
+    COLUMN(prefix "waits", heading(waited), COUNT, effort.waits), \
+    COLUMN(prefix "waiting_ns", heading("waiting"), TIMES, effort.usage.waiting_ns)
+#define EXEC(prefix, effort, heading) COLUMN(prefix "exec_ns", heading, TIMES, effort.usage.exec_ns)
+#define PASSES(prefix, effort, heading) \
+    COLUMN(prefix "forward_host_ns", NULL, TIME, effort.forward_host_ns), \
+    COLUMN(prefix "backward_host_ns", NULL, TIME, effort.backward_host_ns), \
+    COLUMN(prefix "forward_exec_ns", heading("forward"), TIMES, effort.forward_exec_ns), \
+    COLUMN(prefix "backward_exec_ns", heading("backward"), TIMES, effort.backward_exec_ns)
+#define OVERHEADS \
+    COLUMN("launch_overhead_ns", NULL, TIMES, all.usage.launch_ns), \
+    COLUMN("startup_ns", NULL, TIME, startup_ns)
+#define PORTIONS(of_all, of_step, all_exec, counted) { \
+    COLUMN("name", NULL, TEXT, name), \
+    EFFORT("step_", step, of_step, counted, "waits"), EXEC("step_", step, of_step("GPU time")), \
+    EFFORT("", all, of_all, counted, "waits"), EXEC("", all, all_exec), \
+    OVERHEADS, {0}}
+#define MODULES(of_all, of_step) { \
+    COLUMN("name", NULL, TEXT, name), \
+    COLUMN("class", NULL, TEXT, class_name), \
+    COLUMN("depth", NULL, COUNT, depth), \
+    COLUMN("layers", NULL, COUNT, layer_count), \
+    EFFORT("step_", step, of_step, NULL, NULL), EXEC("step_", step, of_step("GPU time")), \
+    PASSES("step_", step, of_step), \
+    EFFORT("", all, of_all, NULL, NULL), EXEC("", all, of_all("GPU time")), PASSES("", all, of_all), \
+    OVERHEADS, COLUMN("largest", "largest", TEXT, largest), {0}}
+static const struct column phases[] = PORTIONS(HEADED, BARE, "GPU time", NULL);
+static const struct column step_phases[] = PORTIONS(BARE, HEADED, "GPU in all", NULL);
+static const struct column modules[] = MODULES(HEADED, BARE);
+static const struct column step_modules[] = MODULES(BARE, HEADED);
+static const struct column operators[] = PORTIONS(HEADED, BARE, "GPU time", "runs");
+static const struct column step_operators[] = PORTIONS(BARE, HEADED, NULL, "runs");
+#undef RECORD
+
 #define SHEET(name, title, map, record, label, columns) \
     {name, title, offsetof(struct profile, map), offsetof(struct record, label), columns}
 const struct sheet sheets[SHEET_COUNT] = {
@@ -217,5 +263,20 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_STEPS] = SHEET("steps", "Steps", steps.steps, step_row, label, steps),
     [SHEET_INTERLUDES] = SHEET("interludes", "Between and after the steps", steps.interludes, step_row, label, interludes),
     [SHEET_LOOPS] = SHEET("loops", "Loops", steps.loops, loop_row, level, loops),
+    [SHEET_PHASES] = SHEET("phases", "Phases", model.breakdown.phases, portion, name, phases),
+    [SHEET_MODULES] = SHEET("modules", "Modules", model.breakdown.modules, portion, label, modules),
+    [SHEET_OPERATORS] = SHEET("operators", "Operators", model.breakdown.operators, portion, name, operators),
+};
+static const struct sheet step_sheets[] = {
+    SHEET("phases", "Phases, a step", model.breakdown.phases, portion, name, step_phases),
+    SHEET("modules", "Modules, a step", model.breakdown.modules, portion, label, step_modules),
+    SHEET("operators", "Operators, a step", model.breakdown.operators, portion, name, step_operators),
 };
 /* clang-format on */
+
+const struct sheet *sheet_for_people(const struct sheet *sheet, const struct profile *profile)
+{
+    enum sheet_id id = (enum sheet_id)(sheet - sheets);
+    return is_breakdown(id) && profile->model.breakdown.steps ? &step_sheets[id - SHEET_PHASES]
+                                                              : sheet;
+}

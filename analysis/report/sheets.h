@@ -48,10 +48,31 @@ enum sheet_id {
     SHEET_STEPS,
     SHEET_INTERLUDES,
     SHEET_LOOPS,
+    SHEET_PHASES,
+    SHEET_MODULES,
+    SHEET_OPERATORS,
     SHEET_COUNT
 };
 
 extern const struct sheet sheets[SHEET_COUNT];
+
+static inline bool is_breakdown(enum sheet_id id)
+{
+    return id >= SHEET_PHASES && id <= SHEET_OPERATORS;
+}
+
+/* For people, a breakdown is of a typical step if there is one: a sheet with the same columns under
+ * other headings. */
+const struct sheet *sheet_for_people(const struct sheet *sheet, const struct profile *profile);
+
+/* A row of a table that is a tree. Such a table is cut down to the rows of the lowest ranks. */
+struct branch {
+    const char *outline; /* NULL if the table is no tree */
+    size_t rank;
+    bool in_library;
+};
+
+struct branch branch_of(const struct sheet *sheet, const void *record);
 
 static inline const struct map *sheet_records(const struct sheet *sheet,
                                               const struct profile *profile)

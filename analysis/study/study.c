@@ -70,6 +70,7 @@ void study_begin(struct study *study, int64_t end_ns)
             inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
     find_steps(study);
+    origins_find(&study->origins, trace, &study->steps);
     find_phases(study);
     select_calls(study);
     find_pace(study);
@@ -79,6 +80,7 @@ void study_begin(struct study *study, int64_t end_ns)
 void study_release(struct study *study)
 {
     steps_release(&study->steps);
+    origins_release(&study->origins);
     free(study->step_splits);
     free(study->steady_places);
     free(study->selected_ranges);

@@ -3,6 +3,7 @@
 #define SYNCPROF_STUDY_STUDY_H
 
 #include "analysis/steps/steps.h"
+#include "analysis/study/origins.h"
 #include "analysis/study/selection.h"
 #include "analysis/study/split.h"
 #include "analysis/study/thresholds.h"
@@ -36,6 +37,7 @@ struct study {
     struct phases phases;
     int64_t from_ns, to_ns; /* the filters leave calls that start in between */
     struct steps steps;
+    struct origins origins;
     uint32_t first_step, end_step; /* the part of those that the filters leave */
     struct pace pace;
     struct split *step_splits; /* for that part, if the selection `lists_steps` and none overlap */

@@ -47,6 +47,17 @@
 #define NATIVE_DISPATCH_NS (30 * US)
 #define PYTHON_DISPATCH_NS (200 * US)
 
+/* An operator, module or phase is named as where some calls are if it has this much of their time.
+ * A sentence that gives the share needs only the second. */
+#define CULPRIT_PERCENT 90
+#define MAIN_MODULE_PERCENT 60
+/* A step is told by its phases if they have this much of it. A graph's work has no phase. */
+#define PHASED_PERCENT 50
+/* A phase with less of a step than this, on the host and the GPU, is left off the first screen. */
+#define SHOWN_PHASE_PERCENT 1
+/* Like layers differ by a few percent. One that takes this much of the others' mean is named. */
+#define UNEVEN_LAYER_PERCENT 200
+
 /* A finding must be about this much time, and this share of the steady state. */
 #define NOTABLE_NS (2 * MS)
 #define NOTABLE_PERCENT 5

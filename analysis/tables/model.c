@@ -31,6 +31,7 @@ void model_finish(struct model *model)
     calls_finish(&model->copies);
     calls_finish(&model->waits);
     calls_finish(&model->other_calls);
+    breakdown_finish(&model->breakdown);
     sites_finish(&model->sites);
     ranges_finish(&model->ranges);
     timers_finish(&model->timers);
@@ -43,6 +44,7 @@ void model_release(struct model *model)
     calls_release(&model->copies);
     calls_release(&model->waits);
     calls_release(&model->other_calls);
+    breakdown_release(&model->breakdown);
     sites_release(&model->sites);
     ranges_release(&model->ranges);
     timers_release(&model->timers);

@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_TABLES_MODEL_H
 #define SYNCPROF_TABLES_MODEL_H
 
+#include "analysis/tables/breakdown.h"
 #include "analysis/tables/calls.h"
 #include "analysis/tables/kernels.h"
 #include "analysis/tables/ranges.h"
@@ -20,6 +21,7 @@ struct model {
     struct map sites;                             /* of struct site_total */
     struct map ranges;                            /* of struct range_total */
     struct map timers;                            /* of struct timer */
+    struct breakdown breakdown;                   /* added to by whoever chooses the steps */
 };
 
 /* A process that never `works` the GPU is in the split only if no other does. */

@@ -201,6 +201,15 @@ const struct code_file *file_of(const struct stacks *stacks, const struct frame 
     return file && file->path ? file : NULL;
 }
 
+const char *short_path(const struct code_file *file)
+{
+    static const char packages[] = "-packages/";
+    const char *path = file->path, *slash = strrchr(path, '/');
+    for (const char *next; (next = strstr(path, packages));)
+        path = next + strlen(packages);
+    return path == file->path && slash ? slash + 1 : path;
+}
+
 const struct call_context *context_at(const struct stacks *stacks, uint32_t index)
 {
     const struct call_context *context =

@@ -78,6 +78,8 @@ static inline const struct frame *frame_at(const struct stacks *stacks, uint32_t
 
 /* Of a Python frame; NULL if that is not known. */
 const struct code_file *file_of(const struct stacks *stacks, const struct frame *frame);
+/* A library's file from its package on, as `torch/optim/adam.py`; any other's name alone. */
+const char *short_path(const struct code_file *file);
 /* NULL for NONE, and for one whose row is gone. */
 const struct call_context *context_at(const struct stacks *stacks, uint32_t index);
 

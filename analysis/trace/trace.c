@@ -41,6 +41,7 @@ static void release_place(void *record)
 {
     struct place *place = record;
     free(place->cell);
+    free(place->library_line);
 }
 
 void trace_release(struct trace *trace)

@@ -18,6 +18,7 @@ struct place {
     char *cell; /* NULL if it is not a site */
     struct source source;
     bool native;
+    char *library_line; /* which made its calls, where a site has been split by that; or NULL */
 };
 
 /* A stream, or a whole device for the calls that name no stream. */

@@ -1,0 +1,71 @@
+#include "analysis/study/lead_up.h"
+
+static bool is_on_thread(const struct trace *trace, const struct spell *spell,
+                         const struct call *call)
+{
+    return call && spell->tid == tid_of(trace, call->thread);
+}
+
+/* Adds the time in which a thread on either side of the gap was seen in some phase. */
+static void add_seen(const struct study *study, const struct gap *gap, uint32_t *first,
+                     int64_t seen_ns[PHASE_COUNT])
+{
+    const struct stacks *stacks = &study->trace->stacks;
+    int64_t from_ns = gap->from_ns, to_ns = from_ns + gap->host_ns;
+    while (*first < stacks->spell_count && stacks->spells[*first].end_ns <= from_ns)
+        ++*first;
+    for (uint32_t i = *first; i < stacks->spell_count && stacks->spells[i].start_ns < to_ns; i++) {
+        const struct spell *spell = &stacks->spells[i];
+        enum phase phase = study->origins.spell_phases[i];
+        if (phase == PHASE_UNKNOWN || spell->end_ns <= from_ns ||
+            !(is_on_thread(study->trace, spell, gap->call) ||
+              is_on_thread(study->trace, spell, gap->previous)))
+            continue;
+        int64_t end_ns = least(spell->end_ns, to_ns);
+        seen_ns[phase] += spans_within(&study->window, most(from_ns, spell->start_ns), end_ns);
+        from_ns = end_ns;
+    }
+}
+
+/* Whether the calls on both sides are of one phase of one step, which then never left off. */
+static bool stays_in_phase(const struct study *study, const struct gap *gap, enum phase phase)
+{
+    const struct step *step = step_at(&study->steps, gap->call->start_ns);
+    return step && gap->previous && !study->steps.overlap &&
+           phase_of(&study->origins, study->trace, gap->previous) == phase &&
+           step_at(&study->steps, gap->previous->start_ns) == step;
+}
+
+/* A short gap is the cost of making its call. A long one may be anything, such as a loader's stall,
+ * so it goes to the phase that the host was seen in, or else to what both its sides share. */
+struct lead_up lead_up_to(const struct study *study, const struct gap *gap, uint32_t *spell)
+{
+    const struct trace *trace = study->trace;
+    const struct origins *origins = &study->origins;
+    const struct call *call = gap->call;
+    enum phase phase = phase_of(origins, trace, call);
+    struct lead_up lead = {.module = origin_of(origins, trace, call)->module, .is_operators = true};
+    int64_t left_ns = spans_within(&study->window, gap->from_ns, gap->from_ns + gap->host_ns);
+    if (is_dispatch(trace, gap, gap->host_ns)) {
+        lead.phases_ns[phase] = lead.inside_ns = is_one_time(call) ? 0 : left_ns;
+        return lead;
+    }
+    if (gap_is_startup(study, gap))
+        return lead;
+
+    add_seen(study, gap, spell, lead.phases_ns);
+    if (phase == PHASE_EVALUATION) {
+        lead.phases_ns[phase] += lead.phases_ns[PHASE_FORWARD];
+        lead.phases_ns[PHASE_FORWARD] = 0;
+    }
+    for (enum phase each = 0; each < PHASE_COUNT; each++)
+        left_ns -= lead.phases_ns[each];
+    lead.is_operators = !origins->roles[call - trace->calls].begins_run;
+    bool stays = lead.is_operators || stays_in_phase(study, gap, phase);
+    lead.phases_ns[stays ? phase : PHASE_OTHER] += left_ns;
+    lead.inside_ns = stays ? lead.phases_ns[phase] : 0;
+    if (stays && !lead.is_operators)
+        lead.module = common_module(&origins->tree, lead.module,
+                                    origin_of(origins, trace, gap->previous)->module);
+    return lead;
+}

@@ -1,0 +1,25 @@
+/* What a Python stack says about the phase of a PyTorch program, and about who made a call. */
+#ifndef SYNCPROF_STUDY_TORCH_STACKS_H
+#define SYNCPROF_STUDY_TORCH_STACKS_H
+
+#include "analysis/study/origins.h"
+
+struct stack_reader {
+    const struct stacks *stacks;
+    uint8_t *signs; /* of each frame */
+};
+
+struct stack_reader stack_reader_new(const struct stacks *stacks);
+void stack_reader_release(struct stack_reader *reader);
+
+/* Of the stack that ends in a Python frame, or in NONE. */
+enum phase phase_of_stack(const struct stack_reader *reader, uint32_t python);
+/* Fills in all but the module. */
+void read_context(const struct stack_reader *reader, const struct call_context *context,
+                  struct origin *origin);
+
+/* Whether it is a frame of `Module.__call__`; and the one of those that each module has once. */
+bool is_module_dispatch(const struct stacks *stacks, const struct frame *frame);
+bool is_module_call(const struct stacks *stacks, const struct frame *frame);
+
+#endif
