@@ -116,7 +116,7 @@ void finding_trace_back(struct finding *finding, const struct study *study, cons
     const struct origins *origins = &study->origins;
     if (!origins->count)
         return;
-    struct blame blame = {0};
+    struct charges charges = {0};
     struct map lines = {0};
     int64_t total_ns = 0;
     EACH_CALL(study->trace, call) {
@@ -127,23 +127,23 @@ void finding_trace_back(struct finding *finding, const struct study *study, cons
         if (line)
             tally_add(&lines, line, or_zero(call->api_ns));
         total_ns += or_zero(call->api_ns);
-        blame_add(&blame, study, call, call->api_ns);
+        charges_add(&charges, study, call, call->api_ns);
     }
     tally_sort(&lines);
     const struct share *line = map_first(&lines);
-    if (line && reaches(line->time_ns, CULPRIT_PERCENT, total_ns))
+    if (line && reaches(line->time_ns, ATTRIBUTED_PERCENT, total_ns))
         finding->library_line = copy_text(line->name);
-    finding->culprit = blame_settle(&blame, study, CULPRIT_PERCENT);
-    blame_release(&blame);
+    finding->attribution = attribute(&charges, study, ATTRIBUTED_PERCENT);
+    charges_release(&charges);
     map_clear(&lines, NULL);
 }
 
 void finding_say_origin(struct finding *finding)
 {
-    char *origin = culprit_text(&finding->culprit);
+    char *origin = attribution_text(&finding->attribution);
     if (finding->library_line)
         SAY(finding, " The call is made at %s%s%s.", finding->library_line, *origin ? ": " : "", origin);
-    else if (finding->culprit.module || finding->culprit.phase)
+    else if (finding->attribution.module || finding->attribution.phase)
         SAY(finding, " It comes from %s.", origin);
     free(origin);
 }
@@ -174,7 +174,7 @@ void finding_say_between(struct finding *finding, const struct trace *trace,
     char *from = short_name(place_name(trace, before)), *to = short_name(place_name(trace, call));
     bool has_line = place_at(trace, call->place)->source.line;
     const char *quote = has_line ? "" : "`";
-    if (has_line && strcmp(place_name(trace, before), place_name(trace, call)) == 0)
+    if (has_line && site_place(trace, before) == site_place(trace, call))
         SAY(finding, "between one CUDA call at %s and its next", to);
     else
         SAY(finding, "between %s%s%s and %s%s%s", quote, from, quote, quote, to, quote);

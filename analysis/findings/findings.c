@@ -6,12 +6,19 @@ static const struct {
     trace_rule *in_trace;
     model_rule *in_model;
 } rules[] = {
-    {"wrong_timer", NULL, find_wrong_timer},     {"warmup", find_recurring_warmup, find_warmup},
-    {"slow_step", find_slow_step, NULL},         {"creeping_step", find_creeping_step, NULL},
-    {"launch_bound", find_launch_bound, NULL},   {"frequent_sync", find_frequent_sync, NULL},
-    {"hidden_sync", find_hidden_sync, NULL},     {"needless_sync", find_needless_sync, NULL},
-    {"pageable_copy", find_pageable_copy, NULL}, {"queue_full", find_queue_full, NULL},
-    {"host_gap", find_host_gap, NULL},           {"frequent_alloc", find_frequent_alloc, NULL},
+    {"wrong_timer", NULL, find_wrong_timer},
+    {"warmup", find_recurring_warmup, find_warmup},
+    {"slow_step", find_slow_step, NULL},
+    {"creeping_step", find_creeping_step, NULL},
+    {"launch_bound", find_launch_bound, NULL},
+    {"frequent_sync", find_frequent_sync, NULL},
+    {"hidden_sync", find_hidden_sync, NULL},
+    {"needless_sync", find_needless_sync, NULL},
+    {"pageable_copy", find_pageable_copy, NULL},
+    {"queue_full", find_queue_full, NULL},
+    {"host_gap", find_host_gap, NULL},
+    {"frequent_alloc", find_frequent_alloc, NULL},
+    {"frequent_sync", find_framework_wait, NULL},
 };
 
 static int by_time(const void *left, const void *right)
@@ -28,7 +35,7 @@ static void release_finding(void *record)
     free(finding->function);
     free(finding->range);
     free(finding->library_line);
-    culprit_release(&finding->culprit);
+    attribution_release(&finding->attribution);
     free(finding->message);
     free(finding->remedy);
     map_clear(&finding->waited_for, NULL);
@@ -89,7 +96,7 @@ static bool mentions(const struct finding *finding, const struct selection *sele
     for (const struct share *each = map_first(&finding->waited_for); each; each = map_next(each))
         if (selects_name(selection, each->name))
             return true;
-    const char *const origins[] = {finding->culprit.operator_name, finding->culprit.module};
+    const char *const origins[] = {finding->attribution.operator_name, finding->attribution.module};
     for (size_t i = 0; i < COUNT_OF(origins); i++)
         if (origins[i] && selects_name(selection, origins[i]))
             return true;

@@ -3,7 +3,7 @@
 #define SYNCPROF_FINDINGS_FINDINGS_H
 
 #include "analysis/job/job.h"
-#include "analysis/study/blame.h"
+#include "analysis/study/attribution.h"
 #include "analysis/tables/model.h"
 
 #define MAX_EVIDENCE 8
@@ -15,7 +15,7 @@ struct finding {
     char *subject;    /* what makes it the same finding in another process */
     char *site, *function, *range;
     char *library_line; /* that made its calls on the site's behalf; or NULL */
-    struct culprit culprit;
+    struct attribution attribution;
     char *message, *remedy;
     const char *cause; /* NULL unless the trace shows it */
     int64_t time_ns;

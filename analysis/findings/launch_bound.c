@@ -18,7 +18,7 @@ static bool is_launched(const struct trace *trace, const struct call *call)
 }
 
 /* A launch starves the GPU if that was waiting for it, and is done sooner than the host was. */
-static void find_starving(const struct study *study, struct suspect *suspects, struct blame *blames)
+static void find_starving(const struct study *study, struct suspect *suspects, struct charges *place_charges)
 {
     const struct trace *trace = study->trace;
     int64_t preparing_ns = 0;
@@ -41,7 +41,7 @@ static void find_starving(const struct study *study, struct suspect *suspects, s
         if (!starves)
             continue;
         suspect_add(&suspects[call->place], call, cost_ns);
-        blame_add(&blames[call->place], study, call, cost_ns);
+        charges_add(&place_charges[call->place], study, call, cost_ns);
     }
 }
 
@@ -130,22 +130,22 @@ static void say_sites(struct finding *finding, const struct trace *trace, const 
 
 /* A module says more than a line, which under a trainer is the same for everything. */
 static void say_module(struct finding *finding, const struct study *study, const struct loop *loop,
-                       const struct blame *blames)
+                       const struct charges *place_charges)
 {
-    struct blame blame = {0};
+    struct charges charges = {0};
     for (size_t i = 0; i < loop->place_count; i++)
-        blame_merge(&blame, &blames[loop->places[i].first->place]);
-    finding->culprit = blame_settle(&blame, study, MAIN_MODULE_PERCENT);
-    const struct culprit *culprit = &finding->culprit;
-    char *text = culprit_text(
-        &(struct culprit){.module = culprit->module, .class_name = culprit->class_name});
-    if (culprit->module)
+        charges_merge(&charges, &place_charges[loop->places[i].first->place]);
+    finding->attribution = attribute(&charges, study, MAIN_MODULE_PERCENT);
+    const struct attribution *attribution = &finding->attribution;
+    char *text = attribution_text(
+        &(struct attribution){.module = attribution->module, .class_name = attribution->class_name});
+    if (attribution->module)
         SAY(finding, " Of the host's time, %s is in %s.",
-            units_share(culprit->module_ns, blame.total_ns).text, text);
-    else if (culprit->phase)
-        SAY(finding, " Most of the host's time is in the %s phase.", culprit->phase);
+            units_share(attribution->module_ns, charges.total_ns).text, text);
+    else if (attribution->phase)
+        SAY(finding, " Most of the host's time is in the %s phase.", attribution->phase);
     free(text);
-    blame_release(&blame);
+    charges_release(&charges);
 }
 
 static void describe(struct finding *finding, const struct study *study, const struct loop *loop,
@@ -180,7 +180,7 @@ static void describe(struct finding *finding, const struct study *study, const s
         say_sites(finding, study->trace, loop);
 }
 
-static void report(struct findings *findings, const struct study *study, const struct loop *loop, const struct blame *blames)
+static void report(struct findings *findings, const struct study *study, const struct loop *loop, const struct charges *place_charges)
 {
     bool *places = allocate_array(study->trace->places.count, sizeof *places);
     for (size_t i = 0; i < loop->place_count; i++)
@@ -190,7 +190,7 @@ static void report(struct findings *findings, const struct study *study, const s
     if (survey.launches > 0 && survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
         struct finding *finding = finding_at(findings, study, loop->starved.worst);
         describe(finding, study, loop, &survey);
-        say_module(finding, study, loop, blames);
+        say_module(finding, study, loop, place_charges);
         struct saving saving = what_if_saving(study, &change);
         finding_note(finding, "graph_saving_ns", saving.wall_ns);
         bool batchable = survey.kernels <= BATCHABLE_KERNELS &&
@@ -216,18 +216,18 @@ void find_launch_bound(struct findings *findings, const struct study *study)
     if (findings->launches_creep)
         return;
     struct suspect *suspects = suspects_new(study);
-    struct blame *blames = allocate_array(study->trace->places.count, sizeof *blames);
-    find_starving(study, suspects, blames);
+    struct charges *place_charges = allocate_array(study->trace->places.count, sizeof *place_charges);
+    find_starving(study, suspects, place_charges);
     size_t count = suspects_rank(study, suspects);
     struct loop *loops = allocate_array(count, sizeof *loops);
     count = group_in_loops(suspects, count, loops);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
         if (loops[i].starved.count >= MANY_LAUNCHES &&
             is_notable(loops[i].starved.time_ns, NOTABLE_LAUNCH_PERCENT, working_ns(&study->wall)))
-            report(findings, study, &loops[i], blames);
+            report(findings, study, &loops[i], place_charges);
     for (uint32_t i = 0; i < study->trace->places.count; i++)
-        blame_release(&blames[i]);
-    free(blames);
+        charges_release(&place_charges[i]);
+    free(place_charges);
     free(loops);
     free(suspects);
 }

@@ -33,11 +33,11 @@ static const struct column findings[] = {
     COLUMN("processes", NULL, COUNT, processes),
     ADDED("cause", NULL, TEXT, cause),
     ADDED("step_saving_ns", NULL, TIME, step_saving_ns),
-    ADDED("library_line", NULL, TEXT, library_line),
-    ADDED("operator", NULL, TEXT, culprit.operator_name),
-    ADDED("module", NULL, TEXT, culprit.module),
-    ADDED("class", NULL, TEXT, culprit.class_name),
-    ADDED("phase", NULL, TEXT, culprit.phase),
+    ADDED("library_site", NULL, TEXT, library_line),
+    ADDED("operator", NULL, TEXT, attribution.operator_name),
+    ADDED("module", NULL, TEXT, attribution.module),
+    ADDED("class", NULL, TEXT, attribution.class_name),
+    ADDED("phase", NULL, TEXT, attribution.phase),
     {0}};
 #undef RECORD
 
@@ -142,6 +142,19 @@ static const struct column sites[] = {
     COLUMN("launch_overhead_ns", "overhead", TIMES, usage.launch_ns),
     COLUMN("queue_ns", NULL, TIMES, usage.queue_ns),
     COLUMN("exec_ns", "execution", TIMES, usage.exec_ns),
+    {0}};
+#undef RECORD
+
+#define RECORD struct idle_total
+static const struct column idle[] = {
+    COLUMN("cause", NULL, TEXT, cause),
+    COLUMN("site", NULL, TEXT, site),
+    COLUMN("function", NULL, TEXT, function),
+    COLUMN("count", "pauses", COUNT, count),
+    COLUMN("time_ns", "after warm-up", TIME, time_ns),
+    COLUMN("startup_ns", "start-up", TIME, startup_ns),
+    COLUMN("holder", "held by the", TEXT, holder),
+    COLUMN("library_site", "in", TEXT, library_site),
     {0}};
 #undef RECORD
 
@@ -263,6 +276,7 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_STEPS] = SHEET("steps", "Steps", steps.steps, step_row, label, steps),
     [SHEET_INTERLUDES] = SHEET("interludes", "Between and after the steps", steps.interludes, step_row, label, interludes),
     [SHEET_LOOPS] = SHEET("loops", "Loops", steps.loops, loop_row, level, loops),
+    [SHEET_IDLE] = SHEET("idle", "Why the GPU was idle", model.idle, idle_total, label, idle),
     [SHEET_PHASES] = SHEET("phases", "Phases", model.breakdown.phases, portion, name, phases),
     [SHEET_MODULES] = SHEET("modules", "Modules", model.breakdown.modules, portion, label, modules),
     [SHEET_OPERATORS] = SHEET("operators", "Operators", model.breakdown.operators, portion, name, operators),

@@ -47,9 +47,31 @@
 #define NATIVE_DISPATCH_NS (30 * US)
 #define PYTHON_DISPATCH_NS (200 * US)
 
+/* The preload samples the host at most 1.5 ms apart, and wakes a little late, so it sees a shorter
+ * pause than this only by chance. In a long pause samples are a 32nd of it apart, and then a sleep.
+ */
+#define BRIEF_PAUSE_NS (2 * MS)
+#define UNSAMPLED_ONE_PART_IN 16
+/* The chance is its length over this, the mean spacing. So many pauses that were seen can stand for
+ * those that were not, up to this share of what that chance predicts: it leaves out the first
+ * 100 us, which are never sampled. */
+#define SAMPLE_SPACING_NS (1100 * US)
+#define ENOUGH_SAMPLES 8
+#define MISSED_PERCENT 250
+/* A thread that makes less than this share of the busiest one's launches only watches or serves. */
+#define BYSTANDER_PERCENT 5
+/* A framework's wait ends within this long of the GPU's work: a callback, and a thread or two. */
+#define WAKING_NS (2 * MS)
+/* A cause or line with less of the idle time than this is not named. */
+#define NAMED_CAUSE_PERCENT 10
+/* One with this much is told as the whole of it. */
+#define WHOLE_CAUSE_PERCENT 80
+/* Most of a loader's restart is the wait for its new workers' first batch, so this much of it in
+ * starting and stopping them is enough. */
+#define RESTARTING_PERCENT 10
 /* An operator, module or phase is named as where some calls are if it has this much of their time.
  * A sentence that gives the share needs only the second. */
-#define CULPRIT_PERCENT 90
+#define ATTRIBUTED_PERCENT 90
 #define MAIN_MODULE_PERCENT 60
 /* A step is told by its phases if they have this much of it. A graph's work has no phase. */
 #define PHASED_PERCENT 50

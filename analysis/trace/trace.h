@@ -19,6 +19,7 @@ struct place {
     struct source source;
     bool native;
     char *library_line; /* which made its calls, where a site has been split by that; or NULL */
+    uint32_t whole;     /* the place that it was then split from */
 };
 
 /* A stream, or a whole device for the calls that name no stream. */
@@ -79,6 +80,13 @@ static inline const struct place *place_at(const struct trace *trace, uint32_t i
     return catalog_at(&trace->places, index);
 }
 
+/* The place of a call's site, whichever library line made it. */
+static inline uint32_t site_place(const struct trace *trace, const struct call *call)
+{
+    const struct place *place = place_at(trace, call->place);
+    return place->library_line ? place->whole : call->place;
+}
+
 static inline const struct lane *lane_at(const struct trace *trace, uint32_t index)
 {
     return catalog_at(&trace->lanes, index);
@@ -122,6 +130,20 @@ const char *place_name(const struct trace *trace, const struct call *call);
     for (struct call * (name) = (trace)->calls; (name) < (trace)->calls + (trace)->call_count;     \
          (name)++)                                                                                 \
         if ((name)->marks & LISTED)
+
+/* The index of the first call that begins at this time or later; `call_count` if none does. */
+static inline uint32_t first_call_from(const struct trace *trace, int64_t time_ns)
+{
+    uint32_t low = trace->first_started;
+    for (uint32_t high = trace->call_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (trace->calls[middle].start_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
 /* Zeroed, it is at the start. */
 struct call_cursor {
