@@ -95,6 +95,15 @@ static inline const char *site_now(const struct change *change)
     return change->sites[*change->sites[NEW] ? NEW : OLD];
 }
 
+/* NULL if it has none. */
+static inline const struct attribution *attribution_now(const struct change *change)
+{
+    for (int side = NEW; side >= OLD; side--)
+        if (change->entries[side] && names_any(&change->entries[side]->attribution))
+            return &change->entries[side]->attribution;
+    return NULL;
+}
+
 /* Only a launch has launch overhead, to people. */
 static inline const char *measure_words(const struct change *change, enum measure measure)
 {

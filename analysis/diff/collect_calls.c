@@ -139,6 +139,29 @@ static void group_in_steps(const struct collector *collector, struct catalog *gr
     }
 }
 
+/* Says of each kernel and copy which operator, module and phase launch it. */
+static void attribute_work(const struct collector *collector)
+{
+    const struct study *study = collector->study;
+    const struct trace *trace = study->trace;
+    struct charges *charges = allocate_array(trace->labels.count, sizeof *charges);
+    EACH_CALL(trace, call) {
+        const struct step *step = collector->typical ? step_of_call(study, call) : NULL;
+        if (is_work(call) &&
+            (collector->typical ? step && is_typical(step) : is_steady_call(study, call)))
+            charges_add(&charges[call->label], study, call,
+                        unblocked_ns(call) + or_zero(call->exec_ns));
+    }
+    for (uint32_t i = 0; i < trace->labels.count; i++) {
+        struct entry *entry =
+            charges[i].total_ns ? entry_for(collector, label_at(trace, i), false) : NULL;
+        if (entry && !names_any(&entry->attribution))
+            entry->attribution = attribute(&charges[i], study, ATTRIBUTED_PERCENT);
+        charges_release(&charges[i]);
+    }
+    free(charges);
+}
+
 void collect_calls(const struct collector *collector)
 {
     struct catalog groups = {0};
@@ -146,4 +169,6 @@ void collect_calls(const struct collector *collector)
     for (uint32_t i = 0; i < groups.count; i++)
         enter_group(collector, catalog_at(&groups, i));
     catalog_clear(&groups, NULL);
+    if (collector->study->origins.roles)
+        attribute_work(collector);
 }

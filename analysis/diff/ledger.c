@@ -104,6 +104,7 @@ static void release_entry(void *record)
     free(entry->name);
     free(entry->symbol);
     free(entry->values);
+    attribution_release(&entry->attribution);
     map_clear(&entry->uses, NULL);
     map_clear(&entry->waited_for, NULL);
 }

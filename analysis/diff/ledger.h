@@ -4,6 +4,7 @@
 
 #include "analysis/diff/metrics.h"
 #include "analysis/sources/sources.h"
+#include "analysis/study/attribution.h"
 #include "analysis/support/map.h"
 
 /* A line of source, or failing that a function or an address. */
@@ -38,7 +39,8 @@ struct entry {
     bool untimed;            /* some of its work has no GPU times */
     bool meets;      /* it is a collective, or a site at which the ranks wait for each other */
     struct map uses; /* of struct use */
-    struct map waited_for; /* a tally, as a mean over the runs */
+    struct map waited_for;          /* a tally, as a mean over the runs */
+    struct attribution attribution; /* of a kernel or copy, in the first trace that names any */
 };
 
 /* Set `runs`, and zero the rest. */

@@ -180,6 +180,11 @@ static void word_change(const struct diff *diff, struct change *change)
         say_move(text, diff, change);
     if (change->status == STATUS_CHANGED && change->subject <= SUBJECT_CALL && !is_wait)
         say_the_rest(text, diff, change);
+    if (attribution_now(change)) {
+        char *origin = attribution_text(attribution_now(change));
+        SAY(" It %s from %s.", change->status == STATUS_VANISHED ? "came" : "comes", origin);
+        free(origin);
+    }
 }
 
 static void word_gate(const struct diff *diff, struct gate *gate)

@@ -120,7 +120,8 @@ void finding_trace_back(struct finding *finding, const struct study *study, cons
     struct map lines = {0};
     int64_t total_ns = 0;
     EACH_CALL(study->trace, call) {
-        bool is_like = call->kind == like->kind || ((like->marks & SYNCHRONOUS) && (call->marks & ENDS_COPY));
+        bool is_like =
+            call->kind == like->kind || ((like->marks & SYNCHRONOUS) && (call->marks & ENDS_COPY));
         if (call->place != like->place || !is_like || !(call->marks & SELECTED))
             continue;
         const char *line = call->context == NONE ? NULL : origins->list[call->context].library_line;
@@ -142,7 +143,8 @@ void finding_say_origin(struct finding *finding)
 {
     char *origin = attribution_text(&finding->attribution);
     if (finding->library_line)
-        SAY(finding, " The call is made at %s%s%s.", finding->library_line, *origin ? ": " : "", origin);
+        SAY(finding, " The call is made at %s%s%s.", finding->library_line, *origin ? ": " : "",
+            origin);
     else if (finding->attribution.module || finding->attribution.phase)
         SAY(finding, " It comes from %s.", origin);
     free(origin);

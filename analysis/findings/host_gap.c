@@ -15,8 +15,10 @@ static int64_t idle_own_code_ns(const struct study *study, const struct gap *gap
 
 static enum edit skip_gap(const struct change *change, const struct call *call)
 {
-    return change->gap_ends[call - change->trace->calls] == change->call->place + 1 ? SKIP_GAP
-                                                                                    : KEEP;
+    return change->gap_ends[call - change->trace->calls] ==
+                   site_place(change->trace, change->call) + 1
+               ? SKIP_GAP
+               : KEEP;
 }
 
 /* The last to be opened of those that cover most of a gap. */
@@ -60,7 +62,7 @@ static void explain(struct finding *finding, const struct remedies *remedies,
                     const uint32_t *gap_ends)
 {
     const struct call *before = last_use_before(study->trace, suspect->worst);
-    struct blame blame = blame_gaps(study, gap_ends, suspect->worst->place);
+    struct blame blame = blame_gaps(study, gap_ends, site_place(study->trace, suspect->worst));
     enum cause cause = leading_cause(blame.causes_ns, BOUND_PERCENT, suspect->time_ns);
     bool is_brief = suspect->time_ns / suspect->count < BRIEF_PAUSE_NS;
     if (cause) {
@@ -72,7 +74,8 @@ static void explain(struct finding *finding, const struct remedies *remedies,
         finding_say_between(finding, study->trace, before, suspect->worst);
         advise_on_no_cause(finding, study, &blame,
                            remedies->cut_unseen_dispatch && is_brief &&
-                                   before->place == suspect->worst->place
+                                   site_place(study->trace, before) ==
+                                       site_place(study->trace, suspect->worst)
                                ? remedies->cut_unseen_dispatch
                                : remedies->hide);
     }
@@ -152,9 +155,9 @@ void find_host_gap(struct findings *findings, const struct study *study)
             continue;
         enum setting setting = setting_of(study, call, idle_ns);
         if (setting < SETTING_COUNT) {
-            suspect_add(&suspects[setting][call->place], call, idle_ns);
+            suspect_add(&suspects[setting][site_place(trace, call)], call, idle_ns);
             for (; first <= call; first++)
-                gap_ends[setting][first - trace->calls] = call->place + 1;
+                gap_ends[setting][first - trace->calls] = site_place(trace, call) + 1;
         }
         first = NULL;
         idle_ns = 0;

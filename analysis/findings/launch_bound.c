@@ -18,7 +18,8 @@ static bool is_launched(const struct trace *trace, const struct call *call)
 }
 
 /* A launch starves the GPU if that was waiting for it, and is done sooner than the host was. */
-static void find_starving(const struct study *study, struct suspect *suspects, struct charges *place_charges)
+static void find_starving(const struct study *study, struct suspect *suspects,
+                          struct charges *place_charges)
 {
     const struct trace *trace = study->trace;
     int64_t preparing_ns = 0;
@@ -137,8 +138,8 @@ static void say_module(struct finding *finding, const struct study *study, const
         charges_merge(&charges, &place_charges[loop->places[i].first->place]);
     finding->attribution = attribute(&charges, study, MAIN_MODULE_PERCENT);
     const struct attribution *attribution = &finding->attribution;
-    char *text = attribution_text(
-        &(struct attribution){.module = attribution->module, .class_name = attribution->class_name});
+    char *text = attribution_text(&(struct attribution){.module = attribution->module,
+                                                        .class_name = attribution->class_name});
     if (attribution->module)
         SAY(finding, " Of the host's time, %s is in %s.",
             units_share(attribution->module_ns, charges.total_ns).text, text);
@@ -180,7 +181,8 @@ static void describe(struct finding *finding, const struct study *study, const s
         say_sites(finding, study->trace, loop);
 }
 
-static void report(struct findings *findings, const struct study *study, const struct loop *loop, const struct charges *place_charges)
+static void report(struct findings *findings, const struct study *study, const struct loop *loop,
+                   const struct charges *place_charges)
 {
     bool *places = allocate_array(study->trace->places.count, sizeof *places);
     for (size_t i = 0; i < loop->place_count; i++)
@@ -216,7 +218,8 @@ void find_launch_bound(struct findings *findings, const struct study *study)
     if (findings->launches_creep)
         return;
     struct suspect *suspects = suspects_new(study);
-    struct charges *place_charges = allocate_array(study->trace->places.count, sizeof *place_charges);
+    struct charges *place_charges =
+        allocate_array(study->trace->places.count, sizeof *place_charges);
     find_starving(study, suspects, place_charges);
     size_t count = suspects_rank(study, suspects);
     struct loop *loops = allocate_array(count, sizeof *loops);

@@ -87,6 +87,8 @@ static void report_idle(struct findings *findings, const struct study *study,
     SAY(finding,
         " had nothing to wait for %s: the GPU had just been waited for. It took %s in all.",
         units_times(suspect->count).text, TIME(suspect->time_ns));
+    finding_trace_back(finding, study, suspect->worst);
+    finding_say_origin(finding);
     ADVISE(finding, "Remove it.");
     finding_save(finding, study,
                  what_if_saving(study, &(struct change){remove_idle_sync, .call = suspect->first}));
@@ -144,6 +146,8 @@ static void report_moved(struct findings *findings, const struct study *study,
     const char *site = site_of(study->trace, copy->place);
     SAY(finding, ". It only moved that wait: the copy after it%s%s would have waited as long.",
         *site ? " at " : "", site);
+    finding_trace_back(finding, study, sync);
+    finding_say_origin(finding);
     ADVISE(finding, "The GPU was doing necessary work, so removing it saves nothing. Keep it if a "
                     "stopwatch should charge that work to the code that launched it.");
     finding->saving_ns = 0;

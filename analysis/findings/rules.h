@@ -38,7 +38,8 @@ void finding_tally_waits(struct finding *finding, const struct study *study, uin
 
 /* For a finding about the calls at one place that are of `like`'s kind: notes their library line,
  * and their operator, module and phase as far as they agree. */
-void finding_trace_back(struct finding *finding, const struct study *study, const struct call *like);
+void finding_trace_back(struct finding *finding, const struct study *study,
+                        const struct call *like);
 
 /* Each adds to the message. " at train.py:42", if it has a site. */
 void finding_say_where(struct finding *finding);
@@ -72,7 +73,8 @@ struct suspect *suspects_new(const struct study *study);
 void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_ns);
 /* Moves those with any calls to the front, largest time first, and gives their number. */
 size_t suspects_rank(const struct study *study, struct suspect *suspects);
-/* Their places, or library lines where they have them, and shares of the time, as tally_text words them. The caller frees it. */
+/* Their places, or library lines where they have them, and shares of the time, as tally_text words
+ * them. The caller frees it. */
 char *suspects_text(const struct trace *trace, const struct suspect *suspects, size_t count,
                     size_t shown);
 

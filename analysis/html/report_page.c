@@ -2,6 +2,7 @@
 #include "analysis/html/html.h"
 
 #include "analysis/html/document.h"
+#include "analysis/html/report_flame.h"
 #include "analysis/html/report_steps.h"
 #include "analysis/html/report_tables.h"
 #include "analysis/html/room.h"
@@ -177,6 +178,7 @@ static void write_members(struct json *json, const void *context)
     }
     if (profile->for_timelines)
         html_timelines(json, &profile->album);
+    html_flame(json, &profile->model.flame);
     const struct map *kernels = &profile->model.kernels;
     if (view_shows(view, SHEET_KERNELS))
         payload_list(json, (struct list){write_dots, kernels, count_dots(kernels), view->limit,

@@ -53,6 +53,7 @@ void html_steps(struct json *json, const struct profile *profile)
     json_open(json, "steps", '{');
     payload_owned(json, "figures", steps_figures(profile));
     payload_owned(json, "details", steps_details(profile));
+    payload_owned(json, "phases", phases_text(profile));
     json_number(json, "median_ns", profile->model.pace.median_ns);
     for (size_t i = 0; i < profile->album.count; i++)
         if (profile->album.sketches[i].process == profile->steps.process)

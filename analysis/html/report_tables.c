@@ -128,8 +128,10 @@ void html_report_tables(struct json *json, const struct profile *profile, const 
     json_open(json, "tables", '[');
     for (enum sheet_id id = SHEET_RANGES; shown && id < SHEET_COUNT; id++)
         if (is_shown(profile, view, id))
-            list_table(json, (struct table){profile, sheet_for_people(&sheets[id], profile), &marks_used, NULL}, view,
-                       TABLES_BYTES / shown);
+            list_table(
+                json,
+                (struct table){profile, sheet_for_people(&sheets[id], profile), &marks_used, NULL},
+                view, TABLES_BYTES / shown);
     if (!view->only)
         write_totals(json, &profile->model.totals, &marks_used);
     json_close(json, ']');

@@ -8,6 +8,7 @@
 #define TIMELINES_BYTES (5000 * KB) /* all together, like the next */
 #define TABLES_BYTES (3000 * KB)
 #define PLOT_BYTES (400 * KB)
+#define FLAME_BYTES (500 * KB)
 #define FINDINGS_BYTES (200 * KB)
 #define NOTICES_BYTES (50 * KB) /* the warnings, and the gates */
 /* Of the text report that stands in where scripts do not run, before it is escaped. */
@@ -19,6 +20,7 @@
 /* More than these would only slow the page down. */
 #define USUAL_TABLE_ROWS 5000
 #define USUAL_STEP_ROWS 1000 /* the plot shows the rest */
+#define USUAL_FRAMES 20000
 #define USUAL_DOTS 1500
 #define USUAL_FINDINGS 100
 #define USUAL_NOTICES 100

@@ -44,6 +44,15 @@ static void write_change(struct json *json, const struct change *change)
     json_text(json, "phase", change->status == STATUS_SAME ? NULL : measures[change->lead].phase);
     json_real(json, "impact_ns", round(change->impact_ns));
     json_text(json, "message", change->message);
+    const struct attribution *origin = attribution_now(change);
+    if (origin) {
+        json_open(json, "origin", '{');
+        json_text(json, "operator", origin->operator_name);
+        json_text(json, "module", origin->module);
+        json_text(json, "class", origin->class_name);
+        json_text(json, "phase", origin->phase);
+        json_close(json, '}');
+    }
     if (change->moved_from) {
         json_open(json, "moved_from", '{');
         write_identity(json, change->moved_from);

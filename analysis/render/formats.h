@@ -10,6 +10,7 @@
 struct view {
     const struct sheet *only; /* NULL for the whole report */
     size_t limit;             /* rows of each table: 0 for the default, SIZE_MAX for all */
+    enum weight weight;       /* of folded stacks */
 };
 
 static inline bool view_shows(const struct view *view, enum sheet_id id)
@@ -26,7 +27,7 @@ static inline size_t view_rows(const struct view *view, const struct sheet *shee
 }
 
 typedef void renderer(const struct profile *profile, const struct view *view, FILE *out);
-renderer render_text, render_json, render_csv, render_markdown;
+renderer render_text, render_json, render_csv, render_markdown, render_folded;
 
 /* The text report's first screen, and the command that gives the rest. */
 void render_brief(const struct profile *profile, FILE *out);

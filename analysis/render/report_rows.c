@@ -213,8 +213,8 @@ char *phases_text(const struct profile *profile)
             map_find(&breakdown->phases, phase_names[each], strlen(phase_names[each]));
         if (!phase)
             continue;
-        int64_t time_ns = profile->model.wall.gpu_unknown ? phase->step.host_ns
-                                                          : phase->step.usage.exec_ns.sum;
+        int64_t time_ns =
+            profile->model.wall.gpu_unknown ? phase->step.host_ns : phase->step.usage.exec_ns.sum;
         add_capped(&all_ns, time_ns);
         add_capped(&named_ns, each == PHASE_OTHER ? 0 : time_ns);
         add_capped(&waiting_ns, phase->step.usage.waiting_ns.sum);

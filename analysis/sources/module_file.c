@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_at(const struct module_file *file, uint64_t position, void *to, size_t bytes)
+bool module_file_read(const struct module_file *file, uint64_t position, void *to, size_t bytes)
 {
     return position <= INT64_MAX &&
            pread(file->descriptor, to, bytes, (off_t)position) == (ssize_t)bytes;
@@ -19,17 +19,17 @@ static bool read_at(const struct module_file *file, uint64_t position, void *to,
 static bool read_headers(struct module_file *file)
 {
     const Elf64_Ehdr *header = &file->header;
-    if (!read_at(file, 0, &file->header, sizeof *header) ||
+    if (!module_file_read(file, 0, &file->header, sizeof *header) ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
         !header->e_phnum || header->e_phnum > MAX_ELF_HEADERS)
         return false;
     Elf64_Shdr section;
     for (size_t i = 0; i < header->e_shnum && i < MAX_ELF_HEADERS; i++)
-        if (read_at(file, header->e_shoff + i * sizeof section, &section, sizeof section))
+        if (module_file_read(file, header->e_shoff + i * sizeof section, &section, sizeof section))
             file->has_symbols |= section.sh_type == SHT_SYMTAB;
     size_t bytes = header->e_phnum * sizeof *file->segments;
     file->segments = allocate_zeroed(bytes);
-    return read_at(file, header->e_phoff, file->segments, bytes);
+    return module_file_read(file, header->e_phoff, file->segments, bytes);
 }
 
 static bool spells(const char *hex, const unsigned char *bytes, size_t count)
@@ -48,7 +48,7 @@ static bool notes_hold(const struct module_file *file, const Elf64_Phdr *segment
     unsigned char notes[MAX_ELF_NOTE_BYTES];
     size_t end = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
     size_t padding = segment->p_align == 8 ? 7 : 3;
-    if (!read_at(file, segment->p_offset, notes, end))
+    if (!module_file_read(file, segment->p_offset, notes, end))
         return false;
     Elf64_Nhdr note;
     for (size_t next = 0; next + sizeof note <= end;) {
@@ -105,7 +105,8 @@ static bool read_code(const struct module_file *file, uint64_t address, void *to
         const Elf64_Phdr *segment = &file->segments[i];
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
             address - segment->p_vaddr < segment->p_filesz)
-            return read_at(file, address - segment->p_vaddr + segment->p_offset, to, bytes);
+            return module_file_read(file, address - segment->p_vaddr + segment->p_offset, to,
+                                    bytes);
     }
     return false;
 }

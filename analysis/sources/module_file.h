@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* From a `module` row. */
@@ -35,6 +36,8 @@ struct module_file {
 enum obstacle module_file_open(struct module_file *file, const struct module_identity *identity);
 void module_file_close(struct module_file *file);
 
+/* False unless it read them all. */
+bool module_file_read(const struct module_file *file, uint64_t position, void *to, size_t bytes);
 bool module_file_has_code(const struct module_file *file, uint64_t offset);
 /* Where the call instruction that ends at `offset` goes, or 0 if that is not in the instruction. */
 uint64_t module_file_callee(const struct module_file *file, uint64_t offset);

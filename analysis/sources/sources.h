@@ -22,6 +22,16 @@ void sources_add_meta(struct sources *sources, const struct row *row);
  * caller frees, on why some have no line and what to do about it; or NULL. */
 char *sources_resolve(struct sources *sources, const char *const *cells, size_t count,
                       struct source *found);
+
+struct code_address {
+    uint64_t module, offset; /* as in a `frames` key */
+    uint32_t index;          /* for the caller's use */
+    char *name;              /* set it to NULL; the caller frees it */
+};
+
+/* Sorts them, and gives each the name of its function if the module's file is here and unchanged,
+ * and otherwise one like `libx.so+0x1a2b`. */
+void sources_name_code(const struct sources *sources, struct code_address *addresses, size_t count);
 void sources_free(struct sources *sources);
 
 /* Writes what can be resolved now into the trace at `path`, ahead of its `end` row, so that it

@@ -11,6 +11,10 @@
 /* Real files have a few dozen of each, and a few hundred bytes of notes. */
 #define MAX_ELF_HEADERS 4096
 #define MAX_ELF_NOTE_BYTES 4096
+/* A longer symbol is shown cut and mangled. */
+#define MAX_SYMBOL_BYTES 4096
+/* A framework's library has a million, which so take a few hundred reads. */
+#define SYMBOLS_IN_A_BLOCK 4096
 /* Small enough to stay in the processor's cache, and far longer than any row about a site. */
 #define SCAN_BLOCK_BYTES (256 << 10)
 

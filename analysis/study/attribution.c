@@ -25,7 +25,7 @@ void charges_merge(struct charges *charges, const struct charges *other)
 }
 
 void charges_add(struct charges *charges, const struct study *study, const struct call *call,
-               int64_t time_ns)
+                 int64_t time_ns)
 {
     if (!study->origins.roles || time_ns <= 0)
         return;
@@ -41,8 +41,9 @@ static char *main_operator(const struct charges *charges, int percent)
             tally_add(&operators, each->origin->operator_name, each->time_ns);
     tally_sort(&operators);
     const struct share *first = map_first(&operators);
-    char *name =
-        first && reaches(first->time_ns, percent, charges->total_ns) ? copy_text(first->name) : NULL;
+    char *name = first && reaches(first->time_ns, percent, charges->total_ns)
+                     ? copy_text(first->name)
+                     : NULL;
     map_clear(&operators, NULL);
     return name;
 }

@@ -20,7 +20,7 @@ struct attribution {
 
 /* Does nothing if no framework names the study's calls. */
 void charges_add(struct charges *charges, const struct study *study, const struct call *call,
-               int64_t time_ns);
+                 int64_t time_ns);
 /* Both must be of one study. */
 void charges_merge(struct charges *charges, const struct charges *other);
 /* `percent` is over 50. */

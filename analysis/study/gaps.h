@@ -65,7 +65,8 @@ static inline bool gap_is_startup(const struct study *study, const struct gap *g
         return true;
     return is_real_setup(call) && gap->previous &&
            (gap->previous->kind == KIND_SETUP || (gap->previous->tags & TAG_CAPTURED) ||
-            gap->previous->place == call->place || has_trait(study->trace, call, LOADS_COMPILED));
+            site_place(study->trace, gap->previous) == site_place(study->trace, call) ||
+            has_trait(study->trace, call, LOADS_COMPILED));
 }
 
 /* The time in `spans` between two moments of a gap, less a framework's waits for the GPU. */

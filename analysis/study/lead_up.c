@@ -1,29 +1,20 @@
 #include "analysis/study/lead_up.h"
 
-static bool is_on_thread(const struct trace *trace, const struct spell *spell,
-                         const struct call *call)
-{
-    return call && spell->tid == tid_of(trace, call->thread);
-}
+#include "analysis/study/torch_stacks.h"
 
-/* Adds the time in which a thread on either side of the gap was seen in some phase. */
-static void add_seen(const struct study *study, const struct gap *gap, uint32_t *first,
-                     int64_t seen_ns[PHASE_COUNT])
+/* Adds the time in which the host was seen in some phase. */
+static void add_seen(const struct study *study, const struct gap *gap, int64_t seen_ns[PHASE_COUNT])
 {
-    const struct stacks *stacks = &study->trace->stacks;
-    int64_t from_ns = gap->from_ns, to_ns = from_ns + gap->host_ns;
-    while (*first < stacks->spell_count && stacks->spells[*first].end_ns <= from_ns)
-        ++*first;
-    for (uint32_t i = *first; i < stacks->spell_count && stacks->spells[i].start_ns < to_ns; i++) {
-        const struct spell *spell = &stacks->spells[i];
-        enum phase phase = study->origins.spell_phases[i];
-        if (phase == PHASE_UNKNOWN || spell->end_ns <= from_ns ||
-            !(is_on_thread(study->trace, spell, gap->call) ||
-              is_on_thread(study->trace, spell, gap->previous)))
-            continue;
-        int64_t end_ns = least(spell->end_ns, to_ns);
-        seen_ns[phase] += spans_within(&study->window, most(from_ns, spell->start_ns), end_ns);
-        from_ns = end_ns;
+    const struct stack_reader reader = {&study->trace->stacks, study->origins.signs};
+    int64_t to_ns = gap->from_ns + gap->host_ns;
+    EACH_ACTIVITY(study, activity, gap->from_ns, to_ns) {
+        enum phase phase = activity->cause == CAUSE_DATA_LOADER
+                               ? PHASE_DATA
+                               : phase_of_stack(&reader, activity->python);
+        if (phase != PHASE_UNKNOWN)
+            seen_ns[phase] +=
+                host_code_within(study, &study->window, most(gap->from_ns, activity->from_ns),
+                                 least(activity->to_ns, to_ns));
     }
 }
 
@@ -38,14 +29,17 @@ static bool stays_in_phase(const struct study *study, const struct gap *gap, enu
 
 /* A short gap is the cost of making its call. A long one may be anything, such as a loader's stall,
  * so it goes to the phase that the host was seen in, or else to what both its sides share. */
-struct lead_up lead_up_to(const struct study *study, const struct gap *gap, uint32_t *spell)
+struct lead_up lead_up_to(const struct study *study, const struct gap *gap)
 {
     const struct trace *trace = study->trace;
     const struct origins *origins = &study->origins;
     const struct call *call = gap->call;
     enum phase phase = phase_of(origins, trace, call);
     struct lead_up lead = {.module = origin_of(origins, trace, call)->module, .is_operators = true};
-    int64_t left_ns = spans_within(&study->window, gap->from_ns, gap->from_ns + gap->host_ns);
+    int64_t to_ns = gap->from_ns + gap->host_ns;
+    int64_t left_ns = host_code_within(study, &study->window, gap->from_ns, to_ns);
+    if (study->activities.gpu_waits.count)
+        lead.waiting_ns = spans_within(&study->window, gap->from_ns, to_ns) - left_ns;
     if (is_dispatch(trace, gap, gap->host_ns)) {
         lead.phases_ns[phase] = lead.inside_ns = is_one_time(call) ? 0 : left_ns;
         return lead;
@@ -53,7 +47,7 @@ struct lead_up lead_up_to(const struct study *study, const struct gap *gap, uint
     if (gap_is_startup(study, gap))
         return lead;
 
-    add_seen(study, gap, spell, lead.phases_ns);
+    add_seen(study, gap, lead.phases_ns);
     if (phase == PHASE_EVALUATION) {
         lead.phases_ns[phase] += lead.phases_ns[PHASE_FORWARD];
         lead.phases_ns[PHASE_FORWARD] = 0;

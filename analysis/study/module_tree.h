@@ -1,4 +1,5 @@
-/* The modules of one trace's model: PyTorch's, or the scopes in XLA's names. Zeroed, it is empty. */
+/* The modules of one trace's model: PyTorch's, or the scopes in XLA's names. Zeroed, it is empty.
+ */
 #ifndef SYNCPROF_STUDY_MODULE_TREE_H
 #define SYNCPROF_STUDY_MODULE_TREE_H
 

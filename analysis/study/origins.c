@@ -3,8 +3,12 @@
 #include "analysis/study/torch_stacks.h"
 
 const char *const phase_names[PHASE_COUNT] = {
-    [PHASE_DATA] = "data",           [PHASE_FORWARD] = "forward",       [PHASE_BACKWARD] = "backward",
-    [PHASE_OPTIMIZER] = "optimizer", [PHASE_EVALUATION] = "evaluation", [PHASE_OTHER] = "other",
+    [PHASE_DATA] = "data",
+    [PHASE_FORWARD] = "forward",
+    [PHASE_BACKWARD] = "backward",
+    [PHASE_OPTIMIZER] = "optimizer",
+    [PHASE_EVALUATION] = "evaluation",
+    [PHASE_OTHER] = "other",
 };
 
 /* `known` has 1 + the module of each frame that has been asked for. */
@@ -36,7 +40,7 @@ static bool read_contexts(struct origins *origins, const struct stack_reader *re
             continue;
         read_context(reader, context, origin);
         origin->module = module_of(&origins->tree, stacks, context->module, known);
-        has_any |= origin->operator_name || origin->phase != PHASE_UNKNOWN;
+        has_any |= origin->operator_name || origin->phase < PHASE_OTHER;
     }
     free(known);
     return has_any;
@@ -67,6 +71,7 @@ static uint32_t place_within(struct trace *trace, uint32_t outer, const char *li
         *place = *place_at(trace, outer);
         place->cell = copy_text(place->cell);
         place->library_line = copy_text(line);
+        place->whole = outer;
     }
     return index;
 }
@@ -99,7 +104,8 @@ void origins_find(struct origins *origins, struct trace *trace, const struct ste
     origins->list = allocate_array(origins->count, sizeof *origins->list);
     for (uint32_t i = 0; i < origins->count; i++)
         origins->list[i] = (struct origin){.module = NONE, .phase = PHASE_UNKNOWN};
-    struct stack_reader reader = stack_reader_new(stacks);
+    origins->signs = signs_of_frames(stacks);
+    const struct stack_reader reader = {stacks, origins->signs};
     bool has_torch = read_contexts(origins, &reader);
     bool has_xla = read_xla_names(origins->list + stacks->contexts.count, &origins->tree, trace);
     for (uint32_t i = 0; !has_torch && i < stacks->contexts.count; i++)
@@ -108,11 +114,7 @@ void origins_find(struct origins *origins, struct trace *trace, const struct ste
         origins->roles = allocate_array(trace->call_count, sizeof *origins->roles);
         mark_runs(origins, trace);
         settle_phases(origins, trace, steps);
-        origins->spell_phases = allocate_array(stacks->spell_count, sizeof(uint8_t));
-        for (uint32_t i = 0; i < stacks->spell_count; i++)
-            origins->spell_phases[i] = (uint8_t)phase_of_stack(&reader, stacks->spells[i].python);
     }
-    stack_reader_release(&reader);
     split_places(origins, trace);
 }
 
@@ -124,6 +126,6 @@ void origins_release(struct origins *origins)
     }
     free(origins->list);
     free(origins->roles);
-    free(origins->spell_phases);
+    free(origins->signs);
     module_tree_release(&origins->tree);
 }

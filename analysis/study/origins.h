@@ -32,7 +32,8 @@ struct origin {
     char *library_line;  /* `transformers/trainer.py:1756`; NULL if the user's line made the call */
     uint32_t module;     /* or NONE */
     enum phase phase;
-    bool no_grad; /* the program turned autograd off, and not a custom Function for its forward */
+    bool no_grad;  /* the program turned autograd off, and not a custom Function for its forward */
+    bool compiles; /* a compiler made the call for itself, as when it tunes a kernel */
     bool is_xla;
 };
 
@@ -41,12 +42,11 @@ struct origins {
     struct origin *list; /* for each context, then each node of the tree of ranges, then for none */
     uint32_t count;
     struct module_tree tree;
-    /* These two are NULL unless a framework names something. */
+    uint8_t *signs; /* of each frame, for a stack_reader */
     struct call_role {
-        uint8_t phase; /* enum phase */
+        uint8_t phase;   /* enum phase */
         bool begins_run; /* of its operator */
-    } * roles;             /* for each call */
-    uint8_t *spell_phases; /* what each spell's stack says */
+    } * roles;           /* for each call; NULL unless a framework names something */
 };
 
 /* Also gives waits and transfers a place for each library line behind their site, so that no rule

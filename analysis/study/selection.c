@@ -162,6 +162,20 @@ static bool is_of_other_step(const struct study *study, const struct call *call,
     return study->steps.overlap && study->selection->first_step && !threads[call->thread];
 }
 
+static bool names_origin(const struct origins *origins, const struct origin *origin,
+                         const char *pattern)
+{
+    const char *const names[] = {origin->operator_name, origin->library_line};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i] && fnmatch(pattern, names[i], FNM_CASEFOLD) == 0)
+            return true;
+    for (uint32_t at = origin->module; at != NONE; at = module_at(&origins->tree, at)->parent)
+        if (fnmatch(pattern, module_at(&origins->tree, at)->path, FNM_CASEFOLD) == 0 ||
+            fnmatch(pattern, module_at(&origins->tree, at)->class_name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
 static void mark_calls(struct study *study)
 {
     const struct selection *selection = study->selection;
@@ -172,6 +186,11 @@ static void mark_calls(struct study *study)
     for (uint32_t i = 0; i < trace->places.count; i++)
         places[i] = place_at(trace, i)->cell &&
                     fnmatch(pattern, place_at(trace, i)->source.label, FNM_CASEFOLD) == 0;
+
+    const struct origins *origins = &study->origins;
+    bool *named = allocate_array(origins->count, sizeof *named);
+    for (uint32_t i = 0; selection->name && i < origins->count; i++)
+        named[i] = names_origin(origins, &origins->list[i], pattern);
 
     bool *threads = allocate_array(trace->threads.count, sizeof *threads);
     for (uint32_t i = study->first_step; i < study->end_step; i++)
@@ -187,10 +206,13 @@ static void mark_calls(struct study *study)
                         !is_of_other_step(study, call, threads));
         bool in_range =
             !selection->range || (call->range != NONE && study->selected_ranges[call->range]);
+        bool is_named = labels[call->label] || places[call->place] ||
+                        (origins->count && !(call->marks & PENDING) &&
+                         named[origin_index(origins, trace, call)]);
         if (in_time && in_range)
-            call->marks |=
-                labels[call->label] || places[call->place] ? SELECTED | LISTED : SELECTED;
+            call->marks |= is_named ? SELECTED | LISTED : SELECTED;
     }
+    free(named);
     free(threads);
     free(places);
     free(labels);

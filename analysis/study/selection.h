@@ -5,12 +5,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* What to keep of each call's stack, for a flame graph. */
+enum stack_detail {
+    NO_STACKS,
+    PAGE_STACKS, /* only from traces with context, and no framework's native frames */
+    WHOLE_STACKS,
+};
+
 struct selection {
     int64_t from_ns, to_ns; /* `to_ns` is 0 for no limit */
     const char *range;      /* a range's whole name, in which * and ? are wildcards */
-    const char *name;       /* part of a kernel's, function's or site's name, in any case */
-    const char *per;        /* the ranges that are the steps, likewise; NULL to find the loop */
+    const char *name; /* part of a kernel's, function's, site's or origin's name, in any case */
+    const char *per;  /* the ranges that are the steps, likewise; NULL to find the loop */
     int64_t first_step, last_step; /* counted from 1; 0 for no limit */
+    enum stack_detail stacks;
     bool skip_warmup;
     bool whole_occurrences; /* of `range`: only those that begin after warm-up, and that end */
     bool lists_steps;       /* each with its own split, which takes memory */

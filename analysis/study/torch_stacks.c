@@ -27,6 +27,7 @@ static const struct {
     {"/torch/_dynamo/convert_frame.py", NULL, COMPILES},
     {"/torch/_inductor/compile_fx.py", NULL, COMPILES},
     {"/torch/_inductor/runtime/benchmarking.py", NULL, COMPILES},
+    {"/jax/_src/compiler.py", NULL, COMPILES},
     {"/triton/testing.py", "do_bench", COMPILES},
     {MODULE_FILE, "_call_impl", CALLS_MODULE},
     {MODULE_FILE, "_apply", MOVES_WEIGHTS},
@@ -81,17 +82,12 @@ bool is_module_call(const struct stacks *stacks, const struct frame *frame)
     return strcmp(frame->name, "_call_impl") == 0 && is_module_dispatch(stacks, frame);
 }
 
-struct stack_reader stack_reader_new(const struct stacks *stacks)
+uint8_t *signs_of_frames(const struct stacks *stacks)
 {
-    struct stack_reader reader = {stacks, allocate_array(stacks->frames.count, sizeof(uint8_t))};
+    uint8_t *found = allocate_array(stacks->frames.count, sizeof *found);
     for (uint32_t i = 0; i < stacks->frames.count; i++)
-        reader.signs[i] = (uint8_t)sign_of(stacks, frame_at(stacks, i));
-    return reader;
-}
-
-void stack_reader_release(struct stack_reader *reader)
-{
-    free(reader->signs);
+        found[i] = (uint8_t)sign_of(stacks, frame_at(stacks, i));
+    return found;
 }
 
 static enum owner owner_of(const struct stacks *stacks, const struct frame *frame)
@@ -175,6 +171,7 @@ void read_context(const struct stack_reader *reader, const struct call_context *
         phase = PHASE_FORWARD;
     origin->phase = phase;
     origin->no_grad = context->no_grad && !has_sign(reader, context->python, APPLIES_FUNCTION);
+    origin->compiles = has_sign(reader, context->python, COMPILES);
     origin->library_line = library_line_of(reader, context->python);
     if (innermost != NONE && *frame_at(stacks, innermost)->name)
         origin->operator_name = copy_text(frame_at(stacks, innermost)->name);

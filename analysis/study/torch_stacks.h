@@ -6,11 +6,11 @@
 
 struct stack_reader {
     const struct stacks *stacks;
-    uint8_t *signs; /* of each frame */
+    const uint8_t *signs; /* from the next */
 };
 
-struct stack_reader stack_reader_new(const struct stacks *stacks);
-void stack_reader_release(struct stack_reader *reader);
+/* The caller frees them. */
+uint8_t *signs_of_frames(const struct stacks *stacks);
 
 /* Of the stack that ends in a Python frame, or in NONE. */
 enum phase phase_of_stack(const struct stack_reader *reader, uint32_t python);

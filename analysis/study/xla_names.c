@@ -58,7 +58,8 @@ static void read_thunk(struct origin *origin, struct module_tree *tree, const ch
     for (const char *scope = text, *slash; end && scope < end; scope = slash + 1) {
         slash = memchr(scope, '/', (size_t)(end - scope));
         slash = slash ? slash : end;
-        bool repeats_root = scope == text && origin->module != NONE && strncmp(scope, "jit(", 4) == 0;
+        bool repeats_root =
+            scope == text && origin->module != NONE && strncmp(scope, "jit(", 4) == 0;
         if (!repeats_root)
             enter_scope(origin, tree, scope, slash);
     }

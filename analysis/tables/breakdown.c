@@ -15,7 +15,7 @@ struct rows {
     struct layer {
         struct portion *row;
         int64_t exec_ns;
-    } * layers; /* for each module */
+    } * layers;   /* for each module */
     bool in_step; /* the call at hand is in a typical one */
 };
 
@@ -84,13 +84,24 @@ static void add_call(const struct rows *rows, struct portion *row, const struct 
         effort->waits += is_wait(call);
         usage_add(&effort->usage, call);
         if (is_work(call) && (phase == PHASE_FORWARD || phase == PHASE_BACKWARD))
-            amount_add(phase == PHASE_FORWARD ? &effort->forward_exec_ns : &effort->backward_exec_ns,
+            amount_add(phase == PHASE_FORWARD ? &effort->forward_exec_ns
+                                              : &effort->backward_exec_ns,
                        exec_sample(call));
     }
     if (part_of(rows->study, call) == PART_STARTUP)
         add_capped(&row->startup_ns, unblocked_ns(call));
     else
         add_host(rows, row, phase, unblocked_ns(call));
+}
+
+static void add_framework_wait(struct rows *rows, int64_t waiting_ns)
+{
+    struct portion *row = phase_row(rows, PHASE_OTHER);
+    struct effort *efforts[] = {&row->all, &row->step};
+    for (size_t i = 0; i <= rows->in_step; i++) {
+        efforts[i]->waits++;
+        amount_add(&efforts[i]->usage.waiting_ns, exact_sample(waiting_ns));
+    }
 }
 
 static void add_to_all(struct rows *rows, const struct call *call, const struct lead_up *lead)
@@ -104,11 +115,14 @@ static void add_to_all(struct rows *rows, const struct call *call, const struct 
     for (enum phase each = 0; each < PHASE_COUNT; each++)
         if (lead->phases_ns[each])
             add_host(rows, phase_row(rows, each), each, lead->phases_ns[each]);
+    if (lead->waiting_ns)
+        add_framework_wait(rows, lead->waiting_ns);
 
     if (origin->operator_name) {
         struct portion **row = &rows->operators[index];
         *row = *row ? *row : row_named(&rows->breakdown->operators, origin->operator_name);
-        add_call(rows, *row, call, phase, origins->roles[call - trace->calls].begins_run);
+        add_call(rows, *row, call, phase,
+                 origins->roles[call - trace->calls].begins_run && did_run(call));
         add_host(rows, *row, phase, lead->is_operators ? lead->inside_ns : 0);
     }
 
@@ -119,7 +133,8 @@ static void add_to_all(struct rows *rows, const struct call *call, const struct 
         is_inside |= at == lead->module;
         add_call(rows, layer->row, call, phase, true);
         add_host(rows, layer->row, phase, is_inside ? lead->inside_ns : 0);
-        add_capped(&layer->exec_ns, is_work(call) ? or_zero(call->exec_ns) : 0);
+        add_capped(&layer->exec_ns,
+                   is_work(call) && !is_one_time(call) ? or_zero(call->exec_ns) : 0);
     }
 }
 
@@ -157,12 +172,11 @@ void breakdown_add(struct breakdown *breakdown, const struct study *study, bool 
     for (uint32_t i = 0; i < trace->first_started; i++)
         if (trace->calls[i].marks & LISTED)
             add_to_all(&rows, &trace->calls[i], &(struct lead_up){.module = NONE});
-    uint32_t spell = 0;
     EACH_GAP(study, gap) {
         if (!(gap.call->marks & LISTED))
             continue;
         rows.in_step = gives_steps && is_in_typical_step(study, gap.call);
-        struct lead_up lead = lead_up_to(study, &gap, &spell);
+        struct lead_up lead = lead_up_to(study, &gap);
         add_to_all(&rows, gap.call, &lead);
     }
     for (uint32_t i = 0; i < tree->modules.count; i++)

@@ -21,6 +21,7 @@ void model_add(struct model *model, const struct study *study, bool works)
     idle_add(&model->idle, study);
     calls_add(&model->other_calls, trace, OTHER_CALLS);
     sites_add(&model->sites, study);
+    flame_add(&model->flame, study);
     ranges_add(&model->ranges, study);
     timers_add_stopwatches(&model->timers, study);
     timers_add_event_pairs(&model->timers, study);
@@ -49,6 +50,7 @@ void model_release(struct model *model)
     idle_release(&model->idle);
     calls_release(&model->other_calls);
     breakdown_release(&model->breakdown);
+    flame_release(&model->flame);
     sites_release(&model->sites);
     ranges_release(&model->ranges);
     timers_release(&model->timers);

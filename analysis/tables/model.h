@@ -4,6 +4,7 @@
 
 #include "analysis/tables/breakdown.h"
 #include "analysis/tables/calls.h"
+#include "analysis/tables/flame.h"
 #include "analysis/tables/idle.h"
 #include "analysis/tables/kernels.h"
 #include "analysis/tables/ranges.h"
@@ -23,7 +24,8 @@ struct model {
     struct map sites;                             /* of struct site_total */
     struct map ranges;                            /* of struct range_total */
     struct map timers;                            /* of struct timer */
-    struct breakdown breakdown;                   /* added to by whoever chooses the steps */
+    struct flame flame;
+    struct breakdown breakdown; /* added to by whoever chooses the steps */
 };
 
 /* A process that never `works` the GPU is in the split only if no other does. */

@@ -18,10 +18,13 @@ static const char help[] =
     "ranks of a job are also compared.\n"
     "\n"
     "  --format FORMAT    text (the default), json, csv, markdown or html; that is a page with a\n"
-    "                     plot and a timeline, which works offline\n"
+    "                     plot and a timeline, which works offline; or folded, the stacks for a\n"
+    "                     flame graph\n"
+    "  --weight WEIGHT    of those stacks: gpu (the default), launch_overhead, waiting or idle\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
-    "                     calls, other_calls, ranks, steps, interludes, loops or idle\n"
+    "                     calls, other_calls, ranks, steps, interludes, loops, idle, phases,\n"
+    "                     modules or operators\n"
     "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
     "                     launch_overhead, blocked, name or any other column of --format csv\n"
     "  --limit N|all      rows of each table (default: 10 as text, what fits as html,\n"
@@ -33,7 +36,8 @@ static const char help[] =
     "  --step N[-M]       calls of this step of the main loop, or of these; the first is 1\n"
     "  --per RANGE        take the NVTX ranges of this name for the steps\n"
     "  --range NAME       calls inside NVTX ranges of this name; * and ? are wildcards\n"
-    "  --name TEXT        calls whose kernel, function or site has this in its name\n"
+    "  --name TEXT        calls whose kernel, function, site, operator or module has this in its "
+    "name\n"
     "\n"
     "  -h, --help         show this help\n"
     "\n"
@@ -64,9 +68,13 @@ static int report_main(int argc, char **argv)
         return verb_misuse(&report_verb, "no trace was given");
     bool draws = options.render == render_html && (view_shows(&options.view, SHEET_FINDINGS) ||
                                                    view_shows(&options.view, SHEET_STEPS));
-    options.selection.lists_steps =
-        options.view.only ? view_shows(&options.view, SHEET_STEPS)
-                          : options.render != render_text && options.render != render_markdown;
+    options.selection.lists_steps = options.view.only ? view_shows(&options.view, SHEET_STEPS)
+                                                      : options.render != render_text &&
+                                                            options.render != render_markdown &&
+                                                            options.render != render_folded;
+    options.selection.stacks = options.render == render_folded                       ? WHOLE_STACKS
+                               : options.render == render_html && !options.view.only ? PAGE_STACKS
+                                                                                     : NO_STACKS;
     if (options.selection.lists_steps && !draws && !options.view.only && !options.view.limit &&
         !options.sort)
         options.selection.most_listed = USUAL_STEPS;

@@ -11,7 +11,7 @@ struct report_options {
     const char *sort;   /* a column's key, or NULL */
     struct view view;
     struct selection selection;
-    bool has_format;
+    bool has_format, has_weight;
 };
 
 /* Gives OPTIONS_READ, with optind at the traces; or prints, and gives the status to exit with. */

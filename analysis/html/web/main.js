@@ -3,6 +3,7 @@
 import { answerPart } from "./answer.js";
 import { factList, html, note, section } from "./dom.js";
 import { findingsPart } from "./findings.js";
+import { flamePart } from "./flame.js";
 import { plotPart } from "./plot.js";
 import { Sketch } from "./sketch.js";
 import { splitsPart } from "./splits.js";
@@ -63,6 +64,7 @@ function buildPage(page) {
     answerPart(page, steps?.root),
     page.splits && splitsPart(page.splits, page.split_notes ?? []),
     ...findingsAndTimeline(page, timeline),
+    page.flame && flamePart(page.flame),
     page.dots && plotPart(page.dots, isDiff),
     ...page.tables.map((table) =>
       table.key === "steps" && steps

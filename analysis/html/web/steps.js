@@ -81,6 +81,7 @@ export class StepsPart {
       html("b", {}, "Steps"),
       ` ${steps.figures}`,
       steps.details && html("span", {}, `; ${steps.details}`),
+      steps.phases && html("span", { id: "steps-phases" }, steps.phases),
     );
     this.root = html(
       "section",

@@ -35,6 +35,7 @@
  * @typedef {object} Steps
  * @property {string} figures
  * @property {string | null} details
+ * @property {string | null} phases Of a typical step.
  * @property {number} median_ns
  * @property {number} timeline
  * @property {{key: string, words: string}[]} parts
@@ -104,6 +105,15 @@
  */
 
 /**
+ * @typedef {object} Flame
+ * @property {{key: string, words: string, total_ns: number, estimated: boolean}[]} weights
+ * @property {string[]} names
+ * @property {number[][]} frames Each has its parent (from 1, or 0), name and kind, then a time for
+ *   each weight, which takes in all that it calls. Parents come first.
+ * @property {number} left_out
+ */
+
+/**
  * @typedef {object} Page What is optional is absent from one kind of page, or under --table.
  * @property {"report" | "diff"} kind
  * @property {string} version
@@ -120,6 +130,7 @@
  * @property {string} [no_findings]
  * @property {PackedSketch[]} [timelines]
  * @property {number} [processes] That gave the GPU work.
+ * @property {Flame} [flame]
  * @property {Listing<Dot>} [dots]
  * @property {Table[]} tables
  * @property {string[]} legend
