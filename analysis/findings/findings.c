@@ -36,6 +36,7 @@ static void release_finding(void *record)
     free(finding->range);
     free(finding->library_line);
     attribution_release(&finding->attribution);
+    free(finding->call_site);
     free(finding->message);
     free(finding->remedy);
     map_clear(&finding->waited_for, NULL);

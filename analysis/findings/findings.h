@@ -17,6 +17,7 @@ struct finding {
     char *library_line; /* that made its calls on the site's behalf; or NULL */
     struct attribution attribution;
     char *message, *remedy;
+    char *call_site; /* if `site` is where a pause was spent, that of the call after it; or NULL */
     const char *cause; /* NULL unless the trace shows it */
     int64_t time_ns;
     int64_t saving_ns;      /* UNMEASURED if the remedy is not about speed */
