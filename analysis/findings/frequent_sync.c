@@ -29,12 +29,6 @@ static void charge(const struct study *study, struct suspect *suspects, const st
     suspects[wait->place].others += idle_ns;
 }
 
-/* A compiler that times its trials must wait for each. */
-static bool is_compilers(const struct study *study, const struct call *call)
-{
-    return call->context != NONE && study->origins.list[call->context].compiles;
-}
-
 static void find_waits(const struct study *study, struct suspect *suspects)
 {
     const struct call *wait = NULL;
@@ -47,8 +41,7 @@ static void find_waits(const struct study *study, struct suspect *suspects)
         if (call->marks & ENDS_COPY) {
             wait_ns +=
                 wait && wait == copy && wait->thread == call->thread ? or_zero(call->api_ns) : 0;
-        } else if (is_avoidable(call) && is_routine(study, call) && !is_compilers(study, call) &&
-                   (work_since || is_work(call))) {
+        } else if (is_avoidable(call) && is_routine(study, call) && (work_since || is_work(call))) {
             charge(study, suspects, wait, wait_ns, call->start_ns);
             wait = call->start_ns >= study->phases.steady_from_ns ? call : NULL;
             wait_ns = or_zero(call->api_ns);

@@ -141,10 +141,10 @@ static void say_module(struct finding *finding, const struct study *study, const
     char *text = attribution_text(&(struct attribution){.module = attribution->module,
                                                         .class_name = attribution->class_name});
     if (attribution->module)
-        SAY(finding, " Of the host's time, %s is in %s.",
+        SAY(finding, " Of the launches' cost, %s is in %s.",
             units_share(attribution->module_ns, charges.total_ns).text, text);
     else if (attribution->phase)
-        SAY(finding, " Most of the host's time is in the %s phase.", attribution->phase);
+        SAY(finding, " Most of the launches' cost is in the %s phase.", attribution->phase);
     free(text);
     charges_release(&charges);
 }

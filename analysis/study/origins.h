@@ -32,8 +32,7 @@ struct origin {
     char *library_line;  /* `transformers/trainer.py:1756`; NULL if the user's line made the call */
     uint32_t module;     /* or NONE */
     enum phase phase;
-    bool no_grad;  /* the program turned autograd off, and not a custom Function for its forward */
-    bool compiles; /* a compiler made the call for itself, as when it tunes a kernel */
+    bool no_grad; /* the program turned autograd off, and not a custom Function for its forward */
     bool is_xla;
 };
 

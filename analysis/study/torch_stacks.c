@@ -27,7 +27,6 @@ static const struct {
     {"/torch/_dynamo/convert_frame.py", NULL, COMPILES},
     {"/torch/_inductor/compile_fx.py", NULL, COMPILES},
     {"/torch/_inductor/runtime/benchmarking.py", NULL, COMPILES},
-    {"/jax/_src/compiler.py", NULL, COMPILES},
     {"/triton/testing.py", "do_bench", COMPILES},
     {MODULE_FILE, "_call_impl", CALLS_MODULE},
     {MODULE_FILE, "_apply", MOVES_WEIGHTS},
@@ -171,7 +170,6 @@ void read_context(const struct stack_reader *reader, const struct call_context *
         phase = PHASE_FORWARD;
     origin->phase = phase;
     origin->no_grad = context->no_grad && !has_sign(reader, context->python, APPLIES_FUNCTION);
-    origin->compiles = has_sign(reader, context->python, COMPILES);
     origin->library_line = library_line_of(reader, context->python);
     if (innermost != NONE && *frame_at(stacks, innermost)->name)
         origin->operator_name = copy_text(frame_at(stacks, innermost)->name);

@@ -24,12 +24,15 @@ class Stacks:
     def __init__(self):
         self.rows, self.files, self.frames = [], {}, {}
 
+    def owner(self, path):
+        if not path.startswith("/"):
+            return "user"
+        return "framework" if "site-packages" in path else "standard"
+
     def file(self, path):
         if path not in self.files:
             self.files[path] = number = len(self.files) + 1
-            owner = "framework" if "site-packages" in path else "standard"
-            owner = owner if path.startswith("/") else "user"
-            detail = f"number={number} path={quote(path, safe='')} owner={owner}"
+            detail = f"number={number} path={quote(path, safe='')} owner={self.owner(path)}"
             self.rows.append(meta("file", detail))
         return self.files[path]
 

@@ -26,6 +26,7 @@ FORMATS = "text", "json", "csv", "markdown", "html"
 TABLES = [
     *("split", "findings", "ranges", "timers", "kernels", "copies", "waits", "sites", "calls"),
     *("other_calls", "ranks", "steps", "interludes", "loops", "idle"),
+    *("phases", "modules", "operators"),
 ]
 METRICS = [
     *("steady", "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"),
@@ -50,6 +51,10 @@ OPTIONS = {
         *("--name forward", "--sort count", "--limit 1"),
     ],
     "report traces/pytorch_q5_nvtx_range.csv": ["--limit all"],
+    "report traces/pytorch_idle.csv": ["--format folded"],
+    "report traces/pytorch_idle.csv --format folded": [
+        f"--weight {name}" for name in ("launch_overhead", "waiting", "idle")
+    ],
     "diff runs/before runs/slower": [
         *OUTPUTS,
         *(f"--format {name}" for name in FORMATS[1:]),
@@ -64,6 +69,7 @@ COMMANDS = [
     *(f"{verb} missing.csv" for verb in ("report", "timeline", "diff runs/before")),
     *(f"{verb} {TRACE} -o /dev/full" for verb in ("report", "timeline", f"diff {TRACE}")),
     f"report {TRACE} --format text",
+    f"report {TRACE} --format folded --weight gpu",
     "diff runs/before runs/same --format text --limit 1 --per step --fail-above outside=1000",
     *("run true", "run -- sh -c 'exit 7'", "run sh -c 'kill $$'", "run ./missing", f"run {TRACE}"),
     "run --repeat 2 -o repeats true",

@@ -13,7 +13,7 @@ const FRAME_KINDS = [
   ["Native code", "allocation"],
   ["Kernel, call or cause", "kernel"],
 ];
-const LIBRARY_FRAME = 1;
+const LIBRARY_FRAME = 1, MODULE_FRAME = 2, OPERATOR_FRAME = 3, LAST_FRAME = 5;
 /** Under two pixels of the widest page. Zooming in shows what is narrower. */
 const NARROWEST_FRAME = 0.0015;
 
@@ -27,7 +27,8 @@ const NARROWEST_FRAME = 0.0015;
  */
 
 /**
- * Without libraries, what they call belongs to their caller, where like frames become one.
+ * Without libraries, what they call belongs to their caller, where like frames become one. One
+ * that ends a stack stays, since nothing else says where the time went.
  * @param {Flame} flame
  * @param {boolean} withLibraries
  */
@@ -36,9 +37,10 @@ function flameTree({ names, frames, weights }, withLibraries) {
   const nodes = [{ name: "All", kind: -1, times: weights.map((w) => w.total_ns), children: [] }];
   /** @type {Map<FlameFrame, Map<number, FlameFrame>>} */
   const byName = new Map();
+  const ends = new Set(frames.filter(([, , kind]) => kind === LAST_FRAME).map(([at]) => at));
   for (const [parentAt, name, kind, ...times] of frames) {
     const parent = nodes[parentAt];
-    if (kind === LIBRARY_FRAME && !withLibraries) {
+    if (kind === LIBRARY_FRAME && !withLibraries && !ends.has(nodes.length)) {
       nodes.push(parent);
       continue;
     }
@@ -62,7 +64,9 @@ class FlameGraph {
     this.flame = flame;
     this.weight = Math.max(flame.weights.findIndex(({ total_ns }) => total_ns > 0), 0);
     // With modules or operators to tell the way, a library's frames are mostly wrappers.
-    const hasLandmarks = flame.frames.some(([, , kind]) => kind === 2 || kind === 3);
+    const hasLandmarks = flame.frames.some(([, , kind]) =>
+      kind === MODULE_FRAME || kind === OPERATOR_FRAME
+    );
     this.libraries = html("input", { type: "checkbox" });
     this.libraries.checked = !hasLandmarks;
     this.libraries.addEventListener("change", () => this.regrow());
@@ -93,14 +97,15 @@ class FlameGraph {
 
   /** @param {FlameFrame} frame */
   describe(frame) {
-    const lines = this.flame.weights.map(({ words, estimated }, i) =>
-      /** @type {[string, string | false]} */ ([
-        words,
-        i === this.weight
-          ? this.figures(frame)
-          : frame.times[i] > 0 && `${estimated ? "~" : ""}${timeText(frame.times[i])}`,
-      ])
-    );
+    const lines = this.flame.weights.map((
+      { words, estimated },
+      i,
+    ) => /** @type {[string, string | false]} */ ([
+      words,
+      i === this.weight
+        ? this.figures(frame)
+        : frame.times[i] > 0 && `${estimated ? "~" : ""}${timeText(frame.times[i])}`,
+    ]));
     return [html("code", {}, frame.name), factList(lines)];
   }
 
