@@ -30,7 +30,7 @@ _syncprof_read_flags() {
 # Prints the words that FLAG takes, such as those in "N|all" or "text (the default), json or csv".
 _syncprof_values() {
     local items item list=${placeholders[$1]}
-    if [[ $list == FORMAT || $list == TABLE || $list == COLUMN ]]; then
+    if [[ $list == FORMAT || $list == TABLE || $list == COLUMN || $list == WEIGHT ]]; then
         list=${descriptions[$1]#*: }
         list=${list%%;*}
         list=${list/(the default)/}

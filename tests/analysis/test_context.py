@@ -104,10 +104,10 @@ class Phases(ContextCase):
     def test_moving_weights_is_not_loading_data(self):
         def probe(program):
             with program.inside(library("torch/nn/modules/module.py", "_apply")):
-                with program.operator("probe"):
-                    program.upload()
+                program.upload()
+                program.run("probe", US)
 
-        self.assertEqual(self.with_probe(lambda p: probe(p) or p.run("probe", US)), {"other"})
+        self.assertEqual(self.with_probe(probe), {"other"})
         plain = self.table("phases", training())["data"]["count"]
         self.assertEqual(self.table("phases", training(step_3=probe))["data"]["count"], plain)
 

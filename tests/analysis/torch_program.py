@@ -114,9 +114,9 @@ class TorchProgram(Program):
                         self.run("aten::mm", 4 * US, f"gemm_{is_backward}")
 
     def backward(self, **model):
-        with self.inside(*BACKWARD, no_grad=True), self.on_thread(2):
-            with self.operator(f"{ENGINE}SomeBackward0"):
-                self.model(**model)
+        node = f"{ENGINE}SomeBackward0"
+        with self.inside(*BACKWARD, no_grad=True), self.on_thread(2), self.operator(node):
+            self.model(**model)
 
     def loss_and_gradients(self, **model):
         self.model(**model)
