@@ -30,9 +30,8 @@ static char *line_of(const struct flame *flame, char *const *texts, uint32_t ind
     char *line = allocate_zeroed(bytes + 1);
     for (uint32_t at = index; at != NONE; at = flame_node_at(flame, at)->parent) {
         const char *text = texts[flame_node_at(flame, at)->name];
-        size_t length = strlen(text);
-        line[--bytes] = at == index ? ' ' : ';';
-        memcpy(line + (bytes -= length), text, length);
+        bytes -= strlen(text) + 1;
+        *stpcpy(line + bytes, text) = at == index ? ' ' : ';';
     }
     append_text(&line, "%" PRId64, flame_node_at(flame, index)->self_ns[weight]);
     return line;

@@ -220,36 +220,38 @@ static const struct column loops[] = {
 
 /* Each is spelled twice: with headings on the figures of the whole run, and on those of a step. */
 #define RECORD struct portion
+#define OF_ALL(member) all.member
+#define OF_STEP(member) step.member
 #define HEADED(heading) heading
 #define BARE(heading) NULL
 #define EFFORT(prefix, effort, heading, counted, waited) \
-    COLUMN(prefix "count", heading(counted), COUNT, effort.count), \
-    COLUMN(prefix "operations", heading("launches"), COUNT, effort.usage.operations), \
-    COLUMN(prefix "host_ns", heading("host time"), TIME, effort.host_ns), \
-    COLUMN(prefix "waits", heading(waited), COUNT, effort.waits), \
-    COLUMN(prefix "waiting_ns", heading("waiting"), TIMES, effort.usage.waiting_ns)
-#define EXEC(prefix, effort, heading) COLUMN(prefix "exec_ns", heading, TIMES, effort.usage.exec_ns)
+    COLUMN(prefix "count", heading(counted), COUNT, effort(count)), \
+    COLUMN(prefix "operations", heading("launches"), COUNT, effort(usage.operations)), \
+    COLUMN(prefix "host_ns", heading("host time"), TIME, effort(host_ns)), \
+    COLUMN(prefix "waits", heading(waited), COUNT, effort(waits)), \
+    COLUMN(prefix "waiting_ns", heading("waiting"), TIMES, effort(usage.waiting_ns))
+#define EXEC(prefix, effort, heading) COLUMN(prefix "exec_ns", heading, TIMES, effort(usage.exec_ns))
 #define PASSES(prefix, effort, heading) \
-    COLUMN(prefix "forward_host_ns", NULL, TIME, effort.forward_host_ns), \
-    COLUMN(prefix "backward_host_ns", NULL, TIME, effort.backward_host_ns), \
-    COLUMN(prefix "forward_exec_ns", heading("forward"), TIMES, effort.forward_exec_ns), \
-    COLUMN(prefix "backward_exec_ns", heading("backward"), TIMES, effort.backward_exec_ns)
+    COLUMN(prefix "forward_host_ns", NULL, TIME, effort(forward_host_ns)), \
+    COLUMN(prefix "backward_host_ns", NULL, TIME, effort(backward_host_ns)), \
+    COLUMN(prefix "forward_exec_ns", heading("forward"), TIMES, effort(forward_exec_ns)), \
+    COLUMN(prefix "backward_exec_ns", heading("backward"), TIMES, effort(backward_exec_ns))
 #define OVERHEADS \
     COLUMN("launch_overhead_ns", NULL, TIMES, all.usage.launch_ns), \
     COLUMN("startup_ns", NULL, TIME, startup_ns)
 #define PORTIONS(of_all, of_step, all_exec, counted) { \
     COLUMN("name", NULL, TEXT, name), \
-    EFFORT("step_", step, of_step, counted, "waits"), EXEC("step_", step, of_step("GPU time")), \
-    EFFORT("", all, of_all, counted, "waits"), EXEC("", all, all_exec), \
+    EFFORT("step_", OF_STEP, of_step, counted, "waits"), EXEC("step_", OF_STEP, of_step("GPU time")), \
+    EFFORT("", OF_ALL, of_all, counted, "waits"), EXEC("", OF_ALL, all_exec), \
     OVERHEADS, {0}}
 #define MODULES(of_all, of_step) { \
     COLUMN("name", NULL, TEXT, name), \
     COLUMN("class", NULL, TEXT, class_name), \
     COLUMN("depth", NULL, COUNT, depth), \
     COLUMN("layers", NULL, COUNT, layer_count), \
-    EFFORT("step_", step, of_step, NULL, NULL), EXEC("step_", step, of_step("GPU time")), \
-    PASSES("step_", step, of_step), \
-    EFFORT("", all, of_all, NULL, NULL), EXEC("", all, of_all("GPU time")), PASSES("", all, of_all), \
+    EFFORT("step_", OF_STEP, of_step, NULL, NULL), EXEC("step_", OF_STEP, of_step("GPU time")), \
+    PASSES("step_", OF_STEP, of_step), \
+    EFFORT("", OF_ALL, of_all, NULL, NULL), EXEC("", OF_ALL, of_all("GPU time")), PASSES("", OF_ALL, of_all), \
     OVERHEADS, COLUMN("largest", "largest", TEXT, largest), {0}}
 static const struct column phases[] = PORTIONS(HEADED, BARE, "GPU time", NULL);
 static const struct column step_phases[] = PORTIONS(BARE, HEADED, "GPU in all", NULL);

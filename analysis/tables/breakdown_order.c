@@ -58,7 +58,7 @@ static void find_largest(struct portion *row)
     const struct share *first = map_first(&row->layers);
     for (const struct share *each = first; each; each = map_next(each))
         add_capped(&total_ns, each->time_ns);
-    if (row->layer_count > 1 && (!row->parent || !row->parent->largest) &&
+    if (first && row->layer_count > 1 && (!row->parent || !row->parent->largest) &&
         reaches(first->time_ns, UNEVEN_LAYER_PERCENT,
                 (total_ns - first->time_ns) / (row->layer_count - 1)))
         row->largest =

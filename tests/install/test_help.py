@@ -74,6 +74,8 @@ class Completion(HelpCase):
     def test_values_are_ones_that_the_command_takes(self):
         cases = (
             (["report", TRACE], "--format", {"text", "json", "csv", "markdown", "html"}),
+            (["report", TRACE], "--format", {"folded"}),
+            (["report", TRACE, "--format=folded"], "--weight", {"gpu", "waiting", "idle"}),
             (["diff", TRACE, TRACE], "--format", {"text", "json", "csv", "markdown", "html"}),
             (["report", TRACE], "--table", {"split", "sites", "calls", "ranks"}),
             (["report", TRACE], "--sort", {"count", "launch_overhead", "name"}),
