@@ -18,7 +18,7 @@ static const char help[] =
     "ranks of a job are also compared.\n"
     "\n"
     "  --format FORMAT    text (the default), json, csv, markdown, html or folded; html is a page\n"
-    "                     with plots and a timeline, which works offline, and folded is the stacks\n"
+    "                     with plots and a timeline, which works offline, and folded is stacks\n"
     "                     for a flame graph\n"
     "  --weight WEIGHT    of those stacks: gpu (the default), launch_overhead, waiting or idle\n"
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
