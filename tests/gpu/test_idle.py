@@ -48,7 +48,9 @@ class Idle(GpuCase):
     def test_a_native_thread(self):
         for cause in "sleep", "io", "host_compute":
             with self.subTest(cause):
-                self.assert_blames(self.report(self.built(PROGRAMS / "idler"), cause), cause, None)
+                self.assert_blames(
+                    self.report(self.built(PROGRAMS / "native_idler"), cause), cause, None
+                )
 
     def test_jax_waits_outside_any_call(self):
         report = self.report(*self.python_workload("jax_idler.py", "jax", "jax_plugins"))
