@@ -34,6 +34,8 @@ static void release_finding(void *record)
     free(finding->site);
     free(finding->function);
     free(finding->range);
+    free(finding->library_line);
+    attribution_release(&finding->attribution);
     free(finding->call_site);
     free(finding->message);
     free(finding->remedy);
@@ -94,6 +96,10 @@ static bool mentions(const struct finding *finding, const struct selection *sele
 {
     for (const struct share *each = map_first(&finding->waited_for); each; each = map_next(each))
         if (selects_name(selection, each->name))
+            return true;
+    const char *const origins[] = {finding->attribution.operator_name, finding->attribution.module};
+    for (size_t i = 0; i < COUNT_OF(origins); i++)
+        if (origins[i] && selects_name(selection, origins[i]))
             return true;
     return selects_name(selection, finding->subject) || selects_name(selection, finding->message);
 }

@@ -18,7 +18,8 @@ static bool is_launched(const struct trace *trace, const struct call *call)
 }
 
 /* A launch starves the GPU if that was waiting for it, and is done sooner than the host was. */
-static void find_starving(const struct study *study, struct suspect *suspects)
+static void find_starving(const struct study *study, struct suspect *suspects,
+                          struct charges *place_charges)
 {
     const struct trace *trace = study->trace;
     int64_t preparing_ns = 0;
@@ -38,8 +39,10 @@ static void find_starving(const struct study *study, struct suspect *suspects)
                 ? call->gpu_start_ns - return_ns(call) < PROMPT_START_NS && call->exec_ns < cost_ns
                 : !study->gpu_timed && !reaches(study->wall.steady.parts_ns[PART_WAITING],
                                                 NOTABLE_PERCENT, working_ns(&study->wall));
-        if (starves)
-            suspect_add(&suspects[call->place], call, cost_ns);
+        if (!starves)
+            continue;
+        suspect_add(&suspects[call->place], call, cost_ns);
+        charges_add(&place_charges[call->place], study, call, cost_ns);
     }
 }
 
@@ -126,6 +129,26 @@ static void say_sites(struct finding *finding, const struct trace *trace, const 
     free(names);
 }
 
+/* A module says more than a line, which under a trainer is the same for everything. */
+static void say_module(struct finding *finding, const struct study *study, const struct loop *loop,
+                       const struct charges *place_charges)
+{
+    struct charges charges = {0};
+    for (size_t i = 0; i < loop->place_count; i++)
+        charges_merge(&charges, &place_charges[loop->places[i].first->place]);
+    finding->attribution = attribute(&charges, study, MAIN_MODULE_PERCENT);
+    const struct attribution *attribution = &finding->attribution;
+    char *text = attribution_text(&(struct attribution){.module = attribution->module,
+                                                        .class_name = attribution->class_name});
+    if (attribution->module)
+        SAY(finding, " Of the launches' cost, %s is in %s.",
+            units_share(attribution->module_ns, charges.total_ns).text, text);
+    else if (attribution->phase)
+        SAY(finding, " Most of the launches' cost is in the %s phase.", attribution->phase);
+    free(text);
+    charges_release(&charges);
+}
+
 static void describe(struct finding *finding, const struct study *study, const struct loop *loop,
                      const struct survey *survey)
 {
@@ -158,7 +181,8 @@ static void describe(struct finding *finding, const struct study *study, const s
         say_sites(finding, study->trace, loop);
 }
 
-static void report(struct findings *findings, const struct study *study, const struct loop *loop)
+static void report(struct findings *findings, const struct study *study, const struct loop *loop,
+                   const struct charges *place_charges)
 {
     bool *places = allocate_array(study->trace->places.count, sizeof *places);
     for (size_t i = 0; i < loop->place_count; i++)
@@ -168,6 +192,7 @@ static void report(struct findings *findings, const struct study *study, const s
     if (survey.launches > 0 && survey.launches >= survey.waits * LAUNCHES_BETWEEN_WAITS) {
         struct finding *finding = finding_at(findings, study, loop->starved.worst);
         describe(finding, study, loop, &survey);
+        say_module(finding, study, loop, place_charges);
         struct saving saving = what_if_saving(study, &change);
         finding_note(finding, "graph_saving_ns", saving.wall_ns);
         bool batchable = survey.kernels <= BATCHABLE_KERNELS &&
@@ -193,14 +218,19 @@ void find_launch_bound(struct findings *findings, const struct study *study)
     if (findings->launches_creep)
         return;
     struct suspect *suspects = suspects_new(study);
-    find_starving(study, suspects);
+    struct charges *place_charges =
+        allocate_array(study->trace->places.count, sizeof *place_charges);
+    find_starving(study, suspects, place_charges);
     size_t count = suspects_rank(study, suspects);
     struct loop *loops = allocate_array(count, sizeof *loops);
     count = group_in_loops(suspects, count, loops);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
         if (loops[i].starved.count >= MANY_LAUNCHES &&
             is_notable(loops[i].starved.time_ns, NOTABLE_LAUNCH_PERCENT, working_ns(&study->wall)))
-            report(findings, study, &loops[i]);
+            report(findings, study, &loops[i], place_charges);
+    for (uint32_t i = 0; i < study->trace->places.count; i++)
+        charges_release(&place_charges[i]);
+    free(place_charges);
     free(loops);
     free(suspects);
 }

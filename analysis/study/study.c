@@ -72,6 +72,7 @@ void study_begin(struct study *study, int64_t end_ns)
     find_activities(study);
     spans_merge(&study->blocked, &study->activities.gpu_waits);
     find_steps(study);
+    origins_find(&study->origins, trace, &study->steps);
     find_phases(study);
     select_calls(study);
     find_pace(study);
@@ -81,6 +82,7 @@ void study_begin(struct study *study, int64_t end_ns)
 void study_release(struct study *study)
 {
     steps_release(&study->steps);
+    origins_release(&study->origins);
     free(study->step_splits);
     free(study->steady_places);
     free(study->selected_ranges);

@@ -4,6 +4,7 @@
 
 #include "analysis/steps/steps.h"
 #include "analysis/study/activities.h"
+#include "analysis/study/origins.h"
 #include "analysis/study/selection.h"
 #include "analysis/study/split.h"
 #include "analysis/study/thresholds.h"
@@ -38,6 +39,7 @@ struct study {
     struct phases phases;
     int64_t from_ns, to_ns; /* the filters leave calls that start in between */
     struct steps steps;
+    struct origins origins;
     uint32_t first_step, end_step; /* the part of those that the filters leave */
     struct pace pace;
     struct split *step_splits; /* for that part, if the selection `lists_steps` and none overlap */

@@ -70,6 +70,16 @@
 /* Most of a loader's restart is the wait for its new workers' first batch, so this much of it in
  * starting and stopping them is enough. */
 #define RESTARTING_PERCENT 10
+/* An operator, module or phase is named as where some calls are if it has this much of their time.
+ * A sentence that gives the share needs only the second. */
+#define ATTRIBUTED_PERCENT 90
+#define MAIN_MODULE_PERCENT 60
+/* A step is told by its phases if they have this much of it. A graph's work has no phase. */
+#define PHASED_PERCENT 50
+/* A phase with less of a step than this, on the host and the GPU, is left off the first screen. */
+#define SHOWN_PHASE_PERCENT 1
+/* Like layers differ by a few percent. One that takes this much of the others' mean is named. */
+#define UNEVEN_LAYER_PERCENT 200
 
 /* A finding must be about this much time, and this share of the steady state. */
 #define NOTABLE_NS (2 * MS)

@@ -18,6 +18,8 @@ struct place {
     char *cell; /* NULL if it is not a site */
     struct source source;
     bool native;
+    char *library_line; /* which made its calls, where a site has been split by that; or NULL */
+    uint32_t whole;     /* the place that it was then split from */
 };
 
 /* A stream, or a whole device for the calls that name no stream. */
@@ -76,6 +78,13 @@ static inline const struct label *label_at(const struct trace *trace, uint32_t i
 static inline const struct place *place_at(const struct trace *trace, uint32_t index)
 {
     return catalog_at(&trace->places, index);
+}
+
+/* The place of a call's site, whichever library line made it. */
+static inline uint32_t site_place(const struct trace *trace, const struct call *call)
+{
+    const struct place *place = place_at(trace, call->place);
+    return place->library_line ? place->whole : call->place;
 }
 
 static inline const struct lane *lane_at(const struct trace *trace, uint32_t index)
