@@ -88,13 +88,18 @@ bool session_is_ours(void)
     return (state == RECORDING || state == ENDING) && settings.pid == getpid();
 }
 
+/* To the sampler it is a call, or our sleep would pass for the program's. */
 static void collect_all(void)
 {
     int64_t exit_ns = now_ns();
+    if (settings.idle)
+        watched_call_began();
     for (struct context *context = all_contexts(); context; context = context->next) {
         if (!context->closed)
             writer_collect(context, exit_ns);
     }
+    if (settings.idle)
+        watched_call_ended(now_ns());
 }
 
 /* Runs before the driver's own exit handlers, while our events can still be read. */
@@ -120,6 +125,8 @@ static void hand_over_own_calls(void)
 static void finish(void)
 {
     hand_over_own_calls();
+    if (settings.idle)
+        watched_call_began();
     state = ENDING;
     notes_stop();
     writer_finish();

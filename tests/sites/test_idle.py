@@ -175,12 +175,13 @@ class States(IdleCase):
 
         self.until_seen(check)
 
-    def test_a_long_pause_is_one_row_that_ends_with_the_program(self):
+    def test_a_long_pause_is_one_row_and_our_own_wait_at_exit_is_none(self):
         def check(length_ms):
             self.run_python(f"sync(), time.sleep({10 * length_ms} / 1000), sync()")
-            sleeps = [row.api_ns for row in self.spells if row.name == "sleep"]
-            self.assertLessEqual(len(sleeps), 1)
-            return None if sum(sleeps) > 5 * length_ms * MS else "most of the pause"
+            sleeps = [row for row in self.spells if row.name == "sleep"]
+            self.assertLessEqual(len(sleeps), 1, (sleeps, self.syncs))
+            slept_ns = sum(row.api_ns for row in sleeps)
+            return None if slept_ns > 5 * length_ms * MS else "most of the pause"
 
         self.until_seen(check)
 
