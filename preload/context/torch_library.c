@@ -18,6 +18,7 @@ READ_MOSTLY struct torch torch;
 
 struct libraries {
     struct loaded_module cpu, core, python;
+    const char *extension; /* the path of torch._C */
 };
 
 /* Another thread may be importing it, and the loader lists a library before it can be called. To
@@ -38,14 +39,17 @@ static bool note_library(const struct loaded_module *module, void *data)
         libraries->core = *module;
     else if (strcmp(name, "libtorch_python.so") == 0 && !is_being_imported(module))
         libraries->python = *module;
+    else if (starts_with(name, "_C.") && strstr(module->path, "/torch/_C."))
+        libraries->extension = module->path;
     return false;
 }
 
-/* The package has it in torch/version.py. Only libtorch_python.so is sure to be in torch/lib/. */
-static const char *read_version(const char *library)
+/* It is in version.py, beside the extension. conda keeps the libraries outside the package. */
+static const char *read_version(const char *extension)
 {
     static char path[PATH_MAX], text[TORCH_VERSION_FILE_BYTES + 1];
-    snprintf(path, sizeof path, "%.*s../version.py", (int)(base_name(library) - library), library);
+    snprintf(path, sizeof path, "%.*sversion.py", (int)(base_name(extension) - extension),
+             extension);
     /* Not by libc's wrappers, in which a thread can be cancelled. */
     long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
@@ -76,9 +80,9 @@ enum torch_search torch_find(void)
     static char sentence[200];
     struct libraries libraries = {0};
     loader_find_module(note_library, &libraries);
-    if (!libraries.python.path)
+    if (!libraries.python.path || !libraries.extension)
         return TORCH_ABSENT;
-    const char *version = read_version(libraries.python.path);
+    const char *version = read_version(libraries.extension);
     bool is_tested = is_tested_torch(version);
     if (is_tested && find_functions(&libraries))
         return TORCH_FOUND;

@@ -238,8 +238,9 @@ class Operators(StackCase):
         """`operator(name, body)` notes whether it was watched. Gives those notes."""
         self.write("site-packages/torch/version.py", f"__version__ = '{version}'\n")
         paths = []
-        for name in "torch_python", *libraries:
-            paths.append(self.write(f"site-packages/torch/lib/lib{name}.so", ""))
+        outside = (f"lib/lib{name}.so" for name in ("torch_python", *libraries))  # as in conda
+        for name in "site-packages/torch/_C.abi3.so", *outside:
+            paths.append(self.write(name, ""))
             shutil.copy(PROGRAMS / "libstand_in_torch.so", paths[-1])
         load = f"""
             libraries = [ctypes.CDLL(path) for path in {list(map(str, paths))!r}]

@@ -72,9 +72,10 @@ class Torch(StackCase):
     def test_its_headers_agree_with_ours(self):
         ask = "import importlib.util; print(importlib.util.find_spec('torch').origin)"
         include = Path(self.execute(self.python, "-c", ask).stdout).parent / "include"
+        in_conda = Path(self.python).parents[1] / "include"
         self.execute(
             *(os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", "-fno-access-control"),
-            *("-w", "-I", ROOT, "-I", include, SOURCES / "torch_layout.cpp"),
+            *("-w", "-I", ROOT, "-I", include, "-I", in_conda, SOURCES / "torch_layout.cpp"),
         )
 
     @with_every_torch
