@@ -137,7 +137,8 @@ static void read_argument(struct reading *reading, enum role role, const word *a
 }
 
 /* When the work can start and end, relative to the call, decides which events can time it. */
-static void set_timing_traits(struct call_request *request, bool may_fill_in_call)
+static void set_timing_traits(struct call_request *request, bool may_fill_in_call,
+                              bool stays_on_device)
 {
     if (settings.launch_blocking) {
         request->traits |= MAY_WAIT;
@@ -147,7 +148,7 @@ static void set_timing_traits(struct call_request *request, bool may_fill_in_cal
         }
     } else if (may_fill_in_call) {
         request->traits |= MAY_WAIT;
-    } else if (request->kind == KIND_KERNEL || request->kind == KIND_MEMSET) {
+    } else if (request->kind == KIND_KERNEL || request->kind == KIND_MEMSET || stays_on_device) {
         request->traits |= STARTS_AFTER_RETURN;
     }
 }
@@ -171,10 +172,16 @@ read_by_role(const struct hook *hook, const word *arguments, struct call_request
     bool synchronous = hook->class->flags & IS_SYNCHRONOUS;
     if (reading.end_count == 2)
         transfer_describe(request, reading.ends[0], reading.ends[1], synchronous);
+    const struct location *ends = reading.ends;
+    bool stays_on_device = reading.end_count == 2 && !synchronous &&
+                           ends[0].place == PLACE_DEVICE && ends[1].place == PLACE_DEVICE &&
+                           ends[0].device == ends[1].device;
     /* Filling host or managed memory can finish in the call. */
     if (request->effect == EFFECT_WORK)
-        set_timing_traits(request, request->kind == KIND_MEMSET && synchronous &&
-                                       reading.ends[0].place != PLACE_DEVICE);
+        set_timing_traits(request,
+                          request->kind == KIND_MEMSET && synchronous &&
+                              reading.ends[0].place != PLACE_DEVICE,
+                          stays_on_device);
     if (reading.has_stream)
         reading.handles.stream = stream_meant(hook, reading.handles.stream);
     if (reading.handles.graph)
@@ -197,7 +204,7 @@ static struct call_handles read_plain_launch(const struct hook *hook, const word
         request->grid[axis] = (uint32_t)arguments[1 + axis];
         request->block[axis] = (uint32_t)arguments[4 + axis];
     }
-    set_timing_traits(request, false);
+    set_timing_traits(request, false, false);
     return (struct call_handles){.stream = stream_meant(hook, (CUstream)arguments[8]),
                                  .kernel = kernel_handle_for((void *)arguments[0])};
 }

@@ -133,6 +133,19 @@ class ExecutionTime(FakeCase):
         self.assertEqual((pageable.name, pageable.tags), ("HtoD", {"pageable", "upper_bound"}))
         self.assertEqual([row.blocked_ns for row in (upload, fill, pageable)], [0, 0, 0])
 
+    def test_a_copy_within_the_device_on_an_idle_stream_leaves_out_its_call(self):
+        def program():
+            cu = Cuda().start()
+            to, source = cu.make("cuMemAlloc_v2", 10**5), cu.make("cuMemAlloc_v2", 10**5)
+            cu.cuMemcpyDtoDAsync_v2(to, source, 10**5, 0)
+            cu.cuCtxSynchronize()
+            cu.cuMemsetD8Async(to, 0, 10**5, 0)
+
+        copy, _, fill = self.profile(program).calls[-3:]
+        self.assertEqual((copy.name, copy.tags), ("DtoD", set()))
+        self.assertGreaterEqual(copy.gpu_start_ns, copy.start_ns + copy.api_ns)
+        self.assert_exec([copy], fill.exec_ns)
+
     def test_only_kernels_that_overlap_are_concurrent(self):
         def program():
             cu = Cuda().start()

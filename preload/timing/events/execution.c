@@ -37,8 +37,9 @@ static int64_t begin_ns(const struct row *operation, const struct calibration *b
 {
     const struct call_outcome *outcome = operation->outcome;
     int64_t ready_ns = max_ns(execution_ready_ns(operation), 0);
-    /* A small memset is quicker than an empty kernel, so a kernel's bias would leave nothing. */
-    if (starts_after_return(operation) && operation->request->kind == KIND_MEMSET)
+    /* A small memset or copy is quicker than an empty kernel, so a kernel's bias would leave
+     * nothing. */
+    if (starts_after_return(operation) && operation->request->kind != KIND_KERNEL)
         return max_ns(ready_ns + bias->pair_ns, outcome->real_end_ns);
     if (starts_after_return(operation))
         return max_ns(ready_ns + bias->queued_ns, outcome->real_end_ns + bias->idle_ns);
