@@ -137,14 +137,12 @@ class ExecutionTime(FakeCase):
         def program():
             cu = Cuda().start()
             to, source = cu.make("cuMemAlloc_v2", 10**5), cu.make("cuMemAlloc_v2", 10**5)
-            cu.cuMemcpyDtoDAsync_v2(to, source, 10**5, 0)
-            cu.cuCtxSynchronize()
-            cu.cuMemsetD8Async(to, 0, 10**5, 0)
+            cu.cuMemcpyAsync(to, source, 10**5, 0)
 
-        copy, _, fill = self.profile(program).calls[-3:]
+        copy = self.profile(program).calls[-1]
         self.assertEqual((copy.name, copy.tags), ("DtoD", set()))
         self.assertGreaterEqual(copy.gpu_start_ns, copy.start_ns + copy.api_ns)
-        self.assert_exec([copy], fill.exec_ns)
+        self.assert_exec([copy], 10**5 // BYTES_PER_NS)
 
     def test_only_kernels_that_overlap_are_concurrent(self):
         def program():
