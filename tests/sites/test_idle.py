@@ -147,11 +147,14 @@ class States(IdleCase):
         self.assertEqual({row.tid for row in self.spells}, {self.syncs[0].tid})
 
     def test_a_native_thread_does_not_get_the_stack_of_the_one_that_took_its_state(self):
-        self.run_python("""
+        text = """
             worker.run(context, ctypes.CFUNCTYPE(None)(lambda: sync() and None or None), 1)
-            thread = threading.Thread(target=lambda: time.sleep(0.1))
-            thread.start(), thread.join()
-        """)
+            threads = [threading.Thread(target=time.sleep, args=[0.1]) for _ in range(8)]
+            [thread.start() for thread in threads], [thread.join() for thread in threads]
+            cuda.cuInit(0)
+        """
+        one_heap = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"
+        self.run_python(text, env={"GLIBC_TUNABLES": one_heap})
         workers = [row for row in self.spells if row.tid == self.syncs[0].tid]
         self.assertEqual([row for row in workers if len(self.stacks.python(row)) > 1], [])
 
@@ -172,12 +175,13 @@ class States(IdleCase):
 
         self.until_seen(check)
 
-    def test_a_long_pause_is_one_row_that_ends_with_the_program(self):
+    def test_a_long_pause_is_one_row_and_our_own_wait_at_exit_is_none(self):
         def check(length_ms):
             self.run_python(f"sync(), time.sleep({10 * length_ms} / 1000), sync()")
-            sleeps = [row.api_ns for row in self.spells if row.name == "sleep"]
-            self.assertLessEqual(len(sleeps), 1)
-            return None if sum(sleeps) > 5 * length_ms * MS else "most of the pause"
+            sleeps = [row for row in self.spells if row.name == "sleep"]
+            self.assertLessEqual(len(sleeps), 1, (sleeps, self.syncs))
+            slept_ns = sum(row.api_ns for row in sleeps)
+            return None if slept_ns > 5 * length_ms * MS else "most of the pause"
 
         self.until_seen(check)
 
