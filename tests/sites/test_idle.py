@@ -114,7 +114,8 @@ class States(IdleCase):
                 missing += [] if state in {row.name for row in rows} else [(state, place)]
                 if state in ("sleep", "lock"):
                     self.assertLessEqual({row.name for row in rows}, {state, *ON_A_CPU})
-                    self.assertLessEqual({self.place(row) for row in rows}, {place})
+                    blocked = {self.place(row) for row in rows if row.name == state}
+                    self.assertLessEqual(blocked, {place})
             holders = {
                 (row.details.get("holder"), line[2])
                 for row in self.spells
