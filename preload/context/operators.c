@@ -39,6 +39,7 @@ static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local struct {
     int depth;
     uint64_t sequence;        /* the first of autograd's numbers that has no module yet */
+    unsigned wakings;         /* that it knows of */
     bool in_backward;         /* since the outermost began */
     struct stack_node *cause; /* the module whose forward caused the latest backward operator */
     struct open_operator {
@@ -141,6 +142,10 @@ static void *operator_began(void **result, const struct torch_record *record)
         return result;
     if (!self.depth) {
         self.in_backward = false;
+        /* Nodes that were made unwatched get no module, rather than this operator's. */
+        if (self.wakings != operators_wakings)
+            self.sequence = torch.next_sequence();
+        self.wakings = operators_wakings;
         if (!window_is_open())
             change_state(WATCHING, PAUSED);
     } else if (self.depth == 1) {

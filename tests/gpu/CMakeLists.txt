@@ -2,9 +2,9 @@
 add_python_tests()
 
 # Another process on the GPU would be charged to the kernels that these measure.
-foreach(name test_execution_time test_queue_time test_blocked_time test_teardown test_hidden_wait
-             test_context test_own_effects test_five_questions test_torchrun test_hangs test_windows
-             test_idle)
+foreach(name test_blocked_time test_context test_execution_time test_five_questions test_hangs
+             test_hidden_wait test_idle test_own_effects test_queue_time test_steps test_teardown
+             test_torchrun test_windows)
   set_tests_properties(gpu.${name} PROPERTIES RUN_SERIAL ON)
 endforeach()
 

@@ -51,7 +51,7 @@ class TwoRanks(GpuCase):
         self.assertGreaterEqual(sum(row.name == "ncclAllReduce" for row in ranges), 20)
         counts = {row["nesting"]: row["count"] for row in self.json("report", ".")["ranges"]}
         self.assertEqual((counts["step"], counts["step / update"]), (40, 40))
-        self.assertRegex(printed, r"\n  step +40 ")
+        self.assertRegex(self.execute(SYNCPROF, "report", ".").stdout, r"\n  step +40 ")
         self.assertNotIn("no GPU work", printed)
 
     def test_ranks_are_not_repeats(self):

@@ -1,4 +1,5 @@
-// A loop whose GPU idles while the host sleeps, reads from a pipe or computes: `native_idler CAUSE`.
+// A loop whose GPU idles while the host sleeps, reads from a pipe or computes.
+// Usage: native_idler CAUSE
 #include <chrono>
 #include <string>
 #include <thread>
