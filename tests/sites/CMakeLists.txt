@@ -4,6 +4,8 @@ add_python_tests(test_native)
 add_library(worker_thread MODULE programs/worker_thread.c)
 target_include_directories(worker_thread SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(worker_thread PRIVATE fake_driver Threads::Threads)
+# A test looks for its frame, which a last call by a jump would not leave.
+target_compile_options(worker_thread PRIVATE -fno-optimize-sibling-calls)
 
 add_executable(idler programs/idler.c)
 target_include_directories(idler SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
