@@ -34,7 +34,11 @@ STATES = """
     def collect():
         for _ in range({length_ms} // 10): gc.collect()
     def write():
-        for _ in range({length_ms}): os.pwrite(file.fileno(), block, 0)
+        # Past TSan's pwrite, which spends longer on checking the bytes than the kernel does.
+        number = 18 if os.uname().machine == "x86_64" else 68
+        arguments = number, file.fileno(), block, *map(ctypes.c_long, (len(block), 0))
+        syscall = ctypes.CDLL(None).syscall
+        for _ in range({length_ms}): assert syscall(*arguments) == len(block)
     gc.disable()
     garbage = [[] for _ in range(100_000)]
     pipe, file, block = os.pipe(), tempfile.TemporaryFile(), bytes(4 << 20)
