@@ -3,6 +3,8 @@
 #ifndef SYNCPROF_FORMAT_SETTINGS_H
 #define SYNCPROF_FORMAT_SETTINGS_H
 
+#include "format/keys.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -166,6 +168,12 @@ static inline int64_t value_of_sample(const char *text)
     return is_auto ? TRACE_MAX_SAMPLE + 1 : value_of_number(text, TRACE_MAX_SAMPLE);
 }
 
+/* 1 for CUPTI's records, and 0 for events. */
+static inline int64_t value_of_timing(const char *text)
+{
+    return strcmp(text, TIMING_CUPTI) == 0 ? 1 : strcmp(text, TIMING_EVENTS) == 0 ? 0 : BAD_VALUE;
+}
+
 static inline int64_t value_of_window(const char *text)
 {
     return strlen(text) <= LONGEST_TRIGGER && value_of_trigger(text).kind ? 1 : BAD_VALUE;
@@ -184,6 +192,7 @@ enum variable_index {
     VARIABLE_DURATION,
     VARIABLE_MAX_SIZE,
     VARIABLE_SAMPLE,
+    VARIABLE_TIMING,
     VARIABLE_COUNT
 };
 
@@ -201,6 +210,7 @@ static const struct variable {
     {"SYNCPROF_DURATION", value_of_time_ns, TIME_SPELLING},
     {"SYNCPROF_MAX_SIZE", value_of_size, "a size from 128K up, such as 500M or 2G"},
     {"SYNCPROF_SAMPLE", value_of_sample, "a whole number from 0 to 1000000, or " TRACE_AUTO_SAMPLE},
+    {"SYNCPROF_TIMING", value_of_timing, TIMING_EVENTS " or " TIMING_CUPTI},
 };
 
 #endif

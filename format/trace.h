@@ -31,7 +31,7 @@
     X(KERNEL, "kernel") X(GRAPH, "graph") X(MEMCPY, "memcpy") X(MEMSET, "memset") \
     X(SYNC, "sync") X(MEMORY, "memory") X(SETUP, "setup") X(EVENT, "event") X(OTHER, "other") \
     X(RANGE, "range") X(CLOCK, "clock") X(PENDING, "pending") X(META, "meta") \
-    X(HOST, "host")
+    X(HOST, "host") X(NODE, "node")
 
 /* The `name` of a `host` row. */
 #define TRACE_HOST_STATES(X) \
