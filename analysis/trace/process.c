@@ -8,6 +8,20 @@
 
 /* In 2116. A trace's times can be added to any origin up to this. */
 #define LATEST_ORIGIN_NS (INT64_MAX / 2)
+/* A longer command would crowd a warning, and may have been cut. */
+#define LONGEST_QUOTED_COMMAND 120
+
+char *cupti_command(const struct process *process)
+{
+    const char *command = process->command;
+    if (process->cupti || (process->timing && strcasecmp(process->timing, TIMING_CUPTI) == 0))
+        return NULL;
+    /* A rank's own command does not start its job. */
+    bool is_usable = command && !process->rank && strlen(command) <= LONGEST_QUOTED_COMMAND &&
+                     !strchr(command, '\n');
+    return format_text("syncprof run --timing " TIMING_CUPTI " -- %s",
+                       is_usable ? command : "COMMAND");
+}
 
 void process_init(struct process *process, const char *path)
 {
@@ -19,6 +33,9 @@ void process_init(struct process *process, const char *path)
         .dropped_timings = UNMEASURED,
         .dropped_ranges = UNMEASURED,
         .dropped_clock_reads = UNMEASURED,
+        .cupti_until_ns = UNMEASURED,
+        .dropped_records = UNMEASURED,
+        .unmatched_records = UNMEASURED,
         .writer_cpu_ns = UNMEASURED,
         .gpu_cost_ns = UNMEASURED,
         .connections = UNMEASURED,
@@ -93,6 +110,11 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
         {META_LAUNCH_BLOCKING, .number = &process->launch_blocking, .is_aside = true},
         {META_BUSY_STREAMS, .number = &process->busy_streams, .rises = true},
         {META_DROPPED_ROWS, .number = &process->dropped_rows, .rises = true},
+        {META_TIMING, .text = &process->timing},
+        {META_CUPTI, .text = &process->cupti},
+        {META_CUPTI_UNTIL, .number = &process->cupti_until_ns},
+        {META_DROPPED_RECORDS, .number = &process->dropped_records, .rises = true},
+        {META_UNMATCHED_RECORDS, .number = &process->unmatched_records, .rises = true},
         {META_DRIVER, .text = &process->driver},
         {META_WRITE_ERROR, .text = &process->write_error},
         {META_SAMPLE, .number = &process->sample},
@@ -216,6 +238,8 @@ void process_release(struct process *process)
     free(process->driver);
     free(process->write_error);
     free(process->hang);
+    free(process->timing);
+    free(process->cupti);
     windows_release(&process->windows);
     map_clear(&process->gpus, release_gpu);
 }

@@ -18,10 +18,13 @@ struct process {
     char *command, *host, *job, *family, *launch, *rank, *driver, *version;
     char *write_error; /* why the file could not be written to its end */
     char *hang;        /* see audit_describe_hang */
+    char *timing;      /* the timer that was asked for */
+    char *cupti;       /* which one gave the GPU times; NULL if events did */
     struct windows windows;
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;
     int64_t dropped_ranges, dropped_clock_reads;
+    int64_t cupti_until_ns, dropped_records, unmatched_records;
     int64_t connections, busy_streams, sites, clocks, context, idle, launch_blocking;
     int64_t rank_number, ranks;
     int64_t origin_ns; /* since 1970 */
@@ -41,6 +44,16 @@ static inline const char *why_rows_were_dropped(const struct process *process)
     return process->write_error ? "the file could not be written"
                                 : "the profiler's buffers were full";
 }
+
+/* Whether events gave any of its GPU times. */
+static inline bool used_events(const struct process *process)
+{
+    return !process->cupti || process->cupti_until_ns != UNMEASURED;
+}
+
+/* "syncprof run --timing cupti -- ./app", which the caller frees. NULL if this run asked for CUPTI
+ * already, whether or not it got it. */
+char *cupti_command(const struct process *process);
 
 void process_init(struct process *process, const char *path);
 
