@@ -28,8 +28,12 @@ static const char help[] =
     "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
     "  --repeat N         run it N times, for 'syncprof diff'; -o then names a folder\n"
     "  --append           with --repeat, add to the runs that the folder already has\n"
+    "  --timing events|cupti\n"
+    "                     where GPU times come from; cupti is exact, and sees inside graphs\n"
+    "                     (SYNCPROF_TIMING; default events)\n"
     "  --sample N         time one operation in N on the GPU, or none if N is 0; auto picks N\n"
-    "                     to keep the slowdown small (SYNCPROF_SAMPLE; default 1)\n"
+    "                     to keep the slowdown small. With cupti, only the operations inside\n"
+    "                     graphs are sampled (SYNCPROF_SAMPLE; default 1)\n"
     "  --no-sites         do not tie calls to source lines (SYNCPROF_SITES=0)\n"
     "  --clocks           audit the program's own stopwatches, which is the default here\n"
     "  --no-clocks        do not (SYNCPROF_CLOCKS=0)\n"
@@ -217,6 +221,7 @@ static int run_main(int argc, char **argv)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
+        {"timing", required_argument, NULL, SETS + VARIABLE_TIMING},
         {"sample", required_argument, NULL, SETS + VARIABLE_SAMPLE},
         {"no-sites", no_argument, NULL, 'S'},
         {"clocks", no_argument, NULL, 'c'},

@@ -221,6 +221,7 @@ class Machine(DoctorCase):
             ({"SYNCPROF_WINDOW": "step"}, "settings", "WINDOW=step is ignored, .* range:NAME"),
             ({"SYNCPROF_DELAY": "30"}, "settings", "DELAY=30 is ignored, .* with its unit"),
             ({"SYNCPROF_DURATION": "-1s"}, "settings", "DURATION=-1s is ignored"),
+            ({"SYNCPROF_TIMING": "nsys"}, "settings", "=nsys is ignored, .* events or cupti"),
             ({"SYNCPROF_MAX_SIZE": "1K"}, "settings", "SIZE=1K is ignored, .* from 128K"),
             ({"SYNCPROF_SAMPLE": "1000001"}, "settings", "ignored, .* to 1000000, or auto"),
             ({"SYNCPROF_CONTEXT": "yes"}, "settings", "CONTEXT=yes is ignored, .* not 0 or 1"),

@@ -53,6 +53,15 @@ class Environment(RunCase):
         self.assertEqual(done.stdout, f"{self.folder}/new.%r.csv 0 1\n")
         self.assertEqual(self.script('echo "$SYNCPROF_SAMPLE"', "--sample=auto").stdout, "auto\n")
 
+    def test_the_timer_is_the_flags_or_else_the_variables(self):
+        name = "SYNCPROF_TIMING"
+        self.assertEqual(self.variable(name), "")
+        self.assertEqual(self.variable(name, "--timing", "cupti"), "cupti")
+        self.assertEqual(self.variable(name, env={name: "cupti"}), "cupti")
+        self.assertEqual(self.variable(name, "--timing=events", env={name: "cupti"}), "events")
+        done = self.execute(SYNCPROF, "run", "--timing", "CUPTI", "true", status=125)
+        self.assertIn("--timing takes events or cupti, not 'CUPTI'", done.stderr)
+
     def test_clocks_are_on_unless_turned_off(self):
         self.assertEqual(self.variable("SYNCPROF_CLOCKS"), "1")
         self.assertEqual(self.variable("SYNCPROF_CLOCKS", "--no-clocks"), "0")

@@ -94,7 +94,7 @@ class Completion(HelpCase):
                 for value in offered:
                     self.execute(SYNCPROF, *command, flag, value)
         self.assertEqual(self.complete("report --format=j"), {"--format=json"})
-        for flag, some in ("--sample", "auto"), ("--window", "profiler"):
+        for flag, some in ("--sample", "auto"), ("--window", "profiler"), ("--timing", "cupti"):
             offered = self.complete(f"run {flag} ")
             self.assertIn(some, offered)
             for value in offered:

@@ -79,7 +79,7 @@ DOCTOR_OPTIONS = "--timeout 60 -o t.csv true", "--output t.csv"
 RUN_OPTIONS = [
     *("", "-o t.csv", "--output t.%r.csv", "--sample 0", "--sample 7", "--sample auto"),
     *("--no-sites", "--clocks", "--no-clocks", "-q", "--quiet"),
-    *("--context", "--no-context", "--idle", "--no-idle"),
+    *("--context", "--no-context", "--idle", "--no-idle", "--timing events", "--timing cupti"),
     *("--window profiler", "--window range:step", "--window signal:USR1"),
     *("--delay 1.5min", "--duration 30s", "--max-size 500M"),
 ]
