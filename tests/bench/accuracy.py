@@ -135,7 +135,8 @@ def measure(workloads, copies, folder):
 
 def run(options, folder):
     rows, traced = [], []
-    for index, workloads in enumerate(workers.by_program(options.workloads)):
+    wanted = [workload for workload in options.workloads if not workload.is_shape]
+    for index, workloads in enumerate(workers.by_program(wanted)):
         more_rows, more_traced = measure(workloads, options.workers, folder / str(index))
         rows += more_rows
         traced += more_traced

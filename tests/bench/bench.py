@@ -53,6 +53,8 @@ def read_options():
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all")
     names = ", ".join(workers.WORKLOADS)
     add("--workloads", nargs="+", choices=workers.WORKLOADS, metavar="NAME", help=names)
+    names = f"of overhead: {', '.join(overhead.COLUMNS)}"
+    add("--tools", nargs="+", choices=overhead.COLUMNS, metavar="NAME", help=names)
     add("--rounds", type=at_least(1), default=31, help="turns of each overhead worker (31)")
     add("--workers", type=at_least(1), default=3, help="workers, or runs, of each tool (3)")
     add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")

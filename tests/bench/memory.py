@@ -27,7 +27,7 @@ def run(options, folder):
     rows = [["No profiler", f"{plain_rate:,.0f}", "-", "-", "-", "-"]]
     for sample in "1", "auto":
         *resident, rate = grow(workers.syncprof(sample), options.millions, folder / sample)
-        meta = workers.take_closing_rows(folder / sample / "worker" / "trace.csv")
+        meta = workers.take_meta_rows(folder / sample / "worker" / "trace.csv")
         growth = (f"{max(map(sub, sizes, plain_bytes)) / MIB:.1f}" for sizes in resident)
         dropped = meta["dropped_rows"], meta["dropped_timings"]
         rows.append([f"`SYNCPROF_SAMPLE={sample}`", f"{rate:,.0f}", *growth, *dropped])

@@ -53,7 +53,7 @@ def cost_ns(sample, command, folder, settings=None):
     quiet = {"stderr": subprocess.DEVNULL} if "SYNCPROF_WINDOW" in env else {}
     output = workers.output_of(command, folder, env, **quiet)
     if env["LD_PRELOAD"]:
-        meta = workers.take_closing_rows(folder / "trace.csv")
+        meta = workers.take_meta_rows(folder / "trace.csv")
         if workers.dropped_work(meta) or int(meta["dropped_ranges"]):
             return None
     return int(output)

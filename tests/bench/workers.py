@@ -6,8 +6,11 @@ answers with its process id.
 """
 
 import contextlib
+import csv
 import glob
+import mmap
 import os
+import re
 import select
 import shutil
 import signal
@@ -30,6 +33,7 @@ class Workload(NamedTuple):
     program: tuple
     command: str
     held_out: bool = False  # a check on accuracy, which no tuning has looked at
+    is_shape: bool = False  # events do not time its kernels one by one, so it has no accuracy
 
 
 def loop(title, kernel_ns, threads, launches):
@@ -37,18 +41,25 @@ def loop(title, kernel_ns, threads, launches):
     return Workload(title, LOOP_WORKER, f"{kernel_ns} {threads} {launches}")
 
 
-# A step takes 10 to 50 ms: the machine's speed changes too much during a longer round.
+def shape(title, command):
+    return Workload(title, LOOP_WORKER, command, is_shape=True)
+
+
+# A step takes at most 50 ms: the machine's speed changes too much during a longer round.
 WORKLOADS = {
     "tiny": Workload("Loop of tiny tensors", TORCH_WORKER, "tiny_tensors"),
     "encoder": Workload("Transformer encoder, batch 1", TORCH_WORKER, "encoder"),
     "resnet": Workload("ResNet-50 training, batch 32", TORCH_WORKER, "resnet"),
     "swin": Workload("Swin-T training, batch 8 (held out)", TORCH_WORKER, "swin", held_out=True),
-    "empty": loop("Empty", 0, 1, 3000),
+    "empty": loop("Empty", 0, 1, 4000),
     "10us": loop("10 us", 10_000, 1, 1000),
     "100us": loop("100 us", 100_000, 1, 100),
     "empty8": loop("Empty", 0, 8, 600),
-    "10us8": loop("10 us", 10_000, 8, 600),
+    "10us8": loop("10 us", 10_000, 8, 800),
     "100us8": loop("100 us", 100_000, 8, 100),
+    "streams": shape("500 us kernels, 16 streams", "streams"),
+    "dependent": shape("Dependent launches of 50 us", "dependent"),
+    "graph": shape("Graph of 400 kernels of 3 us", "graph"),
 }
 
 
@@ -56,33 +67,38 @@ class Tool(NamedTuple):
     env: dict = {}
     prefix: tuple = ()
     options: tuple = ()
+    warms_up_in_window: bool = False
 
 
-def syncprof(sample, explaining=False):
+def syncprof(sample, explaining=False, timing="events", window=""):
     """`explaining` adds context and idle time, as `run` does."""
     settings = {"SYNCPROF_SAMPLE": sample, "SYNCPROF_OUTPUT": "trace.csv", "SYNCPROF_QUIET": 1}
     settings |= dict.fromkeys(("SYNCPROF_CONTEXT", "SYNCPROF_IDLE"), int(explaining))
+    settings |= {"SYNCPROF_TIMING": timing, "SYNCPROF_WINDOW": window}
     return Tool({"LD_PRELOAD": LIBRARY} | settings)
 
 
-def take_closing_rows(path):
-    """The meta rows at the end of a trace that is too large to read or keep. Removes the file."""
-    with open(path, "rb") as file:
-        file.seek(-1000, os.SEEK_END)
-        rows = [line.decode(errors="replace").split(",") for line in file.read().splitlines()[1:]]
+def take_meta_rows(path):
+    """By key, from a trace that is too large to parse or keep. Removes the file."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
+        lines = [line.decode(errors="replace") for line in re.findall(rb",meta,,(.*)", text)]
     path.unlink()
-    return {cells[3]: cells[-1] for cells in rows if cells[1] == "meta"}
+    return {cells[0]: cells[-1] for cells in csv.reader(lines)}
 
 
 def dropped_work(meta):
-    return int(meta["dropped_rows"]) or int(meta["dropped_timings"])
+    """What the trace lost, in words. Empty if nothing."""
+    keys = "dropped_rows", "dropped_timings", "dropped_records", "unmatched_records"
+    lost = [f"{key}={meta[key]}" for key in keys if int(meta.get(key, 0))]
+    return " ".join(lost if "end" in meta else [*lost, "cut short"])
 
 
 def nsys():
     """None if it is not installed. The copy inside Nsight Compute collects, which is enough."""
     copies = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-*/nsys")
     path = shutil.which("nsys") or max(copies, default=None)
-    return path and Tool(prefix=(path, "profile", "-t", "cuda,nvtx", "-s", "none", "-o", "nsys"))
+    options = "-t", "cuda,nvtx", "-s", "none", "--cuda-graph-trace=node", "-o", "nsys"
+    return path and Tool(prefix=(path, "profile", *options))
 
 
 PLAIN = Tool()
@@ -100,7 +116,7 @@ def output_of(command, folder, env, **options):
 
 class Worker:
     def __init__(self, program, tool, folder):
-        self.folder = folder
+        self.folder, self.tool = folder, tool
         folder.mkdir(parents=True)
         pipes = folder / "commands", folder / "answers"
         for pipe in pipes:
@@ -180,11 +196,16 @@ def started(workloads, tools, folder, warm_up=2):
             workers[key] = Worker(program, tool, folder / name)
         for worker in workers.values():
             worker.pid = worker.step("start")  # in turn: calibration needs the GPU to itself
+        windowed = [worker for worker in workers.values() if worker.tool.warms_up_in_window]
+        for worker in windowed:
+            worker.step("open")
         for workload in workloads * warm_up:
             for worker in workers.values():
                 worker.send(workload.command)
             for worker in workers.values():
                 worker.receive()
+        for worker in windowed:
+            worker.step("shut")
         for worker in workers.values():
             worker.pin(cores[-1], cores[:-1] or cores)
         yield workers
