@@ -61,7 +61,7 @@ class Row:
 
 
 class Trace:
-    """A trace file: `rows` in file order, `calls` in call order, `meta` by key."""
+    """A trace file: `rows` and `nodes` in file order, `calls` in call order, `meta` by key."""
 
     def __init__(self, path):
         self.path = Path(path)
@@ -69,7 +69,8 @@ class Trace:
             lines = csv.reader(file, strict=True)
             self.rows = list(map(Row.with_columns(next(lines, [])), filter(None, lines)))
         self.meta = {row.name: row.detail for row in self.rows if row.kind == "meta"}
-        calls = (row for row in self.rows if row.kind not in ("meta", "pending", "host"))
+        self.nodes = [row for row in self.rows if row.kind == "node"]
+        calls = (row for row in self.rows if row.kind not in ("meta", "pending", "host", "node"))
         self.calls = sorted(calls, key=lambda row: row.id)
 
     def calibration(self):
