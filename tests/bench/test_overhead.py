@@ -1,6 +1,10 @@
 """What the overhead benchmark calls invalid or slower, without a GPU."""
 
+import sys
+
 import harness
+
+sys.path.append(str(harness.ROOT / "tests" / "gpu"))
 import overhead
 import workers
 

@@ -6,13 +6,8 @@ answers with its process id.
 """
 
 import contextlib
-import csv
-import glob
-import mmap
 import os
-import re
 import select
-import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from gpu_case import JUDGE, LOSSES, find_nsys, meta_rows
 from harness import BUILD, LIBRARY, full_environment
 
 PROGRAMS = BUILD / "tests" / "bench"
@@ -80,23 +76,20 @@ def syncprof(sample, explaining=False, timing="events", window=""):
 
 def take_meta_rows(path):
     """By key, from a trace that is too large to parse or keep. Removes the file."""
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
-        lines = [line.decode(errors="replace") for line in re.findall(rb",meta,,(.*)", text)]
+    meta = meta_rows(path)
     path.unlink()
-    return {cells[0]: cells[-1] for cells in csv.reader(lines)}
+    return meta
 
 
 def dropped_work(meta):
     """What the trace lost, in words. Empty if nothing."""
-    keys = "dropped_rows", "dropped_timings", "dropped_records", "unmatched_records"
-    lost = [f"{key}={meta[key]}" for key in keys if int(meta.get(key, 0))]
+    lost = [f"{key}={meta[key]}" for key in LOSSES if int(meta.get(key, 0))]
     return " ".join(lost if "end" in meta else [*lost, "cut short"])
 
 
 def nsys():
-    """None if it is not installed. The copy inside Nsight Compute collects, which is enough."""
-    copies = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-*/nsys")
-    path = shutil.which("nsys") or max(copies, default=None)
+    """None if it is not installed."""
+    path = find_nsys()
     options = "-t", "cuda,nvtx", "-s", "none", "--cuda-graph-trace=node", "-o", "nsys"
     return path and Tool(prefix=(path, "profile", *options))
 
@@ -104,7 +97,7 @@ def nsys():
 PLAIN = Tool()
 TORCH_PROFILER = Tool(options=("--torch-profiler",))
 TORCH_PROFILER_WITH_STACKS = Tool(options=("--torch-profiler", "--with-stack"))
-CUPTI = Tool({"CUDA_INJECTION64_PATH": BUILD / "tests" / "gpu" / "libcupti_judge.so"})
+CUPTI = Tool({"CUDA_INJECTION64_PATH": JUDGE})
 
 
 def output_of(command, folder, env, **options):

@@ -1,11 +1,29 @@
 # Real programs on a real GPU. Whatever cannot be built here makes its tests skip.
-add_python_tests()
-
+set(only_events test_own_effects)
+set(only_cupti test_graph_nodes test_other_profilers)
 # Another process on the GPU would be charged to the kernels that these measure.
-foreach(name test_blocked_time test_context test_execution_time test_five_questions test_hangs
-             test_hidden_wait test_idle test_own_effects test_queue_time test_steps test_teardown
-             test_torchrun test_windows)
-  set_tests_properties(gpu.${name} PROPERTIES RUN_SERIAL ON)
+set(serial test_blocked_time test_context test_execution_time test_five_questions test_graph_nodes
+           test_hangs test_hidden_wait test_idle test_own_effects test_queue_time test_steps
+           test_teardown test_torchrun test_windows)
+
+function(add_gpu_test group script timing)
+  get_filename_component(name ${script} NAME_WE)
+  add_python_test(${group} ${script})
+  set_property(TEST ${group}.${name} APPEND PROPERTY ENVIRONMENT SYNCPROF_TEST_TIMING=${timing})
+  if(name IN_LIST serial)
+    set_tests_properties(${group}.${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+endfunction()
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  if(NOT name IN_LIST only_cupti)
+    add_gpu_test(gpu ${script} events)
+  endif()
+  if(NOT name IN_LIST only_events)
+    add_gpu_test(gpu.cupti ${script} cupti)
+  endif()
 endforeach()
 
 if(NOT NVCC)
@@ -32,6 +50,7 @@ endfunction()
 
 add_workload(spin_scenarios spin_scenarios.cu -ldl)
 add_workload(overlapping overlapping.cu)
+add_workload(graphs graphs.cu)
 add_workload(occupancies occupancies.cu)
 add_workload(solver solver.cu)
 add_workload(native_idler native_idler.cu)

@@ -1,8 +1,12 @@
 """What every GPU test needs: skipping with a reason, a profiled run, and printing figures."""
 
+import csv
 import ctypes
 import functools
+import glob
+import mmap
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -13,7 +17,9 @@ from harness import BUILD, LIBRARY, Case, Trace
 
 PROGRAMS = BUILD / "tests" / "gpu"
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
+JUDGE = PROGRAMS / "libcupti_judge.so"
 WORK_KINDS = {"kernel", "graph", "memcpy", "memset"}
+LOSSES = "dropped_rows", "dropped_timings", "dropped_records", "unmatched_records"
 TIMEOUT_S = 280  # a framework may have to compile first; CTest allows for two such runs
 
 
@@ -28,6 +34,22 @@ def why_no_gpu():
     return f"no GPU: cuInit returned {error}" if error else None
 
 
+def find_nsys():
+    """None if it is not installed. The copy inside Nsight Compute collects, which is enough."""
+    copies = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-*/nsys")
+    return shutil.which("nsys") or max(copies, default=None)
+
+
+def search(path, pattern):
+    """Every match in a trace that may be too large to parse."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
+        return [match.decode(errors="replace") for match in re.findall(pattern, text)]
+
+
+def meta_rows(path):
+    return {cells[0]: cells[-1] for cells in csv.reader(search(path, rb",meta,,(.*)"))}
+
+
 def work_rows(trace):
     """The calls that put a kernel, graph, copy or memset on the GPU."""
     return [r for r in trace.calls if r.kind in WORK_KINDS and not r.tags & {"captured", "failed"}]
@@ -40,19 +62,41 @@ def spread(values, unit=1, digits=3):
 
 
 class GpuCase(Case):
+    timing = os.environ.get("SYNCPROF_TEST_TIMING", "events")
+    may_fall_back = False  # to events, as the tests of other profilers expect
+
     def setUp(self):
         if why_no_gpu():
             self.skipTest(why_no_gpu())
+        if self.timing == "cupti":
+            self.built(JUDGE, "nvcc and CUPTI")
         super().setUp()
         self.label = f"{type(self).__name__}.{self._testMethodName}"
         self.addCleanup(self.keep_traces)
+
+    def tearDown(self):
+        """Else a test of CUPTI could pass on the times of events."""
+        if self.timing != "cupti" or self.may_fall_back:
+            return
+        for path in self.folder.rglob("*.csv"):
+            if path.stat().st_size and search(path, rb",(kernel|graph|memcpy|memset),cu"):
+                meta = meta_rows(path)
+                self.assertIn("cupti", list(meta), f"{path.name}: {meta.get('lacks')}")
+                self.assertIsNone(meta.get("cupti_until"), f"{path.name} fell back to events")
 
     def keep_traces(self):
         """Copies the traces and CUPTI files to the folder in SYNCPROF_KEEP_TRACES, if it is set."""
         if kept := os.environ.get("SYNCPROF_KEEP_TRACES"):
             os.makedirs(kept, exist_ok=True)
-            for path in [*self.folder.glob("*.csv"), *self.folder.glob("*.tsv")]:
-                shutil.copy(path, Path(kept) / f"{self.label}.{path.name}")
+            for path in [*self.folder.rglob("*.csv"), *self.folder.glob("*.tsv")]:
+                name = ".".join([self.timing, self.label, *path.relative_to(self.folder).parts])
+                shutil.copy(path, Path(kept) / name)
+
+    def with_timer(self, env):
+        return {"SYNCPROF_TIMING": self.timing} | (env or {})
+
+    def execute(self, *command, env=None, **options):
+        return super().execute(*command, env=self.with_timer(env), **options)
 
     def figure(self, text):
         # unittest leaves its own line open while a test runs.
@@ -89,7 +133,7 @@ class GpuCase(Case):
     def assert_nothing_lost(self, trace):
         """The trace is whole, and all the work that ran on the GPU was timed."""
         self.assertIn("end", trace.meta, "the trace was cut short")
-        for key in "dropped_rows", "dropped_timings":
+        for key in LOSSES:
             self.assertEqual(int(trace.meta.get(key, 0)), 0, key)
         # Empty copies and copies within the host need not reach the GPU.
         ran = [

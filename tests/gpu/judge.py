@@ -1,12 +1,23 @@
-"""Compares a trace with what CUPTI recorded in the same process (see cupti_judge.c)."""
+"""Compares a trace with what CUPTI recorded (see cupti_judge.c).
+
+Beside events the judge is in the same process. CUPTI serves one client, so with --timing cupti it
+judges a run of its own.
+"""
 
 import csv
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from gpu_case import PROGRAMS, TIMEOUT_S, GpuCase, work_rows
+from gpu_case import JUDGE, TIMEOUT_S, GpuCase, work_rows
 
 CALIBRATION_KERNEL = "syncprof_calibrate"
+
+CACHES = [
+    "TRITON_CACHE_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "CUPY_CACHE_DIR",
+    "JAX_COMPILATION_CACHE_DIR",
+]
 
 # The trace counts arrays as device memory. CUPTI reports a peer copy within one GPU as DtoD.
 DIRECTIONS = {"HtoA": "HtoD", "AtoH": "DtoH"} | dict.fromkeys(
@@ -91,6 +102,18 @@ def work_in_records(records, names):
     return work
 
 
+def kernels_in_graphs(trace, records):
+    """How long each kernel inside a graph ran, by the trace and by CUPTI: lists by mangled name."""
+    names, ours, theirs = kernel_names(trace), defaultdict(list), defaultdict(list)
+    for node in trace.nodes:
+        if node.details["kind"] == "kernel":
+            ours[names.get(node.symbol, node.symbol)].append(node.exec_ns)
+    for record in records:
+        if record.graph and record.kind == "kernel":
+            theirs[names.get(record.name, record.name)].append(record.end_ns - record.start_ns)
+    return ours, theirs
+
+
 def differences(ours, theirs):
     """One line for each Work that the trace and CUPTI count differently."""
     lines = []
@@ -120,29 +143,55 @@ def totals(work):
 
 
 class JudgedCase(GpuCase):
+    def empty_caches(self):
+        """The first run compiles and tunes, and later ones run the kernels that it chose."""
+        paths = {cache: self.folder / "caches" / cache.lower() for cache in CACHES}
+        return paths | {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": 0}
+
+    def judge(self):
+        return {"CUDA_INJECTION64_PATH": self.built(JUDGE, "nvcc and CUPTI")}
+
+    def records(self):
+        """The judge's, of the one process that ran kernels."""
+        files = map(read_records, self.folder.glob("cupti.*.tsv"))
+        files = [records for records in files if any(r.kind == "kernel" for r in records)]
+        self.assertEqual(len(files), 1, "processes in which CUPTI saw a kernel")
+        self.assertTrue(any(r.kind == "end" for r in files[0]), "CUPTI's file was cut short")
+        self.assertFalse([r for r in files[0] if r.kind == "dropped"], "CUPTI dropped records")
+        return files[0]
+
+    def assert_same_kernels_in_graphs(self, trace, records):
+        """Returns their total time by the trace, and by CUPTI."""
+        sides = kernels_in_graphs(trace, records)
+        ours, theirs = (Counter({name: len(ns) for name, ns in side.items()}) for side in sides)
+        self.figure(f"kernels inside graphs: {sum(ours.values())}, CUPTI {sum(theirs.values())}")
+        self.assertEqual((ours - theirs, theirs - ours), ({}, {}), "too many, and too few")
+        return [sum(map(sum, side.values())) for side in sides]
+
     def assert_matches_cupti(self, *command, env=None):
         """The trace of `command` lists the work that CUPTI saw, and its output is unchanged.
 
         Returns the output and the trace.
         """
-        judge = self.built(PROGRAMS / "libcupti_judge.so", "nvcc and CUPTI")
-        # Empty caches make the frameworks compile and tune while they are being profiled.
-        caches = "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR"
-        env = {cache: self.folder / cache.lower() for cache in caches} | (env or {})
-        output, trace = self.profile(*command, env=env | {"CUDA_INJECTION64_PATH": judge})
-        records = read_records(self.folder / f"cupti.{trace.calls[0].pid}.tsv")
-        self.assertTrue(any(r.kind == "end" for r in records), "CUPTI's file was cut short")
-        self.assertFalse([r for r in records if r.kind == "dropped"], "CUPTI dropped records")
+        env = self.empty_caches() | (env or {})
+        beside, apart = (self.judge(), {}) if self.timing == "events" else ({}, self.judge())
+        output, trace = self.profile(*command, env=env | beside)
+        self.assert_nothing_lost(trace)
+        plain = self.execute(*command, env=env | apart, timeout=TIMEOUT_S).stdout
+        self.assertTrue(plain.strip(), "the program printed no result")
+        self.assertEqual(output, plain, "profiling changed the program's results")
+        if apart and any(path.is_file() for path in self.folder.glob("caches/**/*")):
+            # The judge's run had no tuner's trials, and so ours must have none.
+            trace.path.rename(self.folder / "cold.csv")
+            _, trace = self.profile(*command, env=env)
+            self.assert_nothing_lost(trace)
 
-        names = kernel_names(trace)
+        records, names = self.records(), kernel_names(trace)
         ours, theirs = work_in_trace(trace, names), work_in_records(records, names)
         self.figure(f"trace {totals(ours)}; CUPTI {totals(theirs)}")
         self.assertTrue(any(work.kind == "kernel" for work in theirs), "CUPTI saw no kernel")
         if lines := differences(ours, theirs):
             self.fail("the trace and CUPTI differ:\n" + "\n".join(lines))
-        self.assert_nothing_lost(trace)
-
-        plain = self.execute(*command, env=env, timeout=TIMEOUT_S).stdout
-        self.assertTrue(plain.strip(), "the program printed no result")
-        self.assertEqual(output, plain, "profiling changed the program's results")
+        if apart:
+            self.assert_same_kernels_in_graphs(trace, records)
         return output, trace

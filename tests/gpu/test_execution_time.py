@@ -34,6 +34,16 @@ class ExecutionTime(SpinCase):
         self.assertTrue(all("blocking" in row.tags for row in rows))
         self.assertAlmostEqual(median(row.blocked_ns for row in rows), MS, delta=100 * US)
 
+    def test_a_long_kernel_beside_a_busy_stream(self):
+        trace, printed = self.run_scenario("long_kernel")
+        (error,) = self.errors_pct(trace.find(name="measured"), printed["spun_ns"])
+        brief = [row.exec_ns for row in trace.find(kind="kernel", name="brief")]
+        self.figure(f"error {error:+.4f} %, beside {len(brief)} of {spread(brief, US, 1)} us")
+        self.assertLess(abs(error), TOLERANCE_PCT)
+        self.assertEqual([len(brief)], printed["brief"])
+        self.assertGreater(len(brief), 50_000, "the streams did not run side by side")
+        self.assertAlmostEqual(median(brief), 20 * US, delta=3 * US)
+
     def test_first_launches(self):
         trace, printed = self.run_scenario("first")
         rows = trace.find(kind="kernel")

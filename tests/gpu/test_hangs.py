@@ -16,7 +16,7 @@ STUCK_IN = {
 
 class Hangs(GpuCase):
     def command(self, scenario, where):
-        env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": f"{where}.csv"}
+        env = self.with_timer({"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": f"{where}.csv"})
         return [self.built(PROGRAMS / "hazards"), scenario, where], env
 
     def test_killed(self):

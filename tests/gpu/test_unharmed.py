@@ -83,6 +83,7 @@ class PyTorch(UnharmedCase):
         self.assertGreaterEqual(len(self.launches(trace, "Reduce")), 50)
 
     def test_beside_torch_profiler(self):
+        self.may_fall_back = True
         (trace,) = self.scenario("beside_torch_profiler")
         self.assert_nothing_lost(trace)
         self.assertEqual(len(self.launches(trace, "add")), 100)

@@ -242,4 +242,5 @@ if __name__ == "__main__":
     random.seed(1)
     globals()[sys.argv[1]]()
     times_ns = [b - a for a, b in itertools.pairwise(starts_ns)]
-    print(json.dumps({"steps": len(starts_ns), "median_ns": statistics.median(times_ns)}))
+    own = {"steps": len(starts_ns), "median_ns": statistics.median(times_ns), "times_ns": times_ns}
+    print(json.dumps(own))

@@ -33,6 +33,11 @@ extern "C" __global__ void delay()
     work_for(DELAY_NS);
 }
 
+extern "C" __global__ void brief()
+{
+    work_for(20 * US);
+}
+
 // Blocking streams, which the legacy stream orders itself with.
 static cudaStream_t lane, side;
 static cudaEvent_t event;
@@ -91,6 +96,21 @@ static void full_queue()
 {
     for (int i = 0; i < MAX_LAUNCHES; i++)
         measure(lane, 100 * US);
+}
+
+// Whatever waits for the long kernel's times must not hold up, or lose, those that come after it.
+static void long_kernel()
+{
+    cudaFuncAttributes attributes;
+    CHECK(cudaFuncGetAttributes(&attributes, brief));
+    measure(lane, 3000 * MS);
+    long count = 0;
+    for (const Stopwatch watch; watch.ms() < 3000;) {
+        for (int i = 0; i < 100; i++, count++)
+            brief<<<1, 1, 0, side>>>();
+        CHECK(cudaStreamSynchronize(side));
+    }
+    printf("brief %ld\n", count);
 }
 
 static void stream_wait()
@@ -242,6 +262,7 @@ static const struct Scenario {
     {"busy", busy, false},
     {"first", first, false},
     {"full_queue", full_queue, false},
+    {"long_kernel", long_kernel, false},
     {"stream_wait", stream_wait, true},
     {"host_function", host_function, true},
     {"legacy_waits", legacy_waits, true},
