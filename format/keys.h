@@ -87,6 +87,7 @@
 #define DETAIL_DYNAMIC_SHARED "dynamic_shared"
 #define DETAIL_PINNED_AT "pinned_at"
 #define DETAIL_TO "to"
+#define DETAIL_SPARES "spares"
 
 /* Of sites and modules. */
 #define DETAIL_CELL "cell"
@@ -134,5 +135,7 @@
 #define STREAM_NON_BLOCKING "non_blocking"
 #define STREAM_PER_THREAD "per_thread"
 #define TO_HOST "host"
+#define SPARES_CHAIN "chain"
+#define SPARES_STREAMS "streams"
 
 #endif

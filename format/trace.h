@@ -8,6 +8,9 @@
 
 /* The most that CUDA_DEVICE_MAX_CONNECTIONS can be. */
 #define TRACE_MAX_CONNECTIONS 32
+/* Of `thinned` work, this share is still timed. Each timing stalls its chain or its queue for two
+ * kernels' time, which comes to 2% where eight launches overlap. */
+#define TRACE_THINNED_ONE_IN 1024
 
 /* What is still unfinished after this long gets a `pending` row. */
 #define TRACE_PENDING_AFTER_MS 200
@@ -42,7 +45,7 @@
     X(FIRST, "first") X(PAGEABLE, "pageable") X(CAPTURED, "captured") X(FAILED, "failed") \
     X(SERIALIZED, "serialized") X(CONCURRENT, "concurrent") X(UPPER_BOUND, "upper_bound") \
     X(BLOCKING, "blocking") X(QUEUE_FULL, "queue_full") X(POLL, "poll") X(MIXED, "mixed") \
-    X(UNFINISHED, "unfinished") X(BORROWED, "borrowed")
+    X(UNFINISHED, "unfinished") X(BORROWED, "borrowed") X(THINNED, "thinned")
 
 #define TRACE_COLUMN_ENUM(id, text) COLUMN_##id,
 #define TRACE_KIND_ENUM(id, text) KIND_##id,

@@ -51,12 +51,7 @@ bool audit_add(struct audit *audit, const struct row *row, struct problem *probl
             audit->unreturned_call = copy_text(call);
         free(call);
     }
-    if (row->tags & TAG_SERIALIZED)
-        warnings_add(
-            audit->warnings, WARNING_SERIALIZED, path, 1,
-            "lost the overlap of programmatic dependent launch to the profiler's events, "
-            "which slows the program; a larger SYNCPROF_SAMPLE disturbs it less, and 0 not "
-            "at all");
+    own_effects_add(&audit->own_effects, row);
     return true;
 }
 
@@ -84,24 +79,6 @@ static void warn_of_cut(struct audit *audit, int64_t cut_line)
         append_text(&text, "; line %" PRId64 " is incomplete and was left out", cut_line);
     warnings_add(audit->warnings, WARNING_CUT_SHORT, audit->process->path, 1, "%s", text);
     free(text);
-}
-
-static void warn_of_busy_streams(struct audit *audit)
-{
-    const struct process *process = audit->process;
-    if (process->connections == UNMEASURED || process->busy_streams <= process->connections)
-        return;
-    _Static_assert(TRACE_MAX_CONNECTIONS == 32, "the remedy names it");
-    const char *remedy = "CUDA_DEVICE_MAX_CONNECTIONS=32";
-    if (process->connections >= TRACE_MAX_CONNECTIONS)
-        remedy = "a larger SYNCPROF_SAMPLE";
-    else if (process->busy_streams > TRACE_MAX_CONNECTIONS)
-        remedy = "CUDA_DEVICE_MAX_CONNECTIONS=32 and a larger SYNCPROF_SAMPLE";
-    warnings_add(audit->warnings, WARNING_BUSY_STREAMS, process->path, process->busy_streams,
-                 "were busy at once on %" PRId64 " hardware connection%s, where the profiler's "
-                 "events make them take turns, which slows the program and inflates execution "
-                 "times; set %s",
-                 process->connections, process->connections == 1 ? "" : "s", remedy);
 }
 
 /* A trace that someone wrote by hand never had them. */
@@ -176,7 +153,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
     warn_of_lost_columns(audit, ending.absent_columns);
     census_warn(&audit->census, process, trace, &ending, audit->warnings);
     warn_of_drops(process, audit->warnings);
-    warn_of_busy_streams(audit);
+    own_effects_warn(&audit->own_effects, process, audit->warnings);
     blind_spots_warn(&audit->blind_spots, process, audit->warnings);
     warn_of_pending(audit, trace);
 }

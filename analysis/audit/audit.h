@@ -5,6 +5,7 @@
 #include "analysis/audit/blind_spots.h"
 #include "analysis/audit/id_set.h"
 #include "analysis/audit/lost_rows.h"
+#include "analysis/audit/own_effects.h"
 
 /* Set the first two fields, and zero the rest. */
 struct audit {
@@ -13,6 +14,7 @@ struct audit {
     struct id_set final_ids;
     struct census census;
     struct blind_spots blind_spots;
+    struct own_effects own_effects;
     bool has_version;
     /* Work that was issued and never finished. */
     int64_t stuck_count, oldest_stuck_id;

@@ -38,6 +38,7 @@ static const struct {
     [WARNING_DIFFERENT_WARMUP] = {"different_warmup", NULL, NULL},
     [WARNING_MIXED_RUNS] = {"mixed_runs", NULL, NULL},
     [WARNING_UNCONFIRMED] = {"unconfirmed", NULL, NULL},
+    [WARNING_THINNED] = {"thinned", "operation", "operations"},
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
     [WARNING_WINDOW] = {"window", NULL, NULL},
     [WARNING_NVTX_TAKEN] = {"nvtx_taken", NULL, NULL},

@@ -39,6 +39,7 @@ enum warning_kind {
     WARNING_MIXED_RUNS,
     WARNING_UNCONFIRMED,
     /* Those from here on leave the answer standing. */
+    WARNING_THINNED,
     WARNING_SERIALIZED,
     WARNING_WINDOW,
     WARNING_NVTX_TAKEN,
@@ -50,7 +51,7 @@ enum warning_kind {
     WARNING_KIND_COUNT
 };
 
-#define FIRST_MILD_WARNING WARNING_SERIALIZED
+#define FIRST_MILD_WARNING WARNING_THINNED
 
 struct warning {
     enum warning_kind kind;

@@ -23,7 +23,7 @@ static struct figure marked(const struct amount *amount, struct figure (*units)(
             figure.text[length++] = marks[mark].sign;
     *used |= marks_of(amount);
     snprintf(figure.text + length, sizeof figure.text - length, "%.20s",
-             units(amount->measured ? amount->sum : UNMEASURED).text);
+             units(amount_has_value(amount) ? amount->sum : UNMEASURED).text);
     return figure;
 }
 

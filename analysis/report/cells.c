@@ -10,7 +10,7 @@ int64_t cell_number(const struct column *column, const void *record)
     if (column->type != CELL_TIMES && column->type != CELL_BYTES)
         return *(const int64_t *)cell_of(column, record);
     const struct amount *amount = cell_of(column, record);
-    return amount->measured ? amount->sum : UNMEASURED;
+    return amount_has_value(amount) ? amount->sum : UNMEASURED;
 }
 
 static char *tags_text(unsigned tags)

@@ -1,6 +1,7 @@
 /* Under sampling most work has no GPU times. This gives it those of its timed siblings, and runs it
  * in order on its stream, so that everything after can treat the trace as whole. */
 #include "analysis/study/study.h"
+#include "analysis/study/thinned.h"
 
 struct average {
     double exec_ns, size;
@@ -18,8 +19,9 @@ static struct average *averages_by_label(struct study *study, bool *any_untimed)
     struct average *averages = allocate_array(trace->labels.count, sizeof *averages);
     EACH_CALL(trace, call) {
         if (is_work(call) && call->exec_ns != UNMEASURED) {
-            averages[call->label].exec_ns += (double)call->exec_ns * call->weight;
-            averages[call->label].size += size_of(call) * call->weight;
+            double weight = call->tags & TAG_THINNED ? TRACE_THINNED_ONE_IN : call->weight;
+            averages[call->label].exec_ns += (double)call->exec_ns * weight;
+            averages[call->label].size += size_of(call) * weight;
             study->gpu_timed = true;
         } else {
             *any_untimed |= is_work(call);
@@ -44,13 +46,36 @@ static int64_t start_by_queue_ns(const struct call *call, int64_t ready_ns)
     return most(ready_ns, return_ns(call)) + ASSUMED_LATENCY_NS;
 }
 
-static void guess_execution(struct call *call, const struct average *average, int64_t ready_ns,
-                            int64_t end_ns)
+static void guess_durations(struct study *study, bool *any_untimed)
 {
-    double exec_ns = average->exec_ns / average->size * size_of(call);
-    call->exec_ns = exec_ns < (double)end_ns ? (int64_t)exec_ns : end_ns;
-    call->gpu_start_ns = least(start_by_queue_ns(call, ready_ns), end_ns);
-    call->marks |= GUESSED_GPU;
+    struct average *averages = averages_by_label(study, any_untimed);
+    int64_t end_ns = study->phases.end_ns;
+    EACH_CALL(study->trace, call) {
+        const struct average *average = &averages[call->label];
+        if (!is_work(call) || call->exec_ns != UNMEASURED || average->size <= 0)
+            continue;
+        double exec_ns = average->exec_ns / average->size * size_of(call);
+        call->exec_ns = exec_ns < (double)end_ns ? (int64_t)exec_ns : end_ns;
+        call->gpu_start_ns = UNMEASURED;
+        call->marks |= GUESSED_GPU;
+    }
+    free(averages);
+}
+
+/* The preload thins a few launches just to see whether they overlap. */
+static bool guesses_matter(const struct trace *trace)
+{
+    int64_t thinned_ns = 0, all_ns = 0;
+    EACH_CALL(trace, call) {
+        if (!is_work(call))
+            continue;
+        bool is_guess = call->marks & GUESSED_GPU;
+        if (call->exec_ns == UNMEASURED || (is_guess && !is_thinned_out(call)))
+            return true;
+        add_capped(&all_ns, call->exec_ns);
+        add_capped(&thinned_ns, is_guess ? call->exec_ns : 0);
+    }
+    return reaches(thinned_ns, THINNED_PERCENT, all_ns);
 }
 
 /* Where the legacy stream's work ends, and that of the streams which take turns with it. */
@@ -72,8 +97,9 @@ void estimate_untimed(struct study *study)
 {
     const struct trace *trace = study->trace;
     bool any_untimed = false;
-    struct average *averages = averages_by_label(study, &any_untimed);
-    study->gpu_estimated = study->gpu_timed && any_untimed;
+    guess_durations(study, &any_untimed);
+    study->gpu_estimated = study->gpu_timed && any_untimed && guesses_matter(trace);
+    struct remainder *remainders = thinned_remainders(trace, study->phases.end_ns);
     study->gpu_timed |= !any_untimed;
     int64_t *lane_ends_ns = allocate_array(trace->lanes.count, sizeof *lane_ends_ns);
     /* A device synchronize proves all its lanes idle, without a visit to each. */
@@ -103,9 +129,12 @@ void estimate_untimed(struct study *study)
                 guess_wait(call, *ready_ns);
         }
         struct turn_ends *turns = &devices[lane->device].turns;
-        if (is_work(call) && call->exec_ns == UNMEASURED && averages[call->label].size > 0)
-            guess_execution(call, &averages[call->label],
-                            most(*ready_ns, turn_ns(trace, lane, *turns)), study->phases.end_ns);
+        int64_t turn_ready_ns = most(*ready_ns, turn_ns(trace, lane, *turns));
+        if (remainders && (call->marks & GUESSED_GPU) && is_thinned_out(call))
+            thinned_fit(call, remainders[call - trace->calls], turn_ready_ns);
+        else if (call->marks & GUESSED_GPU)
+            call->gpu_start_ns =
+                least(start_by_queue_ns(call, turn_ready_ns), study->phases.end_ns);
         else if (is_work(call) && call->exec_ns != UNMEASURED && call->gpu_start_ns == UNMEASURED)
             call->gpu_start_ns = least(start_by_queue_ns(call, *ready_ns), study->phases.end_ns);
 
@@ -128,5 +157,5 @@ void estimate_untimed(struct study *study)
     free(lane_tails);
     free(devices);
     free(lane_ends_ns);
-    free(averages);
+    free(remainders);
 }

@@ -132,6 +132,8 @@
 #define ASSUMED_ASYNC_CALL_NS (5 * US)
 /* For work that was not timed: from its launch, or the end of the work before, to its start. */
 #define ASSUMED_LATENCY_NS 1500
+/* Less thinned work than this cannot move the GPU's busy time by more than events' own error. */
+#define THINNED_PERCENT 1
 /* Past this, work was held up by more than its own stream, so it is tied to the whole device. */
 #define UNEXPLAINED_DELAY_NS (20 * US)
 /* Pinned copies of this size reach the bus's speed, so they are a measure of it. */

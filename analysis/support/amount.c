@@ -15,9 +15,10 @@ bool amount_add(struct amount *amount, struct sample sample)
         amount->unmeasured++;
         return true;
     }
-    amount->measured++;
+    ++*(sample.is_guess ? &amount->unmeasured : &amount->measured);
+    amount->has_guess |= sample.is_guess;
     amount->upper_bounds += sample.upper_bound;
-    amount->estimated |= sample.weight > 1;
+    amount->estimated |= sample.weight > 1 || sample.is_guess;
     int64_t share = 0;
     return !__builtin_mul_overflow(sample.value, sample.weight, &share) &&
            !__builtin_add_overflow(amount->sum, share, &amount->sum);
@@ -25,7 +26,7 @@ bool amount_add(struct amount *amount, struct sample sample)
 
 int64_t amount_total(const struct amount *amount)
 {
-    return amount->unmeasured && !amount->measured ? UNMEASURED : amount->sum;
+    return amount->unmeasured && !amount_has_value(amount) ? UNMEASURED : amount->sum;
 }
 
 bool amount_is_partial(const struct amount *amount)
@@ -57,7 +58,7 @@ static void keep(struct distribution *distribution, int64_t value, int64_t weigh
 
 void distribution_add(struct distribution *distribution, struct sample sample)
 {
-    if (sample.value != UNMEASURED)
+    if (sample.value != UNMEASURED && !sample.is_guess)
         keep(distribution, sample.value, sample.weight);
     amount_add(&distribution->amount, sample);
 }
@@ -82,7 +83,7 @@ void distribution_thin(struct distribution *distribution)
     for (size_t i = 0; i < count; i++) {
         int64_t value = rounded(values[i]);
         struct sample *bin = map_obtain(&bins, &value, sizeof value, sizeof *bin);
-        *bin = (struct sample){value, bin->weight + (weights ? weights[i] : 1), false};
+        *bin = (struct sample){.value = value, .weight = bin->weight + (weights ? weights[i] : 1)};
     }
     distribution_release(distribution);
     for (struct sample *bin = map_first(&bins); bin; bin = map_next(bin))

@@ -10,6 +10,7 @@ struct sample {
     int64_t value; /* or UNMEASURED */
     int64_t weight;
     bool upper_bound;
+    bool is_guess; /* not measured, but no weight stands for it either, so it is summed */
 };
 
 static inline struct sample exact_sample(int64_t value)
@@ -22,7 +23,8 @@ struct amount {
     int64_t measured;     /* rows that had a value */
     int64_t unmeasured;   /* rows that had none */
     int64_t upper_bounds; /* measured rows whose value may be too high */
-    bool estimated;       /* a row stood for more than itself */
+    bool estimated;       /* a row stood for more than itself, or was a guess */
+    bool has_guess;
 };
 
 /* False if the sum no longer fits in 64 bits. The loader has ruled that out for the calls' cells.
@@ -31,6 +33,11 @@ bool amount_add(struct amount *amount, struct sample sample);
 
 /* UNMEASURED if there were rows but none had a value. With no rows at all it is 0. */
 int64_t amount_total(const struct amount *amount);
+
+static inline bool amount_has_value(const struct amount *amount)
+{
+    return amount->measured || amount->has_guess;
+}
 
 /* Whether the total leaves out rows that no weight makes up for. */
 bool amount_is_partial(const struct amount *amount);

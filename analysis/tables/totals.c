@@ -23,6 +23,7 @@ static void add_launch(struct totals *totals, const struct call *call)
 void totals_add_call(struct totals *totals, const struct call *call)
 {
     totals->calls++;
+    totals->sampled |= !!(call->tags & TAG_THINNED);
     if (!did_run(call))
         ++*(call->tags & TAG_FAILED ? &totals->failed : &totals->captured);
 

@@ -1,4 +1,5 @@
-/* The one definition of each quantity that the tables and totals sum. They leave out guesses. */
+/* The one definition of each quantity that the tables and totals sum. They leave out guesses,
+ * but for thinned work, which no timed row stands for. */
 #ifndef SYNCPROF_TRACE_SAMPLES_H
 #define SYNCPROF_TRACE_SAMPLES_H
 
@@ -47,8 +48,9 @@ static inline struct sample queue_sample(const struct call *call)
 static inline struct sample exec_sample(const struct call *call)
 {
     bool upper_bound = call->tags & TAG_UPPER_BOUND;
-    return (struct sample){call->marks & GUESSED_GPU ? UNMEASURED : call->exec_ns, call->weight,
-                           upper_bound};
+    if (!(call->marks & GUESSED_GPU))
+        return (struct sample){call->exec_ns, call->weight, upper_bound, false};
+    return (struct sample){call->tags & TAG_THINNED ? call->exec_ns : UNMEASURED, 1, false, true};
 }
 
 #endif

@@ -186,6 +186,23 @@
 /* CUDA_DEVICE_MAX_CONNECTIONS: how many hardware queues a context's streams share. */
 #define DEFAULT_CONNECTIONS 8
 
+/* Events are thinned once they have cost this much beyond a tenth of the time. A pair of dependent
+ * launches here and there, as in cuDNN, never gets that far. */
+#define HARM_NS (500 * US)
+/* A trial leaves so many launches of a kernel untimed, after so many were serialized. */
+#define TRIAL_LAUNCHES 8
+#define SERIALIZED_BEFORE_TRIAL 32
+/* Outlasts a full launch queue, and the wait for the next pick, which may be what renews it. */
+#define LEASE_LAUNCHES (8 * TRACE_THINNED_ONE_IN)
+/* Twice what it takes to make the largest number of queues busy again after a synchronize. */
+#define CALM_LAUNCHES (2 * TRACE_MAX_CONNECTIONS)
+#define MOST_BACK_OFFS 8
+/* More than the different kernels of a model's layer. Any beyond it go on by trials of their own.
+ */
+#define MOST_STRATA_IN_STRETCH 64
+/* Eight devices with PyTorch's pool of 32 streams. */
+#define MAX_FEEDS 256
+
 /* A loop that sleeps between queries is still waiting, unless it sleeps longer than this. */
 #define POLL_WAITING_GAP_NS (20 * MS)
 /* Less CPU time than this between queries may be an interrupt, which is charged to the thread. */

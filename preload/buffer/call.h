@@ -60,8 +60,9 @@ struct call_request {
     uint32_t parts, weight;
     int32_t stream;
     uint16_t tags, traits;
-    uint8_t kind;   /* enum trace_kind */
-    uint8_t effect; /* enum stream_effect */
+    uint8_t kind;     /* enum trace_kind */
+    uint8_t effect;   /* enum stream_effect */
+    uint8_t thinning; /* enum thinning */
 };
 
 /* The writer may read this once the call has ended. */

@@ -19,6 +19,8 @@ struct context_history {
     unsigned settled_in_opening; /* see lanes_may_hold_unseen_work */
     unsigned drained_in_opening; /* the same, but of all its streams and not just one */
     unsigned untimed_lanes, busy_lanes;
+    unsigned fed_streams; /* busy ones by harm.c's reckoning, which takes in untimed work */
+    int64_t stake_ns, staked_at_ns; /* harm.c's */
 };
 
 /* Grouped by who writes what, and how often. */

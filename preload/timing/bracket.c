@@ -3,6 +3,7 @@
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/timing/sampling.h"
+#include "preload/timing/thinning.h"
 #include "preload/timing/timer.h"
 
 _Atomic uint64_t dropped_timings;
@@ -43,6 +44,8 @@ void bracket_find_stream(struct bracket *bracket, struct call_request *request, 
 
 static bool is_sampled(struct call_request *request, struct thread_context *mine)
 {
+    if (thinning_applies(request))
+        return thinning_picks(request);
     if (settings.sample <= 1)
         return settings.sample == 1;
     if (request->effect != EFFECT_WORK)

@@ -26,6 +26,10 @@ struct row {
 
     int64_t gpu_cost_ns; /* what our events added to the stream's backlog */
 
+    /* For harm.h. */
+    struct stretch *closes; /* the thinned work just before it, or NULL; freed with the row */
+    unsigned follows;       /* the stratum of the work before it on its stream */
+
     /* What it may have waited for. */
     unsigned place_in_lane, operations_ahead;
     uint64_t awaited_id;

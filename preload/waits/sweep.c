@@ -2,6 +2,7 @@
 
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/program_handles.h"
+#include "preload/timing/harm.h"
 #include "preload/timing/pacing.h"
 #include "preload/timing/timer.h"
 #include "preload/waits/arrivals.h"
@@ -48,6 +49,7 @@ static void write_and_free(struct row *row)
     leave_young_rows(row);
     if (row->outcome)
         call_release(row->call);
+    free(row->closes);
     free(row);
     recording_rows_owed--;
 }
@@ -78,6 +80,8 @@ static void join_lane(struct row *row)
         lane_add(row);
     else if (row->request->effect != EFFECT_MARKER)
         lane_set_untimed(row->lane, row->id);
+    if (timer.serializes)
+        harm_note_entry(row);
 }
 
 static bool call_entered(struct call *call)
@@ -135,6 +139,8 @@ static void operation_ended(struct row *operation, int64_t end_ns)
             operation->gpu_start_ns = end_ns;
         }
         atomic_store_explicit(&context->last_end_ns, end_ns, memory_order_relaxed);
+        if (timer.serializes)
+            harm_note_end(operation, ready_ns, end_ns);
     }
     tell_waiters(operation, end_ns);
     timer.release(operation, end_ns);
@@ -201,9 +207,11 @@ static void call_returned(struct row *row)
     row->api_ns = outcome->leave_ns - row->request->enter_ns - row->self_ns;
     row->tags |= outcome->tags | (outcome->error ? TAG_FAILED : 0U);
     if (outcome->error)
-        row->tags &= ~(unsigned)(TAG_FIRST | TAG_CAPTURED | TAG_SERIALIZED);
+        row->tags &= ~(unsigned)(TAG_FIRST | TAG_CAPTURED | TAG_SERIALIZED | TAG_THINNED);
     if (waiting_proves_end(row))
         end_work_awaited_by(row);
+    if (waiting_proves_end(row) && !row->request->event)
+        harm_note_drain(row);
     waiting_end(row);
     DL_DELETE2(open_calls, row, open_prev, open_next);
     if (row->lane)

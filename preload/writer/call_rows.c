@@ -4,6 +4,7 @@
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/kernels.h"
 #include "preload/sites/stack_tree.h"
+#include "preload/timing/thinning.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
@@ -97,6 +98,9 @@ static void write_details(const struct row *row)
     csv_detail_count(DETAIL_SINCE, request->since_number);
     csv_detail_count(DETAIL_PINNED_AT, request->pinned_at);
     csv_detail_word(DETAIL_TO, request->traits & PREFETCHES_TO_HOST ? TO_HOST : NULL);
+    if (row->tags & TAG_THINNED)
+        csv_detail_word(DETAIL_SPARES,
+                        request->thinning == THINNED_IN_CHAIN ? SPARES_CHAIN : SPARES_STREAMS);
     csv_detail_count(DETAIL_DYNAMIC_SHARED, request->dynamic_shared);
     const struct call_outcome *outcome = row->outcome;
     csv_detail_count(DETAIL_PARTS,

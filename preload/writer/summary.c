@@ -12,7 +12,7 @@
 #include <stdio.h>
 
 static struct {
-    uint64_t calls, launches;
+    uint64_t calls, launches, thinned;
     int64_t overhead_ns, exec_ns, waiting_ns, startup_ns, self_ns, gpu_cost_ns;
     int64_t doubtful_exec_ns; /* the part of exec_ns that is only an upper bound */
     bool overhead_may_hold_waits, gpu_cost_is_unknown;
@@ -39,6 +39,7 @@ void summary_add(const struct row *row)
     if ((kind != KIND_KERNEL && kind != KIND_GRAPH) || (row->tags & (TAG_CAPTURED | TAG_FAILED)))
         return;
     totals.launches++;
+    totals.thinned += (row->tags & TAG_THINNED) && row->exec_ns == UNKNOWN_NS;
     *(row->tags & TAG_FIRST ? &totals.startup_ns : &totals.overhead_ns) += own_ns;
     totals.overhead_may_hold_waits |= row->blocked_ns == UNKNOWN_NS;
     int64_t exec_ns = or_zero(row->exec_ns) * (row->weight ? row->weight : 1);
@@ -79,12 +80,14 @@ static struct duration duration(int64_t ns)
 
 static void print_totals(void)
 {
-    const char *about = settings.sample > 1 ? "about " : "";
+    const char *about = settings.sample > 1 || totals.thinned ? "about " : "";
     bool mostly_exact = totals.doubtful_exec_ns <= totals.exec_ns / NEGLIGIBLE_SHARE;
     message("%" PRIu64 " launch%s: launch overhead %s%s, execution %s%s, waiting %s%s, start-up %s",
             totals.launches, totals.launches == 1 ? "" : "es",
             totals.overhead_may_hold_waits ? "at most " : "", duration(totals.overhead_ns).text,
-            *about || mostly_exact ? about : "at most ",
+            totals.thinned           ? "at least "
+            : *about || mostly_exact ? about
+                                     : "at most ",
             settings.sample ? duration(totals.exec_ns).text : "not timed", about,
             settings.sample ? duration(totals.waiting_ns).text : "not timed",
             duration(totals.startup_ns).text);
@@ -99,6 +102,10 @@ void summary_print(void)
     if (settings.quiet)
         return;
     print_totals();
+    if (totals.thinned)
+        message("%" PRIu64 " launch%s went untimed, since events would have slowed the program; "
+                "the report estimates them",
+                totals.thinned, totals.thinned == 1 ? "" : "es");
     if (dropped_timings)
         message("%" PRIu64 " operation%s could not be timed on the GPU", (uint64_t)dropped_timings,
                 dropped_timings == 1 ? "" : "s");

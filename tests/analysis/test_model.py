@@ -263,7 +263,8 @@ class Warnings(ReportCase):
             report = self.json(complete(meta("connections", connections), *peaks))
             self.assertEqual(self.counts(report), [("busy_streams", busy)] if remedy else [])
             for warning in report["warnings"]:
-                self.assertTrue(warning["message"].endswith(remedy), warning["message"])
+                self.assertIn(f"; {remedy}. ", warning["message"])
+                self.assertTrue(warning["message"].endswith("--timing cupti -- COMMAND"))
 
     def test_nothing_dropped_is_no_warning(self):
         report = self.json(complete(meta("dropped_rows", 0), meta("dropped_timings", 0)))

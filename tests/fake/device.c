@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 _Thread_local struct fake_context *current_context;
-bool streams_share_one_queue;
+bool streams_share_one_queue, events_fence_connections;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -108,7 +108,10 @@ void enqueue(struct fake_stream *stream, int64_t duration_ns)
         return;
     }
     wait_until(stream->queue_ns[stream->queued % QUEUE_ENTRIES]);
-    stream->free_ns = max_ns(ready_ns(stream), now_ns() + SUBMIT_NS) + duration_ns;
+    int64_t fence_ns = stream->context->fence_ns[stream->connection];
+    stream->free_ns =
+        max_ns(max_ns(ready_ns(stream), fence_ns), now_ns() + SUBMIT_NS) + duration_ns;
+    stream->overlap_from_ns = 0;
     stream->queue_ns[stream->queued++ % QUEUE_ENTRIES] = stream->free_ns;
 }
 

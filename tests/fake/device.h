@@ -11,6 +11,7 @@
 
 #define DEVICE_COUNT 2
 #define QUEUE_ENTRIES 1024
+#define CONNECTIONS 8
 
 /* tests/preload/fake_cuda.py repeats those that tests need. */
 #define LAUNCH_CALL_NS (4 * US)
@@ -49,6 +50,8 @@ struct fake_stream {
     int64_t free_ns;
     int64_t queue_ns[QUEUE_ENTRIES];
     unsigned queued;
+    unsigned connection;
+    int64_t overlap_from_ns; /* when a dependent launch could start; 0 if no kernel is last */
 };
 
 struct fake_context {
@@ -62,6 +65,8 @@ struct fake_context {
     bool is_green;
     struct fake_stream *streams;
     struct fake_stream legacy;
+    unsigned streams_made;
+    int64_t fence_ns[CONNECTIONS]; /* each connection's last event */
 };
 
 struct fake_event {
@@ -133,11 +138,13 @@ extern _Thread_local struct fake_context *current_context;
 extern _Thread_local int capture_mode;
 
 /* Tests set these. */
-extern bool streams_share_one_queue; /* as when there are more than hardware connections */
-extern double drift_ppm, wander_ppm; /* the GPU's clock gains the first, give or take the second */
-extern int64_t next_record_stall_ns; /* the thread is held up between a kernel and an event */
-extern int64_t launch_delay_ns;      /* each kernel waits for the GPU this long */
-extern int64_t launches_until_stall; /* then one launch is held up for 2 ms */
+extern bool streams_share_one_queue;  /* as when there are more than hardware connections */
+extern bool events_fence_connections; /* they wait for, and hold up, every eighth stream */
+extern int64_t dependent_overlap;     /* how many dependent launches run at once, if not one */
+extern double drift_ppm, wander_ppm;  /* the GPU's clock gains the first, give or take the second */
+extern int64_t next_record_stall_ns;  /* the thread is held up between a kernel and an event */
+extern int64_t launch_delay_ns;       /* each kernel waits for the GPU this long */
+extern int64_t launches_until_stall;  /* then one launch is held up for 2 ms */
 extern void (*during_record_stall)(void);         /* what another thread does meanwhile */
 extern int capture_question_error;                /* what cuStreamIsCapturing returns */
 extern int kernel_registers, kernel_shared_bytes; /* what cuFuncGetAttribute says of any kernel */

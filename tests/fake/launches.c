@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 #define FAULTING_KERNEL (-1)
+#define DEPENDENT_ATTRIBUTE 6
 
-int64_t launch_delay_ns, launches_until_stall, last_kernel_start_ns;
+int64_t launch_delay_ns, launches_until_stall, last_kernel_start_ns, dependent_overlap;
 
 /* A module is its one function, and loading the next reuses the handle, as a real driver may. */
 static struct fake_function *unloaded;
@@ -77,6 +78,8 @@ static int launch_on(struct fake_stream *stream, word function, bool has_shape, 
     int64_t duration_ns = **(int64_t **)parameters;
     enqueue(stream, launch_delay_ns + KERNEL_SETUP_NS + max_ns(duration_ns, EMPTY_KERNEL_NS));
     stream->launched_ns = now_ns();
+    if (dependent_overlap)
+        stream->overlap_from_ns = stream->free_ns - duration_ns + duration_ns / dependent_overlap;
     last_kernel_start_ns = stream->free_ns - max_ns(duration_ns, EMPTY_KERNEL_NS);
     if (duration_ns == FAULTING_KERNEL)
         stream->context->fault_ns = stream->free_ns;
@@ -95,11 +98,21 @@ static int launch_ex(const struct fake_call *call)
     const struct {
         unsigned grid[3], block[3], shared_bytes;
         word stream;
+        const unsigned *attributes;
+        unsigned attribute_count;
     } *config = (const void *)call->w[0];
     if (!config)
         return INVALID_VALUE;
-    return launch_on(stream_of(config->stream, call->per_thread), call->w[1], config->grid[0],
-                     call->w[2]);
+    struct fake_stream *stream = stream_of(config->stream, call->per_thread);
+    int64_t earlier_end_ns = stream ? stream->free_ns : 0;
+    bool overlaps = stream && stream->overlap_from_ns && config->attribute_count &&
+                    config->attributes[0] == DEPENDENT_ATTRIBUTE;
+    if (overlaps)
+        stream->free_ns = stream->overlap_from_ns;
+    int result = launch_on(stream, call->w[1], config->grid[0], call->w[2]);
+    if (overlaps)
+        stream->free_ns = max_ns(stream->free_ns, earlier_end_ns);
+    return result;
 }
 
 static int launch_graph(const struct fake_call *call)

@@ -109,7 +109,9 @@ bool ruins_capture(void)
 
 static int create_stream(const struct fake_call *call)
 {
-    *(struct fake_stream **)call->w[0] = add_stream(current_context, call->w[1] & 1);
+    struct fake_stream *stream = add_stream(current_context, call->w[1] & 1);
+    stream->connection = current_context->streams_made++ % CONNECTIONS;
+    *(struct fake_stream **)call->w[0] = stream;
     return 0;
 }
 

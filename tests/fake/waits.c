@@ -62,6 +62,14 @@ static int destroy_event(const struct fake_call *call)
     return 0;
 }
 
+static void fence_connection(struct fake_stream *stream)
+{
+    for (const struct fake_stream *other = stream->context->streams; other; other = other->next)
+        if (other->connection == stream->connection)
+            stream->free_ns = max_ns(stream->free_ns, other->free_ns);
+    stream->context->fence_ns[stream->connection] = stream->free_ns;
+}
+
 static int record_event(const struct fake_call *call)
 {
     struct fake_event *event = event_of(call->w[0]);
@@ -79,6 +87,8 @@ static int record_event(const struct fake_call *call)
     }
     spend(max_ns(stream->context->locked_until_ns - now_ns(), 0) + RECORD_CALL_NS);
     enqueue(stream, EVENT_NS);
+    if (events_fence_connections)
+        fence_connection(stream);
     events_recorded++;
     event->time_ns = stream->free_ns;
     event->capture = stream->capture;

@@ -34,7 +34,8 @@ static bool should_renew_anchor(struct context *context, int64_t now)
  * stream up for as long as another's kernel runs. */
 static bool has_queue_to_spare(const struct context *context)
 {
-    return context->history.busy_lanes < settings.connections;
+    return context->history.busy_lanes < settings.connections &&
+           context->history.fed_streams <= settings.connections;
 }
 
 /* Only one stream can be watched, so take the one on which work last ended. */
