@@ -1,5 +1,6 @@
 #include "analysis/audit/audit.h"
 
+#include "analysis/audit/timer.h"
 #include "analysis/audit/warnings.h"
 
 #include <inttypes.h>
@@ -153,6 +154,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
     warn_of_lost_columns(audit, ending.absent_columns);
     census_warn(&audit->census, process, trace, &ending, audit->warnings);
     warn_of_drops(process, audit->warnings);
+    warn_of_timer(process, trace, audit->warnings);
     own_effects_warn(&audit->own_effects, process, audit->warnings);
     blind_spots_warn(&audit->blind_spots, process, audit->warnings);
     warn_of_pending(audit, trace);

@@ -58,7 +58,7 @@ struct change {
     bool warmup;
     const char *name, *symbol, *sites[SIDES]; /* "" if there is none */
     struct comparison of[SHOWN_MEASURES], each[PER_CALL_COUNT];
-    double dispatch_ns; /* how much that grew */
+    double dispatch_ns, inside_ns; /* how much those grew */
 
     enum section section;
     enum status status;
@@ -101,6 +101,13 @@ static inline const char *site_now(const struct change *change)
 static inline bool is_graph(const struct change *change)
 {
     return change->entries[change->entries[NEW] ? NEW : OLD]->is_graph;
+}
+
+/* Launched by itself or inside a graph; or a graph. */
+static inline bool is_of_kernel(const struct change *change)
+{
+    return change->subject != SUBJECT_STRUCTURE &&
+           is_kernel(change->entries[change->entries[NEW] ? NEW : OLD]);
 }
 
 /* NULL if it has none. */

@@ -46,6 +46,7 @@ void collect_steps(const struct collector *collector);
 /* Kernels, copies, other calls and sites. */
 void collect_calls(const struct collector *collector);
 /* After that. */
+void collect_nodes(const struct collector *collector);
 void collect_shape(const struct collector *collector);
 void collect_waits(const struct collector *collector);
 void collect_ranges(const struct collector *collector);
@@ -66,6 +67,15 @@ void collect_totals(const struct collector *collector, const int64_t times_ns[TO
 void collect_whole(const struct collector *collector, const struct entry *entry, double count);
 /* NULL if the place is not a site. */
 struct spot *collect_spot(const struct collector *collector, uint32_t place);
+
+/* Whether it is of the steady state, or by step of a typical step. */
+static inline bool is_counted(const struct collector *collector, const struct call *call)
+{
+    if (!collector->typical)
+        return is_steady_call(collector->study, call);
+    const struct step *step = step_of_call(collector->study, call);
+    return step && is_typical(step);
+}
 
 static inline bool is_warmup_call(const struct study *study, const struct call *call)
 {

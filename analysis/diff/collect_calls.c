@@ -1,5 +1,7 @@
 #include "analysis/diff/collect.h"
 
+#include "analysis/trace/nodes.h"
+
 /* The calls of one stage that have one label and place. */
 struct group {
     uint32_t label, place, warmup;
@@ -110,9 +112,13 @@ static struct sums *sums_for(struct catalog *groups, const struct call *call, bo
 
 static void add_call(const struct collector *collector, struct sums *sums, const struct call *call)
 {
+    const struct trace *trace = collector->study->trace;
     sums_add_call(sums, call);
+    if (is_opened(call))
+        sums->of[MEASURE_INSIDE] +=
+            (double)in_launch_ns(trace, call, replay_of(trace, call)->exec_ns);
     collector->ledger->lacks_bytes |=
-        has_trait(collector->study->trace, call, UPLOADS | DOWNLOADS) && call->bytes == UNMEASURED;
+        has_trait(trace, call, UPLOADS | DOWNLOADS) && call->bytes == UNMEASURED;
 }
 
 static void group_by_stage(const struct collector *collector, struct catalog *groups)
@@ -161,9 +167,7 @@ static void attribute_work(const struct collector *collector)
     const struct trace *trace = study->trace;
     struct charges *charges = allocate_array(trace->labels.count, sizeof *charges);
     EACH_CALL(trace, call) {
-        const struct step *step = collector->typical ? step_of_call(study, call) : NULL;
-        if (is_work(call) &&
-            (collector->typical ? step && is_typical(step) : is_steady_call(study, call)))
+        if (is_work(call) && is_counted(collector, call))
             charges_add(&charges[call->label], study, call,
                         unblocked_ns(call) + or_zero(call->exec_ns));
     }

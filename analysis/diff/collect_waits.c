@@ -112,6 +112,7 @@ void collect_waits(const struct collector *collector)
     struct catalog groups = {0};
     struct awaited awaited;
     awaited_start(&awaited, trace);
+    awaited.whole_graphs = true; /* the other side may have no nodes */
     /* The synchronize that ends a copy is one wait with it. */
     const struct call **copies = allocate_array(trace->threads.count, sizeof(struct call *));
     struct drain drain = {0};

@@ -31,6 +31,13 @@ static char *sample_of(const struct process *process)
     return process->auto_sample ? copy_text(TRACE_AUTO_SAMPLE) : of_number(process->sample);
 }
 
+static char *timer_of(const struct process *process)
+{
+    return copy_text(!process->cupti        ? "events"
+                     : used_events(process) ? "CUPTI and then events"
+                                            : "CUPTI");
+}
+
 static char *window_of(const struct process *process)
 {
     return windows_describe(&process->windows);
@@ -64,6 +71,7 @@ static const struct {
     {WARNING_DIFFERENT_GPU, "the GPU", gpu_of},
     {WARNING_DIFFERENT_DRIVER, "the driver's CUDA version", driver_of},
     {WARNING_DIFFERENT_SETTINGS, "syncprof's version", version_of},
+    {WARNING_DIFFERENT_SETTINGS, "the timer", timer_of},
     {WARNING_DIFFERENT_SETTINGS, "SYNCPROF_SAMPLE", sample_of},
     {WARNING_DIFFERENT_SETTINGS, SITES_VARIABLE, sites_of},
     {WARNING_DIFFERENT_SETTINGS, CLOCKS_VARIABLE, clocks_of},

@@ -22,6 +22,7 @@ static void explain(struct diff *diff)
     find_causes(diff);
     find_moves(diff);
     find_structures(diff);
+    weigh_nodes(diff);
     find_replacements(diff);
     promote_effects(diff);
     if (is_by_step(diff))

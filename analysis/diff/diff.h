@@ -6,6 +6,7 @@
  *     estimates.c, gates.c, significance.c  which differ by more than noise, and than is allowed
  *     causes.c, moves.c, replacements.c     what moved in each, and its rank
  *     structure/                            which of them are one change, as into a graph
+ *     nodes.c                               whether a graph tells of its change, or its nodes do
  *     weights.c                             its rank by what it did to the step or the run
  *     minor.c, names.c, words.c, verdict.c  which are worth the screen, and in what words
  *     conditions.c                          what else may be behind it
@@ -141,6 +142,7 @@ static inline bool is_significant(const struct diff *diff, const struct estimate
 }
 
 /* The steps of diff_make, in order. */
+void match_graphs(struct diff *diff); /* join_ledgers begins with it */
 void join_ledgers(struct diff *diff);
 void join_steps(struct diff *diff);
 bool apply_limits(struct diff *diff);
@@ -148,6 +150,7 @@ void test_changes(struct diff *diff);
 void find_causes(struct diff *diff);
 void find_moves(struct diff *diff);
 void find_structures(struct diff *diff);
+void weigh_nodes(struct diff *diff);
 void find_replacements(struct diff *diff);
 /* With no cause to follow from, a longer queue or wait is itself the news. */
 void promote_effects(struct diff *diff);
@@ -172,6 +175,7 @@ bool traces_bear_gates(const struct diff *diff);
 bool endings_bear_result(const struct diff *diff);
 
 /* For the others. */
+bool compares_nodes(const struct diff *diff);
 bool gates_on_sums(const struct diff *diff);
 /* Whether a count leads a change, though it moved too little to explain another. */
 bool count_barely_moved(const struct change *change);

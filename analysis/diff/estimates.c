@@ -58,4 +58,6 @@ void estimate_grid(const struct diff *diff, const struct grid *grid, struct chan
             change->each[each] = compare_means(grid, measure_per_call(each), MEASURE_COUNT);
     struct comparison dispatch = compare(grid, row_of(grid, MEASURE_DISPATCH));
     change->dispatch_ns = growth(&dispatch);
+    struct comparison inside = compare(grid, row_of(grid, MEASURE_INSIDE));
+    change->inside_ns = growth(&inside);
 }

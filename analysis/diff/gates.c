@@ -15,12 +15,21 @@ static void add_gate(struct diff *diff, const struct limit *limit, struct change
     *gate = (struct gate){change, measure, change->of[measure], limit->percent, GATE_PASSED, NULL};
 }
 
+/* It is new there, but is no new work. */
+static bool went_into_graph(const struct diff *diff, const struct change *change)
+{
+    return change->subject == SUBJECT_NODE && !change->entries[OLD] &&
+           ledger_find(&diff->sides[OLD].ledger, SUBJECT_KERNEL, false,
+                       change->entries[NEW]->identity, NULL);
+}
+
 static bool find_kernels(struct diff *diff, const struct limit *limit)
 {
     size_t before = map_count(&diff->gates);
     const struct selection selection = {.name = limit->kernel};
     for (struct change *each = map_first(&diff->changes); each; each = map_next(each))
-        if (each->subject == SUBJECT_KERNEL && !each->warmup && each->of[MEASURE_EXEC].measured &&
+        if (is_of_kernel(each) && !went_into_graph(diff, each) && !each->warmup &&
+            each->of[MEASURE_EXEC].measured &&
             (selects_name(&selection, each->name) || selects_name(&selection, each->symbol)))
             add_gate(diff, limit, each, MEASURE_EXEC);
     if (map_count(&diff->gates) == before)

@@ -75,7 +75,7 @@ struct namesakes {
 
 static struct namesakes *namesakes_of(struct map *names, const struct entry *entry)
 {
-    char *key = format_text("%d%s", entry->warmup, entry->name);
+    char *key = format_text("%d %d%s", entry->subject, entry->warmup, entry->name);
     struct namesakes *namesakes = map_obtain(names, key, strlen(key), sizeof *namesakes);
     free(key);
     return namesakes;
@@ -85,7 +85,7 @@ static struct namesakes *namesakes_of(struct map *names, const struct entry *ent
 static const struct entry *namesake(struct map *names, const struct entry *entry,
                                     enum side_id other)
 {
-    if (entry->subject != SUBJECT_KERNEL)
+    if (!is_kernel(entry))
         return NULL;
     const struct namesakes *found = namesakes_of(names, entry);
     return found->count[OLD] == 1 && found->count[NEW] == 1 ? found->entries[other] : NULL;
@@ -102,7 +102,7 @@ static struct pairs pair_entries(struct diff *diff)
     struct map names = {0};
     for (enum side_id side = 0; side < SIDES; side++) {
         for (struct entry *each = map_first(&ledgers[side]->entries); each; each = map_next(each)) {
-            if (each->subject != SUBJECT_KERNEL || twin_in(ledgers[!side], each))
+            if (!is_kernel(each) || twin_in(ledgers[!side], each))
                 continue;
             struct namesakes *namesakes = namesakes_of(&names, each);
             namesakes->entries[side] = each;
@@ -128,6 +128,7 @@ static struct pairs pair_entries(struct diff *diff)
 
 void join_ledgers(struct diff *diff)
 {
+    match_graphs(diff);
     struct pairs pairs = pair_entries(diff);
     even_out(diff, pairs.grids, pairs.count);
     for (size_t i = 0; i < pairs.count; i++) {

@@ -107,6 +107,27 @@ static void release_entry(void *record)
     attribution_release(&entry->attribution);
     map_clear(&entry->uses, NULL);
     map_clear(&entry->waited_for, NULL);
+    map_clear(&entry->graphs, NULL);
+}
+
+void ledger_remove(struct ledger *ledger, struct entry *entry)
+{
+    release_entry(entry);
+    map_remove(&ledger->entries, entry);
+}
+
+void ledger_merge(struct ledger *ledger, struct entry *entry, struct entry *into)
+{
+    for (size_t i = 0; i < ALL_MEASURES * ledger->runs; i++)
+        into->values[i] += entry->values[i];
+    for (const struct use *use = map_first(&entry->uses); use; use = map_next(use)) {
+        entry_use(into, use->spot)->count += use->count;
+        entry_use(into, use->spot)->time_ns += use->time_ns;
+    }
+    into->totals |= entry->totals;
+    into->untimed |= entry->untimed;
+    into->is_graph |= entry->is_graph;
+    ledger_remove(ledger, entry);
 }
 
 static void release_spot(void *record)

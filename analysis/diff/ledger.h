@@ -41,18 +41,26 @@ struct entry {
     bool untimed;            /* some of its work has no GPU times */
     bool meets; /* it is a collective, or a site at which the ranks wait for each other */
     bool is_graph;
-    bool is_copy;                   /* of a wait */
+    bool is_copy;                   /* of a wait or node */
+    struct map graphs;              /* of a node: the set of the symbols of those that hold it */
     struct map uses;                /* of struct use */
     struct map waited_for;          /* a tally, as a mean over the runs */
     struct attribution attribution; /* of a kernel or copy, in the first trace that names any */
 };
+
+/* Or a graph. */
+static inline bool is_kernel(const struct entry *entry)
+{
+    return entry->subject == SUBJECT_KERNEL || (entry->subject == SUBJECT_NODE && !entry->is_copy);
+}
 
 /* Set `runs`, and zero the rest. */
 struct ledger {
     size_t runs;
     struct map entries, spots;
     struct shape shape;
-    bool lacks_bytes; /* for some copy */
+    double opened_ns, closed_ns; /* graphs' launches whose nodes are known, and the others */
+    bool lacks_bytes;            /* for some copy */
 };
 
 struct spot *ledger_spot(struct ledger *ledger, const struct source *source);
@@ -68,6 +76,9 @@ struct entry *ledger_find(const struct ledger *ledger, enum subject subject, boo
 /* Unless it has a name. */
 void entry_name(struct entry *entry, const char *name, const char *symbol);
 
+/* Adds one to another, and removes it. */
+void ledger_merge(struct ledger *ledger, struct entry *entry, struct entry *into);
+void ledger_remove(struct ledger *ledger, struct entry *entry);
 struct use *entry_use(struct entry *entry, const struct spot *spot);
 
 /* One for each run. */

@@ -21,6 +21,7 @@ const struct subject_info subjects[SUBJECT_COUNT] = {
     [SUBJECT_TOTAL] = {"totals", 0},
     [SUBJECT_KERNEL] = {"kernels", WORK},
     [SUBJECT_COPY] = {"copies", WORK | HAS(BYTES)},
+    [SUBJECT_NODE] = {"nodes", HAS(COUNT) | HAS(EXEC)},
     [SUBJECT_WAIT] = {"waits", HAS(COUNT) | HAS(OVERHEAD) | HAS(WAITING) | HAS(IDLE)},
     [SUBJECT_CALL] = {"other_calls", HAS(COUNT) | HAS(OVERHEAD)},
     [SUBJECT_SITE] = {"sites", WORK | HAS(HOST) | HAS(WAITING)},

@@ -28,6 +28,7 @@ enum measure {
     MEASURE_HIDDEN,   /* of the rest, the part during which the GPU worked */
     MEASURE_PAGEABLE, /* the part of the bytes */
     MEASURE_QUEUED,   /* how many calls have a queue time */
+    MEASURE_INSIDE,   /* of a graph: the execution of its nodes */
     MEASURE_WHOLE,    /* the count with warm-up; or by step, with the slow steps */
     MEASURE_SPREAD,   /* by step: the most calls in a typical step, less the fewest */
     ALL_MEASURES,
@@ -45,6 +46,7 @@ enum subject {
     SUBJECT_TOTAL,
     SUBJECT_KERNEL,
     SUBJECT_COPY,
+    SUBJECT_NODE, /* a kernel or copy inside graphs, whose time those have too */
     SUBJECT_WAIT,
     SUBJECT_CALL,
     SUBJECT_SITE,

@@ -74,6 +74,7 @@ void mark_minor(struct diff *diff)
         char *key = key_of(each, each->lead);
         bool is_told = each->subject == SUBJECT_SITE && map_find(&told, key, strlen(key));
         free(key);
+        is_told |= each->subject == SUBJECT_NODE && each->section == SECTION_EFFECTS;
         /* All work stands in the same queues, so one example does. */
         if (each->section == SECTION_EFFECTS && each->lead == MEASURE_QUEUE && !is_told) {
             is_told = queue_told;

@@ -76,7 +76,7 @@ void name_changes(struct diff *diff)
     size_t count = 0;
     for (struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
         each->short_name = short_name(each->name);
-        if (each->subject == SUBJECT_KERNEL && each->status != STATUS_SAME) {
+        if (is_of_kernel(each) && each->status != STATUS_SAME) {
             kernels = make_room(kernels, count, sizeof(struct change *));
             kernels[count++] = each;
         }

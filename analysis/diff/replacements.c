@@ -10,7 +10,7 @@ struct exchange {
 
 static struct exchange *exchange_of(struct map *sites, const struct change *change)
 {
-    if (change->subject != SUBJECT_KERNEL || change->warmup || change->part_of ||
+    if (!is_of_kernel(change) || !change->is_cause || change->warmup || change->part_of ||
         (change->status != STATUS_APPEARED && change->status != STATUS_VANISHED))
         return NULL;
     const char *site = site_now(change);

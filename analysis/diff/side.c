@@ -58,6 +58,7 @@ static void collect_details(const struct collector *collector)
 {
     collect_startup(collector);
     collect_calls(collector);
+    collect_nodes(collector);
     collect_shape(collector);
     collect_waits(collector);
     collect_ranges(collector);

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/collect.h"
 #include "analysis/sketch/tuning.h"
+#include "analysis/trace/nodes.h"
 
 /* The one whose steady state is the median; of two, the quicker. */
 static int64_t median_run(struct side *side)
@@ -48,6 +49,12 @@ static bool is_in_entry(const void *wanted, const struct trace *trace, const str
         return true;
     case SUBJECT_WAIT:
         return strcmp(entry->identity, wait_name(trace, call)) == 0;
+    case SUBJECT_NODE:
+        for (uint32_t i = 0; is_opened(call) && i < graph_of(trace, call)->content_count; i++)
+            if (!strcmp(entry->identity,
+                        call_identity(label_at(trace, graph_of(trace, call)->contents[i].label))))
+                return true;
+        return false;
     default:
         return strcmp(entry->identity, call_identity(label)) == 0;
     }

@@ -12,7 +12,7 @@ static void say_cause(char **text, const struct change *cause)
         SAY("the ");
         say_measure(text, cause, cause->lead);
     } else {
-        const char *noun = cause->subject == SUBJECT_KERNEL ? is_graph(cause) ? "graph" : "kernel"
+        const char *noun = is_of_kernel(cause)              ? is_graph(cause) ? "graph" : "kernel"
                            : cause->subject == SUBJECT_SITE ? "line"
                                                             : "call";
         SAY(cause->status == STATUS_APPEARED ? "a new %s: " : "a %s that is gone: ",
@@ -51,7 +51,7 @@ static bool say_suspect(char **text, const struct diff *diff, double growth_ns)
     enum measure lead = MEASURE_EXEC;
     double largest = 2 * MAIN_CAUSE_SHARE;
     for (const struct change *each = map_first(&diff->changes); each; each = map_next(each)) {
-        bool is_work = each->subject == SUBJECT_KERNEL || each->subject == SUBJECT_COPY;
+        bool is_work = each->subject >= SUBJECT_KERNEL && each->subject <= SUBJECT_NODE;
         enum measure measure = is_work ? MEASURE_EXEC : MEASURE_HOST;
         double share = growth(&each->of[measure]) / growth_ns;
         if (!each->warmup && share > largest && !follows_a_straggler(diff, each) &&

@@ -13,6 +13,8 @@ static double most_cost_ns(const struct diff *diff, const struct change *change,
     /* A copy can keep both busy, as one from pageable memory does. */
     if (change->subject == SUBJECT_COPY)
         return idle_ns + waiting_ns + value_on(total_of(diff, TOTAL_TRANSFERS), side);
+    if (change->subject == SUBJECT_NODE)
+        return waiting_ns;
     if (change->subject != SUBJECT_KERNEL || change->lead == MEASURE_OVERHEAD)
         return idle_ns;
     if (change->lead != MEASURE_COUNT)

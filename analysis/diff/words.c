@@ -10,18 +10,22 @@
 static void say_name(char **text, const struct change *change)
 {
     const char *name = change->short_name;
+    bool is_node = change->subject == SUBJECT_NODE;
     if (change->subject == SUBJECT_SITE)
         SAY("%s", site_now(change));
     else if (change->subject == SUBJECT_WAIT)
         SAY(strchr(name, ' ') ? "the %s" : "%s", name);
-    else if (change->subject == SUBJECT_COPY && strcmp(name, kind_names[KIND_MEMSET]) != 0)
+    else if ((change->subject == SUBJECT_COPY || (is_node && !is_of_kernel(change))) &&
+             strcmp(name, kind_names[KIND_MEMSET]) != 0)
         SAY("the %s copy", name);
-    else if (change->subject == SUBJECT_KERNEL || change->subject == SUBJECT_RANGE)
+    else if (is_of_kernel(change) || change->subject == SUBJECT_RANGE)
         SAY("%s`%s`", change->subject == SUBJECT_RANGE ? "range " : "", name);
     else
         SAY("%s", name);
     if (change->variant && *change->variant)
         SAY(" (%s)", change->variant);
+    if (is_node)
+        SAY(" inside a graph");
 }
 
 void say_site(char **text, const char *site)
@@ -50,8 +54,8 @@ struct basis per_step(const struct diff *diff, const struct change *change)
 
 static struct basis per_call(const struct change *change, double calls)
 {
-    return (struct basis){calls, change->subject == SUBJECT_KERNEL ? "launch" : "call", NULL,
-                          false};
+    const char *noun = change->subject == SUBJECT_NODE ? "run" : "call";
+    return (struct basis){calls, change->subject == SUBJECT_KERNEL ? "launch" : noun, NULL, false};
 }
 
 void say_basis(char **text, struct basis basis)
@@ -186,6 +190,10 @@ static void word_change(const struct diff *diff, struct change *change)
         say_move(text, diff, change);
     if (change->status == STATUS_CHANGED && change->subject <= SUBJECT_CALL && !is_wait)
         say_the_rest(text, diff, change);
+    if (change->subject == SUBJECT_KERNEL && change->lead == MEASURE_EXEC && is_graph(change) &&
+        !change->warmup && compares_nodes(diff) &&
+        change->inside_ns / growth(&change->of[MEASURE_EXEC]) < MOSTLY_SHARE)
+        SAY(" That is mostly not its nodes' own time, but the gaps between them or their overlap.");
     if (attribution_now(change)) {
         char *origin = attribution_text(attribution_now(change));
         SAY(" It %s from %s.", change->status == STATUS_VANISHED ? "came" : "comes", origin);

@@ -20,20 +20,23 @@ struct walk {
     const struct study *study;
     size_t keys; /* of each expense */
     enum side side;
+    bool opens_graphs;
+    struct node_walk nodes;
     int64_t steps[SIDE_COUNT], launches[SIDE_COUNT], borrowed[SIDE_COUNT], downloaded_bytes;
 };
 
 static void charge(struct walk *walk, enum expense expense, const struct call *call,
                    int64_t time_ns)
 {
+    int64_t count = call->marks & IN_GRAPH ? walk->nodes.call.weight : 1;
     struct contraster *contraster = walk->contraster;
     bool by_label = expense == EXPENSE_GPU || expense == EXPENSE_CALLS;
     size_t at = expense * walk->keys + (by_label ? call->label : call->place);
     struct expense_sum *sum = &contraster->sums[at];
     if (!sum->count[SLOWER] && !sum->count[OTHERS])
         contraster->used[contraster->used_count++] = (uint32_t)at;
-    sum->count[walk->side]++;
-    sum->time_ns[walk->side] += time_ns;
+    sum->count[walk->side] += count;
+    sum->time_ns[walk->side] += time_ns * count;
     if (walk->side == SLOWER && (!sum->longest || time_ns > sum->longest_ns)) {
         sum->longest = call;
         sum->longest_ns = time_ns;
@@ -51,8 +54,12 @@ static void charge_call(struct walk *walk, const struct call *call)
     const struct trace *trace = study->trace;
     int64_t waited_to_ns = call->start_ns + waited_ns(call);
     enum part part = part_of(study, call);
-    if (is_timed_work(call))
+    if (walk->opens_graphs && is_opened(call)) {
+        charge(walk, EXPENSE_GPU, call, call->exec_ns - busy_ns_of(trace, call));
+        node_walk_add(&walk->nodes, call);
+    } else if (is_timed_work(call)) {
         charge(walk, EXPENSE_GPU, call, call->exec_ns);
+    }
     walk->borrowed[walk->side] += is_launch(call) && (call->tags & TAG_BORROWED);
     if (part == PART_WAITING)
         waited_to_ns = return_ns(call);
@@ -136,6 +143,21 @@ static struct contrast conclude(const struct walk *walk)
     return contrast;
 }
 
+/* Borrowed nodes say nothing of where their launch lost time. A block of steps can go by those that
+ * it has, but one step needs them all. */
+static bool shows_nodes(const struct trace *trace, struct step_run run)
+{
+    bool has_own = false, borrows = false;
+    for (const struct call *call = trace->calls + first_call_from(trace, run.first->start_ns);
+         call < trace->calls + trace->call_count &&
+         call->start_ns < run.first[run.count - 1].host_end_ns;
+         call++) {
+        has_own |= has_own_nodes(trace, call);
+        borrows |= call->kind == KIND_GRAPH && !has_own_nodes(trace, call);
+    }
+    return !borrows || (has_own && run.count > 1);
+}
+
 struct contrast contrast_steps(struct contraster *contraster, const struct study *study,
                                struct step_run slower, struct step_run others)
 {
@@ -147,10 +169,15 @@ struct contrast contrast_steps(struct contraster *contraster, const struct study
         contraster->used = allocate_array(EXPENSE_COUNT * walk.keys, sizeof *contraster->used);
     }
     const struct step_run runs[SIDE_COUNT] = {slower, others};
-    for (; walk.side < SIDE_COUNT; walk.side++)
+    walk.nodes.trace = trace;
+    walk.opens_graphs = trace->graphs.replay_count && shows_nodes(trace, slower);
+    for (; walk.side < SIDE_COUNT; walk.side++) {
         for (size_t i = 0; i < runs[walk.side].count; i++)
             if (runs[walk.side].count == 1 || is_typical(&runs[walk.side].first[i]))
                 walk_step(&walk, &runs[walk.side].first[i]);
+        EACH_NODE(&walk.nodes, node)
+            charge(&walk, EXPENSE_GPU, walk.nodes.operation, node->exec_ns);
+    }
     return conclude(&walk);
 }
 

@@ -27,6 +27,7 @@ static const struct {
     {"layout_conversion", find_layout_conversion, NULL},
     {"small_grid", find_small_grid, NULL},
     {"full_precision", find_full_precision, NULL},
+    {"tiny_nodes", find_tiny_nodes, NULL},
 };
 
 static int by_rank(const void *left, const void *right)

@@ -144,7 +144,9 @@ void find_pageable_copy(struct findings *findings, const struct study *study)
         struct suspect *suspect = &sorted[sort_of(study->trace, call)][call->place];
         suspect_add(suspect, call, synchronous ? unblocked_ns(call) : or_zero(call->api_ns));
         suspect->bytes += or_zero(call->bytes);
-        suspect->exec_ns += is_on_gpu(call) ? call->exec_ns : unblocked_ns(call);
+        /* CUPTI times only the transfer, and not the staging that makes such a copy slow. */
+        int64_t staged_ns = study->by_cupti || !is_on_gpu(call) ? unblocked_ns(call) : 0;
+        suspect->exec_ns += most(is_on_gpu(call) ? call->exec_ns : 0, staged_ns);
     }
     size_t count = suspects_worst(study, sorted, suspects);
     for (size_t i = 0; i < count; i++) {

@@ -7,6 +7,7 @@
 #include "analysis/study/tally.h"
 #include "analysis/study/what_if.h"
 #include "analysis/support/units.h"
+#include "analysis/trace/nodes.h"
 #include "format/settings.h"
 
 struct suspect;
@@ -20,7 +21,7 @@ trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hi
     find_blocking_launches;
 model_rule find_warmup, find_wrong_timer;
 trace_rule find_unawaited_copy, find_page_migration, find_serialized_streams,
-    find_layout_conversion, find_small_grid, find_full_precision;
+    find_layout_conversion, find_small_grid, find_full_precision, find_tiny_nodes;
 void find_straggler(struct findings *findings, const struct job *job);
 
 /* Adds a finding of the running rule's kind, with no words yet. */
@@ -122,6 +123,8 @@ struct suspect {
 /* One for each place. The caller frees them. */
 struct suspect *suspects_new(const struct study *study);
 void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_ns);
+/* All the runs that a walk's latest node stands for. */
+void suspect_add_node(struct suspect *suspect, const struct node_walk *walk);
 /* Moves those with any calls to the front, largest time first, and gives their number. */
 size_t suspects_rank(const struct study *study, struct suspect *suspects);
 /* Of a list for each sort, which it frees: the largest, at most FINDINGS_PER_KIND. */

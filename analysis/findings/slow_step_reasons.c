@@ -103,6 +103,8 @@ static void explain_work(struct finding *finding, const struct trace *trace,
     SAY(finding, "the GPU worked for %s more, %s of it in `%s`", TIME(contrast->rise_ns),
         TIME(least(contrast->own_rise_ns, contrast->rise_ns)), name);
     free(name);
+    if (contrast->call->marks & IN_GRAPH)
+        SAY(finding, " inside a graph");
     if (!contrast->count.other)
         SAY(finding, ", which its neighbour does not run");
     else if (contrast->count.slower != contrast->count.other)

@@ -36,19 +36,34 @@ static struct spans *crowded_spans(const struct study *study)
     return crowded;
 }
 
-/* One for each shape, of the launches that were timed. `others` is how long they had company. */
+/* One for each shape, of the launches that were timed. `others` is how long they had company, and
+ * `needed` how many ran inside graphs. */
 static struct suspect *small_launches(const struct study *study)
 {
     const struct trace *trace = study->trace;
     struct suspect *suspects = allocate_array(trace->resources.shapes.count, sizeof *suspects);
     struct spans *crowded = crowded_spans(study);
+    struct node_walk walk = {.trace = trace};
     EACH_CALL(trace, call) {
+        if (call->marks & SELECTED)
+            node_walk_add(&walk, call);
         if (call->kind != KIND_KERNEL || !is_on_gpu(call) || !(call->marks & SELECTED) ||
             (call->marks & GUESSED_GPU) || !is_small(shape_at(trace, call->shape)))
             continue;
         suspect_add(&suspects[call->shape], call, call->exec_ns);
         suspects[call->shape].others += spans_within(&crowded[lane_at(trace, call->lane)->device],
                                                      call->gpu_start_ns, gpu_end_ns(call));
+    }
+    EACH_NODE(&walk, node) {
+        if (node->kind != KIND_KERNEL || !is_small(shape_at(trace, node->shape)))
+            continue;
+        int64_t beside_ns = spans_within(&crowded[lane_at(trace, node->lane)->device],
+                                         walk.node->start_ns, node_end_ns(walk.node));
+        int64_t branching_ns = (int64_t)((double)node->exec_ns * (1 - (double)walk.node->alone));
+        suspect_add_node(&suspects[node->shape], &walk);
+        suspects[node->shape].others +=
+            up_to(most(beside_ns, branching_ns), node->exec_ns) * node->weight;
+        suspects[node->shape].needed += node->weight;
     }
     for (uint32_t i = 0; i < trace->devices.count; i++)
         spans_clear(&crowded[i]);
@@ -110,7 +125,7 @@ static void report(struct findings *findings, const struct study *study, double 
         return;
     struct finding *finding = finding_at_work(findings, study, call);
     int64_t empty = shape->gpu.multiprocessors - shape->blocks;
-    finding->count = 0;
+    finding->count = chief->needed;
     EACH_CALL(study->trace, each)
         finding->count += each->kind == KIND_KERNEL && each->shape == call->shape &&
                           did_run(each) && (each->marks & SELECTED);
@@ -118,6 +133,8 @@ static void report(struct findings *findings, const struct study *study, double 
     finding->time_ns = least(scale(exec_ns, empty, shape->gpu.multiprocessors), saving.wall_ns);
     finding_say_name(finding, label_title(label));
     finding_say_where(finding);
+    if (call->marks & IN_GRAPH)
+        SAY(finding, ", inside a graph,");
     SAY(finding, " runs in %s %s for %s", COUNT(shape->blocks),
         plural(shape->blocks, "block", "blocks"), TIME(chief->time_ns / chief->count));
     finding_say_mean(finding);

@@ -18,6 +18,15 @@ void suspect_add(struct suspect *suspect, const struct call *call, int64_t time_
     }
 }
 
+void suspect_add_node(struct suspect *suspect, const struct node_walk *walk)
+{
+    const struct call *node = &walk->call;
+    suspect_add(suspect, walk->operation, node->exec_ns);
+    suspect->count += node->weight - 1;
+    suspect->time_ns += node->exec_ns * (node->weight - 1);
+    suspect->last = walk->launch;
+}
+
 static int by_time(const void *left, const void *right)
 {
     const struct suspect *a = left, *b = right;

@@ -65,7 +65,11 @@ static const char *judge_steady(const struct wall *wall, struct gains gains, cha
         return "wait-bound";
     }
     if (gpu_is_busy) {
-        append_text(text, "GPU-bound: the GPU was busy for %s", SHARE(busy_ns));
+        append_text(text, "GPU-bound: the GPU was busy for %s",
+                    SHARE(busy_ns - split->graph_gaps_ns));
+        if (reaches(split->graph_gaps_ns, NOTABLE_PERCENT, whole_ns))
+            append_text(text, ", and between the nodes of graphs for %s",
+                        SHARE(split->graph_gaps_ns));
         return "gpu-bound";
     }
     if (parts_ns[PART_WAITING] > most(own_ns, launching_ns)) {

@@ -46,8 +46,8 @@ static void write_table(struct json *json, const void *context, size_t rows)
     html_open_table(json, sheet->name, title);
     free(title);
     for (const struct column *column = sheet->columns; column->key; column++)
-        html_column(json, (struct html_column){column->key, column->heading, is_numeric(column),
-                                               column == sorted_by});
+        html_column(json, (struct html_column){column->key, heading_of(column, table->profile),
+                                               is_numeric(column), column == sorted_by});
     html_open_rows(json, rows, map_count(records));
     size_t written = 0, at = 0;
     for (const void *each = map_first(records); each && written < rows;

@@ -20,6 +20,7 @@ static const struct {
     [TRACK_THREAD] = {"thread", INK_STARTUP, INK_WAITING},
     [TRACK_ACTIVITIES] = {"activities", INK_ACTIVITY, INK_ACTIVITY},
     [TRACK_STREAM] = {"stream", INK_KERNEL, INK_OTHER},
+    [TRACK_NODES] = {"nodes", INK_KERNEL, INK_COPY},
     [TRACK_GPU_RANGES] = {"gpu_ranges", INK_RANGE, INK_RANGE},
 };
 

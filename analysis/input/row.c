@@ -82,10 +82,13 @@ int64_t row_detail_number(const struct row *row, const char *key)
     return digits > 0 && (!value[digits] || value[digits] == ' ') ? number : UNMEASURED;
 }
 
+enum trace_kind row_detail_kind(const struct row *row)
+{
+    const char *kind = find_detail(row, DETAIL_KIND);
+    return (enum trace_kind)find_word(kind, strcspn(kind, " "), kind_names, KIND_COUNT);
+}
+
 bool row_is_about_range(const struct row *row)
 {
-    if (row->kind != KIND_PENDING)
-        return row->kind == KIND_RANGE;
-    const char *kind = find_detail(row, DETAIL_KIND);
-    return find_word(kind, strcspn(kind, " "), &kind_names[KIND_RANGE], 1) == 0;
+    return (row->kind == KIND_PENDING ? row_detail_kind(row) : row->kind) == KIND_RANGE;
 }

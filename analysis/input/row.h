@@ -43,6 +43,8 @@ char *row_detail(const struct row *row, const char *key);
 /* A key's value in `detail`; UNMEASURED if it is absent, negative or not a number. */
 int64_t row_detail_number(const struct row *row, const char *key);
 
+/* What a pending row or a node stands for; or KIND_UNKNOWN. */
+enum trace_kind row_detail_kind(const struct row *row);
 /* Whether this is a range's row, final or pending. */
 bool row_is_about_range(const struct row *row);
 

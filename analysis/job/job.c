@@ -1,6 +1,7 @@
 #include "analysis/job/job.h"
 
 #include "analysis/study/gaps.h"
+#include "analysis/trace/nodes.h"
 
 #include <inttypes.h>
 
@@ -47,7 +48,8 @@ static void add_call(struct member *member, struct spent *spent, const struct st
                      const struct call *call)
 {
     bool collective = has_trait(study->trace, call, COLLECTIVE);
-    int64_t exec_ns = is_timed_work(call) ? call->exec_ns : 0;
+    int64_t exec_ns = is_timed_work(call) && !is_opened(call) ? call->exec_ns : 0;
+    exec_ns *= call->marks & IN_GRAPH ? call->weight : 1;
     add_capped(collective ? &member->peers_ns : &member->compute_ns, exec_ns);
     add_capped(&spent->exec_ns[call->label], collective ? 0 : exec_ns);
     spent->call_ns[call->label] += unblocked_ns(call);
@@ -62,13 +64,18 @@ static void study_member(struct job *job, struct member *member, const struct st
                           allocate_array(trace->places.count, sizeof(int64_t)),
                           allocate_array(trace->labels.count, sizeof(uint32_t)),
                           allocate_array(trace->places.count, sizeof(struct call *))};
+    struct node_walk walk = {.trace = trace};
     EACH_GAP(study, gap) {
         const struct call *call = gap.call;
         spent.host_ns[call->place] += steady_host_ns(study, &gap);
         spent.place_calls[call->place] = call;
-        if (is_steady_call(study, call))
+        if (is_steady_call(study, call)) {
             add_call(member, &spent, study, call);
+            node_walk_add(&walk, call);
+        }
     }
+    EACH_NODE(&walk, node)
+        add_call(member, &spent, study, node);
     add_costs(job, member, trace, &spent);
     free(spent.exec_ns);
     free(spent.call_ns);
@@ -94,7 +101,8 @@ const struct member *job_add(struct job *job, const struct process *process,
         .pid = process->pid,
         .wall_ns = process->wall_ns,
         .steady_ns = working_ns(wall),
-        .gpu_busy_ns = wall->gpu_unknown ? UNMEASURED : wall->steady.gpu_busy_ns,
+        .gpu_busy_ns =
+            wall->gpu_unknown ? UNMEASURED : wall->steady.gpu_busy_ns - wall->steady.graph_gaps_ns,
     };
     memcpy(member->parts_ns, wall->steady.parts_ns, sizeof member->parts_ns);
     EACH_CALL(study->trace, call)

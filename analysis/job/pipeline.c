@@ -39,6 +39,7 @@ static void study_trace(struct pipeline *pipeline, const struct process *process
                           .pid = process->pid,
                           .gpu = gpu ? gpu->name : "",
                           .windows = &process->windows,
+                          .by_cupti = !used_events(process),
                           .is_cut = !process->complete,
                           .lacks_rows = has_lost_rows || process->dropped_rows > 0,
                           .timeless = is_beyond_belief(pipeline, process),

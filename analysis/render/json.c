@@ -46,6 +46,7 @@ static void write_totals(struct json *json, const struct totals *totals)
     json_number(json, "steady_launches", totals->steady_launches);
     json_number(json, "first_launches", totals->first_launches);
     json_number(json, "copies", totals->copies);
+    json_number(json, "nodes", totals->nodes);
     json_number(json, "waits", totals->waits);
     json_number(json, "captured", totals->captured);
     json_number(json, "failed", totals->failed);

@@ -23,6 +23,8 @@ static void write_process(struct json *json, const struct process *process)
     json_list(json, "gpus", &process->gpus, write_gpu);
     json_number(json, "sample", process->sample);
     json_flag(json, "auto_sample", process->auto_sample);
+    json_text(json, "timer", process->cupti ? TIMING_CUPTI : TIMING_EVENTS);
+    json_number(json, "cupti_until_ns", process->cupti_until_ns);
     json_number(json, "connections", process->connections);
     json_number(json, "busy_streams", process->busy_streams);
     json_flag(json, "complete", process->complete);
@@ -30,6 +32,8 @@ static void write_process(struct json *json, const struct process *process)
     json_number(json, "recorded_ns", process->windows.recorded_ns);
     json_number(json, "dropped_rows", process->dropped_rows);
     json_number(json, "dropped_timings", process->dropped_timings);
+    json_number(json, "dropped_records", process->dropped_records);
+    json_number(json, "unmatched_records", process->unmatched_records);
     json_close(json, '}');
 }
 

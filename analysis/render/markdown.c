@@ -18,15 +18,15 @@ static void write_findings(const struct profile *profile, size_t rows, FILE *out
     }
 }
 
-static void write_row(const struct sheet *sheet, const void *record, unsigned *marks_used,
-                      FILE *out)
+static void write_row(const struct profile *profile, const struct sheet *sheet, const void *record,
+                      unsigned *marks_used, FILE *out)
 {
     bool is_gpu =
         sheet == &sheets[SHEET_SPLIT] && strcmp(((const struct slice *)record)->side, "gpu") == 0;
     fputs(is_gpu ? "| GPU: " : "| ", out);
     markdown_text(record_label(sheet, record), out);
     for (const struct column *column = sheet->columns; column->key; column++) {
-        if (!column->heading)
+        if (!heading_of(column, profile))
             continue;
         char *text = is_numeric(column) ? copy_text(figure_of_cell(column, record, marks_used).text)
                                         : cell_text(column, record);
@@ -42,16 +42,16 @@ static void write_sheet(const struct profile *profile, const struct sheet *sheet
 {
     fprintf(out, "\n## %s\n\n| |", sheet->title);
     for (const struct column *column = sheet->columns; column->key; column++)
-        if (column->heading)
+        if (heading_of(column, profile))
             fprintf(out, " %s |", column->heading);
     fputs("\n|---|", out);
     for (const struct column *column = sheet->columns; column->key; column++)
-        if (column->heading)
+        if (heading_of(column, profile))
             fputs(is_numeric(column) ? "--:|" : "---|", out);
     fputc('\n', out);
     const void *record = map_first(sheet_records(sheet, profile));
     for (size_t i = 0; record && i < rows; i++, record = map_next(record))
-        write_row(sheet, record, marks_used, out);
+        write_row(profile, sheet, record, marks_used, out);
 }
 
 static void write_steps(const struct profile *profile, FILE *out)
@@ -91,7 +91,7 @@ void render_markdown(const struct profile *profile, const struct view *view, FIL
         size_t rows = view_rows(view, sheet, SIZE_MAX);
         bool usual = id == SHEET_FINDINGS ||
                      (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && id < SHEET_STEPS) ||
-                     (count && (id == SHEET_IDLE || is_breakdown(id)));
+                     (count && (id == SHEET_IDLE || id == SHEET_GRAPHS || is_breakdown(id)));
         if (view->only ? view->only != sheet : !usual)
             continue;
         if (id == SHEET_FINDINGS)

@@ -45,20 +45,39 @@ static void list_sampling(const struct totals *totals, fact_taker *take, void *c
         give(take, context, "Sampled",
              format_text("GPU times are estimates from %s of %s operations",
                          units_count(timed).text, units_count(timed + untimed).text));
+    if (totals->node_rows < totals->nodes)
+        give(take, context, totals->sampled && untimed ? "" : "Sampled",
+             format_text("Times inside graphs are estimates from %s of %s nodes",
+                         units_count(totals->node_rows).text, units_count(totals->nodes).text));
+}
+
+/* A trace from before there was a choice says nothing. */
+static void add_timer(struct map *timers, const struct process *process)
+{
+    if (process->cupti && used_events(process)) {
+        char *text =
+            format_text("CUPTI until %s, then events", units_time(process->cupti_until_ns).text);
+        add_distinct(timers, text);
+        free(text);
+    } else if (process->works && (process->cupti || process->timing)) {
+        add_distinct(timers, process->cupti ? "CUPTI" : "events");
+    }
 }
 
 void list_facts(const struct profile *profile, fact_taker *take, void *context)
 {
-    struct map paths = {0}, commands = {0}, gpus = {0};
+    struct map paths = {0}, commands = {0}, gpus = {0}, timers = {0};
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct process *process = &profile->processes[i];
         add_distinct(&paths, process->path);
         add_distinct(&commands, process->command);
+        add_timer(&timers, process);
         for (const struct gpu *gpu = map_first(&process->gpus); gpu; gpu = map_next(gpu))
             add_distinct(&gpus, gpu->name);
     }
     list_distinct("Command", &commands, take, context);
     list_distinct("GPU", &gpus, take, context);
+    list_distinct("Timer", &timers, take, context);
     list_distinct("Trace", &paths, take, context);
 
     const struct totals *totals = &profile->model.totals;
@@ -104,6 +123,10 @@ void list_split_notes(const struct profile *profile, fact_taker *take, void *con
              format_text(
                  "Start-up includes %s before the first CUDA call and %s after the last GPU work.",
                  units_time(wall->before_cuda_ns).text, units_time(wall->after_gpu_ns).text));
+    if (wall->whole.graph_gaps_ns)
+        give(
+            take, context, "",
+            copy_text("Gaps are between the nodes of a running graph. Tracing nodes widens them."));
     int64_t later_ns = wall->steady.parts_ns[PART_STARTUP];
     if (reaches(later_ns, NOTABLE_PERCENT, wall->steady.wall_ns))
         give(take, context, "",
@@ -117,9 +140,8 @@ size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOT
     const struct total_line all[MOST_TOTAL_LINES] = {
         {"Launch overhead (host), first launches apart", totals->steady_launches,
          &totals->launch_overhead_ns},
-        {"Execution of kernels and graphs (GPU)", totals->steady_launches + totals->first_launches,
-         &totals->kernel_exec_ns},
-        {"Execution of copies and memsets (GPU)", totals->copies, &totals->copy_exec_ns},
+        {"Execution of kernels and graphs (GPU)", totals->kernel_runs, &totals->kernel_exec_ns},
+        {"Execution of copies and memsets (GPU)", totals->copy_runs, &totals->copy_exec_ns},
         {"Waiting for the GPU (host)", totals->waits, &totals->waiting_ns},
         {"Start-up: setup calls and first launches (host)", UNMEASURED, &totals->startup_ns},
         {"The profiler's own cost (host)", UNMEASURED, &totals->profiler_ns},

@@ -73,6 +73,7 @@ static void print_whole(struct report *report)
         print_sheet(report, SHEET_RANKS);
     print_sheet(report, SHEET_SPLIT);
     print_sheet(report, SHEET_IDLE);
+    print_sheet(report, SHEET_GRAPHS);
     for (enum sheet_id id = SHEET_PHASES; is_breakdown(id); id++)
         print_sheet(report, id);
     /* The table of calls holds the other calls too. */

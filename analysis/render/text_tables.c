@@ -55,6 +55,20 @@ static void add_footprint(struct table *table, const struct kernel *kernel)
     free(text);
 }
 
+static void add_nodes(struct table *table, const struct kernel *kernel)
+{
+    int64_t opened = kernel->count - kernel->exec_ns.measured - kernel->exec_ns.unmeasured;
+    char *text = NULL;
+    if (kernel->nodes)
+        text = format_text("ran %s inside graphs", units_times(kernel->nodes).text);
+    else if (opened)
+        text = format_text("the execution of %s %s is in the rows of the nodes",
+                           units_count(opened).text, plural(opened, "launch", "launches"));
+    if (text)
+        table_add_text(table, STYLE_PLAIN, "    ", text);
+    free(text);
+}
+
 static void add_kernel(struct report *report, struct table *table, const struct kernel *kernel)
 {
     const struct launches *steady = &kernel->steady, *first = &kernel->first;
@@ -63,8 +77,11 @@ static void add_kernel(struct report *report, struct table *table, const struct 
     if (steady->count || first->count) {
         add_phase(report, table, "  launch overhead", &steady->overhead_ns, &first->overhead_ns);
         add_phase(report, table, "  queue", &steady->queue_ns, &first->queue_ns);
-        add_phase(report, table, "  execution", &steady->exec_ns, &first->exec_ns);
     }
+    const struct amount *exec_ns = &kernel->exec_ns;
+    if (exec_ns->measured || exec_ns->unmeasured)
+        add_phase(report, table, "  execution", &steady->exec_ns, &first->exec_ns);
+    add_nodes(table, kernel);
     add_footprint(table, kernel);
     text_not_run(table, "    ", kernel->captured, kernel->failed);
 }
@@ -76,12 +93,12 @@ static void begin_kernels(struct table *table, const struct sheet *sheet)
     table_begin(table, sheet->title, headings, COUNT_OF(headings));
 }
 
-static void begin_sheet(struct table *table, const struct sheet *sheet)
+static void begin_sheet(const struct report *report, struct table *table, const struct sheet *sheet)
 {
     struct figure headings[TABLE_MAX_FIGURES];
     size_t count = 0;
     for (const struct column *column = sheet->columns; column->key; column++)
-        if (column->heading && is_numeric(column))
+        if (heading_of(column, report->profile) && is_numeric(column))
             snprintf(headings[count++].text, sizeof headings->text, "%s", column->heading);
     table_begin(table, sheet->title, headings, count);
 }
@@ -99,7 +116,7 @@ static void add_record(struct report *report, struct table *table, const struct 
     struct figure figures[TABLE_MAX_FIGURES];
     size_t count = 0;
     for (const struct column *column = sheet->columns; column->key; column++)
-        if (column->heading && is_numeric(column))
+        if (heading_of(column, report->profile) && is_numeric(column))
             figures[count++] = figure_of_cell(column, record, &report->marks_used);
     table_add_row(table, label, figures);
 
@@ -127,7 +144,7 @@ static void print_tree(struct report *report, const struct sheet *sheet, size_t 
         if (branch.rank >= rows || (branch.in_library && !asked))
             continue;
         if (!shown++)
-            begin_sheet(&table, sheet);
+            begin_sheet(report, &table, sheet);
         add_record(report, &table, sheet, record, branch.outline);
     }
     if (!shown)
@@ -152,7 +169,10 @@ void text_table(struct report *report, const struct sheet *sheet)
         return;
     }
     struct table table;
-    (kernels ? begin_kernels : begin_sheet)(&table, sheet);
+    if (kernels)
+        begin_kernels(&table, sheet);
+    else
+        begin_sheet(report, &table, sheet);
     for (size_t i = 0; record && i < rows; i++, record = map_next(record)) {
         if (kernels)
             add_kernel(report, &table, record);

@@ -1,5 +1,6 @@
 #include "analysis/report/profile.h"
 
+#include "analysis/audit/timer.h"
 #include "analysis/job/checks.h"
 #include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
@@ -37,6 +38,25 @@ static void finish_job(struct profile *profile)
                runs == 1 && !check_restarts(processes, count, 0, &profile->warnings));
 }
 
+static void warn_of_closed_graphs(struct profile *profile)
+{
+    const struct model *model = &profile->model;
+    int64_t graphs_ns = 0;
+    for (const struct kernel *each = map_first(&model->kernels); each; each = map_next(each))
+        graphs_ns += each->kind == KIND_GRAPH ? each->exec_ns.sum : 0;
+    int64_t all_ns = model->totals.kernel_exec_ns.sum + model->totals.copy_exec_ns.sum;
+    if (!reaches(graphs_ns, CLOSED_GRAPHS_PERCENT, all_ns) || profile->selection.name)
+        return;
+    char *remedy = NULL;
+    for (size_t i = 0; i < profile->process_count && !remedy; i++)
+        remedy = profile->processes[i].works ? why_no_nodes(&profile->processes[i]) : NULL;
+    if (remedy)
+        warnings_add(&profile->warnings, WARNING_CLOSED_GRAPHS, "", 1,
+                     "graphs have %s of the GPU's time, and were timed only as a whole%s",
+                     units_share(graphs_ns, all_ns).text, remedy);
+    free(remedy);
+}
+
 struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection,
                              bool for_timelines)
 {
@@ -72,7 +92,8 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
         timers_narrow(&profile->model.timers, selection);
     }
     slices_make(&profile->slices, &profile->model.wall);
-    if (!profile->model.totals.calls)
+    warn_of_closed_graphs(profile);
+    if (!profile->model.totals.calls && !profile->model.totals.nodes)
         pipeline_warn_of_no_call(&pipeline, profile->processes->path);
     pipeline_warn_of_no_step(&pipeline, profile->processes->path);
     int64_t unlisted = profile->model.pace.count - (int64_t)map_count(&profile->steps.steps);

@@ -2,8 +2,9 @@
 #include "analysis/report/sheets.h"
 
 /* clang-format off */
-#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, false, offsetof(RECORD, member)}
-#define ADDED(key, heading, type, member) {key, heading, CELL_##type, true, offsetof(RECORD, member)}
+#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, false, offsetof(RECORD, member), false}
+#define ADDED(key, heading, type, member) {key, heading, CELL_##type, true, offsetof(RECORD, member), false}
+#define NODES(key, heading, member) {key, heading, CELL_COUNT, true, offsetof(RECORD, member), true}
 
 #define RECORD struct slice
 static const struct column split[] = {
@@ -88,6 +89,7 @@ static const struct column kernels[] = {
     COLUMN("name", NULL, TEXT, name),
     COLUMN("symbol", NULL, TEXT, symbol),
     COLUMN("count", "count", COUNT, count),
+    NODES("nodes", "in graphs", nodes),
     COLUMN("first_count", NULL, COUNT, first.count),
     PHASE("launch_overhead", "launch overhead", overhead_ns),
     PHASE("queue", "queue", queue_ns),
@@ -106,6 +108,21 @@ static const struct column kernels[] = {
     {0}};
 #undef RECORD
 
+#define RECORD struct graph_total
+static const struct column graphs[] = {
+    COLUMN("name", NULL, TEXT, name),
+    COLUMN("symbol", NULL, TEXT, symbol),
+    COLUMN("site", NULL, TEXT, site),
+    COLUMN("instances", "made", COUNT, instances),
+    COLUMN("count", "launches", COUNT, count),
+    COLUMN("nodes", "nodes each", COUNT, nodes),
+    COLUMN("gpu_span_ns", "GPU span", TIMES, span_ns),
+    COLUMN("gpu_busy_ns", "busy", TIMES, busy_ns),
+    COLUMN("gaps_ns", "gaps", TIMES, gaps_ns),
+    COLUMN("holds", "holds", TALLY, holds),
+    {0}};
+#undef RECORD
+
 #define RECORD struct calls
 #define CALLS_NAMED COLUMN("kind", NULL, KIND, kind), COLUMN("api", NULL, TEXT, api)
 #define CALLS_TIMED COLUMN("call_ns", "call time", TIMES, call_ns), COLUMN("blocked_ns", "blocked", TIMES, blocked_ns)
@@ -115,6 +132,7 @@ static const struct column copies[] = {
     COLUMN("direction", NULL, TEXT, direction),
     COLUMN("tags", NULL, TAGS, tags),
     COLUMN("count", "count", COUNT, count),
+    NODES("nodes", "in graphs", nodes),
     COLUMN("bytes", "bytes", BYTES, bytes),
     CALLS_TIMED,
     COLUMN("exec_ns", "execution", TIMES, exec_ns),
@@ -150,6 +168,7 @@ static const struct column sites[] = {
     COLUMN("borrowed", NULL, COUNT, usage.borrowed),
     COLUMN("launch_overhead_ns", "overhead", TIMES, usage.launch_ns),
     COLUMN("queue_ns", NULL, TIMES, usage.queue_ns),
+    NODES("nodes", "in graphs", usage.nodes),
     COLUMN("exec_ns", "execution", TIMES, usage.exec_ns),
     {0}};
 #undef RECORD
@@ -206,6 +225,7 @@ static const struct column steps[] = {
     COLUMN("transfers_ns", NULL, TIME, parts_ns[PART_TRANSFERS]),
     COLUMN("allocation_ns", NULL, TIME, parts_ns[PART_ALLOCATION]),
     COLUMN("profiler_ns", NULL, TIME, parts_ns[PART_PROFILER]),
+    ADDED("graph_gaps_ns", NULL, TIME, graph_gaps_ns),
     {0}};
 static const struct column interludes[] = {
     COLUMN("stage", NULL, TEXT, stage),
@@ -236,6 +256,7 @@ static const struct column loops[] = {
 #define EFFORT(prefix, effort, heading, counted, waited) \
     COLUMN(prefix "count", heading(counted), COUNT, effort(count)), \
     COLUMN(prefix "operations", heading("launches"), COUNT, effort(usage.operations)), \
+    NODES(prefix "nodes", heading("in graphs"), effort(usage.nodes)), \
     COLUMN(prefix "host_ns", heading("host time"), TIME, effort(host_ns)), \
     COLUMN(prefix "waits", heading(waited), COUNT, effort(waits)), \
     COLUMN(prefix "waiting_ns", heading("waiting"), TIMES, effort(usage.waiting_ns))
@@ -291,6 +312,7 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_PHASES] = SHEET("phases", "Phases", model.breakdown.phases, portion, name, phases),
     [SHEET_MODULES] = SHEET("modules", "Modules", model.breakdown.modules, portion, label, modules),
     [SHEET_OPERATORS] = SHEET("operators", "Operators", model.breakdown.operators, portion, name, operators),
+    [SHEET_GRAPHS] = SHEET("graphs", "Inside the graphs", model.graphs, graph_total, label, graphs),
 };
 static const struct sheet step_sheets[] = {
     SHEET("phases", "Phases, a step", model.breakdown.phases, portion, name, step_phases),

@@ -21,8 +21,9 @@ struct column {
     const char *key;     /* permanent */
     const char *heading; /* NULL if the text report has no room for it */
     enum cell_type type;
-    bool is_added; /* since the first release, so the CSV has it after that one's columns */
-    size_t offset; /* in the record */
+    bool is_added;    /* since the first release, so the CSV has it after that one's columns */
+    size_t offset;    /* in the record */
+    bool needs_nodes; /* people see it only in a report that has some */
 };
 
 struct sheet {
@@ -52,6 +53,7 @@ enum sheet_id {
     SHEET_PHASES,
     SHEET_MODULES,
     SHEET_OPERATORS,
+    SHEET_GRAPHS,
     SHEET_COUNT
 };
 
@@ -65,6 +67,11 @@ static inline bool is_breakdown(enum sheet_id id)
 /* For people, a breakdown is of a typical step if there is one: a sheet with the same columns under
  * other headings. */
 const struct sheet *sheet_for_people(const struct sheet *sheet, const struct profile *profile);
+
+static inline const char *heading_of(const struct column *column, const struct profile *profile)
+{
+    return column->needs_nodes && !profile->model.totals.nodes ? NULL : column->heading;
+}
 
 /* A row of a table that is a tree. Such a table is cut down to the rows of the lowest ranks. */
 struct branch {

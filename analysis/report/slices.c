@@ -47,12 +47,14 @@ void slices_make(struct map *slices, const struct wall *wall)
             0,      0};
     }
     struct slice gpu[] = {
-        {"gpu", "gpu_busy", "Busy", whole->gpu_busy_ns, steady->gpu_busy_ns, 0, 0},
+        {"gpu", "gpu_busy", "Busy", whole->gpu_busy_ns - whole->graph_gaps_ns,
+         steady->gpu_busy_ns - steady->graph_gaps_ns, 0, 0},
         {"gpu", "gpu_idle", "Idle", whole->wall_ns - whole->gpu_busy_ns,
          steady->wall_ns - steady->gpu_busy_ns, 0, 0},
+        {"gpu", "graph_gaps", "Gaps", whole->graph_gaps_ns, steady->graph_gaps_ns, 0, 0},
     };
     for (size_t i = 0; wall->gpu_unknown && i < COUNT_OF(gpu); i++)
         gpu[i].time_ns = gpu[i].steady_ns = UNMEASURED;
     add_side(slices, wall, host, COUNT_OF(host));
-    add_side(slices, wall, gpu, COUNT_OF(gpu));
+    add_side(slices, wall, gpu, COUNT_OF(gpu) - !whole->graph_gaps_ns);
 }

@@ -17,17 +17,19 @@ static struct step_row *add_row(struct map *rows, const struct study *study,
     int64_t from_ns = step_from_ns(step);
     size_t key = map_count(rows);
     struct step_row *row = map_add(rows, &key, sizeof key, sizeof *row);
-    *row = (struct step_row){.stage = stage_names[step->stage],
-                             .path = study->path,
-                             .index = index,
-                             .start_ns = from_ns,
-                             .time_ns = step->time_ns,
-                             .gpu_busy_ns =
-                                 study->gpu_timed && !study->gpu_estimated && !study->steps.overlap
-                                     ? spans_within(&study->gpu_busy, from_ns, step->end_ns)
-                                     : UNMEASURED,
-                             .launches = step->launches,
-                             .is_slow = step->is_slow};
+    bool is_timed = study->gpu_timed && !study->gpu_estimated && !study->steps.overlap;
+    int64_t busy_ns = spans_within(gpu_work_of(study), from_ns, step->end_ns);
+    int64_t gaps_ns = spans_within(&study->gpu_busy, from_ns, step->end_ns) - busy_ns;
+    *row = (struct step_row){
+        .stage = stage_names[step->stage],
+        .path = study->path,
+        .index = index,
+        .start_ns = from_ns,
+        .time_ns = step->time_ns,
+        .gpu_busy_ns = is_timed ? busy_ns : UNMEASURED,
+        .graph_gaps_ns = is_timed && study->trace->graphs.replay_count ? gaps_ns : UNMEASURED,
+        .launches = step->launches,
+        .is_slow = step->is_slow};
     return row;
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/sketch/close_ups.h"
 
+#include "analysis/trace/nodes.h"
+
 struct chooser {
     const struct study *study;
     struct keyed *others; /* the ranges and clock reads, by start */
@@ -36,7 +38,13 @@ static struct close_up close_up_of(const struct chooser *chooser, struct stretch
                     first_call_from(study->trace, stretch.from_ns);
     int64_t work = count_within(study->gpu_order, study->gpu_order_count, stretch);
     int64_t others = count_within(chooser->others, chooser->other_count, stretch);
-    return (struct close_up){stretch, calls + work + others + least(others, work)};
+    int64_t nodes = 0;
+    size_t first = count_before(study->gpu_order, study->gpu_order_count, stretch.from_ns);
+    for (int64_t i = 0; study->trace->graphs.replay_count && i < work; i++) {
+        const struct call *call = &study->trace->calls[study->gpu_order[first + (size_t)i].index];
+        nodes += has_own_nodes(study->trace, call) ? replay_of(study->trace, call)->count : 0;
+    }
+    return (struct close_up){stretch, calls + work + nodes + others + least(others, work)};
 }
 
 static void add(struct close_ups *chosen, struct close_up close_up)

@@ -6,6 +6,7 @@
 #include "analysis/study/awaited.h"
 #include "analysis/study/range_work.h"
 #include "analysis/study/tally.h"
+#include "analysis/trace/nodes.h"
 
 struct drawing {
     struct sketch *sketch;
@@ -93,6 +94,22 @@ static struct bar *put(struct drawing *drawing, size_t track, struct stretch str
     return pen_put(&drawing->pen, &drawing->sketch->tracks[track], stretch, ink, blocked_ns);
 }
 
+static void draw_nodes(struct drawing *drawing, const struct call *launch, uint32_t source)
+{
+    const struct layout *layout = &drawing->layout;
+    int64_t ends_ns[MOST_BRANCH_TRACKS] = {0};
+    EACH_NODE_OF(drawing->trace, replay_of(drawing->trace, launch), each)
+    {
+        const struct call node = node_as_call(drawing->trace, launch, each);
+        uint8_t row = node_row(ends_ns, layout->node_rows[node.lane], each);
+        struct bar *bar =
+            put(drawing, layout->of_lane[node.lane] + 1U + row,
+                (struct stretch){each->start_ns, node_end_ns(each)}, gpu_ink(&node), 0);
+        if (bar)
+            describe_call(drawing, bar, &node, source, gpu_ink(&node), 0);
+    }
+}
+
 static void draw_call(struct drawing *drawing, const struct call *call)
 {
     if (never_returned(call))
@@ -112,6 +129,8 @@ static void draw_call(struct drawing *drawing, const struct call *call)
               (struct stretch){call->gpu_start_ns, gpu_end_ns(call)}, gpu_ink(call), 0);
     if (bar)
         describe_call(drawing, bar, call, source, gpu_ink(call), GUESSED_GPU);
+    if (has_own_nodes(drawing->trace, call) && drawing->layout.node_rows[call->lane])
+        draw_nodes(drawing, call, source);
 }
 
 static void draw_loose_end(struct drawing *drawing, const struct loose_end *end)

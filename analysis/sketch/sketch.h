@@ -61,6 +61,7 @@ enum track_kind {
     TRACK_THREAD,
     TRACK_ACTIVITIES,
     TRACK_STREAM,
+    TRACK_NODES,
     TRACK_GPU_RANGES,
     TRACK_KIND_COUNT
 };

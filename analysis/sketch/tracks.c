@@ -3,9 +3,12 @@
 #include "analysis/sketch/tuning.h"
 #include "analysis/support/levels.h"
 #include "analysis/support/units.h"
+#include "analysis/trace/nodes.h"
 #include "analysis/trace/thread_names.h"
 
-_Static_assert(2 * MOST_RANGE_TRACKS + 2 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS <= 64,
+_Static_assert(2 * MOST_RANGE_TRACKS + 2 + MOST_THREAD_TRACKS + MOST_STREAM_TRACKS +
+                       MOST_NODE_TRACKS <=
+                   64,
                "a wait has a bit for each track");
 
 static uint8_t add_track(struct sketch *sketch, enum track_kind kind, char *name)
@@ -65,10 +68,34 @@ struct family {
     void (*name)(struct track *track, const struct naming *naming, uint32_t index);
 };
 
+uint8_t node_row(int64_t ends_ns[MOST_BRANCH_TRACKS], uint8_t rows, const struct graph_node *node)
+{
+    uint8_t row = 0;
+    while (row + 1 < rows && ends_ns[row] > node->start_ns)
+        row++;
+    ends_ns[row] = most(ends_ns[row], node_end_ns(node));
+    return row;
+}
+
+static uint8_t *count_node_rows(const struct trace *trace)
+{
+    uint8_t *rows = allocate_array(trace->lanes.count, sizeof *rows);
+    for (uint32_t i = 0; i < trace->graphs.replay_count; i++) {
+        const struct replay *replay = &trace->graphs.replays[i];
+        uint8_t *needed = &rows[trace->calls[replay->launch].lane];
+        int64_t ends_ns[MOST_BRANCH_TRACKS] = {0};
+        EACH_NODE_OF(trace, replay, node)
+        *needed = (uint8_t)most(*needed, node_row(ends_ns, MOST_BRANCH_TRACKS, node) + 1);
+    }
+    return rows;
+}
+
 /* The busiest get a track each, in their own order, and the rest share one. */
 static uint8_t *place_family(struct sketch *sketch, const struct naming *naming,
-                             const struct family *family, const int64_t *busy_ns, uint32_t count)
+                             const struct family *family, const int64_t *busy_ns, uint32_t count,
+                             uint8_t *node_rows)
 {
+    int64_t node_tracks = MOST_NODE_TRACKS;
     struct keyed *order = allocate_array(count, sizeof *order);
     size_t used = 0;
     for (uint32_t i = 0; i < count; i++)
@@ -80,10 +107,14 @@ static uint8_t *place_family(struct sketch *sketch, const struct naming *naming,
     for (size_t i = 0; i < alone; i++)
         tracks[order[i].index] = true;
     for (uint32_t i = 0; i < count; i++) {
+        if (node_rows)
+            node_tracks -= node_rows[i] = tracks[i] ? (uint8_t)least(node_rows[i], node_tracks) : 0;
         if (!tracks[i])
             continue;
         tracks[i] = add_track(sketch, family->kind, NULL);
         family->name(&sketch->tracks[tracks[i]], naming, i);
+        for (uint8_t row = 0; node_rows && row < node_rows[i]; row++)
+            add_track(sketch, TRACK_NODES, copy_text("Graph nodes"));
     }
     if (alone < used) {
         uint8_t shared = add_track(
@@ -114,10 +145,13 @@ static void place_calls(struct layout *layout, struct sketch *sketch, const stru
                    most(end->stretch.to_ns - end->stretch.from_ns, 1));
     }
     struct naming naming = {trace, thread_names_find(trace, sketch->process->pid)};
-    layout->of_thread = place_family(sketch, &naming, &threads, threads_ns, trace->threads.count);
+    layout->of_thread =
+        place_family(sketch, &naming, &threads, threads_ns, trace->threads.count, NULL);
     if (trace->stacks.spell_count)
         layout->activities = add_track(sketch, TRACK_ACTIVITIES, copy_text("Between calls"));
-    layout->of_lane = place_family(sketch, &naming, &streams, lanes_ns, trace->lanes.count);
+    layout->node_rows = count_node_rows(trace);
+    layout->of_lane =
+        place_family(sketch, &naming, &streams, lanes_ns, trace->lanes.count, layout->node_rows);
     thread_names_release(&naming.threads);
     free(threads_ns);
     free(lanes_ns);
@@ -141,5 +175,6 @@ void layout_release(struct layout *layout)
 {
     free(layout->of_thread);
     free(layout->of_lane);
+    free(layout->node_rows);
     free(layout->of_range);
 }

@@ -6,6 +6,9 @@
 #define MOST_THREAD_TRACKS 6
 #define MOST_STREAM_TRACKS 12
 #define MOST_RANGE_TRACKS 5
+/* For the branches of graphs: below one stream, and in all. */
+#define MOST_BRANCH_TRACKS 4
+#define MOST_NODE_TRACKS 16
 /* Of the work that a call waited for, so many names still fit a line or two of its details. */
 #define WORK_NAMED 3
 

@@ -1,6 +1,7 @@
 #include "analysis/steps/beats.h"
 
 #include "analysis/support/order.h"
+#include "analysis/trace/nodes.h"
 
 struct sign_key {
     uint32_t label, place, follows, module;
@@ -17,6 +18,7 @@ struct signing {
     struct catalog numbers;
     struct recent_sign *recent; /* by label */
     unsigned *label_traits;
+    bool opens_all; /* graphs, so that none seems to change in mid-run */
 };
 
 static unsigned traits_of_label(const struct label *label)
@@ -62,9 +64,12 @@ static void add_beat(struct signing *signing, const struct call *call)
     struct beats *beats = signing->beats;
     const struct call *before = beats->count ? beat_call(beats, beats->count - 1) : NULL;
     unsigned traits = signing->label_traits[call->label];
-    /* A graph that is captured again is another by name. */
+    /* A graph that is captured again is another by name, and one for each size of batch holds other
+     * kernels. Yet they do the same, if the same line was captured. */
     struct sign_key key = {call->kind == KIND_GRAPH ? NONE : call->label, call->place, NONE,
                            beats->by_module ? module_of_call(beats->trace, call) : NONE};
+    if (is_opened(call) && signing->opens_all)
+        key.follows = graph_of(beats->trace, call)->first_place;
     if (before && (traits & signing->label_traits[before->label] & SIGN_OPTIMIZER)) {
         traits &= ~(unsigned)SIGN_OPTIMIZER;
         key.follows = NONE - 1;
@@ -152,6 +157,10 @@ void beats_make(struct beats *beats, const struct step_source *source, bool by_m
     for (uint32_t i = 0; i < trace->labels.count; i++)
         signing.label_traits[i] = traits_of_label(label_at(trace, i));
 
+    signing.opens_all = trace->graphs.replay_count;
+    for (uint32_t i = 0; signing.opens_all && i < trace->call_count; i++)
+        signing.opens_all = trace->calls[i].kind != KIND_GRAPH ||
+                            !is_timed_work(&trace->calls[i]) || is_opened(&trace->calls[i]);
     int64_t last_ns = 0, loaded_ns = -TUNING_PAUSE_NS;
     uint32_t loaded_at = 0;
     EACH_CALL(trace, call) {

@@ -2,6 +2,7 @@
 
 #include "analysis/study/tally.h"
 #include "analysis/study/thresholds.h"
+#include "analysis/trace/nodes.h"
 
 void awaited_start(struct awaited *awaited, const struct trace *trace)
 {
@@ -48,6 +49,28 @@ static int64_t miss_ns(const struct call *work, const struct call *waiter)
     return llabs(gpu_end_ns(work) - waiter->start_ns - waited_ns(waiter));
 }
 
+/* A launch with no nodes of its own is taken to spend its time as its graph usually does. */
+static void tally_nodes(struct map *tally, const struct trace *trace, const struct call *launch,
+                        int64_t from_ns, int64_t time_ns)
+{
+    const struct graph *graph = graph_of(trace, launch);
+    const struct replay *replay = replay_of(trace, launch);
+    if (!has_own_nodes(trace, launch)) {
+        for (uint32_t i = 0; i < graph->content_count; i++)
+            tally_add(tally, label_title(label_at(trace, graph->contents[i].label)),
+                      scale(graph->contents[i].exec_ns, time_ns, graph->span_ns));
+        return;
+    }
+    EACH_NODE_OF(trace, replay, node)
+    {
+        int64_t own_ns =
+            least(node_end_ns(node), from_ns + time_ns) - most(node->start_ns, from_ns);
+        uint32_t label = operation_at(trace, node->operation)->label;
+        if (own_ns > 0)
+            tally_add(tally, label_title(label_at(trace, label)), own_ns);
+    }
+}
+
 /* Gives how much of the wait the lane explains. `tally` and `ender` may be NULL. */
 static int64_t walk_lane(const struct awaited *awaited, uint32_t lane, const struct call *waiter,
                          struct map *tally, const struct call **ender)
@@ -65,7 +88,9 @@ static int64_t walk_lane(const struct awaited *awaited, uint32_t lane, const str
             break;
         int64_t time_ns =
             least(gpu_end_ns(call), until_ns) - most(call->gpu_start_ns, waiter->start_ns);
-        if (time_ns > 0 && tally)
+        if (time_ns > 0 && tally && is_opened(call) && !awaited->whole_graphs)
+            tally_nodes(tally, trace, call, most(call->gpu_start_ns, waiter->start_ns), time_ns);
+        else if (time_ns > 0 && tally)
             tally_add(tally, label_title(label_at(trace, call->label)), time_ns);
         if (ender && (!*ender || miss_ns(call, waiter) < miss_ns(*ender, waiter)))
             *ender = call;

@@ -7,6 +7,7 @@
 struct awaited {
     const struct trace *trace;
     bool earlier_only; /* leave out the copy that a synchronize ends; set it after the start */
+    bool whole_graphs; /* name a graph, and not its nodes; likewise */
     const struct call *seen_to;
     uint32_t *oldest;     /* for each lane, its first operation that may not have ended */
     uint32_t *busy_lanes; /* those that have one */

@@ -139,6 +139,16 @@ static void settle_by_neighbours(const struct settler *settler)
     free(runs);
 }
 
+static void settle_captures(struct origins *origins, const struct trace *trace)
+{
+    for (struct origin *each = origins->list; each < origins->list + origins->count; each++)
+        each->captured_phase = each->phase == PHASE_UNKNOWN ? PHASE_OTHER : each->phase;
+    EACH_CALL(trace, call)
+        if ((call->tags & TAG_CAPTURED) || call->kind == KIND_GRAPH)
+            origins->list[origin_index(origins, trace, call)].captured_phase =
+                phase_of(origins, trace, call);
+}
+
 void settle_phases(struct origins *origins, const struct trace *trace, const struct steps *steps)
 {
     struct settler settler = {origins,
@@ -155,6 +165,7 @@ void settle_phases(struct origins *origins, const struct trace *trace, const str
     for (uint32_t i = 0; i < trace->call_count; i++)
         if (origins->roles[i].phase == PHASE_UNKNOWN)
             origins->roles[i].phase = PHASE_OTHER;
+    settle_captures(origins, trace);
     free(settler.recurs);
     free(settler.is_trained);
 }

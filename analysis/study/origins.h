@@ -32,6 +32,7 @@ struct origin {
     char *library_line;  /* `transformers/trainer.py:1756`; NULL if the user's line made the call */
     uint32_t module;     /* or NONE */
     enum phase phase;
+    enum phase captured_phase; /* that its calls were given when they went into a graph */
     bool no_grad; /* the program turned autograd off, and not a custom Function for its forward */
     bool is_xla;
 };
@@ -75,6 +76,8 @@ static inline const struct origin *origin_of(const struct origins *origins,
 static inline enum phase phase_of(const struct origins *origins, const struct trace *trace,
                                   const struct call *call)
 {
+    if (call->marks & IN_GRAPH)
+        return origin_of(origins, trace, call)->captured_phase;
     return (enum phase)origins->roles[call - trace->calls].phase;
 }
 

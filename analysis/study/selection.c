@@ -1,5 +1,7 @@
 #include "analysis/study/range_work.h"
 
+#include "analysis/trace/nodes.h"
+
 #include <fnmatch.h>
 
 /* Brackets are common in names, so only * and ? are special. */
@@ -176,6 +178,23 @@ static bool names_origin(const struct origins *origins, const struct origin *ori
     return false;
 }
 
+/* Each list tells which of its kind the filter of names asks for. */
+static void mark_operations(const struct trace *trace, const bool *labels, const bool *places,
+                            const bool *origins)
+{
+    const struct graphs *graphs = &trace->graphs;
+    for (uint32_t i = 0; i < graphs->operations.count; i++) {
+        struct call *operation = operation_at(trace, i);
+        if (labels[operation->label] || places[operation->place] ||
+            (operation->context != NONE && origins[operation->context]))
+            operation->marks |= LISTED;
+    }
+    for (uint32_t i = 0; i < graphs->replay_count; i++)
+        EACH_NODE_OF(trace, &graphs->replays[i], node)
+    if (operation_at(trace, node->operation)->marks & LISTED)
+        graphs->replays[i].named_ns += node->exec_ns;
+}
+
 static void mark_calls(struct study *study)
 {
     const struct selection *selection = study->selection;
@@ -212,6 +231,8 @@ static void mark_calls(struct study *study)
         if (in_time && in_range)
             call->marks |= is_named ? SELECTED | LISTED : SELECTED;
     }
+    if (selection->name)
+        mark_operations(trace, labels, places, named);
     free(named);
     free(threads);
     free(places);

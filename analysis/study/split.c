@@ -140,6 +140,7 @@ static void measure_gpu(const struct study *study, const struct spans *computing
     split->wall_ns = spans_within(window, 0, INT64_MAX);
     split->gpu_busy_ns = spans_common(&study->gpu_busy, window);
     split->gpu_transfers_ns = split->gpu_busy_ns - spans_common(computing, window);
+    split->graph_gaps_ns = split->gpu_busy_ns - spans_common(gpu_work_of(study), window);
 }
 
 static void measure_step(const struct study *study, const struct spans *computing,
@@ -203,6 +204,7 @@ static void split_add(struct split *sum, const struct split *split)
     for (enum part part = 0; part < PART_COUNT; part++)
         sum->parts_ns[part] += split->parts_ns[part];
     sum->gpu_busy_ns += split->gpu_busy_ns;
+    sum->graph_gaps_ns += split->graph_gaps_ns;
     sum->gpu_transfers_ns += split->gpu_transfers_ns;
 }
 

@@ -21,6 +21,7 @@ struct split {
     int64_t wall_ns, parts_ns[PART_COUNT];
     int64_t gpu_busy_ns;
     int64_t gpu_transfers_ns; /* the part of that in which only transfers ran */
+    int64_t graph_gaps_ns;    /* and the part in which a graph was between two nodes */
 };
 
 struct wall {

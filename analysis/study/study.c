@@ -79,6 +79,7 @@ void study_begin(struct study *study, int64_t end_ns)
         study->inherited_work =
             inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
     spans_merge(&study->gpu_busy, &study->inherited_work);
+    find_gpu_work(study);
     find_activities(study);
     spans_merge(&study->blocked, &study->activities.gpu_waits);
     find_tunings(study);
@@ -107,6 +108,7 @@ void study_release(struct study *study)
     spans_clear(&study->window);
     spans_clear(&study->inherited_work);
     spans_clear(&study->gpu_busy);
+    spans_clear(&study->gpu_working);
     spans_clear(&study->blocked);
     spans_clear(&study->startup);
     spans_clear(&study->compiling);

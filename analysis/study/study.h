@@ -55,6 +55,7 @@ struct study {
     bool lacks_rows;     /* some were dropped, or lost since */
     bool timeless;       /* the times are beyond belief, so the calls are only selected */
     bool gpu_timed;      /* some work was, or there was none */
+    bool by_cupti;       /* it was timed by that, to the end */
     bool gpu_estimated;  /* some was not, and is guessed from the rest */
 
     struct keyed *gpu_order; /* the timed work, by its start on the GPU */
@@ -62,7 +63,10 @@ struct study {
     struct spans recorded;       /* the whole run, unless it had windows */
     struct spans window;         /* what the filters leave of that, and of its GPU work */
     struct spans inherited_work; /* from before a window; it is part of `gpu_busy` */
+    /* A graph has the GPU from its first node to its last, and the host is not to blame for that.
+     */
     struct spans gpu_busy, blocked, startup;
+    struct spans gpu_working; /* `gpu_busy` less the gaps in graphs; see gpu_work_of */
     struct tunings tunings;
     struct spans compiling;              /* in steps after warm-up, and all of those tunings */
     struct spans typical, typical_calls; /* those steps' time, and when the host made their calls */
@@ -78,6 +82,7 @@ void study_release(struct study *study);
 
 /* The steps of study_begin, each in a file of its own. */
 void estimate_untimed(struct study *study);
+void find_gpu_work(struct study *study);
 void find_activities(struct study *study);
 void find_phases(struct study *study);
 void select_calls(struct study *study);
@@ -98,6 +103,12 @@ enum part part_of(const struct study *study, const struct call *call);
     for (const struct step *(name) = (study)->end_step ? (study)->steps.list + (study)->first_step \
                                                        : NULL;                                     \
          (name) && (name) < (study)->steps.list + (study)->end_step; (name)++)
+
+/* When some kernel or copy ran. */
+static inline const struct spans *gpu_work_of(const struct study *study)
+{
+    return study->trace->graphs.replay_count ? &study->gpu_working : &study->gpu_busy;
+}
 
 /* Counted from 1. */
 static inline int64_t step_index(const struct study *study, const struct step *step)

@@ -74,7 +74,8 @@
  * A sentence that gives the share needs only the second. */
 #define ATTRIBUTED_PERCENT 90
 #define MAIN_MODULE_PERCENT 60
-/* A step is told by its phases if they have this much of it. A graph's work has no phase. */
+/* A step is told by its phases if they have this much of it. A graph's work has none without its
+ * nodes. */
 #define PHASED_PERCENT 50
 /* A phase with less of a step than this, on the host and the GPU, is left off the first screen. */
 #define SHOWN_PHASE_PERCENT 1
@@ -154,6 +155,8 @@
 #define NOTABLE_CONVERSION_PERCENT 20
 /* Precision is worth giving up only for this much of a step. */
 #define TRADE_OFF_PERCENT 25
+/* With this much of the GPU's time in graphs, it is worth another run to see inside them. */
+#define CLOSED_GRAPHS_PERCENT 25
 /* A program that forgets to wait does so nearly always. Fewer may be downloads that it skips. */
 #define UNAWAITED_PERCENT 75
 /* Taking pages back from the GPU holds the host for longer than Python takes between two calls. */

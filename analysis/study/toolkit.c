@@ -72,6 +72,8 @@ struct toolkit toolkit_of(const struct trace *trace)
     int64_t votes[FRAMEWORK_COUNT] = {0};
     EACH_CALL(trace, call)
         calls[call->label]++;
+    for (uint32_t i = 0; i < trace->graphs.operations.count; i++)
+        calls[operation_at(trace, i)->label]++;
     for (uint32_t i = 0; i < trace->labels.count; i++) {
         votes[framework_of_label(label_at(trace, i))] += calls[i];
         toolkit.has_inductor |= is_inductors(label_at(trace, i));

@@ -10,7 +10,8 @@ struct sample {
     int64_t value; /* or UNMEASURED */
     int64_t weight;
     bool upper_bound;
-    bool is_guess; /* not measured, but no weight stands for it either, so it is summed */
+    bool is_guess;    /* not measured, but no weight stands for it either, so it is summed */
+    bool is_estimate; /* measured, but on something else, whatever its weight */
 };
 
 static inline struct sample exact_sample(int64_t value)

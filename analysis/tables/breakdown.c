@@ -3,6 +3,7 @@
 
 #include "analysis/study/lead_up.h"
 #include "analysis/study/tally.h"
+#include "analysis/trace/nodes.h"
 
 #include <inttypes.h>
 
@@ -82,10 +83,11 @@ static void add_call(const struct rows *rows, struct portion *row, const struct 
     struct effort *efforts[] = {&row->all, &row->step};
     for (size_t i = 0; i <= rows->in_step; i++) {
         struct effort *effort = efforts[i];
-        effort->count += counts;
+        effort->count += counts && !(call->marks & IN_GRAPH);
         effort->waits += is_wait(call);
         usage_add(&effort->usage, call);
-        if (is_work(call) && (phase == PHASE_FORWARD || phase == PHASE_BACKWARD))
+        if (is_work(call) && !is_opened(call) &&
+            (phase == PHASE_FORWARD || phase == PHASE_BACKWARD))
             amount_add(phase == PHASE_FORWARD ? &effort->forward_exec_ns
                                               : &effort->backward_exec_ns,
                        exec_sample(call));
@@ -113,6 +115,7 @@ static void add_to_all(struct rows *rows, const struct call *call, const struct 
     uint32_t index = origin_index(origins, trace, call);
     const struct origin *origin = &origins->list[index];
     enum phase phase = phase_of(origins, trace, call);
+    bool is_node = call->marks & IN_GRAPH;
     rows->in_startup = part_of(rows->study, call) == PART_STARTUP;
     add_call(rows, phase_row(rows, phase), call, phase, true);
     for (enum phase each = 0; each < PHASE_COUNT; each++)
@@ -125,7 +128,7 @@ static void add_to_all(struct rows *rows, const struct call *call, const struct 
         struct portion **row = &rows->operators[index];
         *row = *row ? *row : row_named(&rows->breakdown->operators, origin->operator_name);
         add_call(rows, *row, call, phase,
-                 origins->roles[call - trace->calls].begins_run && did_run(call));
+                 !is_node && origins->roles[call - trace->calls].begins_run && did_run(call));
         add_host(rows, *row, phase, lead->is_operators ? lead->inside_ns : 0);
     }
 
@@ -136,8 +139,22 @@ static void add_to_all(struct rows *rows, const struct call *call, const struct 
         is_inside |= at == lead->module;
         add_call(rows, layer->row, call, phase, true);
         add_host(rows, layer->row, phase, is_inside ? lead->inside_ns : 0);
-        add_capped(&layer->exec_ns,
-                   is_work(call) && !is_one_time(call) ? or_zero(call->exec_ns) : 0);
+        if (is_work(call) && !is_one_time(call) && !is_opened(call))
+            add_capped(&layer->exec_ns, or_zero(call->exec_ns) * (is_node ? call->weight : 1));
+    }
+}
+
+static void add_nodes(struct rows *rows, bool gives_steps)
+{
+    const struct study *study = rows->study;
+    for (int in_step = 0; in_step <= 1; in_step++) {
+        struct node_walk walk = {.trace = study->trace, .only_listed = true};
+        rows->in_step = in_step;
+        EACH_CALL(study->trace, call)
+            if (is_opened(call) && (gives_steps && is_in_typical_step(study, call)) == in_step)
+                node_walk_add(&walk, call);
+        EACH_NODE(&walk, node)
+            add_to_all(rows, node, &(struct lead_up){.module = NONE});
     }
 }
 
@@ -174,6 +191,7 @@ void breakdown_add(struct breakdown *breakdown, const struct study *study, bool 
         struct lead_up lead = lead_up_to(study, &gap);
         add_to_all(&rows, gap.call, &lead);
     }
+    add_nodes(&rows, gives_steps);
     for (uint32_t i = 0; i < tree->modules.count; i++)
         if (rows.layers[i].row)
             tally_add(&rows.layers[i].row->layers, module_at(tree, i)->path,

@@ -2,6 +2,7 @@
 
 #include "analysis/study/awaited.h"
 #include "analysis/study/tally.h"
+#include "analysis/trace/nodes.h"
 #include "analysis/trace/samples.h"
 
 static const unsigned grouping_tags[] = {
@@ -75,6 +76,24 @@ static void add_call(struct calls *calls, enum calls_table which, const struct c
         calls->sort_ns = most(calls->call_ns.sum, calls->exec_ns.sum);
 }
 
+static void add_nodes(struct map *table, const struct trace *trace)
+{
+    struct calls **groups = allocate_array(trace->labels.count, sizeof(struct calls *));
+    struct node_walk walk = node_walk_of_listed(trace);
+    EACH_NODE(&walk, node) {
+        if (!is_copy(node))
+            continue;
+        if (!groups[node->label])
+            groups[node->label] = group_of(table, COPIES, label_at(trace, node->label), 0);
+        struct calls *calls = groups[node->label];
+        calls->nodes += node->weight;
+        amount_add(&calls->bytes, (struct sample){node->bytes, .weight = node->weight});
+        amount_add(&calls->exec_ns, exec_sample(node));
+        calls->sort_ns = most(calls->call_ns.sum, calls->exec_ns.sum);
+    }
+    free(groups);
+}
+
 void calls_add(struct map *table, const struct trace *trace, enum calls_table which)
 {
     /* For each label, the groups of its calls with none of the grouping tags, and with some. */
@@ -94,6 +113,8 @@ void calls_add(struct map *table, const struct trace *trace, enum calls_table wh
     }
     awaited_release(&awaited);
     free(recent);
+    if (which == COPIES)
+        add_nodes(table, trace);
 }
 
 void calls_add_framework_waits(struct map *table, const struct study *study)

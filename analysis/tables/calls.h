@@ -21,6 +21,7 @@ struct calls {
     char *label;     /* all of those, in words */
     int64_t count;
     int64_t captured, failed; /* in the table of copies these are not part of `count` */
+    int64_t nodes;            /* copies inside graphs, which have bytes and execution but no call */
     struct amount bytes, call_ns, blocked_ns, exec_ns;
     struct map waited_for; /* a tally, in the table of waits */
     int64_t sort_ns;

@@ -1,6 +1,7 @@
 #include "analysis/tables/flame.h"
 
 #include "analysis/tables/flame_stacks.h"
+#include "analysis/trace/nodes.h"
 #include "analysis/trace/samples.h"
 
 const struct weight_words weight_words[WEIGHT_COUNT] = {
@@ -44,13 +45,16 @@ static void add_calls(struct flame_stacks *stacks)
 {
     const struct study *study = stacks->study;
     EACH_LISTED_CALL(study->trace, call) {
-        if (is_work(call))
+        if (is_work(call) && !is_opened(call))
             weigh_call(stacks, call, WEIGHT_GPU, exec_sample(call));
         if (is_work(call) && is_launch(call) && !is_one_time(call))
             weigh_call(stacks, call, WEIGHT_LAUNCH, overhead_sample(call));
         if (is_wait(call))
             weigh_call(stacks, call, WEIGHT_WAITING, waiting_sample(call));
     }
+    struct node_walk walk = node_walk_of_listed(study->trace);
+    EACH_NODE(&walk, node)
+        weigh_call(stacks, node, WEIGHT_GPU, exec_sample(node));
     EACH_ACTIVITY(study, activity, 0, INT64_MAX) {
         int64_t waited = listed_wait_ns(study, activity);
         if (waited)

@@ -1,5 +1,6 @@
 #include "analysis/tables/kernels.h"
 
+#include "analysis/trace/nodes.h"
 #include "analysis/trace/samples.h"
 
 static struct footprint footprint_of(const struct launch_shape *shape)
@@ -40,6 +41,12 @@ static struct kernel *kernel_of(struct map *kernels, const struct label *label)
     return kernel;
 }
 
+static void add_execution(struct kernel *kernel, struct launches *launches, const struct call *call)
+{
+    amount_add(&kernel->exec_ns, exec_sample(call));
+    distribution_add(&launches->exec_ns, exec_sample(call));
+}
+
 static void add_launch(struct kernel *kernel, const struct call *call)
 {
     if (!did_run(call)) {
@@ -51,10 +58,10 @@ static void add_launch(struct kernel *kernel, const struct call *call)
     kernel->count++;
     amount_add(&kernel->overhead_ns, overhead_sample(call));
     amount_add(&kernel->queue_ns, queue_sample(call));
-    amount_add(&kernel->exec_ns, exec_sample(call));
     distribution_add(&launches->overhead_ns, overhead_sample(call));
     distribution_add(&launches->queue_ns, queue_sample(call));
-    distribution_add(&launches->exec_ns, exec_sample(call));
+    if (!is_opened(call))
+        add_execution(kernel, launches, call);
 }
 
 struct shape_use {
@@ -91,6 +98,17 @@ void kernels_add(struct map *kernels, const struct trace *trace)
             if (did_run(call))
                 amount_add(&uses[call->shape].exec_ns, exec_sample(call));
         }
+    }
+    struct node_walk walk = node_walk_of_listed(trace);
+    EACH_NODE(&walk, node) {
+        if (node->kind != KIND_KERNEL)
+            continue;
+        struct kernel **kernel = &by_label[node->label];
+        *kernel = *kernel ? *kernel : kernel_of(kernels, label_at(trace, node->label));
+        (*kernel)->nodes += node->weight;
+        add_execution(*kernel, &(*kernel)->steady, node);
+        uses[node->shape].count += node->weight;
+        amount_add(&uses[node->shape].exec_ns, exec_sample(node));
     }
     for (uint32_t i = 0; i < trace->resources.shapes.count; i++)
         if (uses[i].count)

@@ -25,6 +25,7 @@ struct kernel {
     struct launches first, steady;
     int64_t count; /* of both, like the next */
     struct amount overhead_ns, queue_ns, exec_ns;
+    int64_t nodes; /* its runs inside graphs, whose execution is among the steady launches' */
     int64_t captured, failed;   /* launches that did not run, and are in neither of the above */
     struct footprint footprint; /* that has the most execution time in one trace */
     bool has_other_grids;

@@ -1,5 +1,7 @@
 #include "analysis/tables/model.h"
 
+#include "analysis/trace/nodes.h"
+
 void model_add(struct model *model, const struct study *study, bool works)
 {
     const struct trace *trace = study->trace;
@@ -7,13 +9,18 @@ void model_add(struct model *model, const struct study *study, bool works)
         model->wall = (struct wall){0};
     if (works || !model->workers)
         wall_add(&model->wall, &study->wall);
-    if (model->totals.steady_launches - model->thinned_at > EXACT_LAUNCHES) {
+    int64_t kept = model->totals.steady_launches + model->totals.node_rows;
+    if (kept - model->thinned_at > EXACT_LAUNCHES) {
         kernels_thin(&model->kernels);
-        model->thinned_at = model->totals.steady_launches;
+        model->thinned_at = kept;
     }
     EACH_LISTED_CALL(trace, call)
         totals_add_call(&model->totals, call);
+    struct node_walk walk = node_walk_of_listed(trace);
+    EACH_NODE(&walk, node)
+        totals_add_node(&model->totals, node);
     kernels_add(&model->kernels, trace);
+    graphs_add(&model->graphs, trace);
     calls_add(&model->calls, trace, ALL_CALLS);
     calls_add(&model->copies, trace, COPIES);
     calls_add(&model->waits, trace, WAITS);
@@ -30,6 +37,7 @@ void model_add(struct model *model, const struct study *study, bool works)
 void model_finish(struct model *model)
 {
     kernels_finish(&model->kernels);
+    graphs_finish(&model->graphs);
     calls_finish(&model->calls);
     calls_finish(&model->copies);
     calls_finish(&model->waits);
@@ -44,6 +52,7 @@ void model_finish(struct model *model)
 void model_release(struct model *model)
 {
     kernels_release(&model->kernels);
+    graphs_release(&model->graphs);
     calls_release(&model->calls);
     calls_release(&model->copies);
     calls_release(&model->waits);

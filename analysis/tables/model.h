@@ -5,6 +5,7 @@
 #include "analysis/tables/breakdown.h"
 #include "analysis/tables/calls.h"
 #include "analysis/tables/flame.h"
+#include "analysis/tables/graphs.h"
 #include "analysis/tables/idle.h"
 #include "analysis/tables/kernels.h"
 #include "analysis/tables/ranges.h"
@@ -16,9 +17,10 @@ struct model {
     struct wall wall;
     struct pace pace;   /* of the process whose steps the report gives */
     size_t workers;     /* the processes in `wall`, unless there are none */
-    int64_t thinned_at; /* the launches that there were at the last kernels_thin */
+    int64_t thinned_at; /* the launches and nodes that there were at the last kernels_thin */
     struct totals totals;
     struct map kernels;                           /* of struct kernel */
+    struct map graphs;                            /* of struct graph_total */
     struct map calls, copies, waits, other_calls; /* of struct calls */
     struct map idle;                              /* of struct idle_total */
     struct map sites;                             /* of struct site_total */

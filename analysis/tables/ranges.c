@@ -1,6 +1,7 @@
 #include "analysis/tables/ranges.h"
 
 #include "analysis/study/range_work.h"
+#include "analysis/trace/nodes.h"
 
 #define MOST_INDENT_COLUMNS 24
 
@@ -62,14 +63,32 @@ static void begin_visits(struct map *ranges, const struct trace *trace, struct v
     utstring_done(&key);
 }
 
+/* Nodes are in the ranges of their launch. */
+static struct sample listed_nodes_sample(const struct trace *trace, const struct call *call)
+{
+    if (!is_opened(call) || !(call->marks & SELECTED))
+        return exact_sample(0);
+    const struct replay *replay = replay_of(trace, call);
+    return (struct sample){
+        in_launch_ns(trace, call, call->marks & LISTED ? replay->exec_ns : replay->named_ns), 1,
+        .is_estimate = !has_own_nodes(trace, call)};
+}
+
 static void add_calls(const struct study *study, struct visit *visits)
 {
     const struct trace *trace = study->trace;
-    EACH_LISTED_CALL(trace, call) {
+    for (const struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
+        bool is_listed = call->marks & LISTED;
+        struct sample nodes = listed_nodes_sample(trace, call);
+        if (!is_listed && !nodes.value)
+            continue;
         for (uint32_t i = call->range; i != NONE; i = trace->ranges[i].parent) {
             if (!study->selected_ranges[i])
                 break;
-            usage_add(&visits[i].total->usage, call);
+            if (is_listed)
+                usage_add(&visits[i].total->usage, call);
+            if (is_opened(call))
+                amount_add(&visits[i].total->usage.exec_ns, nodes);
             visits[i].has_calls = true;
             visits[i].has_work |= is_work(call);
         }

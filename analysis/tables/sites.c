@@ -1,5 +1,7 @@
 #include "analysis/tables/sites.h"
 
+#include "analysis/trace/nodes.h"
+
 static struct site_total *total_for(struct map *sites, const struct source *source)
 {
     struct site_total *total =
@@ -19,17 +21,25 @@ static struct site_total *total_for(struct map *sites, const struct source *sour
     return total;
 }
 
+static void add_call(struct map *sites, struct site_total **totals, const struct trace *trace,
+                     const struct call *call)
+{
+    const struct place *place = place_at(trace, call->place);
+    if (place->cell && !totals[call->place])
+        totals[call->place] = total_for(sites, &place->source);
+    if (place->cell)
+        usage_add(&totals[call->place]->usage, call);
+}
+
 void sites_add(struct map *sites, const struct study *study)
 {
     const struct trace *trace = study->trace;
     struct site_total **totals = allocate_array(trace->places.count, sizeof(struct site_total *));
-    EACH_LISTED_CALL(trace, call) {
-        const struct place *place = place_at(trace, call->place);
-        if (place->cell && !totals[call->place])
-            totals[call->place] = total_for(sites, &place->source);
-        if (place->cell)
-            usage_add(&totals[call->place]->usage, call);
-    }
+    EACH_LISTED_CALL(trace, call)
+        add_call(sites, totals, trace, call);
+    struct node_walk walk = node_walk_of_listed(trace);
+    EACH_NODE(&walk, node)
+        add_call(sites, totals, trace, node);
     EACH_ACTIVITY(study, activity, 0, INT64_MAX) {
         int64_t wait_ns = activity->place == NONE ? 0 : listed_wait_ns(study, activity);
         if (wait_ns)

@@ -10,7 +10,9 @@ static void add_startup(struct totals *totals, struct amount *part, const struct
 
 static void add_launch(struct totals *totals, const struct call *call)
 {
-    amount_add(&totals->kernel_exec_ns, exec_sample(call));
+    totals->kernel_runs += !is_opened(call);
+    if (!is_opened(call))
+        amount_add(&totals->kernel_exec_ns, exec_sample(call));
     if (call->tags & TAG_FIRST) {
         totals->first_launches++;
         add_startup(totals, &totals->first_launch_overhead_ns, call);
@@ -18,6 +20,14 @@ static void add_launch(struct totals *totals, const struct call *call)
         totals->steady_launches++;
         amount_add(&totals->launch_overhead_ns, overhead_sample(call));
     }
+}
+
+void totals_add_node(struct totals *totals, const struct call *node)
+{
+    totals->nodes += node->weight;
+    totals->node_rows++;
+    *(is_copy(node) ? &totals->copy_runs : &totals->kernel_runs) += node->weight;
+    amount_add(is_copy(node) ? &totals->copy_exec_ns : &totals->kernel_exec_ns, exec_sample(node));
 }
 
 void totals_add_call(struct totals *totals, const struct call *call)
@@ -39,6 +49,7 @@ void totals_add_call(struct totals *totals, const struct call *call)
         add_launch(totals, call);
     } else if (is_work(call)) {
         totals->copies++;
+        totals->copy_runs++;
         amount_add(&totals->copy_exec_ns, exec_sample(call));
     }
 }

@@ -7,7 +7,9 @@
 
 struct totals {
     int64_t calls, steady_launches, first_launches, copies, waits, captured, failed;
-    struct amount wall_ns; /* of the processes that gave the GPU work, if any did */
+    int64_t nodes, node_rows;       /* runs inside graphs, and how many of them were recorded */
+    int64_t kernel_runs, copy_runs; /* with the nodes, in place of their launches */
+    struct amount wall_ns;          /* of the processes that gave the GPU work, if any did */
     bool has_worker;
     bool cut_short;                   /* so wall_ns is a lower bound */
     bool sampled;                     /* by some process, so GPU times are estimates */
@@ -18,6 +20,7 @@ struct totals {
     struct amount profiler_ns, writer_cpu_ns, profiler_gpu_ns;
 };
 
+void totals_add_node(struct totals *totals, const struct call *node);
 void totals_add_call(struct totals *totals, const struct call *call);
 /* False if a sum overflows. */
 bool totals_add_process(struct totals *totals, const struct process *process);

@@ -8,11 +8,18 @@ struct usage {
     int64_t calls;
     int64_t operations; /* launches, copies and memsets that ran */
     int64_t borrowed;   /* those of them from a thread that only borrowed the site or range */
+    int64_t nodes;      /* runs of kernels and copies inside graphs */
     struct amount call_ns, launch_ns, waiting_ns, queue_ns, exec_ns;
 };
 
+/* Takes nodes too, which have the execution of an opened launch. */
 static inline void usage_add(struct usage *usage, const struct call *call)
 {
+    if (call->marks & IN_GRAPH) {
+        usage->nodes += call->weight;
+        amount_add(&usage->exec_ns, exec_sample(call));
+        return;
+    }
     usage->calls++;
     amount_add(&usage->call_ns, exact_sample(call->api_ns));
     if (is_wait(call))
@@ -24,7 +31,8 @@ static inline void usage_add(struct usage *usage, const struct call *call)
     if (is_launch(call))
         amount_add(&usage->launch_ns, overhead_sample(call));
     amount_add(&usage->queue_ns, queue_sample(call));
-    amount_add(&usage->exec_ns, exec_sample(call));
+    if (!is_opened(call))
+        amount_add(&usage->exec_ns, exec_sample(call));
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* Calls and clock reads on their threads, and the calls' work on its streams. */
 #include "analysis/timeline/drawing.h"
 
+#include "analysis/trace/nodes.h"
 #include "analysis/trace/samples.h"
 
 struct walk {
@@ -59,6 +60,31 @@ static void print_work(const struct drawing *drawing, const struct call *call,
     print_slice(drawing, slice, facts, COUNT_OF(facts));
 }
 
+/* A node lies inside its graph's slice, unless another is there. */
+static void draw_nodes(struct drawing *drawing, const struct call *launch, struct slice_event graph)
+{
+    const struct trace *trace = drawing->trace;
+    int64_t free_from_ns = graph.start_ns;
+    EACH_NODE_OF(trace, replay_of(trace, launch), each)
+    {
+        const struct call node = node_as_call(trace, launch, each);
+        struct slice_event slice = {.name = label_title(label_at(trace, node.label)),
+                                    .category = kind_names[KIND_NODE],
+                                    .track = graph.track,
+                                    .start_ns = each->start_ns,
+                                    .end_ns = node_end_ns(each)};
+        int64_t until_ns = occupied_to_ns(slice.start_ns, slice.end_ns);
+        if (slice.start_ns >= free_from_ns && until_ns <= graph.end_ns)
+            free_from_ns = until_ns;
+        else
+            place_slice(drawing, stream_track(drawing, TRACK_STREAM_BRANCHES, node.lane), &slice);
+        const struct fact facts[] = {{"of", .number = launch->id},
+                                     {"site", .text = site_of(trace, node.place)},
+                                     {"bytes", .number = node.bytes}};
+        print_slice(drawing, slice, facts, COUNT_OF(facts));
+    }
+}
+
 static void draw_work(struct drawing *drawing, const struct call *call, bool has_arrow)
 {
     bool is_selected = call->marks & SELECTED, is_guess = call->marks & GUESSED_GPU;
@@ -75,6 +101,8 @@ static void draw_work(struct drawing *drawing, const struct call *call, bool has
                 stream_track(drawing, is_selected ? role : TRACK_STREAM_UNSELECTED, call->lane),
                 &slice);
     print_work(drawing, call, slice, UNMEASURED);
+    if (is_selected && has_own_nodes(drawing->trace, call))
+        draw_nodes(drawing, call, slice);
 }
 
 static void draw_backlog(struct drawing *drawing, const struct backlog *backlog, uint32_t lane)

@@ -49,6 +49,7 @@ static char *name_of(const struct track_key *key, const struct thread_names *thr
         [TRACK_THREAD_SPELLS] = "between calls",
         [TRACK_GPU_RANGES] = "ranges",
         [TRACK_STREAM_WORK] = "work",
+        [TRACK_STREAM_BRANCHES] = "graph branches",
         [TRACK_STREAM_ESTIMATED] = "estimated",
         [TRACK_STREAM_UNSELECTED] = "unselected",
         [TRACK_STREAM_UNFINISHED] = "unfinished",

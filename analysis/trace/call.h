@@ -23,6 +23,7 @@ enum call_mark {
     UPDATES_GRAPH = 1 << 8,  /* it is part of changing a graph that has run, which is no start-up */
     STALLED = 1 << 9,        /* its blocked_ns is a wait for another thread's call */
     RELEASES_POOL = 1 << 10, /* a synchronize whose own time is a memory pool's freeing */
+    IN_GRAPH = 1 << 11,      /* it is no call, but stands for runs of an operation in a graph */
 };
 
 /* There may be tens of millions, so it is kept small. Indexes are into the lists of struct trace.
@@ -49,6 +50,7 @@ struct call {
     union {
         uint32_t shape;  /* of a kernel that is not pending */
         uint32_t buffer; /* of a copy: its pinned memory; or NONE */
+        uint32_t replay; /* of a graph's launch: 1 + the one that shows its nodes; or 0 */
         bool to_host;    /* of a prefetch */
     };
     uint32_t weight, label, place, thread, lane;
@@ -79,6 +81,13 @@ static inline bool is_launch(const struct call *call)
 static inline bool is_copy(const struct call *call)
 {
     return is_copy_kind(call->kind);
+}
+
+/* A graph's launch whose work is known node by node: from its own, or under sampling from those of
+ * a neighbour. Sums of execution take the nodes in its place. */
+static inline bool is_opened(const struct call *call)
+{
+    return call->kind == KIND_GRAPH && call->replay;
 }
 
 static inline bool names_events(const struct call *call)

@@ -12,8 +12,11 @@ bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem);
 void link_places(struct trace *trace);
 /* Orders calls and clock reads, and ties each call to its stream, event record and neighbours. */
 void link_calls(struct trace *trace, uint32_t event_count);
-/* Parts of that, before the calls are in order and after. The first gives back to a call the time
- * that it, or the profiler's event beside it, waited for another thread's. */
+/* Ties nodes to their launches, which `launches` numbers by id. A launch with none borrows its
+ * neighbour's, unless it came after `until_ns`. Graphs that hold the same get one label. */
+void link_graphs(struct trace *trace, struct catalog *launches, int64_t until_ns);
+/* Parts of link_calls, before the calls are in order and after. The first gives back to a call the
+ * time that it, or the profiler's event beside it, waited for another thread's. */
 void link_stalls(struct trace *trace);
 void link_graph_updates(struct trace *trace);
 void link_pool_releases(struct trace *trace);

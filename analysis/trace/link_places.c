@@ -44,6 +44,8 @@ void link_places(struct trace *trace)
     }
     for (uint32_t i = 0; i < trace->call_count; i++)
         trace->calls[i].place = same_as[trace->calls[i].place];
+    for (uint32_t i = 0; i < trace->graphs.operations.count; i++)
+        operation_at(trace, i)->place = same_as[operation_at(trace, i)->place];
     for (uint32_t i = 0; i < trace->range_count; i++)
         trace->ranges[i].place = same_as[trace->ranges[i].place];
     for (uint32_t i = 0; i < trace->read_count; i++)

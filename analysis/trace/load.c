@@ -1,6 +1,7 @@
 #include "analysis/trace/load.h"
 
 #include "analysis/trace/link.h"
+#include "analysis/trace/nodes.h"
 
 void loader_start(struct loader *loader, struct trace *trace, struct load_sums *sums)
 {
@@ -136,6 +137,8 @@ static bool add_call(struct loader *loader, const struct row *row)
         call->shape = shape_number(&trace->resources, row, call->label);
     else if (row->kind == KIND_MEMCPY)
         call->buffer = buffer_number(&trace->resources, row);
+    else if (row->kind == KIND_GRAPH) /* until link_graphs */
+        call->replay = (uint32_t)up_to(row_detail_number(row, DETAIL_NODES), UINT32_MAX);
     else if (has_trait(trace, call, PREFETCHES))
         call->to_host = is_to_host(row);
     else if (has_trait(trace, call, ALLOCATES_MANAGED) && did_run(call))
@@ -151,6 +154,59 @@ static bool add_call(struct loader *loader, const struct row *row)
            add_to(&sums->queue_ns, row->queue_ns, row->weight) &&
            add_to(&sums->exec_ns, row->exec_ns, row->weight) &&
            (!did_run(call) || add_to(&sums->bytes, row->bytes, 1));
+}
+
+static uint32_t operation_of(struct loader *loader, const struct row *row)
+{
+    struct trace *trace = loader->trace;
+    uint32_t label = label_number(&trace->labels, row, &loader->key);
+    uint32_t place = place_of(trace, row, label), context = stacks_context_of(&trace->stacks, row);
+    uint32_t shape = row->kind == KIND_KERNEL ? shape_number(&trace->resources, row, label) : NONE;
+    const int64_t key[] = {label, place, context, shape, row->bytes};
+    uint32_t known = trace->graphs.operations.count;
+    uint32_t number =
+        catalog_number(&trace->graphs.operations, key, sizeof key, sizeof(struct call));
+    if (number == known)
+        *operation_at(trace, number) = (struct call){.bytes = row->bytes,
+                                                     .shape = shape,
+                                                     .label = label,
+                                                     .place = place,
+                                                     .context = context,
+                                                     .kind = row->kind & 0xFU};
+    return number;
+}
+
+/* Its weight is not needed, since the launches that it stands for have rows of their own. */
+static bool add_node(struct loader *loader, const struct row *row)
+{
+    struct graphs *graphs = &loader->trace->graphs;
+    int64_t of = row_detail_number(row, DETAIL_OF);
+    struct row own = *row;
+    own.kind = row_detail_kind(row);
+    if ((own.kind != KIND_KERNEL && !is_copy_kind(own.kind)) || row->exec_ns == UNMEASURED ||
+        row->gpu_start_ns == UNMEASURED || of == UNMEASURED) {
+        graphs->unplaced++;
+        return true;
+    }
+    graphs->nodes = make_room(graphs->nodes, graphs->node_count, sizeof *graphs->nodes);
+    graphs->nodes[graphs->node_count++] =
+        (struct graph_node){row->gpu_start_ns, row->exec_ns, operation_of(loader, &own),
+                            .launch = catalog_number(&loader->launches, &of, sizeof of, 0)};
+    return add_to(&loader->sums->exec_ns, row->exec_ns, 1);
+}
+
+/* Nodes count again for each launch that has none of its own. */
+static bool add_nodes_of_all(struct loader *loader)
+{
+    const struct trace *trace = loader->trace;
+    struct node_walk walk = {.trace = trace};
+    bool fits = true;
+    EACH_CALL(trace, call)
+        node_walk_add(&walk, call);
+    EACH_NODE(&walk, node)
+        fits = fits && add_to(&loader->sums->exec_ns, node->exec_ns, node->weight) &&
+               add_to(&loader->sums->bytes, node->bytes, node->weight);
+    return fits;
 }
 
 /* A range that has only a pending row was still open when the trace was cut short. */
@@ -213,6 +269,8 @@ bool loader_add(struct loader *loader, const struct row *row, struct problem *pr
             add_clock_read(loader, row);
     } else if (row->kind == KIND_PENDING) {
         return add_pending(loader, row, problem);
+    } else if (row->kind == KIND_NODE) {
+        fits = add_node(loader, row);
     } else if (row->kind == KIND_HOST) {
         stacks_add_spell(&loader->trace->stacks, row,
                          *row->site ? place_of(loader->trace, row, NONE) : NONE);
@@ -267,12 +325,15 @@ bool loader_finish(struct loader *loader, const struct process *process, struct 
     stacks_finish(&loader->trace->stacks);
     link_places(loader->trace);
     link_calls(loader->trace, loader->events.count);
-    return true;
+    link_graphs(loader->trace, &loader->launches, process->cupti_until_ns);
+    return add_nodes_of_all(loader) ||
+           FAIL(problem, 0, "the times or sizes are too large to add up");
 }
 
 void loader_release(struct loader *loader)
 {
     catalog_clear(&loader->events, NULL);
+    catalog_clear(&loader->launches, NULL);
     map_clear(&loader->pending, NULL);
     utstring_done(&loader->key);
 }

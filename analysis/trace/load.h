@@ -14,7 +14,8 @@ struct loader {
     struct trace *trace;
     struct load_sums *sums;
     struct catalog events;
-    struct map pending; /* of struct pending_call, by id, until a final row has that */
+    struct catalog launches; /* that nodes name, by id */
+    struct map pending;      /* of struct pending_call, by id, until a final row has that */
     UT_string key;
 };
 

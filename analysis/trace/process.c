@@ -131,6 +131,8 @@ static bool add_meta(struct process *process, const struct row *row, struct prob
     process->complete |= row_is_meta(row, META_END);
     if (row_is_meta(row, META_GPU))
         add_gpu(process, row);
+    if (row_is_meta(row, META_LACKS) && strcasestr(row->detail, TIMING_CUPTI))
+        replace_text(&process->no_cupti, row->detail);
     if (row_is_meta(row, META_ORIGIN))
         process->origin_ns = origin_of(row->detail);
     if (row_is_meta(row, META_SAMPLE) && is_auto(row->detail))
@@ -240,6 +242,7 @@ void process_release(struct process *process)
     free(process->hang);
     free(process->timing);
     free(process->cupti);
+    free(process->no_cupti);
     windows_release(&process->windows);
     map_clear(&process->gpus, release_gpu);
 }

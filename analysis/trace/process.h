@@ -20,6 +20,7 @@ struct process {
     char *hang;        /* see audit_describe_hang */
     char *timing;      /* the timer that was asked for */
     char *cupti;       /* which one gave the GPU times; NULL if events did */
+    char *no_cupti;    /* why it could not be had */
     struct windows windows;
     struct map gpus; /* of struct gpu, by device */
     int64_t pid, sample, dropped_rows, dropped_timings, writer_cpu_ns, gpu_cost_ns;

@@ -48,9 +48,11 @@ static inline struct sample queue_sample(const struct call *call)
 static inline struct sample exec_sample(const struct call *call)
 {
     bool upper_bound = call->tags & TAG_UPPER_BOUND;
-    if (!(call->marks & GUESSED_GPU))
-        return (struct sample){call->exec_ns, call->weight, upper_bound, false};
-    return (struct sample){call->tags & TAG_THINNED ? call->exec_ns : UNMEASURED, 1, false, true};
+    if (!(call->marks & GUESSED_GPU) || (call->marks & IN_GRAPH))
+        return (struct sample){call->exec_ns, call->weight, upper_bound,
+                               .is_estimate = call->marks & GUESSED_GPU};
+    return (struct sample){call->tags & TAG_THINNED ? call->exec_ns : UNMEASURED, 1,
+                           .is_guess = true};
 }
 
 #endif

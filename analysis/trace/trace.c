@@ -44,6 +44,16 @@ static void release_place(void *record)
     free(place->library_line);
 }
 
+static void release_graphs(struct graphs *graphs)
+{
+    for (uint32_t i = 0; i < graphs->count; i++)
+        free(graphs->list[i].contents);
+    free(graphs->list);
+    free(graphs->replays);
+    free(graphs->nodes);
+    catalog_clear(&graphs->operations, NULL);
+}
+
 void trace_release(struct trace *trace)
 {
     free(trace->calls);
@@ -59,6 +69,7 @@ void trace_release(struct trace *trace)
     catalog_clear(&trace->range_tree, NULL);
     resources_release(&trace->resources);
     stacks_release(&trace->stacks);
+    release_graphs(&trace->graphs);
     sources_free(trace->sources);
     free(trace->sources_problem);
 }

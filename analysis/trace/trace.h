@@ -5,6 +5,7 @@
 #include "analysis/sources/sources.h"
 #include "analysis/support/order.h"
 #include "analysis/trace/call.h"
+#include "analysis/trace/graphs.h"
 #include "analysis/trace/label.h"
 #include "analysis/trace/resources.h"
 #include "analysis/trace/stacks.h"
@@ -75,6 +76,7 @@ struct trace {
     struct resources resources;
     struct catalog labels, places, lanes, threads, devices, range_tree;
     struct stacks stacks;
+    struct graphs graphs;
     struct stall *stalls;
     uint32_t stall_count;
     int64_t stalled_self_ns; /* the part of those that the rows had as the profiler's */
@@ -113,6 +115,11 @@ static inline bool has_in_api(const struct trace *trace, const struct call *call
 static inline const struct launch_shape *shape_at(const struct trace *trace, uint32_t index)
 {
     return catalog_at(&trace->resources.shapes, index);
+}
+
+static inline struct call *operation_at(const struct trace *trace, uint32_t index)
+{
+    return catalog_at(&trace->graphs.operations, index);
 }
 
 static inline const struct range_node *range_node_at(const struct trace *trace, uint32_t index)

@@ -13,6 +13,7 @@ from synthetic import ReportCase, meta
 
 CALL_NS = 5 * US
 LATENCY_NS = 2 * US
+NODE_GAP_NS = US
 QUEUE_LENGTH = 500
 PINNED_BYTES_PER_NS = 24
 PAGEABLE_BYTES_PER_NS = 6
@@ -58,6 +59,7 @@ class Program:
         self.file, self.now_ns, self.tid = file, 0, 1
         self.calls, self.ranges, self.launched, self.events = [], [], set(), {}
         self.spells, self.stacks = [], Stacks()
+        self.nodes, self.captured, self.graphs = [], None, 0
         self.ends_ns = defaultdict(lambda: [0])
         self.call("setup", "cuInit", startup_ns, 1)
 
@@ -112,7 +114,49 @@ class Program:
     def idle_at_ns(self):
         return max((ends_ns[-1] for ends_ns in self.ends_ns.values()), default=0)
 
+    @contextlib.contextmanager
+    def capture(self, line):
+        """Gives a graph: its name, and the rows of what is launched meanwhile, with their times."""
+        self.graphs += 1
+        self.captured = graph = {"name": f"graph {self.graphs}", "nodes": []}
+        self.call("setup", "cudaStreamBeginCapture", 30 * US, line)
+        yield graph
+        self.captured = None
+        self.call("setup", "cudaGraphInstantiate", 100 * US, line)
+
+    def replay(self, graph, line, stream=0, weight=1, gap_ns=NODE_GAP_NS, branches=1, **longer_ns):
+        """Nodes are dealt out to the branches in turn. A `weight` of 0 leaves their rows out."""
+        ends_ns, nodes = [0] * branches, []
+        for index, (row, exec_ns) in enumerate(graph["nodes"]):
+            exec_ns += longer_ns.get(row["name"], 0)
+            nodes.append((row, ends_ns[index % branches], exec_ns))
+            ends_ns[index % branches] += exec_ns + gap_ns
+        tags = ["first"] * (graph["name"] not in self.launched)
+        self.launched.add(graph["name"])
+        launch = self.call(
+            "graph", "cudaGraphLaunch", CALL_NS, line, tags, name=graph["name"], stream=stream
+        )
+        self.run_on_gpu(launch, max(ends_ns) - gap_ns, self.now_ns)
+        if not weight:
+            return
+        launch["detail"] = f"{launch.get('detail', '')} nodes={len(nodes)}".strip()
+        for row, from_ns, exec_ns in nodes:
+            detail = f"of={launch['id']} kind={row['kind']} {row.get('detail', '')}".strip()
+            self.nodes.append(
+                {key: row.get(key) for key in ("api", "name", "grid", "block", "bytes", "site")}
+                | {key: launch[key] for key in ("tid", "device", "stream", "start_ns", "range")}
+                | {"kind": "node", "gpu_start_ns": launch["gpu_start_ns"] + from_ns}
+                | {"exec_ns": exec_ns, "weight": weight if weight > 1 else None, "detail": detail}
+            )
+
+    def add_node(self, kind, api, exec_ns, line, **cells):
+        row = self.call(kind, api, CALL_NS, line, ["captured"], **cells)
+        self.captured["nodes"].append((row, exec_ns))
+
     def launch(self, name, exec_ns, line, stream=0):
+        if self.captured:
+            self.add_node("kernel", "cudaLaunchKernel", exec_ns, line, name=name, stream=stream)
+            return
         full_ns = self.until(self.ends_ns[stream][-QUEUE_LENGTH:][0])
         tags = ["first"] * (name not in self.launched) + ["queue_full"] * (full_ns > 0)
         self.launched.add(name)
@@ -185,7 +229,9 @@ class Program:
     def rows(self):
         sampled = [meta("idle", 1), *self.stacks.rows, *self.spells] if self.spells else []
         end = meta("end", max(self.now_ns, self.idle_at_ns()))
-        return [meta("format", 1), *self.calls, *sampled, end]
+        nodes = [{"id": id, **row} for id, row in enumerate(self.nodes, len(self.calls) + 1)]
+        timer = [meta("timing", "cupti"), meta("cupti", "version=130000")] if nodes else []
+        return [meta("format", 1), *timer, *self.calls, *nodes, *sampled, end]
 
 
 def doing(*steps):

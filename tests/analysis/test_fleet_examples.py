@@ -35,6 +35,7 @@ class Examples(ReportCase):
         (traces / "cut.csv").write_bytes(whole[: whole.rindex(b'"reduce_kernel') + 20])
         idle = ROOT / "samples" / "traces" / "pytorch_idle.csv"
         (traces / idle.name).write_bytes(idle.read_bytes())
+        (traces / "nodes.csv").write_text(as_csv(serving(every=3).rows()))
         sampled = traces / "made-up" / "rank2.csv"
         sampled.write_text(re.sub(r"(,layer,(?:[^,]*,){12})", r"\g<1>3", sampled.read_text()))
 
@@ -46,15 +47,16 @@ class Examples(ReportCase):
         for path in self.folder.rglob("*.csv"):
             report = json.loads(self.report(path, "--format=json").stdout)
             (trace,), totals = report["traces"], report["totals"]
+            gaps_ns = sum(graph["gaps"]["total_ns"] for graph in report["graphs"])
             rows[str(path.relative_to(self.folder))] = {
                 "host": trace["host"],
                 "rank": trace["rank"],
                 "complete": trace["complete"],
                 "launches": totals["steady_launches"] + totals["first_launches"],
-                "exec_ns": totals["kernel_exec"]["total_ns"],
+                "exec_ns": totals["kernel_exec"]["total_ns"] + gaps_ns,
                 "waiting_ns": totals["waiting"]["total_ns"],
             }
-        self.assertEqual(len(rows), 9)
+        self.assertEqual(len(rows), 10)
         return rows
 
     def assert_as_reported(self, table):

@@ -15,14 +15,6 @@ struct survey {
     } * labels;
 };
 
-static bool is_counted(const struct collector *collector, const struct call *call)
-{
-    if (!collector->typical)
-        return is_steady_call(collector->study, call);
-    const struct step *step = step_of_call(collector->study, call);
-    return step && is_typical(step);
-}
-
 static void note_succession(struct survey *survey, struct by_label *first,
                             const struct by_label *second)
 {
@@ -65,6 +57,9 @@ static void note_captures(struct survey *survey)
     double graphs = 0;
     for (uint32_t i = 0; i < trace->labels.count; i++)
         graphs += survey->labels[i].ran && label_at(trace, i)->kind == KIND_GRAPH;
+    /* Those that hold the same have one label, but each had its capture. */
+    for (uint32_t i = 0; i < trace->graphs.count; i++)
+        graphs += (double)(trace->graphs.list[i].instances - 1);
     double launches = 0;
     EACH_CALL(trace, call)
         launches += call->kind == KIND_GRAPH && did_run(call) && is_counted(collector, call);

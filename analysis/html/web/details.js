@@ -21,6 +21,7 @@ const INK_WORDS = {
 const BLOCK_NOUNS = {
   thread: "call",
   stream: "operation",
+  nodes: "node",
   ranges: "range",
   gpu_ranges: "range",
   clocks: "read",
@@ -71,15 +72,15 @@ function blockFacts(block) {
  * @param {Bar} bar
  */
 function barFacts(sketch, bar) {
-  const { look, track } = bar, partner = sketch.partnerOf(bar);
-  const onGpu = track.kind === "stream" || track.kind === "gpu_ranges";
-  const [host, gpu] = onGpu ? [partner, bar] : [bar, partner];
+  const { look, track } = bar, partner = sketch.partnerOf(bar), isNode = track.kind === "nodes";
+  const [host, gpu] = track.isOnGpu() ? [isNode ? undefined : partner, bar] : [bar, partner];
   const isRange = look.ink === "range";
   const hostWords = track.kind === "activities" ? "time" : isRange ? "host time" : "call time";
   const blockedNs = host?.blockedNs ?? 0;
   return factList([
     ["call", !isRange && !titleOf(bar).includes(look.api) && look.api],
     ["site", look.site],
+    ["in graph", isNode && partner?.look.name],
     ["in range", sketch.bar("ranges", bar.range)?.look.name],
     ["start", startText(bar)],
     [hostWords, track.kind !== "clocks" && host && lengthText(host)],

@@ -16,6 +16,7 @@ const TRACK_HEIGHTS = {
   thread: 26,
   activities: 18,
   stream: 26,
+  nodes: 18,
   gpu_ranges: 18,
 };
 /** More tracks than these are made lower, so that they still fit a screen. */

@@ -72,6 +72,10 @@ export class Track {
     this.reachesNs = this.items.map((item) => (reachNs = Math.max(reachNs, item.toNs)));
   }
 
+  isOnGpu() {
+    return ["stream", "nodes", "gpu_ranges"].includes(this.kind);
+  }
+
   /** @param {number} timeNs The index of the first item that has not ended by then. */
   firstReaching(timeNs) {
     let low = 0;
@@ -113,6 +117,7 @@ export class Track {
 const OTHER_SIDE = {
   thread: "stream",
   stream: "thread",
+  nodes: "thread",
   ranges: "gpu_ranges",
   gpu_ranges: "ranges",
 };

@@ -15,8 +15,8 @@ const STEP_MARGIN_SHARE = 0.03;
  * @param {StepPlace} step
  * @param {Track} track
  */
-export function stretchOn(step, { kind }) {
-  return kind === "stream" || kind === "gpu_ranges" ? step.time : step.calls;
+export function stretchOn(step, track) {
+  return track.isOnGpu() ? step.time : step.calls;
 }
 
 /**
@@ -26,9 +26,10 @@ export function stretchOn(step, { kind }) {
  */
 export function isOfStep(sketch, step, item) {
   const { track } = item, [fromNs, toNs] = stretchOn(step, track);
-  const caller = track.kind === "stream" && item.look ? sketch.partnerOf(item)?.track : track;
+  const isWork = track.kind === "stream" || track.kind === "nodes";
+  const caller = isWork && item.look ? sketch.partnerOf(item)?.track : track;
   if (step.tid !== null && (caller?.tid ?? step.tid) !== step.tid) return false;
-  return item.look && (track.kind === "thread" || track.kind === "stream")
+  return item.look && (track.kind === "thread" || isWork)
     ? item.source >= step.first_call && item.source < step.end_call
     : item.fromNs < toNs && (item.toNs > fromNs || item.fromNs === fromNs);
 }

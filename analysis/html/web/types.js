@@ -78,7 +78,10 @@
 /** @typedef {{label: string | null, outline?: string, cells: (Figure | string | null)[]}} Row */
 /** @typedef {{key: string, title: string, columns: Column[], rows: Listing<Row>}} Table */
 
-/** @typedef {"ranges" | "clocks" | "thread" | "activities" | "stream" | "gpu_ranges"} TrackKind */
+/**
+ * @typedef {"ranges" | "clocks" | "thread" | "activities" | "stream" | "nodes" | "gpu_ranges"}
+ *   TrackKind
+ */
 /**
  * @typedef {object} PackedTrack
  * @property {TrackKind} kind
