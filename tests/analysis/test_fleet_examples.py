@@ -12,7 +12,8 @@ import sys
 import harness
 from harness import ROOT, needs_viewer
 from ranks import write_job
-from synthetic import ReportCase
+from synthetic import ReportCase, as_csv
+from test_nodes import serving
 
 sys.path.append(str(ROOT / ".deps" / "python"))
 
