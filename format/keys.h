@@ -97,6 +97,7 @@
 #define DETAIL_FRAMES "frames"
 #define DETAIL_CLOCK "clock"
 #define DETAIL_LIBRARY "library"
+#define DETAIL_VERSION "version"
 #define DETAIL_NUMBER "number"
 #define DETAIL_BUILD_ID "build_id"
 #define DETAIL_BYTES "bytes"

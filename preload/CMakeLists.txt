@@ -41,16 +41,12 @@ endforeach()
 set_source_files_properties(hooks/dlsym.c hooks/runtime_wrappers.c sites/unwinder.c
                             PROPERTIES COMPILE_OPTIONS -fno-lto)
 
-# The remaining arguments are more sources, with which a test makes a library of its own.
-function(add_preload name)
-  set(exports ${PROJECT_SOURCE_DIR}/preload/hooks/exports.map)
-  add_library(${name} SHARED ${ARGN})
-  target_link_libraries(${name} PRIVATE preload_entries)
-  # -Bsymbolic: our own tables must point at our wrappers, even if the program has such names too.
-  target_link_options(${name} PRIVATE
-    LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,now LINKER:-z,nodelete)
-  set_target_properties(${name} PROPERTIES OUTPUT_NAME syncprof LINK_DEPENDS ${exports}
-                        INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO})
-endfunction()
-add_preload(preload)
-set_target_properties(preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
+add_library(preload SHARED)
+target_link_libraries(preload PRIVATE preload_entries)
+# -Bsymbolic: our own tables must point at our wrappers, even if the program has such names too.
+target_link_options(preload PRIVATE
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,now LINKER:-z,nodelete)
+set_target_properties(preload PROPERTIES OUTPUT_NAME syncprof LINK_DEPENDS ${exports}
+                      INTERPROCEDURAL_OPTIMIZATION ${SYNCPROF_LTO}
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

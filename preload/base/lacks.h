@@ -12,6 +12,7 @@ enum lack {
     LACKS_READS,
     LACKS_SYSTEM_CALLS,
     LACKS_GIL,
+    LACKS_CUPTI,
     LACK_COUNT
 };
 

@@ -35,12 +35,22 @@ void *loader_find(void *handle, const char *name, const char *version)
     return address;
 }
 
-void *loader_hold(const char *library)
+static void *open_quietly(const char *library, int flags)
 {
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    void *handle = dlopen(library, RTLD_LAZY | flags);
     if (!handle)
         forget_error();
     return handle;
+}
+
+void *loader_hold(const char *library)
+{
+    return open_quietly(library, RTLD_NOLOAD);
+}
+
+void *loader_open(const char *library)
+{
+    return open_quietly(library, RTLD_LOCAL);
 }
 
 struct module_search {

@@ -22,6 +22,9 @@ void *loader_find(void *handle, const char *name, const char *version);
 /* A handle on `library` if the program has loaded it, else NULL. It stays loaded until closed. */
 void *loader_hold(const char *library);
 
+/* Loads it privately, and for good. NULL if that fails. */
+void *loader_open(const char *library);
+
 struct loaded_module {
     uintptr_t start, end;
     const char *path; /* empty for the program itself */

@@ -88,6 +88,17 @@ static void read_sample(void)
         settings.sample = AUTO_MAX_BLOCK_SIZE;
 }
 
+static void read_timing(void)
+{
+    const struct variable *variable = &variables[VARIABLE_TIMING];
+    const char *text = settings_variable(variable->name);
+    int64_t value = text ? variable->read(text) : 0;
+    if (value == BAD_VALUE)
+        message("%s=%.40s is not %s; using " TIMING_EVENTS, variable->name, text,
+                variable->spelling);
+    settings.cupti = value == 1 && settings.sample;
+}
+
 static long read_connections(void)
 {
     long connections = value_of_number(settings_variable("CUDA_DEVICE_MAX_CONNECTIONS"), INT_MAX);
@@ -140,6 +151,7 @@ void settings_read(void)
     read_text(OUTPUT_VARIABLE, settings.output, sizeof settings.output);
     read_family();
     read_sample();
+    read_timing();
     settings.quiet = read_switch(QUIET_VARIABLE, false);
     settings.sites = read_switch(SITES_VARIABLE, true);
     settings.context = read_switch(CONTEXT_VARIABLE, false) && settings.sites;

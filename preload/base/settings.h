@@ -11,6 +11,7 @@
 struct settings {
     uint32_t sample;  /* time one operation in this many; 0 for none */
     bool sample_auto; /* time as many as can be afforded, and at least one in `sample` */
+    bool cupti;       /* is asked for, and there is something to time */
     bool launch_blocking;
     bool quiet;
     bool sites;

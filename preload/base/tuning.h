@@ -15,6 +15,8 @@
 #define MAX_IDLE_LANES 1024
 #define MAX_COMMAND_BYTES 16384
 #define MAX_DEVICES 64
+/* Of graphs inside graphs, as far as we look. */
+#define MAX_GRAPH_DEPTH 16
 #define FILE_BUFFER_BYTES (256 << 10)
 /* Threads take this many events at a time, so that they seldom touch the shared pool. */
 #define EVENTS_PER_BATCH 64

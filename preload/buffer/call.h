@@ -25,13 +25,16 @@ enum call_trait {
     ENDS_BEFORE_RETURN = 1 << 1,  /* expected to; its end event confirms it */
     MAY_WAIT = 1 << 2,            /* the driver is known to wait for the GPU in calls like this */
     ORDERS_WITH_LEGACY = 1 << 3,  /* its stream is the legacy stream or takes turns with it */
-    TIMED = 1 << 4,               /* when the stream is past it can be told from our events */
+    TIMED = 1 << 4,               /* a timer will tell when the stream is past it */
     OVERLAPS_PREVIOUS = 1 << 5,   /* a programmatic dependent launch */
     RECORDS_EVENT = 1 << 6,
     IS_GATE = 1 << 7, /* may hold its stream until the host lets it go */
     READS_ELAPSED_TIME = 1 << 8,
     ON_PER_THREAD_STREAM = 1 << 9,
     PREFETCHES_TO_HOST = 1 << 10,
+    BY_RECORD = 1 << 11,        /* that timer is CUPTI */
+    FOLLOWS_UNKNOWN = 1 << 12,  /* and more than the operation before it may have held its stream */
+    HOLDS_OTHER_WORK = 1 << 13, /* a graph of which CUPTI's records show only a part */
 };
 
 /* What a kernel takes of a multiprocessor. One word, so that it is atomic without a lock. */
@@ -79,6 +82,7 @@ struct call_outcome {
         int64_t read_ns;     /* what a READS_ELAPSED_TIME call told the program */
     };
     struct kernel_needs needs;
+    uint32_t first_correlation, last_correlation; /* CUPTI's numbers for a BY_RECORD call */
     uint32_t more_parts;
     uint32_t polls;
     int32_t error;

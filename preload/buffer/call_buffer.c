@@ -37,6 +37,7 @@ struct thread_log {
 static struct slab chunks;
 static struct thread_log *_Atomic new_logs;
 static _Atomic uint64_t dropped;
+static atomic_uint chunks_in_use;
 static pthread_key_t log_key;
 
 static _Thread_local struct chunk *filling;
@@ -55,6 +56,7 @@ __attribute__((noinline)) static struct chunk *take_chunk(void)
         atomic_init(&chunk->next, NULL);
         atomic_init(&chunk->published, 0);
         chunk->references = 1;
+        atomic_fetch_add_explicit(&chunks_in_use, 1, memory_order_relaxed);
     }
     return chunk;
 }
@@ -62,8 +64,10 @@ __attribute__((noinline)) static struct chunk *take_chunk(void)
 static void release_chunk(struct chunk *chunk)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a log always has a chunk */
-    if (!--chunk->references)
-        slab_give_back(&chunks, chunk);
+    if (--chunk->references)
+        return;
+    slab_give_back(&chunks, chunk);
+    atomic_fetch_sub_explicit(&chunks_in_use, 1, memory_order_relaxed);
 }
 
 static void close_log(void *data)
@@ -307,6 +311,11 @@ bool call_buffer_has_taken(int tid, uint64_t count)
 void call_release(struct call *call)
 {
     release_chunk(call->chunk);
+}
+
+bool call_buffer_is_half_full(void)
+{
+    return chunks_in_use > MAX_CHUNKS / 2;
 }
 
 uint64_t call_buffer_dropped(void)

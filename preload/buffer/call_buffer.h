@@ -43,6 +43,7 @@ int call_buffer_take(void);
 bool call_buffer_has_taken(int tid, uint64_t count);
 bool call_has_ended(struct call *call, int64_t now);
 void call_release(struct call *call);
+bool call_buffer_is_half_full(void);
 uint64_t call_buffer_dropped(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include "preload/context/torch_library.h"
 #include "preload/context/torch_modules.h"
 #include "preload/context/user_scopes.h"
+#include "preload/gpu/open_captures.h"
 #include "preload/sites/interpreter.h"
 #include "preload/sites/peek.h"
 #include "preload/sites/site.h"
@@ -146,7 +147,7 @@ static void *operator_began(void **result, const struct torch_record *record)
         if (self.wakings != operators_wakings)
             self.sequence = torch.next_sequence();
         self.wakings = operators_wakings;
-        if (!window_is_open())
+        if (!window_is_open() && !captures_are_watched())
             change_state(WATCHING, PAUSED);
     } else if (self.depth == 1) {
         note_backward(record);

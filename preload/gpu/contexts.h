@@ -21,6 +21,9 @@ struct context_history {
     unsigned untimed_lanes, busy_lanes;
     unsigned fed_streams; /* busy ones by harm.c's reckoning, which takes in untimed work */
     int64_t stake_ns, staked_at_ns; /* harm.c's */
+    /* By CUPTI: the end of the latest kernel, and of the latest on any other stream than that. */
+    int last_recorded_stream;
+    int64_t last_recorded_end_ns, other_recorded_end_ns;
 };
 
 /* Grouped by who writes what, and how often. */

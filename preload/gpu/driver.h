@@ -41,6 +41,9 @@
     X(device_get_attribute, "cuDeviceGetAttribute", (int *, CUdevice_attribute, CUdevice)) \
     X(function_get_attribute, "cuFuncGetAttribute", (int *, CUfunction_attribute, void *)) \
     X(function_load, "cuFuncLoad", (void *)) \
+    X(graph_get_nodes, "cuGraphGetNodes", (CUgraph, CUgraphNode *, size_t *)) \
+    X(node_get_type, "cuGraphNodeGetType", (CUgraphNode, CUgraphNodeType *)) \
+    X(node_get_graph, "cuGraphChildGraphNodeGetGraph", (CUgraphNode, CUgraph *)) \
     X(context_from_green, "cuCtxFromGreenCtx", (CUcontext *, void *))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */

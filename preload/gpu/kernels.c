@@ -24,7 +24,7 @@ static struct kernel *add_kernel(const char *mangled, size_t length)
     return kernel;
 }
 
-static struct kernel *kernel_named(const char *mangled)
+struct kernel *kernel_named(const char *mangled)
 {
     size_t length = strlen(mangled);
     struct kernel *kernel = NULL;

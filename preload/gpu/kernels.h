@@ -32,6 +32,9 @@ struct kernel_handle {
     atomic_uint unrecorded_below; /* it was launched, unrecorded, in a context of a lower serial */
 };
 
+/* Any thread. NULL if memory has run out. */
+struct kernel *kernel_named(const char *mangled);
+
 /* NULL for a NULL handle, or if memory has run out. */
 struct kernel_handle *kernel_handle_for(void *handle);
 

@@ -22,11 +22,15 @@ struct program_graph {
     struct handle_entry entry;
     _Atomic uint32_t number;
     atomic_bool launched;
+    atomic_bool holds_other_work; /* than kernels, copies and memsets */
 };
 
 /* NULL for a NULL handle, or if memory has run out. */
 struct program_event *program_event_for(const void *handle);
 struct program_graph *program_graph_for(const void *handle);
+
+/* `handle` has just been instantiated from `graph`. This gives it no number. */
+void program_graph_examine(const void *handle, void *graph);
 
 void program_event_forget(const void *handle);
 void program_graph_forget(const void *handle);

@@ -13,23 +13,13 @@ static struct handle_table table;
 static pthread_mutex_t describing_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int last_number;
 READ_MOSTLY static atomic_uint global_holds;
-READ_MOSTLY static atomic_int open_captures;
+READ_MOSTLY atomic_int open_captures;
 
 bool stream_is_capturing(CUstream handle)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return driver.stream_is_capturing(handle, &status) != CUDA_SUCCESS ||
            status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-void streams_count_capture(int change)
-{
-    open_captures += change;
-}
-
-bool streams_may_be_capturing(void)
-{
-    return open_captures;
 }
 
 static struct stream new_stream(struct context *context, bool orders_with_legacy)

@@ -3,14 +3,10 @@
 #define SYNCPROF_STREAMS_H
 
 #include "preload/gpu/contexts.h"
+#include "preload/gpu/open_captures.h"
 
 /* Also true if the driver cannot say: either way, nothing of ours may go on the stream. */
 bool stream_is_capturing(CUstream handle);
-
-/* A hint from the captures that we saw begin and end. It saves asking about a call that gets no
- * event, and is never grounds for recording one. */
-void streams_count_capture(int change);
-bool streams_may_be_capturing(void);
 
 /* `handle` is never 0: the caller has turned that into the default stream that it means.
  * NULL if the stream is invalid, or is capturing and has not been seen before. */

@@ -196,8 +196,10 @@ read_by_role(const struct hook *hook, const word *arguments, struct call_request
                           stays_on_device);
     if (reading.has_stream)
         reading.handles.stream = stream_meant(hook, reading.handles.stream);
-    if (reading.handles.graph)
+    if (reading.handles.graph) {
         request->graph_number = reading.handles.graph->number;
+        request->traits |= reading.handles.graph->holds_other_work ? HOLDS_OTHER_WORK : 0;
+    }
     return reading.handles;
 }
 

@@ -7,6 +7,8 @@
 #include "preload/clocks/watch.h"
 #include "preload/hooks/driver_wrappers.h"
 #include "preload/hooks/next_definition.h"
+#include "preload/hooks/profilers.h"
+#include "preload/timing/timer.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -76,8 +78,10 @@ static void *look_up_and_wrap(void *handle, const char *name)
         return NULL;
     int saved_errno = errno;
     bool only_ours = loader_is_ours(real) && !loader_find(RTLD_NEXT, name, NULL);
-    void *result =
-        only_ours ? report_absent(handle, name) : wrapper_for(hook_for_symbol(name), real);
+    const struct hook *hook = hook_for_symbol(name);
+    if (!hook && !loader_is_ours(real)) /* profilers look CUPTI's functions up as they need them */
+        timers_step_aside();
+    void *result = only_ours ? report_absent(handle, name) : hook ? wrapper_for(hook, real) : real;
     errno = saved_errno;
     return result;
 }
@@ -99,7 +103,8 @@ RUNS_BEFORE_INIT __attribute__((used)) dlsym_function *dlsym_route(void *handle,
                                                                    const void *caller)
 {
     bool may_be_driver = name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
-    if (!may_be_driver || !hook_for_symbol(name))
+    bool may_be_cupti = name[0] == 'c' && name[1] == 'u' && name[2] == 'p';
+    if (!(may_be_driver && hook_for_symbol(name)) && !(may_be_cupti && starts_a_profiler(name)))
         return next_dlsym();
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT)
         return route_scope_search(handle, name, caller);

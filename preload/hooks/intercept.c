@@ -14,7 +14,7 @@
 #include "preload/hooks/unrecorded.h"
 #include "preload/idle/watched.h"
 #include "preload/session/session.h"
-#include "preload/timing/bracket.h"
+#include "preload/timing/timer.h"
 
 _Thread_local bool inside_hook;
 
@@ -61,6 +61,14 @@ static void note_needs(struct call *call, struct kernel_handle *kernel)
     call->outcome.needs = kernel_needs_in(kernel, context);
 }
 
+SELDOM static bool make_captured(const struct call_request *request, struct real_call *real)
+{
+    timers_note_captured(request);
+    bool succeeded = real_call_make(real);
+    timers_note_captured(NULL);
+    return succeeded;
+}
+
 /* Flattened, since a real program leaves this code cold in the cache, and one piece is less. */
 __attribute__((flatten)) static void trace_call(const struct hook *hook, struct real_call *real)
 {
@@ -95,7 +103,8 @@ __attribute__((flatten)) static void trace_call(const struct hook *hook, struct 
         atomic_store_explicit(&waits_in->last_wait_began_ns, entered_ns, memory_order_relaxed);
         waits_in->waiting_calls++;
     }
-    bool succeeded = real_call_make(real);
+    bool succeeded =
+        request->tags & TAG_CAPTURED ? make_captured(request, real) : real_call_make(real);
     bracket_close(&bracket, call, succeeded);
 
     if (waits_in)
@@ -131,11 +140,23 @@ static void watch_call(const struct hook *hook, struct real_call *real)
         hook->class->after_success(real->arguments);
 }
 
+/* It gets no row, but a graph that is captured before the window may run inside it. */
+SELDOM static void watch_captured(const struct hook *hook, struct real_call *real)
+{
+    struct call_request request = {0};
+    read_arguments(hook, real->arguments, &request);
+    call_locate(&request, now_ns());
+    make_captured(&request, real);
+}
+
 static void dispatch(const struct hook *hook, struct real_call *real)
 {
     if (is_unrecorded()) {
         unrecorded_note(hook, real->arguments);
-        watch_call(hook, real);
+        if (hook->class->effect == EFFECT_WORK && captures_are_watched())
+            watch_captured(hook, real);
+        else
+            watch_call(hook, real);
     } else if ((hook->class->flags & NO_ROW) ||
                (hook->class->is_repeat && hook->class->is_repeat(real->arguments))) {
         watch_call(hook, real);

@@ -26,6 +26,12 @@ void after_init(const word *arguments)
     demangler_find();
 }
 
+static void prepare(struct context *context)
+{
+    if (timers_prepare(context))
+        session_collect_before_new_exit_handlers();
+}
+
 void after_context_create(const word *arguments)
 {
     struct context *context = context_for(*(CUcontext *)arguments[0]);
@@ -33,7 +39,7 @@ void after_context_create(const word *arguments)
         return;
     unrecorded_forget_launches();
     context->made_by_program = true;
-    timer.prepare(context);
+    prepare(context);
 }
 
 void after_green_create(const word *arguments)
@@ -51,7 +57,7 @@ void after_primary_retain(const word *arguments)
     unrecorded_forget_launches();
     struct context *context = context_for(*(CUcontext *)arguments[0]);
     if (context)
-        timer.prepare(context);
+        prepare(context);
 }
 
 /* If the context turns out to survive, its next use simply starts a new record of it. */
@@ -61,7 +67,7 @@ static int64_t retire(struct context *context)
     int64_t waited_ns = writer_collect(context, now_ns());
     context_close(context);
     context->gone = true;
-    timer.retire(context);
+    timers_retire(context);
     kernels_doubt_handles();
     return waited_ns;
 }
@@ -93,13 +99,19 @@ int64_t before_primary_release(const word *arguments, struct context *context)
 void after_capture_begin(const word *arguments)
 {
     (void)arguments;
-    streams_count_capture(1);
+    open_captures++;
 }
 
 void after_capture_end(const word *arguments)
 {
     (void)arguments;
-    streams_count_capture(-1);
+    open_captures--;
+}
+
+void after_instantiate(const word *arguments)
+{
+    if (timers_use_records() && arguments[0])
+        program_graph_examine(*(void **)arguments[0], (void *)arguments[1]);
 }
 
 void after_profiler_start(const word *arguments)

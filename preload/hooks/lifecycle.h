@@ -13,6 +13,7 @@ void after_green_create(const word *arguments);
 void after_primary_retain(const word *arguments);
 void after_capture_begin(const word *arguments);
 void after_capture_end(const word *arguments);
+void after_instantiate(const word *arguments);
 void after_profiler_start(const word *arguments);
 void after_elapsed_time(const word *arguments);
 void after_managed_allocation(const word *arguments);

@@ -5,6 +5,7 @@
 
 #include "preload/base/hash.h"
 #include "preload/base/tuning.h"
+#include "preload/gpu/open_captures.h"
 #include "preload/hooks/roles.h"
 #include "preload/hooks/runtime_call.h"
 #include "preload/window/window.h"
@@ -44,6 +45,8 @@ static inline bool is_of_no_interest(const struct hook *hook, word first, word s
         return false;
     if (window_is_barred())
         return !window_counts_missed_calls;
+    if (captures_are_watched())
+        return false;
     word handle = launched_handle(hook, first, second);
     return !handle || *noted_launch_slot(handle) == handle + noted_epoch;
 }

@@ -47,7 +47,7 @@ static void start(void)
     origin_note();
     settings_read();
     call_buffer_start();
-    timer.start();
+    timers_start();
     pthread_atfork(NULL, NULL, stop_in_child);
     notes_start();
     window_start();
@@ -111,6 +111,7 @@ static void collect_at_exit(void)
     collect_all();
     for (struct context *context = all_contexts(); context; context = context->next)
         context_close(context);
+    timers_stop();
 }
 
 static void hand_over_own_calls(void)
@@ -155,10 +156,15 @@ void session_resume(void)
     writer_resume();
 }
 
+void session_collect_before_new_exit_handlers(void)
+{
+    atexit(collect_at_exit);
+}
+
 void session_note_driver_started(void)
 {
     if (!atomic_exchange(&driver_has_started, true))
-        atexit(collect_at_exit);
+        session_collect_before_new_exit_handlers();
 }
 
 static void finish_at_exit(int status, void *unused)

@@ -14,6 +14,9 @@ void session_note_untraced_success(void);
 /* The program's cuInit has succeeded. */
 void session_note_driver_started(void);
 
+/* A library that we need to the end has been loaded since. */
+void session_collect_before_new_exit_handlers(void);
+
 /* These suit a signal handler, and the child of a vfork, in which they do nothing. */
 
 /* Whether this very process has a trace. */

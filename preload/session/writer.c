@@ -94,7 +94,8 @@ static void write_for_killer(void)
 {
     int64_t rung_ns = now_ns();
     sleep_ns(SWEEP_LAG_NS);
-    sweep_until(rung_ns);
+    if (sweep_until(rung_ns).reached_ns < rung_ns)
+        sweep_write_pending_ahead(rung_ns);
     trace_file_flush();
     doorbell_answer();
 }
@@ -115,6 +116,8 @@ static bool write_until_exit(void)
         int64_t horizon_ns = now_ns() - SWEEP_LAG_NS;
         struct sweep_pass pass = sweep_until(horizon_ns);
         swept_until_ns = pass.reached_ns;
+        if (pass.reached_ns < horizon_ns)
+            sweep_write_pending_ahead(horizon_ns - PENDING_AFTER_NS);
         host_rows_write();
         meta_write_lacks();
         if (horizon_ns - flushed_ns >= FLUSH_EVERY_NS) {

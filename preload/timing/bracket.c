@@ -38,7 +38,7 @@ void bracket_find_stream(struct bracket *bracket, struct call_request *request, 
     if (request->effect == EFFECT_NONE)
         return;
     bracket->stream = stream;
-    if (!stream || streams_may_be_capturing())
+    if (!stream || open_captures)
         is_captured(bracket, request);
 }
 
@@ -68,6 +68,18 @@ static bool has_room_for_timing(const struct call_request *request)
            context->timed_behind_gates++ < MAX_TIMED_BEHIND_GATES;
 }
 
+/* A record takes no room in the stream, and costs the same whether or not we use it. */
+static bool goes_by_record(struct bracket *bracket, struct call_request *request,
+                           struct thread_context *mine, enum stream_tail tail)
+{
+    if (request->effect != EFFECT_WORK || request->context->closing || !mine ||
+        ((request->traits & HOLDS_OTHER_WORK) && is_captured(bracket, request)) ||
+        !cupti_timer.reserve(bracket, request, mine, tail))
+        return false;
+    request->traits |= TIMED | BY_RECORD | (tail == TAIL_UNKNOWN ? FOLLOWS_UNKNOWN : 0);
+    return true;
+}
+
 void bracket_plan(struct bracket *bracket, struct call *call)
 {
     if (!bracket->stream)
@@ -77,7 +89,9 @@ void bracket_plan(struct bracket *bracket, struct call *call)
     struct stream *stream = bracket->stream;
     enum stream_tail tail = stream_begin_operation(stream);
     struct thread_context *mine = this_thread_in(context);
-    if (call_is_dropped(call) || !is_sampled(request, mine) || is_captured(bracket, request))
+    bool uses_records = timers_use_records();
+    if (call_is_dropped(call) || (uses_records && goes_by_record(bracket, request, mine, tail)) ||
+        !(uses_records || is_sampled(request, mine)) || is_captured(bracket, request))
         return;
     /* Any stream may be behind it, so the next operation on each stands in for it. */
     unsigned gates = unrecorded_gates;
@@ -85,7 +99,8 @@ void bracket_plan(struct bracket *bracket, struct call *call)
         stream->unrecorded_gates_seen = gates;
         request->traits |= IS_GATE;
     }
-    if (!mine || !has_room_for_timing(request) || !timer.reserve(bracket, request, mine, tail)) {
+    if (!mine || !has_room_for_timing(request) ||
+        !event_timer.reserve(bracket, request, mine, tail)) {
         dropped_timings += request->effect == EFFECT_WORK;
         return;
     }
@@ -98,7 +113,7 @@ void bracket_open(struct bracket *bracket, struct call *call)
 {
     call->outcome.real_start_ns = now_ns();
     if (call->request.traits & TIMED)
-        timer.open(bracket, call);
+        timer_of(&call->request)->open(bracket, call);
 }
 
 void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
@@ -113,5 +128,5 @@ void bracket_close(struct bracket *bracket, struct call *call, bool succeeded)
     if (!(call->request.traits & TIMED) || outcome->untimed)
         return;
     atomic_store_explicit(&call->sent_ns, outcome->real_end_ns, memory_order_relaxed);
-    timer.close(bracket, call, succeeded && !(outcome->tags & TAG_CAPTURED));
+    timer_of(&call->request)->close(bracket, call, succeeded && !(outcome->tags & TAG_CAPTURED));
 }

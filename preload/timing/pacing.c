@@ -54,7 +54,7 @@ void pacing_add(struct row *row)
     row->weight = settle_weight(row, &carried[stratum]);
     if (!settings.sample_auto)
         return;
-    track_usual(&usual_timing_cost_ns, timer.cost_ns(row));
+    track_usual(&usual_timing_cost_ns, timer_of(row->request)->cost_ns(row));
     sampling_note_execution(stratum, row->exec_ns);
     recent.timed_weight += row->weight;
     recent.exec_ns += (double)row->exec_ns * row->weight;

@@ -4,6 +4,22 @@
 
 #include "preload/buffer/call.h"
 
+/* An operation inside one launch of a graph. */
+struct node {
+    struct node *prev, *next;
+    struct call_request work; /* what it does, and the call that was captured for it */
+    struct kernel_needs needs;
+    int64_t start_ns, end_ns;
+};
+
+static inline void nodes_free(struct node *nodes)
+{
+    for (struct node *next; nodes; nodes = next) {
+        next = nodes->next;
+        free(nodes);
+    }
+}
+
 struct row {
     struct call *call;
     const struct call_request *request;
@@ -29,6 +45,8 @@ struct row {
     /* For harm.h. */
     struct stretch *closes; /* the thinned work just before it, or NULL; freed with the row */
     unsigned follows;       /* the stratum of the work before it on its stream */
+    struct node *nodes;     /* of a graph; freed with the row */
+    uint32_t node_weight;   /* 0 if empty */
 
     /* What it may have waited for. */
     unsigned place_in_lane, operations_ahead;

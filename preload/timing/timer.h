@@ -1,6 +1,7 @@
-/* The source of GPU times. The rest of the preload knows it only through this; events/ is one.
+/* The sources of GPU times, events/ and cupti/. The rest of the preload knows them only through
+ * this. Events time whatever CUPTI does not, so both can be at work at once.
  *
- * It is given the calls that have the trait TIMED, each an operation on its lane. */
+ * A timer is given the calls that have the trait TIMED, each an operation on its lane. */
 #ifndef SYNCPROF_TIMER_H
 #define SYNCPROF_TIMER_H
 
@@ -8,17 +9,13 @@
 #include "preload/timing/row.h"
 
 #define NEVER INT64_MAX
+#define NOT_YET_TOLD (NEVER - 1)
 
 struct timer {
     bool serializes; /* what it puts on a stream keeps dependent launches from overlapping */
 
     /* The program's threads. */
 
-    /* Once. It calls contexts_start. */
-    void (*start)(void);
-    /* When the program has made a context; and once we have closed one that it is about to end. */
-    void (*prepare)(struct context *context);
-    void (*retire)(struct context *context);
     /* Gets what it needs for an operation that follows `tail`; or at once gives false. */
     bool (*reserve)(struct bracket *bracket, const struct call_request *request,
                     struct thread_context *mine, enum stream_tail tail);
@@ -28,16 +25,14 @@ struct timer {
 
     /* The writer. */
 
-    /* The latest moment, up to the one wanted, by which it knows of every operation that had ended.
-     * The sweep goes no further, so only up to there does NEVER mean "still running". */
-    int64_t (*complete_until_ns)(int64_t wanted_ns);
     /* Of an operation whose call has returned: whether its times will also show when any untimed
      * work before it was over. */
     bool (*bounds_earlier_work)(const struct row *operation);
 
     /* The next four take such an operation when it is the oldest of its lane. */
 
-    /* NEVER if it has not; UNKNOWN_NS if that is lost, as is all unread in a closed context. */
+    /* NEVER if it has not; UNKNOWN_NS if that is lost, as is all unread in a closed context; and
+     * NOT_YET_TOLD if it may have, at which the sweep waits. */
     int64_t (*end_ns)(struct row *operation, int64_t now);
     /* Once it has ended: when its stream had finished everything before it, or UNKNOWN_NS. */
     int64_t (*ready_ns)(const struct row *operation);
@@ -47,12 +42,46 @@ struct timer {
     /* The last that it sees of any operation, even a lost one. */
     void (*release)(const struct row *operation, int64_t end_ns);
 
-    /* What timing that operation cost the program. */
+    /* What timing that operation cost the program. Only of a timer that is sampled. */
     int64_t (*cost_ns)(const struct row *operation);
-    /* The `detail` of a device's calibration row. False if it has none yet. */
-    bool (*describe)(int device, char *text, size_t size);
 };
 
-extern struct timer timer;
+extern const struct timer event_timer, cupti_timer;
+
+static inline const struct timer *timer_of(const struct call_request *request)
+{
+    return request->traits & BY_RECORD ? &cupti_timer : &event_timer;
+}
+
+/* The program's threads. */
+
+/* Once. It calls contexts_start. */
+void timers_start(void);
+/* When the program has made a context. True if that has loaded a library with exit handlers. */
+bool timers_prepare(struct context *context);
+/* Once we have closed one that it is about to end; and all of them, at exit. */
+void timers_retire(struct context *context);
+void timers_stop(void);
+/* Whether CUPTI is timing what it can. Then nothing is sampled. */
+bool timers_use_records(void);
+/* The call that the thread is about to make in a capture; NULL once it has. */
+void timers_note_captured(const struct call_request *request);
+/* Another profiler is about to use CUPTI. At any time. */
+void timers_step_aside(void);
+
+/* The writer, before each pass. The first may be held up in the driver. */
+void timers_ask(void);
+void timers_take_in(int64_t swept_ns);
+
+/* The `detail` of a device's calibration row. False if it has none yet. */
+bool timers_describe(int device, char *text, size_t size);
+
+struct cupti_facts {
+    const char *path; /* NULL if it has not been used */
+    uint32_t version;
+    int64_t until_ns; /* 0 while it is */
+    uint64_t dropped_records, unmatched_records;
+};
+struct cupti_facts timers_cupti_facts(void);
 
 #endif

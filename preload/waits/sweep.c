@@ -17,7 +17,7 @@
 
 static struct row *open_calls, *young_rows;
 static uint64_t pass;
-static int64_t pass_horizon_ns;
+static int64_t pass_horizon_ns, moment_ns;
 static atomic_bool drops_backlog;
 
 static bool is_operation(const struct row *row)
@@ -50,6 +50,7 @@ static void write_and_free(struct row *row)
     if (row->outcome)
         call_release(row->call);
     free(row->closes);
+    nodes_free(row->nodes);
     free(row);
     recording_rows_owed--;
 }
@@ -72,7 +73,7 @@ static void join_lane(struct row *row)
         if (other->lane == row->lane && is_operation(other))
             other->overlapped = row->overlapped = true;
     }
-    if ((row->request->traits & OVERLAPS_PREVIOUS) && timer.serializes &&
+    if ((row->request->traits & OVERLAPS_PREVIOUS) && timer_of(row->request)->serializes &&
         lane_ends_with_timed_work(row->lane))
         row->tags |= TAG_SERIALIZED;
     row->place_in_lane = row->lane->issued++;
@@ -80,7 +81,7 @@ static void join_lane(struct row *row)
         lane_add(row);
     else if (row->request->effect != EFFECT_MARKER)
         lane_set_untimed(row->lane, row->id);
-    if (timer.serializes)
+    if (!timers_use_records())
         harm_note_entry(row);
 }
 
@@ -125,40 +126,42 @@ static void tell_waiters(const struct row *operation, int64_t end_ns)
 static void operation_ended(struct row *operation, int64_t end_ns)
 {
     struct context *context = operation->request->context;
+    const struct timer *timer = timer_of(operation->request);
     bool is_work = operation->request->effect == EFFECT_WORK;
-    int64_t ready_ns = end_ns == UNKNOWN_NS ? UNKNOWN_NS : timer.ready_ns(operation);
+    int64_t ready_ns = end_ns == UNKNOWN_NS ? UNKNOWN_NS : timer->ready_ns(operation);
     waiting_measure(operation, ready_ns);
     if (end_ns == UNKNOWN_NS) {
         operation->tags |= context->closed ? TAG_UNFINISHED : 0;
         dropped_timings += is_work;
     } else {
         if (is_work) {
-            timer.measure(operation, end_ns);
+            timer->measure(operation, end_ns);
             waiting_add_own_execution(operation);
         } else if ((operation->request->traits & RECORDS_EVENT) && ready_ns != UNKNOWN_NS) {
             operation->gpu_start_ns = end_ns;
         }
         atomic_store_explicit(&context->last_end_ns, end_ns, memory_order_relaxed);
-        if (timer.serializes)
+        if (timer->serializes && !timers_use_records())
             harm_note_end(operation, ready_ns, end_ns);
     }
     tell_waiters(operation, end_ns);
-    timer.release(operation, end_ns);
+    timer->release(operation, end_ns);
     lane_remove(operation);
     write_and_free(operation);
 }
 
-/* When the lane's oldest operation ended: NEVER if it has not, UNKNOWN_NS if we cannot know. */
+/* When the lane's oldest operation ended, as its timer gives that. */
 static int64_t next_end_ns(struct lane *lane)
 {
     struct row *oldest = lane->operations;
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): lane_remove unlinks a row that is freed */
     if (!oldest || !oldest->outcome || lane->not_ready_in_pass == pass)
         return NEVER;
-    int64_t end_ns = timer.end_ns(oldest, pass_horizon_ns);
+    int64_t end_ns = timer_of(oldest->request)->end_ns(oldest, pass_horizon_ns);
     if (end_ns == NEVER)
         lane->not_ready_in_pass = pass;
-    return end_ns != NEVER && oldest->ended_by_ns ? min_ns(end_ns, oldest->ended_by_ns) : end_ns;
+    return end_ns < NOT_YET_TOLD && oldest->ended_by_ns ? min_ns(end_ns, oldest->ended_by_ns)
+                                                        : end_ns;
 }
 
 /* Another thread is held up between its launch and our event, so when that work ended, and any
@@ -181,8 +184,8 @@ static void end_work_awaited_by(struct row *waiter)
 {
     for (struct lane *lane = busy_lanes, *next; lane; lane = next) {
         next = lane->busy_next;
-        for (int64_t end_ns;
-             (end_ns = next_end_ns(lane)) != NEVER && waiting_covers(waiter, lane->operations);)
+        for (int64_t end_ns; (end_ns = next_end_ns(lane)) < NOT_YET_TOLD &&
+                             waiting_covers(waiter, lane->operations);)
             operation_ended(lane->operations, min_ns(end_ns, waiter->outcome->real_end_ns));
         bound_unread_work(waiter, lane);
     }
@@ -222,7 +225,7 @@ static void call_returned(struct row *row)
     if (!lane_holds(row)) {
         waiting_measure(row, UNKNOWN_NS);
         write_and_free(row);
-    } else if (timer.bounds_earlier_work(row)) {
+    } else if (timer_of(row->request)->bounds_earlier_work(row)) {
         lane_clear_untimed(row->lane, row->id);
     }
 }
@@ -244,6 +247,10 @@ static bool sweep_one_step(void)
     int64_t end_ns = NEVER;
     for (struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
         int64_t lane_end_ns = next_end_ns(lane);
+        if (lane_end_ns == NOT_YET_TOLD) {
+            pass_horizon_ns = min_ns(pass_horizon_ns, moment_ns);
+            return false;
+        }
         if (lane_end_ns < end_ns) {
             end_ns = lane_end_ns;
             ending = lane->operations;
@@ -258,6 +265,7 @@ static bool sweep_one_step(void)
     int64_t next_ns = min_ns(end_ns, min_ns(return_ns, enter_ns));
     if (next_ns > pass_horizon_ns)
         return false;
+    moment_ns = max_ns(moment_ns, next_ns);
     pacing_advance(next_ns, open_calls || busy_lanes);
     if (ending && end_ns == next_ns)
         operation_ended(ending, end_ns);
@@ -292,12 +300,14 @@ static bool make_pass(int64_t horizon_ns)
 {
     pass++;
     pass_horizon_ns = horizon_ns;
+    timers_take_in(moment_ns);
     call_buffer_survey();
     bool active = false;
     while (sweep_one_step())
         active = true;
-    active |= notes_sweep_before(horizon_ns);
-    recording_advance(horizon_ns);
+    moment_ns = max_ns(moment_ns, pass_horizon_ns);
+    active |= notes_sweep_before(pass_horizon_ns);
+    recording_advance(pass_horizon_ns);
     sweep_write_pending(horizon_ns - PENDING_AFTER_NS);
     pacing_publish();
     meta_write_busy_streams(false);
@@ -307,8 +317,9 @@ static bool make_pass(int64_t horizon_ns)
 
 struct sweep_pass sweep_until(int64_t wanted_ns)
 {
-    int64_t horizon_ns = timer.complete_until_ns(wanted_ns);
-    return (struct sweep_pass){horizon_ns, make_pass(horizon_ns)};
+    timers_ask();
+    bool is_busy = make_pass(wanted_ns);
+    return (struct sweep_pass){pass_horizon_ns, is_busy};
 }
 
 void sweep_finish(int64_t exit_ns)
@@ -329,6 +340,7 @@ void sweep_finish(int64_t exit_ns)
     }
     while (busy_lanes) {
         int64_t end_ns = next_end_ns(busy_lanes);
-        operation_ended(busy_lanes->operations, end_ns == NEVER ? UNKNOWN_NS : end_ns);
+        operation_ended(busy_lanes->operations, end_ns < NOT_YET_TOLD ? end_ns : UNKNOWN_NS);
     }
+    timers_take_in(NEVER);
 }

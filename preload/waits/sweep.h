@@ -13,7 +13,7 @@ struct sweep_pass {
     bool is_busy; /* something happened, or is still under way */
 };
 
-/* It stops short where the timer is not yet complete. */
+/* It stops short where a timer has not yet told whether an operation has ended. */
 struct sweep_pass sweep_until(int64_t wanted_ns);
 
 /* Gives a pending row to whatever began before this time, is unfinished and has none. */

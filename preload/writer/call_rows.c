@@ -8,6 +8,7 @@
 #include "preload/writer/csv.h"
 #include "preload/writer/kernel_label.h"
 #include "preload/writer/meta_rows.h"
+#include "preload/writer/recording.h"
 
 struct kernel_cells {
     char symbol[sizeof((struct kernel_label *)0)->symbol];
@@ -48,7 +49,8 @@ static void write_identity(const struct row *row, uint64_t id, enum trace_kind k
         context_introduce(request->call_context);
 
     csv_begin_row(id, kind);
-    csv_add_word(COLUMN_API, 0, request->api);
+    if (request->api)
+        csv_add_word(COLUMN_API, 0, request->api);
     if (cells) {
         csv_add_word(COLUMN_NAME, 0, cells->name);
         csv_add_word(COLUMN_SYMBOL, 0, cells->symbol);
@@ -89,6 +91,12 @@ static void write_size_and_tags(const struct row *row)
     csv_tags(row->tags);
 }
 
+static void write_needs(struct kernel_needs needs)
+{
+    csv_detail_count(DETAIL_STATIC_SHARED, needs.static_shared);
+    csv_detail_count(DETAIL_REGISTERS, needs.registers);
+}
+
 static void write_details(const struct row *row)
 {
     const struct call_request *request = row->request;
@@ -106,8 +114,7 @@ static void write_details(const struct row *row)
     csv_detail_count(DETAIL_PARTS,
                      outcome && outcome->more_parts ? outcome->more_parts + 1 : request->parts);
     if (outcome) {
-        csv_detail_count(DETAIL_STATIC_SHARED, outcome->needs.static_shared);
-        csv_detail_count(DETAIL_REGISTERS, outcome->needs.registers);
+        write_needs(outcome->needs);
         csv_detail_count(DETAIL_POLLS, outcome->polls);
         csv_detail_count(DETAIL_ERROR, (uint32_t)outcome->error);
         if ((request->traits & READS_ELAPSED_TIME) && !outcome->error)
@@ -115,8 +122,46 @@ static void write_details(const struct row *row)
     }
 }
 
+static void write_node(const struct row *graph, struct node *node)
+{
+    node->work.context = graph->request->context;
+    node->work.stream = graph->request->stream;
+    node->work.traits = graph->request->traits & (ORDERS_WITH_LEGACY | ON_PER_THREAD_STREAM);
+    const struct row row = {.request = &node->work,
+                            .tid = graph->tid,
+                            .start_ns = graph->start_ns,
+                            .api_ns = UNKNOWN_NS,
+                            .range_id = graph->range_id};
+    write_identity(&row, csv_new_id(), KIND_NODE);
+    csv_number(COLUMN_EXEC_NS, node->end_ns - node->start_ns);
+    csv_time(COLUMN_GPU_START_NS, node->start_ns);
+    if (graph->node_weight)
+        csv_count(COLUMN_WEIGHT, graph->node_weight);
+    write_size_and_tags(&row);
+    csv_detail_count(DETAIL_OF, graph->id);
+    csv_detail_word(DETAIL_KIND, csv_kind_name(node->work.kind));
+    write_details(&row);
+    write_needs(node->needs);
+    csv_end_row();
+}
+
+/* All or none, as the size cap allows. Returns how many. */
+static unsigned write_nodes(const struct row *graph)
+{
+    unsigned count = 0;
+    for (const struct node *node = graph->nodes; node; node = node->next)
+        count++;
+    if (!recording_has_room_for(
+            count, max_ns(graph->gpu_start_ns + graph->exec_ns, graph->outcome->leave_ns)))
+        return 0;
+    for (struct node *node = graph->nodes; node; node = node->next)
+        write_node(graph, node);
+    return count;
+}
+
 void call_row_write(const struct row *row)
 {
+    unsigned node_count = row->nodes ? write_nodes(row) : 0;
     write_identity(row, row->id, row->request->kind);
     csv_number(COLUMN_SELF_NS, row->self_ns);
     csv_number(COLUMN_BLOCKED_NS, row->blocked_ns);
@@ -127,6 +172,7 @@ void call_row_write(const struct row *row)
         csv_count(COLUMN_WEIGHT, row->weight);
     write_size_and_tags(row);
     write_details(row);
+    csv_detail_count(DETAIL_NODES, node_count);
     csv_end_row();
 }
 
@@ -135,8 +181,8 @@ static const char *state_of(const struct row *row)
 {
     if (!row->outcome && !call_has_ended(row->call, 0))
         return STATE_CALL;
-    bool has_events = (row->request->traits & TIMED) && !row->call->outcome.untimed;
-    return has_events ? STATE_GPU : STATE_RETURNED;
+    bool is_timed = (row->request->traits & TIMED) && !row->call->outcome.untimed;
+    return is_timed ? STATE_GPU : STATE_RETURNED;
 }
 
 void call_row_write_pending(const struct row *row)

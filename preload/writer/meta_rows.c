@@ -113,6 +113,7 @@ void meta_write_opening(void)
         write_text(META_SAMPLE, TRACE_AUTO_SAMPLE);
     else
         meta_write_number(META_SAMPLE, settings.sample);
+    write_text(META_TIMING, settings.cupti ? TIMING_CUPTI : TIMING_EVENTS);
     meta_write_number(META_CONNECTIONS, settings.connections);
     meta_write_number(META_LAUNCH_BLOCKING, settings.launch_blocking);
     meta_write_number(META_SITES, settings.sites);
@@ -124,8 +125,25 @@ void meta_write_opening(void)
     write_plan();
 }
 
+static void write_cupti(void)
+{
+    static bool has_written_start, has_written_end;
+    struct cupti_facts cupti = timers_cupti_facts();
+    if (cupti.path && !has_written_start) {
+        begin_meta(META_CUPTI);
+        csv_detail_count(DETAIL_VERSION, cupti.version);
+        csv_detail_text(DETAIL_PATH, cupti.path);
+        csv_end_row();
+    }
+    if (cupti.until_ns && !has_written_end)
+        meta_write_number(META_CUPTI_UNTIL, cupti.until_ns - origin.monotonic_ns);
+    has_written_start = cupti.path;
+    has_written_end = cupti.until_ns;
+}
+
 void meta_write_lacks(void)
 {
+    write_cupti();
     static bool is_written[LACK_COUNT];
     for (enum lack lack = 0; lack < LACK_COUNT; lack++) {
         if (lacks[lack] && !is_written[lack]) {
@@ -171,7 +189,7 @@ void meta_write_device(const struct context *context)
     }
     model_written[device] = true;
     char text[200];
-    if (!calibration_written[device] && timer.describe(device, text, sizeof text)) {
+    if (!calibration_written[device] && timers_describe(device, text, sizeof text)) {
         write_meta(META_CALIBRATION, NULL, device, text);
         calibration_written[device] = true;
     }
@@ -240,6 +258,11 @@ void meta_write_closing(int64_t end_ns, bool by_exec)
 {
     meta_write_number(META_DROPPED_ROWS, (int64_t)losses_dropped_calls());
     meta_write_number(META_DROPPED_TIMINGS, (int64_t)dropped_timings);
+    struct cupti_facts cupti = timers_cupti_facts();
+    if (cupti.path) {
+        meta_write_number(META_DROPPED_RECORDS, (int64_t)cupti.dropped_records);
+        meta_write_number(META_UNMATCHED_RECORDS, (int64_t)cupti.unmatched_records);
+    }
     meta_write_number(META_DROPPED_RANGES, (int64_t)ranges_dropped());
     meta_write_number(META_DROPPED_CLOCK_READS, (int64_t)readings_dropped());
     meta_write_number(META_SELF_NS, summary_self_ns());

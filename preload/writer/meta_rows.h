@@ -15,7 +15,7 @@ void meta_write_device(const struct context *context);
 void meta_write_stream(const struct call_request *request);
 void meta_write_symbol(const char *symbol, const char *mangled);
 void meta_write_busy_streams(bool is_final);
-/* Any that are new. */
+/* Any that are new, and what has become of CUPTI. */
 void meta_write_lacks(void);
 /* Returns the row's id. */
 uint64_t meta_write_number(const char *key, int64_t value);

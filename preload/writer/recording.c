@@ -14,7 +14,7 @@ unsigned recording_rows_owed;
 
 static int holds;
 static int64_t stop_ns = INT64_MAX;
-static bool has_stopped;
+static bool has_stopped, has_refused_rows;
 
 static void announce(const char *news)
 {
@@ -44,10 +44,15 @@ void recording_advance(int64_t time_ns)
     announce("recorded for SYNCPROF_DURATION; the program runs on");
 }
 
+static bool would_be_full_with(int64_t rows)
+{
+    int64_t owed_bytes = (rows + recording_rows_owed) * CAP_BYTES_PER_ROW + CAP_CLOSING_BYTES;
+    return plan.max_bytes && trace_file_bytes() + owed_bytes >= plan.max_bytes;
+}
+
 bool recording_is_nearly_full(void)
 {
-    int64_t owed_bytes = (int64_t)recording_rows_owed * CAP_BYTES_PER_ROW + CAP_CLOSING_BYTES;
-    return plan.max_bytes && trace_file_bytes() + owed_bytes >= plan.max_bytes;
+    return has_refused_rows || would_be_full_with(0);
 }
 
 bool recording_has_room_at(int64_t time_ns)
@@ -67,6 +72,14 @@ static bool goes_on_at(int64_t time_ns)
                 trace_file_name());
     }
     return time_ns < stop_ns;
+}
+
+bool recording_has_room_for(unsigned rows, int64_t time_ns)
+{
+    has_refused_rows |= would_be_full_with(rows);
+    if (has_refused_rows)
+        goes_on_at(time_ns);
+    return !has_refused_rows;
 }
 
 bool recording_lets_in(int64_t time_ns)

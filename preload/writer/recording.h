@@ -20,5 +20,7 @@ void recording_advance(int64_t time_ns);
 void recording_finish(void);
 /* Whether the size cap leaves room only for the rows that are owed. */
 bool recording_is_nearly_full(void);
+/* For rows beyond those. If it has none, the recording ends at that time. */
+bool recording_has_room_for(unsigned rows, int64_t time_ns);
 
 #endif

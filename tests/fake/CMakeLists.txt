@@ -24,6 +24,15 @@ target_compile_definitions(old_driver PRIVATE OLD_DRIVER)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/old_driver.map "{ local: cuEventElapsedTime_v2; };\n")
 target_link_options(old_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/old_driver.map)
 
+add_library(fake_cupti SHARED cupti.c)
+target_compile_options(fake_cupti PRIVATE ${hidden_from_tsan})
+target_link_libraries(fake_cupti PRIVATE fake_driver)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/cupti.map "libcupti.so.13 { global: *; };\n")
+target_link_options(fake_cupti PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cupti.map
+                    LINKER:-Bsymbolic)
+set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13
+                      LIBRARY_OUTPUT_DIRECTORY fake_cupti)
+
 # NAME is a copy of cudart MAJOR, and NAME_user is a library linked against it.
 function(add_fake_runtime name major)
   set(versions ${CMAKE_CURRENT_BINARY_DIR}/${name}.map)

@@ -8,9 +8,11 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <utlist.h>
 
 _Thread_local struct fake_context *current_context;
 bool streams_share_one_queue, events_fence_connections;
+const struct fake_tracer *tracer;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -115,6 +117,23 @@ void enqueue(struct fake_stream *stream, int64_t duration_ns)
     stream->queue_ns[stream->queued++ % QUEUE_ENTRIES] = stream->free_ns;
 }
 
+void enqueue_work(struct fake_stream *stream, struct fake_work work)
+{
+    static uint64_t last_node_id;
+    enqueue(stream, work.duration_ns);
+    if (stream->capture) {
+        struct fake_work *node = malloc(sizeof *node);
+        *node = work;
+        node->captured_id = ++last_node_id;
+        node->running_id = ++last_node_id;
+        LL_APPEND(stream->capture->nodes, node);
+        if (tracer)
+            tracer->node(&node->captured_id, NULL);
+    } else if (tracer) {
+        tracer->work(&work, stream, stream->free_ns);
+    }
+}
+
 int status_of(const struct fake_context *context)
 {
     return context->fault_ns && context->fault_ns <= now_ns() ? ILLEGAL_ADDRESS : 0;
@@ -151,6 +170,8 @@ int model_call(const char *function, const struct model **found, const struct fa
     device_lock();
     if (!*found)
         *found = model_of(function);
+    if (tracer)
+        tracer->call(function);
     int result = (*found)->run(call);
     device_unlock();
     return result;

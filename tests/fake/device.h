@@ -76,8 +76,28 @@ struct fake_event {
     struct fake_graph *capture;
 };
 
+/* What a call puts on a stream, or in a graph. */
+struct fake_work {
+    int64_t duration_ns, exec_ns; /* the second is the end of the first */
+    uint32_t record_kind;         /* as CUPTI numbers them; 0 if it has no record */
+    uint8_t copy_kind;
+    const char *name;
+    uint32_t blocks, threads;
+    uint64_t bytes;
+    uint64_t captured_id, running_id; /* of a node; their addresses are its handles */
+    struct fake_work *next;
+};
+
+/* The fake CUPTI's view. Each is called under the lock. */
+extern const struct fake_tracer {
+    void (*call)(const char *function);
+    void (*node)(uint64_t *node, uint64_t *original);
+    void (*work)(const struct fake_work *work, const struct fake_stream *stream, int64_t end_ns);
+} * tracer;
+
 struct fake_graph {
     int64_t duration_ns;
+    struct fake_work *nodes;
     /* While it is captured. */
     struct fake_graph *next;
     pthread_t thread;
@@ -129,6 +149,7 @@ bool ruins_capture(void);
 int64_t latest_free_ns(const struct fake_context *context, bool blocking_only);
 int64_t ready_ns(const struct fake_stream *stream);
 void enqueue(struct fake_stream *stream, int64_t duration_ns);
+void enqueue_work(struct fake_stream *stream, struct fake_work work);
 int status_of(const struct fake_context *context);
 int wait_for(const struct fake_context *context, int64_t time_ns);
 struct fake_stream *stream_of(word handle, bool per_thread);

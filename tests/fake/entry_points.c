@@ -45,6 +45,8 @@ static int enter(const char *symbol, const char *function, const struct model **
     }
 #include "preload/hooks/each_driver_hook.h"
 
+void *const own_cuLaunchKernel = (void *)cuLaunchKernel;
+
 /* What a future CUDA might return for cuStreamSynchronize. */
 static int changed_in_version_14(void)
 {

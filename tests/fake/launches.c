@@ -1,4 +1,5 @@
 /* The fake driver's code and launches. */
+#include "preload/timing/cupti/abi.h"
 #include "tests/fake/device.h"
 
 #include <stdio.h>
@@ -69,18 +70,26 @@ static int finish_launch(struct fake_stream *stream)
 }
 
 /* A kernel's first parameter is how long it runs. */
-static int launch_on(struct fake_stream *stream, word function, bool has_shape, word parameters)
+static int launch_on(struct fake_stream *stream, word function, unsigned blocks, unsigned threads,
+                     word parameters)
 {
-    if (!stream || !function || !has_shape)
+    if (!stream || !function || !blocks || !threads)
         return !stream ? INVALID_CONTEXT : !function ? INVALID_HANDLE : INVALID_VALUE;
     load((struct fake_function *)function);
     spend(LAUNCH_CALL_NS + (--launches_until_stall ? 0 : 2 * MS));
     int64_t duration_ns = **(int64_t **)parameters;
-    enqueue(stream, launch_delay_ns + KERNEL_SETUP_NS + max_ns(duration_ns, EMPTY_KERNEL_NS));
+    int64_t exec_ns = max_ns(duration_ns, EMPTY_KERNEL_NS);
+    enqueue_work(stream,
+                 (struct fake_work){.duration_ns = launch_delay_ns + KERNEL_SETUP_NS + exec_ns,
+                                    .exec_ns = exec_ns,
+                                    .record_kind = RECORD_KERNEL,
+                                    .name = ((struct fake_function *)function)->name,
+                                    .blocks = blocks,
+                                    .threads = threads});
     stream->launched_ns = now_ns();
     if (dependent_overlap)
         stream->overlap_from_ns = stream->free_ns - duration_ns + duration_ns / dependent_overlap;
-    last_kernel_start_ns = stream->free_ns - max_ns(duration_ns, EMPTY_KERNEL_NS);
+    last_kernel_start_ns = stream->free_ns - exec_ns;
     if (duration_ns == FAULTING_KERNEL)
         stream->context->fault_ns = stream->free_ns;
     return finish_launch(stream);
@@ -89,8 +98,7 @@ static int launch_on(struct fake_stream *stream, word function, bool has_shape, 
 static int launch(const struct fake_call *call)
 {
     const word *w = call->w;
-    return launch_on(stream_of(w[8], call->per_thread), w[0], (unsigned)w[1] && (unsigned)w[4],
-                     w[9]);
+    return launch_on(stream_of(w[8], call->per_thread), w[0], (unsigned)w[1], (unsigned)w[4], w[9]);
 }
 
 static int launch_ex(const struct fake_call *call)
@@ -109,7 +117,7 @@ static int launch_ex(const struct fake_call *call)
                     config->attributes[0] == DEPENDENT_ATTRIBUTE;
     if (overlaps)
         stream->free_ns = stream->overlap_from_ns;
-    int result = launch_on(stream, call->w[1], config->grid[0], call->w[2]);
+    int result = launch_on(stream, call->w[1], config->grid[0], config->block[0], call->w[2]);
     if (overlaps)
         stream->free_ns = max_ns(stream->free_ns, earlier_end_ns);
     return result;
@@ -119,7 +127,12 @@ static int launch_graph(const struct fake_call *call)
 {
     struct fake_stream *stream = stream_of(call->w[1], call->per_thread);
     spend(LAUNCH_CALL_NS);
-    enqueue(stream, ((struct fake_graph *)call->w[0])->duration_ns);
+    const struct fake_graph *graph = (struct fake_graph *)call->w[0];
+    enqueue(stream, graph->duration_ns);
+    int64_t end_ns = stream->free_ns - graph->duration_ns;
+    for (const struct fake_work *node = graph->nodes; node && tracer && !stream->capture;
+         node = node->next)
+        tracer->work(node, stream, end_ns += node->duration_ns);
     return finish_launch(stream);
 }
 
@@ -127,7 +140,8 @@ static int launch_graph(const struct fake_call *call)
 static int launch_host_function(const struct fake_call *call)
 {
     spend(LAUNCH_CALL_NS);
-    enqueue(stream_of(call->w[0], call->per_thread), (int64_t)call->w[2]);
+    enqueue_work(stream_of(call->w[0], call->per_thread),
+                 (struct fake_work){.duration_ns = (int64_t)call->w[2]});
     return 0;
 }
 

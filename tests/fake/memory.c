@@ -1,9 +1,11 @@
 /* The fake driver's allocations, copies and memsets. No byte is ever moved. */
+#include "preload/timing/cupti/abi.h"
 #include "tests/fake/device.h"
 
 /* Device addresses are made up: this bit, then the device, then an offset. */
 #define DEVICE_BIT (UINT64_C(1) << 60)
 #define DEVICE_SHIFT 56
+#define COPIED_DTOD 8
 
 static struct {
     word start, end;
@@ -43,7 +45,15 @@ static int copy_on(word handle, const struct fake_call *call, bool synchronous)
     enum memory_type to = memory_type_of(call->w[0], &device);
     enum memory_type from = memory_type_of(call->w[1], &device);
     spend(SMALL_CALL_NS);
-    enqueue(stream, (int64_t)(call->w[2] / BYTES_PER_NS));
+    int64_t duration_ns = (int64_t)(call->w[2] / BYTES_PER_NS);
+    enqueue_work(stream, (struct fake_work){
+                             .duration_ns = duration_ns,
+                             .exec_ns = duration_ns,
+                             .record_kind = to == ON_DEVICE || from == ON_DEVICE ? RECORD_COPY : 0,
+                             .copy_kind = from != ON_DEVICE ? COPIED_HTOD
+                                          : to != ON_DEVICE ? COPIED_DTOH
+                                                            : COPIED_DTOD,
+                             .bytes = call->w[2]});
     bool waits = to == PAGEABLE || (to != ON_DEVICE && from != ON_DEVICE) ||
                  (synchronous && (to == PINNED || from != ON_DEVICE));
     if (!waits || stream->capture)
@@ -65,8 +75,12 @@ static int copy_async(const struct fake_call *call)
 static int fill_async(const struct fake_call *call)
 {
     spend(LAUNCH_CALL_NS);
-    enqueue(stream_of(call->w[3], call->per_thread),
-            KERNEL_SETUP_NS + (int64_t)(call->w[2] / BYTES_PER_NS));
+    int64_t exec_ns = (int64_t)(call->w[2] / BYTES_PER_NS);
+    enqueue_work(stream_of(call->w[3], call->per_thread),
+                 (struct fake_work){.duration_ns = KERNEL_SETUP_NS + exec_ns,
+                                    .exec_ns = exec_ns,
+                                    .record_kind = RECORD_MEMSET,
+                                    .bytes = call->w[2]});
     return 0;
 }
 

@@ -174,6 +174,35 @@ int cuArray3DGetDescriptor_v2(unsigned descriptor[10])
     return 0;
 }
 
+int cuGraphGetNodes(const struct fake_graph *graph, struct fake_work **nodes, size_t *count)
+{
+    *count = 0;
+    device_lock();
+    for (struct fake_work *node = graph->nodes; node; node = node->next, ++*count) {
+        if (nodes)
+            nodes[*count] = node;
+    }
+    device_unlock();
+    return 0;
+}
+
+int cuGraphNodeGetType(const struct fake_work *node, int *type)
+{
+    enum {
+        KERNEL = 0,
+        HOST = 3
+    };
+    device_lock();
+    *type = node->record_kind ? KERNEL : HOST;
+    device_unlock();
+    return 0;
+}
+
+int cuGraphChildGraphNodeGetGraph(void)
+{
+    return INVALID_VALUE;
+}
+
 static int get_name(const char **name, struct fake_function *function, bool is_kernel_handle)
 {
     *name = function->name;

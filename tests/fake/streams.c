@@ -2,6 +2,7 @@
 #include "tests/fake/device.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -150,6 +151,9 @@ static int end_capture(const struct fake_call *call)
 static int instantiate(const struct fake_call *call)
 {
     *(word *)call->w[0] = call->w[1];
+    for (struct fake_work *node = tracer ? ((struct fake_graph *)call->w[1])->nodes : NULL; node;
+         node = node->next)
+        tracer->node(&node->running_id, &node->captured_id);
     return 0;
 }
 
@@ -157,6 +161,11 @@ static int destroy_graph(const struct fake_call *call)
 {
     if (!call->w[0])
         return INVALID_VALUE;
+    for (struct fake_work *node = ((struct fake_graph *)call->w[0])->nodes, *next; node;
+         node = next) {
+        next = node->next;
+        free(node);
+    }
     handle_destroy(&spare_graphs, (void *)call->w[0]);
     return 0;
 }

@@ -1,12 +1,15 @@
 # The real preload, driven through the fake driver.
 find_package(Threads REQUIRED)
-add_python_tests(test_disk test_endings test_gpu_clock test_sampling test_windows)
+add_python_tests(test_cupti test_disk test_endings test_gpu_clock test_sampling test_windows)
 add_unit_test(test_kernel_label preload_core)
 add_unit_test(test_slab preload_core)
 
-add_preload(batched_preload programs/batched_timer.c)
-target_compile_options(batched_preload PRIVATE -ftls-model=initial-exec)
-set_target_properties(batched_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY batched)
+add_library(other_profiler MODULE programs/other_profiler.c)
+target_link_libraries(other_profiler PRIVATE fake_cupti)
+if(EXISTS ${CUDA_INCLUDE_DIR}/cupti_activity.h)
+  add_library(cupti_layouts OBJECT programs/cupti_layouts.c)
+  target_include_directories(cupti_layouts SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+endif()
 
 add_executable(linked_program programs/linked_program.c)
 target_include_directories(linked_program SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})

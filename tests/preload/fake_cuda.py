@@ -74,6 +74,20 @@ def runtime(name, mode=ctypes.RTLD_LOCAL):
     return lambda function, *arguments: call(address_in(library, function), *arguments)
 
 
+def cupti(name):
+    """One of the variables that tests/fake/cupti.c offers to tests. This loads that library."""
+    return ctypes.c_int64.in_dll(ctypes.CDLL("libcupti.so.13"), name)
+
+
+def capture(cu, stream, body):
+    """A graph, ready to launch, of what `body` puts on the stream."""
+    graph = ctypes.c_uint64()
+    cu.cuStreamBeginCapture_v2(stream, 0)
+    body()
+    assert cu.cuStreamEndCapture(stream, graph) == 0
+    return cu.make("cuGraphInstantiateWithFlags", graph.value, 0)
+
+
 class Cuda:
     """`cu.cuInit(0)` calls the driver, by way of dlsym, and returns its result."""
 
@@ -94,6 +108,11 @@ class Cuda:
     def variable(self, name, kind=ctypes.c_int64):
         """One of those that tests/fake/device.h offers to tests."""
         return kind.in_dll(self.library, name)
+
+    def past_the_hooks(self, symbol):
+        """The driver's own function, as a library that is bound to it directly has it."""
+        address = ctypes.c_uint64.in_dll(self.library, f"own_{symbol}").value
+        return lambda *arguments: call(address, *arguments)
 
     def resolve(self, function, version, per_thread=False):
         code = ctypes.c_uint64()

@@ -12,16 +12,11 @@ static void leave_context(struct thread_context *mine)
     event_stash_empty(stash_of(mine), &events_of(mine->context)->pool);
 }
 
-static void start(void)
+void events_start(void)
 {
     event_pools_start();
     contexts_start((struct timers_parts){sizeof(struct context_events), sizeof(struct event_stash),
                                          add_context, leave_context});
-}
-
-static void retire(struct context *context)
-{
-    event_pool_discard(&events_of(context)->pool);
 }
 
 static bool needs_start_event(const struct call_request *request, enum stream_tail tail)
@@ -91,12 +86,6 @@ static void record_end(struct bracket *bracket, struct call *call, bool ran)
     }
 }
 
-/* An event can be read as soon as the GPU has reached it. */
-static int64_t complete_until_ns(int64_t wanted_ns)
-{
-    return wanted_ns;
-}
-
 static bool has_events(const struct row *operation)
 {
     return operation->outcome->start_event || operation->outcome->end_event;
@@ -135,20 +124,15 @@ static int64_t cost_ns(const struct row *row)
     return max_ns(on_host_ns, bias ? bias->event_ns + bias->pair_ns : 0);
 }
 
-struct timer timer = {
+const struct timer event_timer = {
     .serializes = true,
-    .start = start,
-    .prepare = calibrate,
-    .retire = retire,
     .reserve = reserve,
     .open = record_start,
     .close = record_end,
-    .complete_until_ns = complete_until_ns,
     .bounds_earlier_work = has_events,
     .end_ns = read_end_ns,
     .ready_ns = execution_ready_ns,
     .measure = execution_measure,
     .release = release,
     .cost_ns = cost_ns,
-    .describe = calibration_describe,
 };

@@ -26,6 +26,9 @@ static inline struct event_stash *stash_of(struct thread_context *mine)
     return (struct event_stash *)mine->timers_part;
 }
 
+/* Once. It calls contexts_start. */
+void events_start(void);
+
 /* event_times.c and execution.c, for the writer. Each takes the oldest operation of a lane, whose
  * call has returned. */
 

@@ -16,9 +16,8 @@ static CUfunction load(const void *image)
 {
     CUmodule module = NULL;
     CUfunction function = NULL;
-    bool loaded =
-        driver.module_load(&module, image) == CUDA_SUCCESS &&
-        driver.module_get_function(&function, module, "syncprof_calibrate") == CUDA_SUCCESS;
+    bool loaded = driver.module_load(&module, image) == CUDA_SUCCESS &&
+                  driver.module_get_function(&function, module, SPIN_KERNEL_NAME) == CUDA_SUCCESS;
     return loaded ? function : NULL;
 }
 
