@@ -14,12 +14,13 @@ class Steps(GpuCase):
         env = {"LD_PRELOAD": LIBRARY}
         printed = self.execute(*command, env=env, timeout=TIMEOUT_S).stdout
         own, _ = json.JSONDecoder().raw_decode(printed, printed.index('{"steps"'))
-        report = self.execute(SYNCPROF, "report", ".", "--format=json").stdout
-        verdict = json.loads(report)["verdict"]
-        self.assertAlmostEqual(verdict["steps"], own["steps"], delta=2)
+        report = json.loads(self.execute(SYNCPROF, "report", ".", "--format=json").stdout)
+        verdict, steps = report["verdict"], [(s["stage"], s["time_ns"]) for s in report["steps"]]
+        each = f"\nthe report's steps: {steps}\nthe program's: {own.pop('times_ns', '')}"
+        self.assertAlmostEqual(verdict["steps"], own["steps"], delta=2, msg=each)
         median_ns = verdict["step_ns"]
         self.figure(f"{verdict['steps']} steps of {median_ns} ns, and by the program {own}")
-        self.assertAlmostEqual(median_ns, own["median_ns"], delta=0.03 * own["median_ns"])
+        self.assertAlmostEqual(median_ns, own["median_ns"], delta=0.03 * own["median_ns"], msg=each)
 
     def test_lightning(self):
         self.assert_agrees(*self.loop("lightning", "lightning", "torchvision"))
