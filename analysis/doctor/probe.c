@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,6 +20,7 @@ static void terminate_texts(struct probe_facts *facts)
     facts->step[sizeof facts->step - 1] = '\0';
     facts->error_text[sizeof facts->error_text - 1] = '\0';
     facts->driver_path[sizeof facts->driver_path - 1] = '\0';
+    facts->cupti_path[sizeof facts->cupti_path - 1] = '\0';
     facts->device_name[sizeof facts->device_name - 1] = '\0';
 }
 
@@ -37,9 +39,9 @@ static bool run_child(struct probe *probe, int shared, int log)
     return is_read;
 }
 
-struct probe probe_run(enum probe_stage goal, int timeout_s)
+static struct probe run(const struct probe_facts *facts, int timeout_s)
 {
-    struct probe probe = {.facts = {.goal = goal, .step = "start-up"}, .timeout_s = timeout_s};
+    struct probe probe = {.facts = *facts, .timeout_s = timeout_s};
     int shared = memfd_create("facts", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     int log = memfd_create("messages", MFD_CLOEXEC);
     bool ran = !interruption && run_child(&probe, shared, log);
@@ -47,6 +49,19 @@ struct probe probe_run(enum probe_stage goal, int timeout_s)
     close(shared);
     close(log);
     return probe;
+}
+
+struct probe probe_run(enum probe_stage goal, int timeout_s)
+{
+    return run(&(struct probe_facts){.goal = goal, .step = "start-up"}, timeout_s);
+}
+
+struct probe probe_cupti(const char *packages, int driver_version, int timeout_s)
+{
+    struct probe_facts facts = {
+        .goal = STAGE_CUPTI, .step = "loading CUPTI", .driver_version = driver_version};
+    snprintf(facts.packages, sizeof facts.packages, "%s", packages);
+    return run(&facts, timeout_s);
 }
 
 void probe_release(struct probe *probe)

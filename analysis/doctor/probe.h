@@ -20,6 +20,7 @@ enum probe_stage {
     STAGE_INIT,
     STAGE_DEVICES,
     STAGE_WORK,
+    STAGE_CUPTI, /* taken alone */
 };
 
 /* Memory that the child shares with us, and fills as it goes. */
@@ -33,7 +34,10 @@ struct probe_facts {
     char driver_path[PATH_MAX];
     int driver_version;
     int device_count;
-    char device_name[256]; /* of the first */
+    char device_name[256];     /* of the first */
+    char packages[PATH_MAX];   /* Python's, where CUPTI is sought first; or "" */
+    char cupti_path[PATH_MAX]; /* the one that was taken, or else the last that was refused */
+    unsigned cupti_version;
 };
 
 struct probe {
@@ -45,6 +49,8 @@ struct probe {
 
 /* The child has this process's environment. After an interruption, no other is started. */
 struct probe probe_run(enum probe_stage goal, int timeout_s);
+/* Seeks CUPTI as the preload would. `driver_version` is 0 if it is not known. */
+struct probe probe_cupti(const char *packages, int driver_version, int timeout_s);
 void probe_release(struct probe *probe);
 /* The signal that asked us to stop during a probe, or 0. */
 int probe_interruption(void);

@@ -3,6 +3,8 @@
 #include "analysis/doctor/probe.h"
 
 #include "analysis/doctor/tuning.h"
+#include "format/cupti_library.h"
+#include "format/known_version.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -109,6 +111,29 @@ static void work(void)
     must(CALL(cuStreamSynchronize, (void *), NULL));
 }
 
+static bool try_cupti(const char *path, void *unused)
+{
+    (void)unused;
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return false;
+    int (*get_version)(unsigned *) = (int (*)(unsigned *))dlsym(library, "cuptiGetVersion");
+    struct link_map *module = NULL;
+    if (!get_version || dlinfo(library, RTLD_DI_LINKMAP, &module) != 0)
+        return false;
+    NOTE(cupti_path, module->l_name);
+    if (get_version(&facts->cupti_version) != 0)
+        facts->cupti_version = 0;
+    return cupti_version_is_known(facts->cupti_version);
+}
+
+static void seek_cupti(void)
+{
+    int major = facts->driver_version ? CUDA_MAJOR(facts->driver_version) : NEWEST_CUPTI_MAJOR;
+    cupti_find(*facts->packages ? facts->packages : NULL, major, try_cupti, NULL);
+    facts->done = STAGE_CUPTI;
+}
+
 void probe_serve(void)
 {
     static void (*const stages[])(void) = {
@@ -121,6 +146,8 @@ void probe_serve(void)
     facts = mmap(NULL, sizeof *facts, PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
     if (facts == MAP_FAILED)
         return;
+    if (facts->goal == STAGE_CUPTI)
+        seek_cupti();
     for (; facts->done < facts->goal && facts->done < STAGE_WORK; facts->done++)
         stages[facts->done + 1]();
     NOTE(step, "exit");

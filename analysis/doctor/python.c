@@ -4,6 +4,7 @@
 #include "format/tested_versions.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 /* pyvenv.cfg has its version among its first lines. */
 #define TEXT_BYTES TORCH_VERSION_FILE_BYTES
@@ -94,9 +95,37 @@ static struct check check_torch(const struct python *python)
                        "PyTorch %s was not tested, so calls get no operators", version);
 }
 
+static bool is_python(const char *program)
+{
+    return program && strncmp(basename(program), "python", strlen("python")) == 0;
+}
+
+static void release(struct python *python)
+{
+    free(python->prefix);
+    free(python->base_prefix);
+}
+
+char *python_nvidia_packages(const char *program)
+{
+    if (!is_python(program))
+        return NULL;
+    struct python python = identify(program);
+    char *folders = package_folders(&python), *found = NULL;
+    for (char *rest = folders, *folder; !found && (folder = strsep(&rest, ":"));) {
+        char *path = format_text("%s/nvidia", folder);
+        if (*folder && access(path, F_OK) == 0)
+            found = realpath(folder, NULL);
+        free(path);
+    }
+    free(folders);
+    release(&python);
+    return found;
+}
+
 struct check check_python(const char *program)
 {
-    if (!program || strncmp(basename(program), "python", strlen("python")) != 0)
+    if (!is_python(program))
         return check_passed("stacks can be recorded; name a Python program to check its versions");
     struct python python = identify(program);
     struct check check;
@@ -110,7 +139,6 @@ struct check check_python(const char *program)
                             "%sPython %ld.%ld was not tested, so neither calls nor idle time get "
                             "its lines, modules or operators",
                             python.is_special ? "this build of " : "", python.major, python.minor);
-    free(python.prefix);
-    free(python.base_prefix);
+    release(&python);
     return check;
 }

@@ -9,6 +9,7 @@
 #include "analysis/launcher/preload.h"
 #include "analysis/launcher/traces.h"
 #include "analysis/support/units.h"
+#include "format/cupti_library.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -59,7 +60,8 @@ struct check check_library(int timeout_s)
 struct tally {
     int launches, waits;
     int64_t shortest_ns;
-    bool has_end, is_other_version;
+    bool has_end, is_other_version, has_cupti;
+    char lacks[512]; /* the last such row that is about CUPTI */
 };
 
 static enum row_answer count_row(void *context, const struct row *row, struct problem *problem)
@@ -69,6 +71,9 @@ static enum row_answer count_row(void *context, const struct row *row, struct pr
     tally->has_end |= row_is_meta(row, META_END);
     tally->is_other_version |=
         row_is_meta(row, META_VERSION) && strcmp(row->detail, SYNCPROF_VERSION) != 0;
+    tally->has_cupti |= row_is_meta(row, META_CUPTI);
+    if (row_is_meta(row, META_LACKS) && strstr(row->detail, "CUPTI"))
+        snprintf(tally->lacks, sizeof tally->lacks, "%s", row->detail);
     tally->waits += row->kind == KIND_SYNC;
     tally->launches += row->kind == KIND_KERNEL;
     if (row->kind == KIND_KERNEL && row->exec_ns != UNMEASURED)
@@ -81,8 +86,9 @@ static struct check judge_times(const struct tally *tally)
     if (tally->shortest_ns == INT64_MAX)
         return check_found(GRADE_FAILED, OUR_FAULT, "the kernels were traced, but none was timed");
     struct check check =
-        check_passed("%d kernels were traced; one of %s read as %s", tally->launches,
-                     units_time(SELF_TEST_KERNEL_NS).text, units_time(tally->shortest_ns).text);
+        check_passed("%d kernels were traced%s; one of %s read as %s", tally->launches,
+                     tally->has_cupti ? " with CUPTI" : "", units_time(SELF_TEST_KERNEL_NS).text,
+                     units_time(tally->shortest_ns).text);
     if (llabs(tally->shortest_ns - SELF_TEST_KERNEL_NS) > SELF_TEST_TOLERANCE_NS) {
         check.grade = GRADE_WARNING;
         check.remedy = "Profile when no other process is using the GPU";
@@ -90,7 +96,7 @@ static struct check judge_times(const struct tally *tally)
     return check;
 }
 
-static struct check judge_trace(const char *path, const struct probe *probe)
+static struct check judge_trace(const char *path, const struct probe *probe, bool needs_cupti)
 {
     struct tally tally = {.shortest_ns = INT64_MAX};
     struct problem problem;
@@ -107,6 +113,9 @@ static struct check judge_trace(const char *path, const struct probe *probe)
     if (tally.is_other_version)
         return check_found(GRADE_WARNING, REINSTALL, "the library is not of version %s",
                            SYNCPROF_VERSION);
+    if (needs_cupti && !tally.has_cupti)
+        return check_found(GRADE_FAILED, NULL, "CUPTI did not give the times%s%s",
+                           *tally.lacks ? ": " : "", tally.lacks);
     if (!launches)
         return check_found(GRADE_WARNING,
                            "Unset CUDA_DISABLE_PTX_JIT, or install libnvidia-ptxjitcompiler",
@@ -140,7 +149,7 @@ static void drop_settings(void)
     }
 }
 
-static struct check profile_into(const char *path, int timeout_s)
+static struct check profile_into(const char *path, const char *cupti, int timeout_s)
 {
     preload_install();
     drop_settings();
@@ -150,15 +159,19 @@ static struct check profile_into(const char *path, int timeout_s)
     environment_set(CLOCKS_VARIABLE, "1");
     environment_set(CONTEXT_VARIABLE, "1");
     environment_set(IDLE_VARIABLE, "1");
+    if (cupti) {
+        environment_set(variables[VARIABLE_TIMING].name, TIMING_CUPTI);
+        environment_set(CUPTI_VARIABLE, cupti);
+    }
     free(pattern);
     struct probe probe = probe_run(STAGE_WORK, timeout_s);
     leave_library_out();
-    struct check check = probe_succeeded(&probe) ? judge_trace(path, &probe) : blame(&probe);
+    struct check check = probe_succeeded(&probe) ? judge_trace(path, &probe, cupti) : blame(&probe);
     probe_release(&probe);
     return check;
 }
 
-struct check check_self_test(int timeout_s)
+struct check check_self_test(const char *cupti, int timeout_s)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : P_tmpdir;
@@ -169,7 +182,7 @@ struct check check_self_test(int timeout_s)
                            "not run, for want of a folder in %s: %s", parent, strerror(errno));
     }
     char *path = format_text("%s/trace.csv", folder);
-    struct check check = profile_into(path, timeout_s);
+    struct check check = profile_into(path, cupti, timeout_s);
     unlink(path);
     rmdir(folder);
     free(path);

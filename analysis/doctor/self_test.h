@@ -13,7 +13,8 @@ struct check check_library(int timeout_s);
 /* The failure of a probe that was to have the library, and has not. */
 struct check library_failure(const struct probe *probe);
 
-/* Profiles a few kernels, and reads their trace back. It drops the user's SYNCPROF_* settings. */
-struct check check_self_test(int timeout_s);
+/* Profiles a few kernels, and reads their trace back. It drops the user's SYNCPROF_* settings.
+ * `cupti` is the path of the CUPTI that is to time them, or NULL for events. */
+struct check check_self_test(const char *cupti, int timeout_s);
 
 #endif

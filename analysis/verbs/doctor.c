@@ -2,6 +2,7 @@
 #include "analysis/verbs/verb.h"
 
 #include "analysis/doctor/command.h"
+#include "analysis/doctor/cupti.h"
 #include "analysis/doctor/driver.h"
 #include "analysis/doctor/features.h"
 #include "analysis/doctor/self_test.h"
@@ -51,13 +52,14 @@ static enum grade show(struct tally *tally, const char *name, struct check check
     return check.grade;
 }
 
-static bool show_driver(struct tally *tally, int timeout_s)
+static bool show_driver(struct tally *tally, int timeout_s, int *version)
 {
     struct probe probe = probe_run(STAGE_DEVICES, timeout_s);
     show(tally, "driver", check_driver(&probe));
     show(tally, "hook table", check_hook_table(&probe));
     show(tally, "cuInit", check_init(&probe));
     bool has_gpu = show(tally, "GPUs", check_gpus(&probe)) == GRADE_OK;
+    *version = probe.facts.driver_version;
     probe_release(&probe);
     return has_gpu;
 }
@@ -67,22 +69,25 @@ static int examine(char *const *command, const char *output, int timeout_s)
     struct tally tally = {0};
     leave_library_out();
     bool has_library = show(&tally, "library", check_library(timeout_s)) == GRADE_OK;
-    bool has_gpu = show_driver(&tally, timeout_s);
+    int driver_version = 0;
+    bool has_gpu = show_driver(&tally, timeout_s, &driver_version);
     show(&tally, "NVTX", check_nvtx());
     show(&tally, "preloads", check_preloads());
     show(&tally, "settings", check_settings());
     show(&tally, "output", check_output(traces_pattern(output)));
     show(&tally, "addr2line", check_addr2line());
-    char *program = NULL;
+    char *program = NULL, *cupti = NULL;
     if (*command)
         show(&tally, "program", check_command(command, &program));
     show(&tally, "context", check_context(program));
     show(&tally, "idle", check_idle());
+    show(&tally, "CUPTI", check_cupti(program, driver_version, timeout_s, &cupti));
     free(program);
     show(&tally, "self-test",
          has_library && has_gpu
-             ? check_self_test(timeout_s)
+             ? check_self_test(cupti, timeout_s)
              : check_found(GRADE_SKIPPED, NULL, "needs %s", has_library ? "a GPU" : "the library"));
+    free(cupti);
     if (probe_interruption())
         return child_reproduce(
             (struct outcome){.signal = probe_interruption(), .status = EXIT_BAD_INPUT});

@@ -33,6 +33,7 @@ CHECKS = [
     "addr2line",
     "context",
     "idle",
+    "CUPTI",
     "self-test",
 ]
 NOBODY = 65534
@@ -88,6 +89,14 @@ class DoctorCase(harness.Case):
         self.execute("cc", "-x", "c", "-", "-o", name, *flags, input=source)
         return f"./{name}"
 
+    def cupti(self, path, body="*version = 130001;"):
+        """A library that has only CUPTI's function for its version."""
+        path = self.folder / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        source = f"int cuptiGetVersion(unsigned *version) {{ {body} return 0; }}"
+        self.execute("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path, input=source)
+        return path
+
     def broken_driver(self):
         return {"LD_LIBRARY_PATH": self.write("driver/libcuda.so.1", "no library").parent}
 
@@ -98,7 +107,7 @@ class DoctorCase(harness.Case):
 
 class Machine(DoctorCase):
     def test_all_is_well(self):
-        checks = self.doctor()
+        checks = self.doctor(env={"SYNCPROF_CUPTI": self.cupti("libcupti.so.13")})
         self.assertEqual(list(checks), CHECKS)
         self.assertEqual({line.split(":")[0] for line in checks.values()}, {"ok"})
         self.assertEqual(checks["library"], f"ok: {LIBRARY} preloads")
@@ -335,6 +344,55 @@ class ContextAndIdleTime(DoctorCase):
         self.assert_found(doctor_without("mem"), context="ok", idle="ok")
         filtered = doctor_without("mem", preexec_fn=refuse_close_range)
         self.assert_found(filtered, context="warning: .*get no modules", idle="warning")
+
+
+class Cupti(DoctorCase):
+    def line(self, *command, status=0, **env):
+        env = {"HOME": self.folder, "PYTHONPATH": "", "PATH": self.folder / "venv/bin"} | env
+        self.checks = self.doctor(*command, env=env, status=status)
+        return self.checks["CUPTI"]
+
+    def test_the_one_that_would_be_loaded(self):
+        path = self.cupti("lib/libcupti.so.13")
+        folders = f"{DRIVER}:{path.parent}"
+        self.assertEqual(self.line(LD_LIBRARY_PATH=folders), f"ok: {path}, version 130001")
+        chosen = self.cupti("other.so", "*version = 22;")
+        line = self.line(LD_LIBRARY_PATH=folders, SYNCPROF_CUPTI=chosen)
+        self.assertEqual(line, f"ok: {chosen}, version 22")
+
+    def test_that_of_a_pythons_wheel(self):
+        self.write("venv/pyvenv.cfg", "include-system-site-packages = false\nversion = 3.12.4\n")
+        python = self.write("venv/bin/python3", TRUE.read_bytes())
+        other = self.cupti("lib/libcupti.so.13")
+        env = {"LD_LIBRARY_PATH": f"{DRIVER}:{other.parent}"}
+        wheels = "venv/lib/python3.12/site-packages/nvidia"
+        self.cupti(f"{wheels}/cublas/lib/libcublas.so.12")
+        self.assertEqual(self.line(**env), f"ok: {other}, version 130001")
+        wheel = self.cupti(f"{wheels}/cuda_cupti/lib/libcupti.so.12", "*version = 26;")
+        both = f"ok: for {python}, {wheel}, version 26; for other programs, {other}, version 130001"
+        self.assertEqual(self.line(**env), both)
+        self.assertEqual(self.line(python, PATH="/nowhere", **env), both)
+        self.assertEqual(self.line(TRUE, **env), f"ok: {other}, version 130001")
+
+    def test_none_that_can_be_used_fails_only_if_it_is_asked_for(self):
+        for path, why in (
+            (self.folder / "missing.so", "=.*missing.so does not load"),
+            (self.cupti("old.so", "*version = 18;"), "old.so is version 18, which is not of CUDA"),
+            (self.cupti("new.so", "*version = 140000;"), "new.so is version 140000, which is not"),
+            (self.cupti("crash.so", "__builtin_trap();"), "loading CUPTI killed the test process"),
+        ):
+            with self.subTest(why):
+                remedy = "For --timing cupti, install .*nvidia-cuda-cupti"
+                self.assertRegex(self.line(SYNCPROF_CUPTI=path), f"^skipped: .*{why}.*{remedy}")
+                line = self.line(SYNCPROF_CUPTI=path, SYNCPROF_TIMING="cupti", status=2)
+                self.assertRegex(line, f"^FAILED: .*{why}.*{remedy}")
+                self.assertRegex(self.checks["self-test"], "^ok: 3 kernels were traced;")
+
+    def test_the_self_test_fails_if_events_had_to_step_in(self):
+        env = {"SYNCPROF_CUPTI": self.cupti("libcupti.so.13"), "SYNCPROF_TIMING": "cupti"}
+        self.assert_found(
+            self.doctor(env=env, status=2), self_test="FAILED: CUPTI did not give the times"
+        )
 
 
 class Programs(DoctorCase):
