@@ -148,6 +148,10 @@ static void group_in_steps(const struct collector *collector, struct catalog *gr
     const struct study *study = collector->study;
     EACH_GAP(study, gap) {
         const struct step *step = did_run(gap.call) ? step_of_call(study, gap.call) : NULL;
+        /* A graph that was captured again still ran in that step, though at a first launch's cost.
+         */
+        if (!step && is_opened(gap.call) && compared_step(study, gap.call->start_ns))
+            sums_for(groups, gap.call, false)->of[MEASURE_WHOLE]++;
         if (!step)
             continue;
         struct sums *sums = sums_for(groups, gap.call, false);

@@ -9,13 +9,21 @@ struct group {
     double whole; /* their number, with warm-up */
 };
 
+/* A first launch costs the host more, but its nodes run as usual. */
+static bool has_counted_nodes(const struct collector *collector, struct call launch)
+{
+    launch.tags &= (uint16_t)~TAG_FIRST;
+    return is_counted(collector, &launch);
+}
+
 static void add_nodes(const struct collector *collector, bool counted, struct catalog *groups,
                       struct charges *charges)
 {
     const struct trace *trace = collector->study->trace;
     struct node_walk walk = {.trace = trace};
     EACH_CALL(trace, call) {
-        if (call->kind != KIND_GRAPH || !did_run(call) || is_counted(collector, call) != counted)
+        if (call->kind != KIND_GRAPH || !did_run(call) ||
+            has_counted_nodes(collector, *call) != counted)
             continue;
         node_walk_add(&walk, call);
         if (counted)

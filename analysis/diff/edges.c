@@ -3,9 +3,11 @@
  * points of what happens every few steps. Neither is a change. */
 #include "analysis/diff/grid.h"
 
-static bool is_steady_kernel(const struct grid *grid)
+/* A graph that is captured again has one more first launch, but its nodes run as often. */
+static bool is_steady_kernel(const struct grid *grid, bool by_nodes)
 {
-    return grid->either->subject == SUBJECT_KERNEL && !grid->either->warmup;
+    return is_kernel(grid->either) && !grid->either->warmup &&
+           !(by_nodes && grid->either->is_graph);
 }
 
 /* Whether every run made as many of these calls in all. */
@@ -20,12 +22,12 @@ static bool is_constant(const struct grid *grid)
 
 /* How long a run's steady state is beside the first run's, by the kernels of its loop. One that
  * is far off was moved by the program, into the loop or out of it. */
-static double length_of(const struct grid *grids, size_t count, size_t run)
+static double length_of(const struct grid *grids, size_t count, size_t run, bool by_nodes)
 {
     double launches = 0, first_launches = 0;
     for (const struct grid *grid = grids; grid < grids + count; grid++) {
         const double *counts = row_of(grid, MEASURE_COUNT);
-        if (is_steady_kernel(grid) && is_constant(grid) &&
+        if (is_steady_kernel(grid, by_nodes) && is_constant(grid) &&
             fmin(counts[run], *counts) >= (1 - LARGEST_SHIFT) * fmax(counts[run], *counts)) {
             launches += counts[run];
             first_launches += *counts;
@@ -66,7 +68,7 @@ static void undo_shifts(struct diff *diff, struct grid *grids, size_t count)
 {
     bool may_have_moved = have_other_kernels(grids, count);
     for (size_t run = 1; run < grids->all_runs; run++) {
-        double length = length_of(grids, count, run);
+        double length = length_of(grids, count, run, compares_nodes(diff));
         diff->shift = fmax(diff->shift, fabs(length - 1));
         for (enum total total = TOTAL_STEADY; total < TOTAL_COUNT; total++)
             row_of(&grids[total], MEASURE_TIME)[run] /= length;

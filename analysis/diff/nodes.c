@@ -105,8 +105,9 @@ void weigh_nodes(struct diff *diff)
         bool is_replaced =
             each->subject == SUBJECT_STRUCTURE && strcmp(each->name, "other_graphs") == 0;
         double growth_ns = growth(&each->of[MEASURE_EXEC]);
-        if ((is_replaced || (is_steady_graph(each) && each->lead == MEASURE_EXEC)) &&
-            each->is_cause && tells[growth_ns > 0] && each->inside_ns / growth_ns >= MOSTLY_SHARE)
+        bool runs_longer = each->lead == MEASURE_EXEC || count_barely_moved(each);
+        if ((is_replaced || (is_steady_graph(each) && runs_longer)) && each->is_cause &&
+            tells[growth_ns > 0] && each->inside_ns / growth_ns >= MOSTLY_SHARE)
             make_effect(each);
     }
 }

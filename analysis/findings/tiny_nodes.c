@@ -48,7 +48,7 @@ void find_tiny_nodes(struct findings *findings, const struct study *study)
     }
     free(labels_ns);
     const struct split *steady = &study->wall.steady;
-    if (tiny.count >= MANY_LAUNCHES * launches.count &&
+    if (launches.count && tiny.count >= MANY_LAUNCHES * launches.count &&
         reaches(steady->gpu_busy_ns, GPU_BOUND_PERCENT, working_ns(&study->wall)) &&
         is_notable(alone_ns, TRADE_OFF_PERCENT, working_ns(&study->wall) - steady->graph_gaps_ns)) {
         struct finding *finding = finding_at_work(findings, study, launches.last);

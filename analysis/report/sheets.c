@@ -2,9 +2,9 @@
 #include "analysis/report/sheets.h"
 
 /* clang-format off */
-#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, false, offsetof(RECORD, member), false}
-#define ADDED(key, heading, type, member) {key, heading, CELL_##type, true, offsetof(RECORD, member), false}
-#define NODES(key, heading, member) {key, heading, CELL_COUNT, true, offsetof(RECORD, member), true}
+#define COLUMN(key, heading, type, member) {key, heading, CELL_##type, false, false, offsetof(RECORD, member)}
+#define ADDED(key, heading, type, member) {key, heading, CELL_##type, true, false, offsetof(RECORD, member)}
+#define NODES(key, heading, member) {key, heading, CELL_COUNT, true, true, offsetof(RECORD, member)}
 
 #define RECORD struct slice
 static const struct column split[] = {

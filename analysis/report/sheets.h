@@ -22,8 +22,8 @@ struct column {
     const char *heading; /* NULL if the text report has no room for it */
     enum cell_type type;
     bool is_added;    /* since the first release, so the CSV has it after that one's columns */
-    size_t offset;    /* in the record */
     bool needs_nodes; /* people see it only in a report that has some */
+    size_t offset;    /* in the record */
 };
 
 struct sheet {

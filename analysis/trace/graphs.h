@@ -45,7 +45,7 @@ struct graphs {
     struct replay *replays; /* in the order of their launches */
     struct graph *list;
     /* What the runs of a kernel or copy have in common. Each is a struct call, which stands for
-     * the last of them. */
+     * the last of them. With no call captured for it, it borrows its launch's place and context. */
     struct catalog operations;
     uint32_t node_count, replay_count, count;
     int64_t

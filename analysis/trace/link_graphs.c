@@ -226,11 +226,8 @@ static void sum_up(struct trace *trace)
         EACH_NODE_OF(trace, replay, node)
         {
             struct call *operation = operation_at(trace, node->operation);
-            uint32_t place = operation->place, context = operation->context;
             add_content(&graphs->list[replay->graph], &known, operation->label, node->exec_ns);
             *operation = node_as_call(trace, launch, node);
-            operation->place = place;
-            operation->context = context;
         }
     }
     map_clear(&known, NULL);

@@ -167,12 +167,14 @@ static uint32_t operation_of(struct loader *loader, const struct row *row)
     uint32_t number =
         catalog_number(&trace->graphs.operations, key, sizeof key, sizeof(struct call));
     if (number == known)
-        *operation_at(trace, number) = (struct call){.bytes = row->bytes,
-                                                     .shape = shape,
-                                                     .label = label,
-                                                     .place = place,
-                                                     .context = context,
-                                                     .kind = row->kind & 0xFU};
+        *operation_at(trace, number) =
+            (struct call){.bytes = row->bytes,
+                          .shape = shape,
+                          .label = label,
+                          .place = place,
+                          .context = context,
+                          .tags = context == NONE && !*row->site ? TAG_BORROWED : 0,
+                          .kind = row->kind & 0xFU};
     return number;
 }
 

@@ -14,7 +14,7 @@ struct call node_as_call(const struct trace *trace, const struct call *launch,
                          const struct graph_node *node)
 {
     const struct call *operation = operation_at(trace, node->operation);
-    bool is_captured = operation->context != NONE || place_at(trace, operation->place)->cell;
+    bool is_captured = !(operation->tags & TAG_BORROWED);
     unsigned marks = launch->marks & (SELECTED | LISTED);
     if (marks)
         marks |= operation->marks & LISTED;
@@ -37,6 +37,7 @@ struct call node_as_call(const struct trace *trace, const struct call *launch,
         .thread = launch->thread,
         .lane = launch->lane,
         .context = (is_captured ? operation : launch)->context,
+        .tags = operation->tags,
         .kind = operation->kind,
         .marks = (marks | IN_GRAPH) & 0xFFFU,
     };

@@ -8,6 +8,7 @@ from program import Program, doing, loop
 from ranks import write_job
 from synthetic import complete, kernel, meta, mixed_rows
 from test_html_size import all_different, long_run
+from test_nodes import serving
 
 Q4 = TRACES / "q4_hidden_wait.csv"
 Q5 = TRACES / "pytorch_q5_nvtx_range.csv"
@@ -53,6 +54,15 @@ class Timeline(BrowserCase):
             page.mouse.move(0, 0)
             self.assertEqual([panel.is_lit(*work) for work in works], [True] * 3)
             self.assertFalse(page.locator("#tooltip").is_visible())
+
+    def test_a_node_tells_its_line_and_its_graph(self):
+        program = serving(3)
+        page, panel = self.whole(program)
+        panel.point_at("Graph nodes", middle_ns(program.nodes[4], True))
+        tooltip = " ".join(page.locator("#tooltip").inner_text().split())
+        for part in "attend", "app.cu:11", "in graph graph 1", "execution 300 us":
+            self.assertIn(part, tooltip)
+        self.assertNotIn("queue", tooltip)
 
     def test_hovering_a_range_lights_up_its_work_from_any_thread(self):
         program = Program()

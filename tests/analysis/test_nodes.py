@@ -280,6 +280,12 @@ class Findings(HtmlCase):
             self.assertIn("inside a graph", found["message"])
             self.assert_near(found["saving_ns"], 80 * MS)
 
+    def test_a_node_that_no_call_made_is_found_at_its_launch(self):
+        program = replaying(self.WIDE, ("sum", 2 * MS, 1))
+        for node in program.nodes:
+            node["site"] = None
+        self.assertEqual(self.only("small_grid", program)["site"], "app.cu:2")
+
     def test_a_small_grid_on_a_branch_has_company(self):
         self.assertEqual(self.kinds(replaying(self.WIDE, ("sum", MS, 1), branches=2)), [])
 
@@ -332,6 +338,11 @@ class Diffs(HtmlCase):
     def test_the_same_graph_under_another_number_is_no_change(self):
         self.assertEqual(self.causes(serving(), serving(unused=4))[0], [])
         self.assertEqual(self.causes(serving(), serving(every=5))[0], [])
+
+    def test_a_graph_that_is_captured_again_does_the_same_work(self):
+        diff = self.compare(serving(), serving(anew=15))
+        self.assertFalse({"kernels", "nodes"} & {c["table"] for c in diff["by_step"]["causes"]})
+        self.assertEqual(diff["totals"]["gpu_busy"]["change_percent"], 0)
 
     def test_the_kernel_that_got_slower_is_the_cause(self):
         for every in 1, 5:
