@@ -28,6 +28,7 @@
 READ_MOSTLY static atomic_bool running;
 static sem_t file_opened;
 static _Atomic int64_t swept_until_ns;
+static atomic_uint collectors;
 static atomic_bool exiting, ended_by_stand_in;
 
 static _Atomic enum pause {
@@ -74,7 +75,7 @@ static void complete_file_for_now(void)
 {
     notes_claim_held();
     int64_t end_ns = now_ns();
-    if (sweep_until(end_ns).reached_ns < end_ns)
+    if (sweep_until(end_ns, true).reached_ns < end_ns)
         sweep_write_pending_ahead(end_ns);
     sweep_write_pending(INT64_MAX);
     host_rows_write();
@@ -94,7 +95,7 @@ static void write_for_killer(void)
 {
     int64_t rung_ns = now_ns();
     sleep_ns(SWEEP_LAG_NS);
-    if (sweep_until(rung_ns).reached_ns < rung_ns)
+    if (sweep_until(rung_ns, true).reached_ns < rung_ns)
         sweep_write_pending_ahead(rung_ns);
     trace_file_flush();
     doorbell_answer();
@@ -114,7 +115,7 @@ static bool write_until_exit(void)
             complete_file_for_now();
         window_keep_time(now_ns());
         int64_t horizon_ns = now_ns() - SWEEP_LAG_NS;
-        struct sweep_pass pass = sweep_until(horizon_ns);
+        struct sweep_pass pass = sweep_until(horizon_ns, collectors);
         swept_until_ns = pass.reached_ns;
         if (pass.reached_ns < horizon_ns)
             sweep_write_pending_ahead(horizon_ns - PENDING_AFTER_NS);
@@ -229,11 +230,13 @@ static bool wait_to_collect(int64_t since_ns)
 
 int64_t writer_collect(const struct context *context, int64_t since_ns)
 {
+    collectors++;
     while (swept_until_ns < since_ns && wait_to_collect(since_ns))
         continue;
     bool work_was_running = context->unread_operations || context->last_end_ns > since_ns;
     while (context->unread_operations && wait_to_collect(since_ns))
         continue;
+    collectors--;
     return work_was_running ? now_ns() - since_ns : 0;
 }
 

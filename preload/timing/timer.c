@@ -45,10 +45,10 @@ void timers_step_aside(void)
     client_step_aside();
 }
 
-void timers_ask(void)
+void timers_ask(bool is_urgent)
 {
     if (client_has_attached())
-        cupti_ask_for_records();
+        cupti_ask_for_records(is_urgent);
 }
 
 void timers_take_in(int64_t swept_ns)

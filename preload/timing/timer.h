@@ -69,8 +69,9 @@ void timers_note_captured(const struct call_request *request);
 /* Another profiler is about to use CUPTI. At any time. */
 void timers_step_aside(void);
 
-/* The writer, before each pass. The first may be held up in the driver. */
-void timers_ask(void);
+/* The writer, before each pass. The first may be held up in the driver, and unless it is urgent
+ * asks for times only now and then. */
+void timers_ask(bool is_urgent);
 void timers_take_in(int64_t swept_ns);
 
 /* The `detail` of a device's calibration row. False if it has none yet. */

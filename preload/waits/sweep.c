@@ -131,7 +131,7 @@ static void operation_ended(struct row *operation, int64_t end_ns)
     int64_t ready_ns = end_ns == UNKNOWN_NS ? UNKNOWN_NS : timer->ready_ns(operation);
     waiting_measure(operation, ready_ns);
     if (end_ns == UNKNOWN_NS) {
-        operation->tags |= context->closed ? TAG_UNFINISHED : 0;
+        operation->tags |= context->closed && !operation->ended_by_ns ? TAG_UNFINISHED : 0;
         dropped_timings += is_work;
     } else {
         if (is_work) {
@@ -315,9 +315,9 @@ static bool make_pass(int64_t horizon_ns)
     return active || busy_lanes;
 }
 
-struct sweep_pass sweep_until(int64_t wanted_ns)
+struct sweep_pass sweep_until(int64_t wanted_ns, bool is_urgent)
 {
-    timers_ask();
+    timers_ask(is_urgent);
     bool is_busy = make_pass(wanted_ns);
     return (struct sweep_pass){pass_horizon_ns, is_busy};
 }

@@ -14,7 +14,7 @@ struct sweep_pass {
 };
 
 /* It stops short where a timer has not yet told whether an operation has ended. */
-struct sweep_pass sweep_until(int64_t wanted_ns);
+struct sweep_pass sweep_until(int64_t wanted_ns, bool is_urgent);
 
 /* Gives a pending row to whatever began before this time, is unfinished and has none. */
 void sweep_write_pending(int64_t began_before_ns);

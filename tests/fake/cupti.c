@@ -32,6 +32,7 @@ int64_t skew_ns;                 /* its times are out by this */
 int64_t records_until_drop;      /* then one is dropped */
 int64_t is_silent, enable_error; /* as on a GPU that it does not support */
 int64_t is_taken;                /* by a tool outside the process */
+int64_t is_stuck;                /* a flush gives nothing back, as when the driver holds it up */
 /* And read these. */
 int64_t enabled_kinds, forced_flushes, foreign_buffers;
 
@@ -46,16 +47,16 @@ static _Thread_local uint32_t correlation;
 static void on_call(const char *function)
 {
     correlation = ++last_correlation;
-    if (listener && (strstr(function, "Launch") || strstr(function, "Mem")))
+    if (listener &&
+        (strstr(function, "Launch") || strstr(function, "Mem") || strstr(function, "Update")))
         listener(NULL, DOMAIN_DRIVER, 1, &(struct call_news){.correlation = correlation});
 }
 
-static void on_node(uint64_t *node, uint64_t *original)
+static void on_node(uint32_t event, uint64_t *node, uint64_t *original)
 {
     struct node_news news = {.node = node, .original_node = original};
     if (listener)
-        listener(NULL, DOMAIN_RESOURCE, original ? NODE_CLONED : NODE_CREATED,
-                 &(struct resource_news){.about = &news});
+        listener(NULL, DOMAIN_RESOURCE, event, &(struct resource_news){.about = &news});
 }
 
 static union record *place_record(int64_t end_ns)
@@ -126,7 +127,7 @@ int cuptiActivityFlushAll(uint32_t flags)
     forced_flushes += flags == FLUSH_FORCED;
     filling = NULL;
     LL_FOREACH_SAFE(buffers, buffer, next) {
-        if (complete(buffer, flags == FLUSH_FORCED)) {
+        if (!is_stuck && complete(buffer, flags == FLUSH_FORCED)) {
             LL_DELETE(buffers, buffer);
             LL_APPEND(ready, buffer);
         }

@@ -1,5 +1,6 @@
 #include "tests/fake/device.h"
 
+#include "preload/timing/cupti/abi.h"
 #include "tests/fake/virtual_clock.h"
 
 #include <pthread.h>
@@ -128,7 +129,7 @@ void enqueue_work(struct fake_stream *stream, struct fake_work work)
         node->running_id = ++last_node_id;
         LL_APPEND(stream->capture->nodes, node);
         if (tracer)
-            tracer->node(&node->captured_id, NULL);
+            tracer->node(NODE_CREATED, &node->captured_id, NULL);
     } else if (tracer) {
         tracer->work(&work, stream, stream->free_ns);
     }

@@ -91,7 +91,7 @@ struct fake_work {
 /* The fake CUPTI's view. Each is called under the lock. */
 extern const struct fake_tracer {
     void (*call)(const char *function);
-    void (*node)(uint64_t *node, uint64_t *original);
+    void (*node)(uint32_t event, uint64_t *node, uint64_t *original);
     void (*work)(const struct fake_work *work, const struct fake_stream *stream, int64_t end_ns);
 } * tracer;
 

@@ -46,14 +46,13 @@ static int copy_on(word handle, const struct fake_call *call, bool synchronous)
     enum memory_type from = memory_type_of(call->w[1], &device);
     spend(SMALL_CALL_NS);
     int64_t duration_ns = (int64_t)(call->w[2] / BYTES_PER_NS);
-    enqueue_work(stream, (struct fake_work){
-                             .duration_ns = duration_ns,
-                             .exec_ns = duration_ns,
-                             .record_kind = to == ON_DEVICE || from == ON_DEVICE ? RECORD_COPY : 0,
-                             .copy_kind = from != ON_DEVICE ? COPIED_HTOD
-                                          : to != ON_DEVICE ? COPIED_DTOH
-                                                            : COPIED_DTOD,
-                             .bytes = call->w[2]});
+    const uint8_t copy_kinds[2][2] = {{COPIED_HTOH, COPIED_HTOD}, {COPIED_DTOH, COPIED_DTOD}};
+    enqueue_work(stream,
+                 (struct fake_work){.duration_ns = duration_ns,
+                                    .exec_ns = duration_ns,
+                                    .record_kind = RECORD_COPY,
+                                    .copy_kind = copy_kinds[from == ON_DEVICE][to == ON_DEVICE],
+                                    .bytes = call->w[2]});
     bool waits = to == PAGEABLE || (to != ON_DEVICE && from != ON_DEVICE) ||
                  (synchronous && (to == PINNED || from != ON_DEVICE));
     if (!waits || stream->capture)

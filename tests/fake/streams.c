@@ -1,4 +1,5 @@
 /* The fake driver's streams, captures and graphs. */
+#include "preload/timing/cupti/abi.h"
 #include "tests/fake/device.h"
 
 #include <pthread.h>
@@ -153,7 +154,19 @@ static int instantiate(const struct fake_call *call)
     *(word *)call->w[0] = call->w[1];
     for (struct fake_work *node = tracer ? ((struct fake_graph *)call->w[1])->nodes : NULL; node;
          node = node->next)
-        tracer->node(&node->running_id, &node->captured_id);
+        tracer->node(NODE_CLONED, &node->running_id, &node->captured_id);
+    return 0;
+}
+
+/* Only the tracer hears of it: the work stays as it was. */
+static int update(const struct fake_call *call)
+{
+    if (!tracer)
+        return 0;
+    struct fake_work *running = ((struct fake_graph *)call->w[0])->nodes;
+    for (struct fake_work *node = ((struct fake_graph *)call->w[1])->nodes; node && running;
+         node = node->next, running = running->next)
+        tracer->node(NODE_UPDATED, &node->captured_id, &running->running_id);
     return 0;
 }
 
@@ -176,6 +189,7 @@ const struct model stream_models[] = {
     {"cuStreamBeginCapture", begin_capture},
     {"cuStreamEndCapture", end_capture},
     {"cuGraphInstantiateWithFlags", instantiate},
+    {"cuGraphExecUpdate", update},
     {"cuGraphExecDestroy", destroy_graph},
     {0},
 };

@@ -132,6 +132,15 @@ class Matching(CuptiCase):
                 self.assert_counts(trace, dropped_records=1, dropped_timings=1)
                 self.assertIsNone(trace.find(kind="sync")[0].blocked_ns)
 
+    def test_a_copy_within_the_host_is_timed_and_its_record_is_no_stray(self):
+        def program():
+            cu, memory = Cuda().start(), ctypes.create_string_buffer(8)
+            cu.cuMemcpy(memory, memory, 10 * MS)
+
+        trace = self.take(program)
+        self.assert_near(trace.find(name="HtoH")[0].exec_ns, MS)
+        self.assert_nothing_lost(trace)
+
     def test_work_that_went_past_the_hooks_is_counted_as_unmatched(self):
         def program():
             cu = Cuda().start()
@@ -208,6 +217,24 @@ class Nodes(CuptiCase):
         self.assert_holds_the_work(self.nodes_of(trace, trace.calls[0]))
         self.assertEqual(len({node.details["context"] for node in trace.nodes}), 4)
 
+    def test_an_update_changes_the_calls_only_of_launches_after_it(self):
+        def program():
+            cu = Cuda().start()
+            kernel, stream = cu.kernel(), cu.stream()
+            symbols = "cuLaunchKernel", "cuLaunchCooperativeKernel", "cuLaunchKernel"
+            graph, *others = (
+                capture(cu, stream, lambda s=symbol: cu.launch(kernel, 40 * MS, stream, s))
+                for symbol in symbols
+            )
+            cu.cuGraphLaunch(graph, stream)
+            for other in others:
+                cu.cuGraphExecUpdate_v2(graph, other, 0)
+                cu.cuGraphLaunch(graph, stream)
+
+        nodes = sorted(self.take(program).nodes, key=lambda node: node.gpu_start_ns)
+        # Only the last two are kept, and the first is not guessed.
+        self.assertEqual([n.api for n in nodes], ["", "cuLaunchCooperativeKernel", "cuLaunchKernel"])
+
     def test_a_graph_that_holds_work_with_no_record_is_timed_whole(self):
         trace = self.take(replays, 2, "host")
         for graph, wait in zip(trace.find(kind="graph"), trace.find(kind="sync")):
@@ -273,6 +300,19 @@ class Endings(CuptiCase):
             [(row.exec_ns, "unfinished" in row.tags) for row in kernels],
             [(MS, False), (None, True), (2 * MS, False)],
         )
+
+    def test_nor_is_work_that_was_waited_for_though_its_record_never_comes(self):
+        def program():
+            cupti("is_stuck").value = 1
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            cu.launch(kernel, MS)
+            cu.cuCtxSynchronize()
+            cu.launch(kernel, FOREVER)
+
+        trace = self.take(program)
+        self.assertEqual(["unfinished" in r.tags for r in trace.find(kind="kernel")], [False, True])
+        self.assert_counts(trace, dropped_timings=2)
 
     def test_a_kill_in_a_hang_leaves_a_row_for_every_call(self):
         def program():

@@ -11,11 +11,12 @@ struct captured_call {
     const struct kernel *kernel;
     struct site *site;
     struct stack_node *call_context;
+    uint32_t since; /* the correlation of the update that brought it; or 0 */
 };
 
 struct origin {
     uint64_t id;
-    struct captured_call call;
+    struct captured_call call, earlier_call; /* launches may be queued at an update */
     UT_hash_handle hh;
 };
 
@@ -44,23 +45,38 @@ static void remember(uint64_t id, struct captured_call call)
 {
     pthread_mutex_lock(&lock);
     struct origin *origin = take_out(id);
+    struct captured_call earlier = origin ? origin->call : (struct captured_call){0};
     if (!origin && call.api)
         origin = HASH_COUNT(origins) < MAX_CAPTURED_NODES ? malloc(sizeof *origin)
                                                           : take_out(origins->id);
     if (origin) {
-        *origin = (struct origin){.id = id, .call = call};
+        bool is_same = earlier.api && earlier.api == call.api && earlier.kernel == call.kernel &&
+                       earlier.site == call.site && earlier.call_context == call.call_context;
+        if (!is_same)
+            *origin = (struct origin){.id = id, .call = call, .earlier_call = earlier};
         put_last(origin);
     }
     pthread_mutex_unlock(&lock);
 }
 
-static struct captured_call recall(uint64_t id)
+/* The numbers wrap around. */
+static bool held_at(const struct captured_call *call, uint32_t correlation)
+{
+    return !call->since || (int32_t)(correlation - call->since) > 0;
+}
+
+static struct captured_call recall(uint64_t id, uint32_t correlation)
 {
     pthread_mutex_lock(&lock);
     struct origin *origin = take_out(id);
-    struct captured_call call = origin ? origin->call : (struct captured_call){0};
-    if (origin)
+    struct captured_call call = {0};
+    if (origin) {
+        if (held_at(&origin->call, correlation))
+            call = origin->call;
+        else if (held_at(&origin->earlier_call, correlation))
+            call = origin->earlier_call;
         put_last(origin);
+    }
     pthread_mutex_unlock(&lock);
     return call;
 }
@@ -70,27 +86,30 @@ void captures_note_call(const struct call_request *request)
     capturing = request;
 }
 
-void captures_note_node(uint32_t id, const struct node_news *news)
+void captures_note_node(uint32_t id, uint32_t correlation, const struct node_news *news)
 {
     uint64_t node = 0, original = 0;
     if (!news->node || cupti.get_node_id(news->node, &node))
         return;
     if (id == NODE_CREATED && capturing)
         remember(node, (struct captured_call){capturing->api, capturing->kernel, capturing->site,
-                                              capturing->call_context});
+                                              capturing->call_context, 0});
     if (id == NODE_CREATED || !news->original_node ||
         cupti.get_node_id(news->original_node, &original))
         return;
+    if (id == NODE_CLONED) {
+        remember(node, recall(original, correlation));
+        return;
+    }
     /* An update names the node that runs as the original, and the one that it imitates as new. */
-    if (id == NODE_CLONED)
-        remember(node, recall(original));
-    else
-        remember(original, recall(node));
+    struct captured_call call = recall(node, correlation);
+    call.since = correlation;
+    remember(original, call);
 }
 
-void captures_explain(uint64_t id, struct node *node)
+void captures_explain(uint64_t id, uint32_t correlation, struct node *node)
 {
-    struct captured_call call = recall(id);
+    struct captured_call call = recall(id, correlation);
     if (call.kernel != node->work.kernel) /* it has been given another since */
         return;
     node->work.api = call.api;

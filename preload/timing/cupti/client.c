@@ -57,7 +57,7 @@ static void listen_to(void *unused, int domain, uint32_t id, const void *news)
     if (domain == DOMAIN_DRIVER)
         latest_correlation = ((const struct call_news *)news)->correlation;
     else if (domain == DOMAIN_RESOURCE)
-        captures_note_node(id, ((const struct resource_news *)news)->about);
+        captures_note_node(id, latest_correlation, ((const struct resource_news *)news)->about);
 }
 
 /* By name, since each release adds some. One that is missed leaves its call untimed, and counted.
@@ -68,7 +68,7 @@ static void choose_callbacks(void)
         const char *name = NULL;
         if (cupti.get_callback_name(DOMAIN_DRIVER, id, &name) == 0 && name &&
             (strstr(name, "Launch") || strstr(name, "Memcpy") || strstr(name, "Memset") ||
-             strstr(name, "Cpy")))
+             strstr(name, "Cpy") || strstr(name, "GraphExecUpdate")))
             cupti.enable_callback(true, subscriber, DOMAIN_DRIVER, id);
     }
     const uint32_t of_nodes[] = {NODE_CREATED, NODE_CLONED, NODE_UPDATED};

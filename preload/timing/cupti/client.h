@@ -12,7 +12,7 @@
 bool client_attach(void);
 /* Whether work that is issued now will get records. It never waits for another thread. */
 bool client_will_record(void);
-/* The number that CUPTI gave the thread's latest launch, copy or memset. */
+/* The number that CUPTI gave the thread's latest launch, copy, memset or update of a graph. */
 extern _Thread_local uint32_t latest_correlation;
 /* Takes our records, waiting up to COLLECT_DEADLINE_NS for them, and leaves CUPTI as we found it.
  * It may be called at any time, and then also keeps us from attaching. */

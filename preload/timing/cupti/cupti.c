@@ -65,26 +65,27 @@ static bool an_ending_is_overdue(int64_t now)
 }
 
 /* A long queue of graphs holds many buffers too, but keeps giving the oldest back. */
-static bool is_out_of_room(struct lent_buffers lent, int64_t now)
+static int64_t stuck_for_ns(struct lent_buffers lent, int64_t now)
 {
-    static int64_t oldest_ns, stuck_since_ns;
+    static int64_t oldest_ns, since_ns;
     if (lent.oldest_ns != oldest_ns)
-        stuck_since_ns = now;
+        since_ns = now;
     oldest_ns = lent.oldest_ns;
-    return now - stuck_since_ns > WITHHELD_TOO_LONG_NS &&
-           (call_buffer_is_half_full() || lent.count > MAX_WITHHELD_BUFFERS);
+    return now - since_ns;
 }
 
-void cupti_ask_for_records(void)
+void cupti_ask_for_records(bool is_urgent)
 {
     static int64_t flushed_ns;
     struct lent_buffers lent = records_lent();
-    int64_t now = now_ns();
-    int64_t pause_ns =
-        min_ns((int64_t)(lent.count - 1) * FLUSH_PAUSE_PER_BUFFER_NS, LONGEST_FLUSH_PAUSE_NS);
+    int64_t now = now_ns(), stuck_ns = stuck_for_ns(lent, now);
     bool by_force = an_ending_is_overdue(now);
-    by_force |= is_out_of_room(lent, now);
-    bool is_due = lent.count && (by_force || now - flushed_ns >= pause_ns);
+    by_force |= stuck_ns > WITHHELD_TOO_LONG_NS &&
+                (call_buffer_is_half_full() || lent.count > MAX_WITHHELD_BUFFERS);
+    /* Each flush leaves a buffer part full, and all of those are withheld behind a long kernel. */
+    int64_t pause_ns =
+        max_ns(RECORD_FLUSH_EVERY_NS, lent.count > 1 ? stuck_ns / NEGLIGIBLE_SHARE : 0);
+    bool is_due = lent.count && (by_force || is_urgent || now - flushed_ns >= pause_ns);
     flushed_ns = is_due ? now : flushed_ns;
     int64_t known_until_ns = settled_ns;
     watchdog_enter_driver();
@@ -140,8 +141,9 @@ static int64_t read_end_ns(struct row *operation, int64_t now)
     const struct activity *activity = activity_of(operation->outcome);
     if (is_whole(operation, activity))
         return activity->end_ns + lateness_ns(operation, activity);
-    bool is_running_at_end = activity && activity->lacks_times && context->closing;
-    return is_running_at_end && !context->closed ? NEVER : UNKNOWN_NS;
+    /* At an exit it stays on its lane, where a synchronize can still prove that it had ended. */
+    bool may_be_running = activity ? activity->lacks_times : context->closed;
+    return may_be_running && context->closing && !context->gone ? NEVER : UNKNOWN_NS;
 }
 
 static int64_t ready_ns(const struct row *operation)

@@ -5,7 +5,7 @@
 #include "preload/timing/timer.h"
 
 /* These are as timers_ask and timers_take_in. */
-void cupti_ask_for_records(void);
+void cupti_ask_for_records(bool is_urgent);
 void cupti_take_in_records(int64_t swept_ns);
 
 #endif

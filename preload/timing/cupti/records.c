@@ -81,6 +81,7 @@ static int64_t clock_offset_ns(void)
 struct common {
     uint64_t start, end, node;
     uint32_t stream, correlation;
+    bool is_within_host; /* a copy that events time, since only some releases record it */
 };
 
 static bool read_common(const void *raw, struct common *common)
@@ -88,16 +89,19 @@ static bool read_common(const void *raw, struct common *common)
     const struct kernel_record *kernel = raw;
     const struct transfer_record *transfer = raw;
     if (kernel->kind == RECORD_KERNEL) {
-        *common = (struct common){kernel->start, kernel->end, kernel->node, kernel->stream,
-                                  kernel->correlation};
+        *common = (struct common){kernel->start,  kernel->end,         kernel->node,
+                                  kernel->stream, kernel->correlation, false};
         return !kernel->name || strcmp(kernel->name, SPIN_KERNEL_NAME) != 0;
     }
     bool is_peer = transfer->kind == RECORD_PEER_COPY;
     if (!is_peer && transfer->kind != RECORD_COPY && transfer->kind != RECORD_MEMSET)
         return false;
-    *common = (struct common){transfer->start, transfer->end,
-                              is_peer ? transfer->peer_node : transfer->node, transfer->stream,
-                              is_peer ? transfer->peer_correlation : transfer->correlation};
+    *common = (struct common){transfer->start,
+                              transfer->end,
+                              is_peer ? transfer->peer_node : transfer->node,
+                              transfer->stream,
+                              is_peer ? transfer->peer_correlation : transfer->correlation,
+                              transfer->kind == RECORD_COPY && transfer->copy_kind == COPIED_HTOH};
     return true;
 }
 
@@ -172,7 +176,7 @@ static struct record *read_record(const void *raw, const struct common *common, 
         node->start_ns = record->activity.start_ns;
         node->end_ns = record->activity.end_ns;
         describe_node(node, raw);
-        captures_explain(common->node, node);
+        captures_explain(common->node, common->correlation, node);
         DL_APPEND(record->activity.nodes, node);
     }
     return record;
@@ -191,7 +195,7 @@ static struct record *read_buffer(struct buffer *buffer, size_t used)
         if (!record)
             continue;
         record->came_ns = came_ns;
-        record->is_expected = is_expected;
+        record->is_expected = is_expected && !common.is_within_host;
         if (records && records->prev->correlation == record->correlation)
             join(records->prev, record);
         else

@@ -4,19 +4,17 @@
 
 #include "preload/base/tuning.h"
 
-/* 150 kernels. CUPTI clears each buffer inside a launch, and withholds all of it for one record
- * that is unfinished. With smaller ones, asking for the next starts to cost. */
-#define RECORD_BUFFER_BYTES (32 << 10)
-#define MAX_SPARE_BUFFERS 128
-/* Each flush leaves a buffer part full, so they are spaced out while many are withheld. */
-#define FLUSH_PAUSE_PER_BUFFER_NS (250 * US)
-#define LONGEST_FLUSH_PAUSE_NS (50 * MS)
+/* 1,200 kernels. Changing buffers costs the launch 25 us. */
+#define RECORD_BUFFER_BYTES (256 << 10)
+#define MAX_SPARE_BUFFERS 32
+/* A flush holds launches up for over 100 us, and starts a new buffer. */
+#define RECORD_FLUSH_EVERY_NS (25 * MS)
 
 /* One operation that runs on withholds every later record, and the calls pile up behind it. To go
  * on costs the times of all that is unfinished, so it takes at least this long, and a lack of room
  * for calls or this many buffers: 256 MiB. */
 #define WITHHELD_TOO_LONG_NS (100 * MS)
-#define MAX_WITHHELD_BUFFERS 8192
+#define MAX_WITHHELD_BUFFERS 1024
 /* At an ending, what did finish must be taken in while the context can still be read. */
 #define FORCE_BEFORE_END_NS (COLLECT_DEADLINE_NS - 100 * MS)
 
@@ -25,7 +23,7 @@
 #define MAX_WAITING_RECORDS (1 << 20)
 /* By then its call has returned, even on a thread that was held up. */
 #define UNCLAIMED_RECORD_NS SECOND
-/* A server's 70 graphs of 1,800 nodes, each as captured and as instantiated: 28 MiB. */
+/* A server's 70 graphs of 1,800 nodes, each as captured and as instantiated: 38 MiB. */
 #define MAX_CAPTURED_NODES (1 << 18)
 
 /* A CUPTI that has timed none of this many kernels does not support the device. */
