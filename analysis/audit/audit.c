@@ -2,6 +2,8 @@
 
 #include "analysis/audit/timer.h"
 #include "analysis/audit/warnings.h"
+#include "analysis/support/units.h"
+#include "analysis/support/utf8.h"
 
 #include <inttypes.h>
 
@@ -99,6 +101,32 @@ static void warn_of_lost_columns(const struct audit *audit, unsigned absent)
     free(names);
 }
 
+/* More would not fit a verdict. */
+#define WITHHELD_NAMES 3
+#define WITHHELD_NAME_COLUMNS 60
+
+static void note_withheld(struct audit *audit, const char *name)
+{
+    size_t bytes = strlen(name) + 1;
+    audit->withheld_count++;
+    memcpy(map_obtain(&audit->withheld, name, bytes, bytes), name, bytes);
+}
+
+static char *describe_withheld(const struct audit *audit)
+{
+    char *text =
+        format_text("Ended while stuck: a call %s never returned, and the GPU never finished "
+                    "one of %s operations:",
+                    audit->unreturned_call, units_count(audit->stuck_count).text);
+    const char *name = map_first(&audit->withheld);
+    for (size_t i = 0; name && i < WITHHELD_NAMES; i++, name = map_next(name))
+        append_text(&text, "%s `%.*s`", i ? "," : "", (int)utf8_fit(name, WITHHELD_NAME_COLUMNS),
+                    name);
+    append_text(&text, "%s. CUPTI cannot tell which, but --timing events can.",
+                name ? " and others" : "");
+    return text;
+}
+
 /* A range that is left open is no sign of a hang. */
 static void warn_of_pending(struct audit *audit, const struct trace *trace)
 {
@@ -107,19 +135,24 @@ static void warn_of_pending(struct audit *audit, const struct trace *trace)
         const struct pending_call *each = &trace->pending[i];
         const struct label *label = label_at(trace, each->call.label);
         char *call = describe(label->api, label->name, kind_names[KIND_PENDING]);
-        const char *state = each->awaits_gpu ? "finished on the GPU" : "returned";
+        bool is_withheld = each->awaits_gpu && !used_events(audit->process);
+        const char *state = is_withheld        ? "been timed by CUPTI"
+                            : each->awaits_gpu ? "finished on the GPU"
+                                               : "returned";
         warnings_add(audit->warnings, WARNING_PENDING, path, 1,
                      "%s had not %s when the trace ended; the tables leave this out", call,
                      each->is_whole ? "been written" : state);
-        if (each->awaits_gpu)
+        if (is_withheld && !each->has_ended)
+            note_withheld(audit, label_title(label));
+        if (each->awaits_gpu && !each->has_ended)
             note_stuck_work(audit, each->call.id, call);
-        else if (!each->is_whole && !audit->unreturned_call)
+        else if (!each->awaits_gpu && !each->is_whole && !audit->unreturned_call)
             audit->unreturned_call = copy_text(call);
         free(call);
     }
     /* Behind a hung kernel there can be a full queue of others, with more warnings than are shown.
      */
-    if (audit->stuck_count > 1)
+    if (audit->stuck_count > 1 && !audit->withheld_count)
         warnings_add(audit->warnings, WARNING_OLDEST_UNFINISHED, path, 1,
                      "of %" PRId64 " operations that never finished, the oldest is the call %s, "
                      "with id %" PRId64 "; if the program hung, look there first",
@@ -164,6 +197,8 @@ char *audit_describe_hang(const struct audit *audit)
 {
     if (!audit->unreturned_call || !audit->stuck_count)
         return NULL;
+    if (audit->withheld_count && audit->stuck_count > 1)
+        return describe_withheld(audit);
     return format_text(
         "Ended while stuck: a call %s never returned, and the GPU never finished the "
         "call %s.",
@@ -175,6 +210,7 @@ void audit_release(struct audit *audit)
     blind_spots_release(&audit->blind_spots);
     census_release(&audit->census);
     id_set_clear(&audit->final_ids);
+    map_clear(&audit->withheld, NULL);
     free(audit->oldest_stuck_call);
     free(audit->unreturned_call);
 }

@@ -19,6 +19,10 @@ struct audit {
     /* Work that was issued and never finished. */
     int64_t stuck_count, oldest_stuck_id;
     char *oldest_stuck_call;
+    /* With CUPTI, the work that is pending may have ended, but for some of it. The map is a set of
+     * names. */
+    int64_t withheld_count;
+    struct map withheld;
     char *unreturned_call; /* one of those that never returned, or NULL */
 };
 

@@ -45,6 +45,7 @@ static const struct {
     [WARNING_SERIALIZED] = {"serialized", "launch", "launches"},
     [WARNING_CUPTI_UNTIL] = {"cupti_until", NULL, NULL},
     [WARNING_CLOSED_GRAPHS] = {"closed_graphs", NULL, NULL},
+    [WARNING_TRACED_LAUNCHES] = {"traced_launches", NULL, NULL},
     [WARNING_WINDOW] = {"window", NULL, NULL},
     [WARNING_NVTX_TAKEN] = {"nvtx_taken", NULL, NULL},
     [WARNING_NEW_DRIVER] = {"new_driver", NULL, NULL},

@@ -39,7 +39,7 @@ static void find_starving(const struct study *study, struct suspect *suspects,
                 ? call->gpu_start_ns - return_ns(call) < PROMPT_START_NS && call->exec_ns < cost_ns
                 : !study->gpu_timed && !reaches(study->wall.steady.parts_ns[PART_WAITING],
                                                 NOTABLE_PERCENT, working_ns(&study->wall));
-        if (!starves)
+        if (!starves || is_slowed_by_tracing(trace, call))
             continue;
         suspect_add(&suspects[call->place], call, cost_ns);
         suspects[call->place].call_ns += is_in_typical_step(study, call) ? cost_ns : 0;

@@ -17,8 +17,7 @@ static const char *remedy_for(const struct toolkit *toolkit)
     return "Fuse neighbouring kernels into one, or give each more work.";
 }
 
-/* Tracing widens the gaps between nodes, so this goes by the nodes' own times, and names no saving.
- */
+/* The trace cannot tell what could be fused, so this names no saving. */
 void find_tiny_nodes(struct findings *findings, const struct study *study)
 {
     const struct trace *trace = study->trace;

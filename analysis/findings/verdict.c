@@ -2,6 +2,7 @@
 
 #include "analysis/findings/rules.h"
 #include "analysis/study/blame.h"
+#include "analysis/study/tally.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -96,7 +97,23 @@ static const char *judge_steady(const struct wall *wall, struct gains gains, cha
     return launches ? "launch-bound" : "host-bound";
 }
 
-static void say_what_was_judged(const struct model *model, struct growth growth, char **text)
+/* For a GPU that is busy with graphs, what they hold is the next question. */
+static void say_chief_node(const struct model *model, char **text)
+{
+    const struct graph_total *graph = map_first(&model->graphs);
+    const struct share *chief = graph ? map_first(&graph->holds) : NULL;
+    if (!chief || !reaches(graph->span_ns.sum, BOUND_PERCENT, model->wall.steady.gpu_busy_ns) ||
+        !reaches(chief->time_ns, ONE_PLACE_PERCENT, graph->span_ns.sum))
+        return;
+    char *name = short_name(chief->name);
+    append_text(text, " `%s` takes %s of the time of `%s`.", name,
+                units_share(least(chief->time_ns, graph->span_ns.sum), graph->span_ns.sum).text,
+                graph->name);
+    free(name);
+}
+
+static void say_what_was_judged(const struct model *model, const char *kind, struct growth growth,
+                                char **text)
 {
     const struct pace *pace = &model->pace;
     const struct split *judged = &model->wall.judged;
@@ -113,6 +130,12 @@ static void say_what_was_judged(const struct model *model, struct growth growth,
                     TIME(growth.last_ns));
     else
         append_text(text, " of a typical step of %s.", TIME(pace->median_ns));
+    if (strcmp(kind, "gpu-bound") == 0)
+        say_chief_node(model, text);
+    else if (reaches(graphs_traced_ns(&model->graphs), WAIT_BOUND_PERCENT,
+                     working_ns(&model->wall)))
+        append_text(text, " But tracing nodes slows each launch of a graph, so confirm that with "
+                          "--timing events.");
     if (pace->leads && pace->typical && reaches(pace->lost_ns, SPOILED_PERCENT, pace->loop_ns))
         append_text(text, " But %s slow %s %s, %s of the loop.",
                     pace->slow == 1 ? "one" : COUNT(pace->slow),
@@ -150,7 +173,7 @@ static struct verdict judge(const struct model *model, const struct findings *fi
     if (works) {
         char *rest = copy_text("");
         verdict.steady_kind = judge_steady(wall, findings->gains, &rest);
-        say_what_was_judged(model, findings->growth, &rest);
+        say_what_was_judged(model, verdict.steady_kind, findings->growth, &rest);
         if (has_rest || !starts)
             append_text(text, "%s%s", starts ? " The rest is " : "", rest);
         free(rest);

@@ -124,9 +124,7 @@ void list_split_notes(const struct profile *profile, fact_taker *take, void *con
                  "Start-up includes %s before the first CUDA call and %s after the last GPU work.",
                  units_time(wall->before_cuda_ns).text, units_time(wall->after_gpu_ns).text));
     if (wall->whole.graph_gaps_ns)
-        give(
-            take, context, "",
-            copy_text("Gaps are between the nodes of a running graph. Tracing nodes widens them."));
+        give(take, context, "", copy_text("Gaps are between the nodes of a running graph."));
     int64_t later_ns = wall->steady.parts_ns[PART_STARTUP];
     if (reaches(later_ns, NOTABLE_PERCENT, wall->steady.wall_ns))
         give(take, context, "",

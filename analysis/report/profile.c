@@ -57,6 +57,16 @@ static void warn_of_closed_graphs(struct profile *profile)
     free(remedy);
 }
 
+static void warn_of_traced_launches(struct profile *profile)
+{
+    int64_t traced_ns = graphs_traced_ns(&profile->model.graphs);
+    if (reaches(traced_ns, NOTABLE_PERCENT, working_ns(&profile->model.wall)))
+        warnings_add(&profile->warnings, WARNING_TRACED_LAUNCHES, "", 1,
+                     "graphs' launches took the host %s, and much of that may be CUPTI's cost of "
+                     "tracing their nodes; --timing events gives their own overhead",
+                     units_time(traced_ns).text);
+}
+
 struct profile *profile_load(char *const *paths, size_t count, const struct selection *selection,
                              bool for_timelines)
 {
@@ -93,6 +103,7 @@ struct profile *profile_load(char *const *paths, size_t count, const struct sele
     }
     slices_make(&profile->slices, &profile->model.wall);
     warn_of_closed_graphs(profile);
+    warn_of_traced_launches(profile);
     if (!profile->model.totals.calls && !profile->model.totals.nodes)
         pipeline_warn_of_no_call(&pipeline, profile->processes->path);
     pipeline_warn_of_no_step(&pipeline, profile->processes->path);

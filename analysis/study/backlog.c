@@ -3,6 +3,8 @@
 static bool left_work_unfinished(const struct call *call)
 {
     bool holds_stream = is_work(call) || (call->kind == KIND_OTHER && did_run(call));
+    if ((call->marks & PENDING) && ((const struct pending_call *)call)->has_ended)
+        return false;
     return holds_stream && is_unfinished(call) && call->api_ns != UNMEASURED &&
            (!is_on_gpu(call) || (call->marks & GUESSED_GPU));
 }

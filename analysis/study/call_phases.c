@@ -139,14 +139,18 @@ static void settle_by_neighbours(const struct settler *settler)
     free(runs);
 }
 
+/* A node has the phase of the call that was captured for it, unless a compiler hid that. */
 static void settle_captures(struct origins *origins, const struct trace *trace)
 {
+    EACH_CALL(trace, call) {
+        struct origin *origin = &origins->list[origin_index(origins, trace, call)];
+        if (((call->tags & TAG_CAPTURED) || call->kind == KIND_GRAPH) &&
+            origin->captured_phase == PHASE_UNKNOWN)
+            origin->captured_phase = phase_of(origins, trace, call);
+    }
     for (struct origin *each = origins->list; each < origins->list + origins->count; each++)
-        each->captured_phase = each->phase == PHASE_UNKNOWN ? PHASE_OTHER : each->phase;
-    EACH_CALL(trace, call)
-        if ((call->tags & TAG_CAPTURED) || call->kind == KIND_GRAPH)
-            origins->list[origin_index(origins, trace, call)].captured_phase =
-                phase_of(origins, trace, call);
+        if (each->captured_phase == PHASE_UNKNOWN)
+            each->captured_phase = each->phase == PHASE_UNKNOWN ? PHASE_OTHER : each->phase;
 }
 
 void settle_phases(struct origins *origins, const struct trace *trace, const struct steps *steps)

@@ -5,7 +5,7 @@
 /* Adds the time in which the host was seen in some phase. */
 static void add_seen(const struct study *study, const struct gap *gap, int64_t seen_ns[PHASE_COUNT])
 {
-    const struct stack_reader reader = {&study->trace->stacks, study->origins.signs};
+    const struct stack_reader reader = {&study->trace->stacks, .signs = study->origins.signs};
     int64_t to_ns = gap->from_ns + gap->host_ns;
     EACH_ACTIVITY(study, activity, gap->from_ns, to_ns) {
         enum phase phase = activity->cause == CAUSE_DATA_LOADER

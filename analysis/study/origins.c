@@ -103,9 +103,10 @@ void origins_find(struct origins *origins, struct trace *trace, const struct ste
     origins->count = stacks->contexts.count + trace->range_tree.count + 1;
     origins->list = allocate_array(origins->count, sizeof *origins->list);
     for (uint32_t i = 0; i < origins->count; i++)
-        origins->list[i] = (struct origin){.module = NONE, .phase = PHASE_UNKNOWN};
+        origins->list[i] = (struct origin){
+            .module = NONE, .phase = PHASE_UNKNOWN, .captured_phase = PHASE_UNKNOWN};
     origins->signs = signs_of_frames(stacks);
-    const struct stack_reader reader = {stacks, origins->signs};
+    const struct stack_reader reader = {stacks, .signs = origins->signs};
     bool has_torch = read_contexts(origins, &reader);
     bool has_xla = read_xla_names(origins->list + stacks->contexts.count, &origins->tree, trace);
     for (uint32_t i = 0; !has_torch && i < stacks->contexts.count; i++)

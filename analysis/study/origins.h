@@ -32,7 +32,7 @@ struct origin {
     char *library_line;  /* `transformers/trainer.py:1756`; NULL if the user's line made the call */
     uint32_t module;     /* or NONE */
     enum phase phase;
-    enum phase captured_phase; /* that its calls were given when they went into a graph */
+    enum phase captured_phase; /* of the nodes that its calls became */
     bool no_grad; /* the program turned autograd off, and not a custom Function for its forward */
     bool is_xla;
 };

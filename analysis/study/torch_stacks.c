@@ -112,7 +112,7 @@ enum phase phase_of_stack(const struct stack_reader *reader, uint32_t python)
     bool in_closure = false;
     for (uint32_t at = python; at != NONE; at = frame_at(reader->stacks, at)->parent) {
         enum sign sign = reader->signs[at];
-        if (sign == LOADS_DATA || sign == COMPILES)
+        if (sign == LOADS_DATA || (sign == COMPILES && !reader->skips_compilers))
             return sign == LOADS_DATA ? PHASE_DATA : PHASE_OTHER;
         if (sign == RUNS_BACKWARD && phase != PHASE_OPTIMIZER)
             phase = PHASE_BACKWARD;
@@ -157,18 +157,29 @@ static bool has_operator(const struct stacks *stacks, uint32_t frame, const char
     return frame != NONE;
 }
 
-void read_context(const struct stack_reader *reader, const struct call_context *context,
-                  struct origin *origin)
+static enum phase phase_of_context(struct stack_reader reader, const struct call_context *context)
 {
-    const struct stacks *stacks = reader->stacks;
+    const struct stacks *stacks = reader.stacks;
     uint32_t innermost = context->operator_frame;
-    enum phase phase = phase_of_stack(reader, context->python);
+    enum phase phase = phase_of_stack(&reader, context->python);
     bool is_open = phase == PHASE_UNKNOWN || phase == PHASE_FORWARD;
     if (is_open && has_operator(stacks, innermost, "autograd::engine::evaluate_function"))
         phase = PHASE_BACKWARD;
     else if (is_open && (context->module != NONE || has_operator(stacks, innermost, "_loss")))
         phase = PHASE_FORWARD;
-    origin->phase = phase;
+    return phase;
+}
+
+void read_context(const struct stack_reader *reader, const struct call_context *context,
+                  struct origin *origin)
+{
+    const struct stacks *stacks = reader->stacks;
+    uint32_t innermost = context->operator_frame;
+    origin->phase = phase_of_context(*reader, context);
+    origin->captured_phase =
+        origin->phase == PHASE_OTHER
+            ? phase_of_context((struct stack_reader){stacks, reader->signs, true}, context)
+            : PHASE_UNKNOWN;
     origin->no_grad = context->no_grad && !has_sign(reader, context->python, APPLIES_FUNCTION);
     origin->library_line = library_line_of(reader, context->python);
     if (innermost != NONE && *frame_at(stacks, innermost)->name)

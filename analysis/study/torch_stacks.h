@@ -7,6 +7,7 @@
 struct stack_reader {
     const struct stacks *stacks;
     const uint8_t *signs; /* from the next */
+    bool skips_compilers; /* what one captures is the program's own work when it is replayed */
 };
 
 /* The caller frees them. */

@@ -24,6 +24,8 @@ static void add_launch(struct graph_total *total, const struct trace *trace,
     int64_t busy_ns = busy_ns_of(trace, launch);
     bool borrows = !has_own_nodes(trace, launch);
     total->count++;
+    if (is_slowed_by_tracing(trace, launch) && !is_one_time(launch))
+        total->traced_ns += unblocked_ns(launch);
     total->nodes += replay_of(trace, launch)->count;
     amount_add(&total->span_ns, exact_sample(launch->exec_ns));
     amount_add(&total->busy_ns, (struct sample){busy_ns, 1, .is_estimate = borrows});
@@ -47,6 +49,14 @@ void graphs_add(struct map *graphs, const struct trace *trace)
         tally_add(&totals[walk.launch->label]->holds, label_title(label_at(trace, node->label)),
                   node->exec_ns * node->weight);
     free(totals);
+}
+
+int64_t graphs_traced_ns(const struct map *graphs)
+{
+    int64_t traced_ns = 0;
+    for (const struct graph_total *each = map_first(graphs); each; each = map_next(each))
+        traced_ns += each->traced_ns;
+    return traced_ns;
 }
 
 static int by_name(const void *left, const void *right)

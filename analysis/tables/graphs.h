@@ -11,9 +11,12 @@ struct graph_total {
     int64_t count, instances;
     int64_t nodes;                           /* of a launch: the mean, once finished */
     struct amount span_ns, busy_ns, gaps_ns; /* the first is the sum of the others */
-    struct map holds;                        /* a tally */
+    int64_t traced_ns; /* the overhead of its later launches, where tracing slowed them */
+    struct map holds;  /* a tally */
 };
 
+/* Of them all. */
+int64_t graphs_traced_ns(const struct map *graphs);
 void graphs_add(struct map *graphs, const struct trace *trace);
 /* Sorts by span, largest first. */
 void graphs_finish(struct map *graphs);

@@ -302,6 +302,34 @@ static void keep_pending(struct loader *loader, bool is_complete)
             trace->pending[trace->pending_count++] = *each;
 }
 
+/* CUPTI holds back every record behind one of work that is still running. So work that ended before
+ * a hang is pending too, and only a synchronize that returned tells it from the rest. */
+static void find_ended_work(struct trace *trace)
+{
+    /* When the last synchronize that returned began: of each stream, and then of each device. */
+    uint32_t lanes = trace->lanes.count;
+    int64_t *synced_ns = allocate_array((size_t)lanes + trace->devices.count, sizeof *synced_ns);
+    for (uint32_t i = 0; i < trace->call_count + trace->pending_count; i++) {
+        const struct call *call =
+            i < trace->call_count ? &trace->calls[i] : &trace->pending[i - trace->call_count].call;
+        if (call->kind != KIND_SYNC || call->api_ns == UNMEASURED ||
+            (call->tags & (TAG_FAILED | TAG_POLL | TAG_UNFINISHED)) ||
+            !has_in_api(trace, call, "Synchronize") || has_in_api(trace, call, "Event"))
+            continue;
+        const struct lane *lane = lane_at(trace, call->lane);
+        int64_t *at = &synced_ns[lane->stream == UNMEASURED ? lanes + lane->device : call->lane];
+        *at = most(*at, call->start_ns);
+    }
+    for (uint32_t i = 0; i < trace->pending_count; i++) {
+        const struct call *call = &trace->pending[i].call;
+        int64_t device_ns = synced_ns[lanes + lane_at(trace, call->lane)->device];
+        trace->pending[i].has_ended = trace->pending[i].awaits_gpu &&
+                                      call->start_ns != UNMEASURED &&
+                                      return_ns(call) <= most(synced_ns[call->lane], device_ns);
+    }
+    free(synced_ns);
+}
+
 /* By the trace format, a row is pending only once it is of a certain age. */
 static int64_t open_until_ns(const struct trace *trace, const struct process *process)
 {
@@ -320,6 +348,8 @@ static int64_t open_until_ns(const struct trace *trace, const struct process *pr
 bool loader_finish(struct loader *loader, const struct process *process, struct problem *problem)
 {
     keep_pending(loader, process->complete);
+    if (!used_events(process))
+        find_ended_work(loader->trace);
     if (!link_ranges(loader->trace, process->wall_ns, problem))
         return false;
     loader->trace->open_until_ns = open_until_ns(loader->trace, process);

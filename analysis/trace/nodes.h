@@ -20,6 +20,15 @@ static inline bool has_own_nodes(const struct trace *trace, const struct call *c
     return is_opened(call) && &trace->calls[replay_of(trace, call)->launch] == call;
 }
 
+/* Tracing makes a launch take the host a microsecond or more longer for each node. From this many
+ * on, that is most of its overhead. */
+#define TRACED_LAUNCH_NODES 8
+
+static inline bool is_slowed_by_tracing(const struct trace *trace, const struct call *call)
+{
+    return is_opened(call) && replay_of(trace, call)->count >= TRACED_LAUNCH_NODES;
+}
+
 /* A time of its replay's, stretched to its own length if that is borrowed. */
 static inline int64_t in_launch_ns(const struct trace *trace, const struct call *launch,
                                    int64_t time_ns)

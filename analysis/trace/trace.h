@@ -50,6 +50,7 @@ struct range_node {
 struct pending_call {
     struct call call;
     bool awaits_gpu, is_whole; /* the second: it had no GPU work to wait for */
+    bool has_ended;            /* its work has no times yet, but a synchronize saw it end */
 };
 
 /* A call that waited for the driver's lock, and the other thread's call that had it. */

@@ -1,7 +1,11 @@
 """The work inside graphs: in the tables, the findings, the diff and the timelines."""
 
+import csv
+import gzip
+import io
 import random
 from collections import Counter
+from pathlib import Path
 
 from harness import MS, US, main
 from html_case import HtmlCase, bars_of
@@ -9,7 +13,7 @@ from program import NODE_GAP_NS, Program
 from synthetic import meta
 from test_busy_gpu import SGEMM, Gpu
 from timeline_case import TimelineCase
-from torch_program import TorchProgram, by_name, total
+from torch_program import TorchProgram, by_name, library, total
 
 MODEL = {"embed": 20 * US, "attend": 300 * US, "project": 100 * US}
 
@@ -88,6 +92,7 @@ class Tables(HtmlCase):
         self.assertEqual(split, whole | {"gpu_busy": whole["gpu_busy"] - 30 * 400 * US})
         self.assertEqual(report["verdict"]["kind"], "gpu-bound")
         self.assertIn("between the nodes of graphs for 4", report["verdict"]["message"])
+        self.assertIn("`attend` takes 37% of the time of `graph 1`", report["verdict"]["message"])
         step, same = report["steps"][5], closed["steps"][5]
         self.assertEqual(step["graph_gaps_ns"], 400 * US)
         self.assertEqual(step["gpu_busy_ns"], same["gpu_busy_ns"] - 400 * US)
@@ -112,6 +117,14 @@ class Tables(HtmlCase):
         self.assertRegex(folded, r"self_attn.*;aten::bmm;attend_False 600000\n")
         self.assertNotIn("graph 1", folded)
         self.assertLessEqual(max(map(len, self.text(program.rows()).splitlines())), 100)
+
+    def test_a_graph_that_inductor_captured_is_in_its_models_phase(self):
+        program = TorchProgram()
+        replayer = library("torch/_inductor/compile_fx.py", "run")
+        with program.capture(5) as graph, program.module("Net"), program.inside(replayer):
+            program.run("aten::mm", MS)
+        program.replay(graph, 20)
+        self.assertEqual(total(by_name(self.json(program.rows())["phases"])["forward"]), MS)
 
     def test_a_node_that_no_call_made_is_at_its_launch(self):
         program = serving()
@@ -207,6 +220,22 @@ class Tables(HtmlCase):
         self.assertEqual(self.json(rows), report)
 
 
+class Recorded(HtmlCase):
+    def test_a_graph_of_pytorchs_modules_on_an_h100(self):
+        """A run of tests/gpu/workloads/torch_modules_graph.py, on a GPU that it shared."""
+        data = gzip.decompress((Path(__file__).parent / "torch_graph_h100.csv.gz").read_bytes())
+        rows = [r for r in csv.DictReader(io.StringIO(data.decode())) if r["kind"] == "node"]
+        report = self.json(data)
+        (graph,) = report["graphs"]
+        self.assertEqual((report["verdict"]["steps"], graph["count"]), (50, 50))
+        self.assertEqual(report["totals"]["nodes"], len(rows))
+        nodes_ns = sum(int(row["exec_ns"]) for row in rows)
+        self.assertEqual(sum(each["time_ns"] for each in graph["holds"]), nodes_ns)
+        model = report["modules"][0]
+        self.assert_has(model, nodes=len(rows), step_nodes=graph["nodes"], step_operations=0)
+        self.assert_near(total(model, "step_forward_exec") * 50, nodes_ns)
+
+
 class Doubts(HtmlCase):
     def test_nodes_without_their_launch_or_their_fellows_are_left_out(self):
         rows = serving().rows()
@@ -251,6 +280,22 @@ class Doubts(HtmlCase):
         )
         self.assertNotIn("--timing", warnings_of(report)["closed_graphs"])
         self.assertEqual(report["verdict"]["steps"], 30)
+
+    def test_in_a_hang_work_that_ended_is_pending_too(self):
+        def verdict(*calls):
+            rows = [meta("cupti", "version=130000")]
+            for number, (name, state) in enumerate(calls, 1):
+                kind = "kernel" if state == "gpu" else "sync"
+                cells = {"name": name, "stream": 0} if kind == "kernel" else {"api": name}
+                detail = f"of={number} kind={kind} state={state}"
+                rows.append({"kind": "pending", "start_ns": number * MS, "detail": detail} | cells)
+            return self.json([meta("format", 1), *rows])["verdict"]["message"]
+
+        done, spin, stuck = ("done", "gpu"), ("spin", "gpu"), ("cuCtxSynchronize", "call")
+        self.assertIn("one of 2 operations: `done`, `spin`.", verdict(done, spin, stuck))
+        told = verdict(done, ("cuCtxSynchronize", "returned"), spin, stuck)
+        self.assertIn("never finished the call (spin)", told)
+        self.assertIn("one of 2", verdict(done, ("cuEventSynchronize", "returned"), spin, stuck))
 
     def test_times_beyond_belief_are_refused(self):
         program = serving(every=30)
@@ -302,6 +347,17 @@ class Findings(HtmlCase):
         self.assertEqual(
             self.kinds(replaying(*[("add", 2 * US, 1000)] * 200, self.WIDE, self.WIDE)), []
         )
+
+    def test_a_launch_that_tracing_slowed_is_not_the_programs_fault(self):
+        program = Program()
+        graph = captured(program, {f"layer{n}": 5 * US for n in range(40)})
+        for _ in range(100):
+            program.replay(graph, 20)
+            program.calls[-1]["api_ns"] += 400 * US
+            program.host(400 * US)
+        report = self.json(program.rows())
+        self.assertEqual((report["findings"], list(warnings_of(report))), ([], ["traced_launches"]))
+        self.assertIn("confirm that with --timing events", report["verdict"]["message"])
 
     def test_a_slow_step_names_its_kernel_only_from_its_own_nodes(self):
         def stall(step):
