@@ -175,6 +175,8 @@
 #define AUTO_RAMP 4
 /* Where the host stalls every time, a weight that was always passed on would never be counted. */
 #define MOST_WEIGHT_DEFERRALS 3
+/* Where it only mostly does: with eight launching threads, four readings in five are stalled. */
+#define HOPEFUL_WEIGHT_DEFERRALS 24
 /* `auto` spends at most one part in this many of the program's time on timing. It is so little
  * because a row for every call already costs a launch-bound program several percent. */
 #define AUTO_TIME_PER_COST 100

@@ -20,6 +20,7 @@ struct context_history {
     unsigned drained_in_opening; /* the same, but of all its streams and not just one */
     unsigned untimed_lanes, busy_lanes;
     unsigned fed_streams; /* busy ones by harm.c's reckoning, which takes in untimed work */
+    int last_fed_stream;
     int64_t stake_ns, staked_at_ns; /* harm.c's */
     /* By CUPTI: the end of the latest kernel, and of the latest on any other stream than that. */
     int last_recorded_stream;

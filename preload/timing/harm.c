@@ -191,9 +191,13 @@ static void look_for_crowd(const struct call_request *request, unsigned stratum)
     }
     history->fed_streams = busy;
     busy = busy > history->busy_lanes ? busy : history->busy_lanes;
+    /* A launch behind one of its own stream holds up the queue with no event too. */
+    int64_t stake_ns = request->stream == history->last_fed_stream
+                           ? 0
+                           : (histories[stratum].alone_ns + event_gap_ns) / settings.connections;
+    history->last_fed_stream = request->stream;
     if (busy <= settings.connections || !has_room ||
-        !adds_up_to_harm(request->context, request->enter_ns,
-                         (histories[stratum].alone_ns + event_gap_ns) / settings.connections)) {
+        !adds_up_to_harm(request->context, request->enter_ns, stake_ns)) {
         note_calm(stratum);
         return;
     }

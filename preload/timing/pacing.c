@@ -15,6 +15,7 @@ static int64_t reached_ns, usual_timing_cost_ns;
 static struct carried {
     uint32_t weight, times;
     int64_t at_most_ns;
+    bool was_prompt; /* a reading has had no stall in it, since one that had took the weight */
 } carried[SAMPLING_STRATA];
 
 /* A pause earns no timings: a burst after it would be slowed in full. */
@@ -33,14 +34,16 @@ void pacing_advance(int64_t time_ns, bool was_busy)
 static uint32_t settle_weight(const struct row *row, struct carried *left)
 {
     uint32_t weight = row->request->weight;
-    if (row->host_stalled && left->times < MOST_WEIGHT_DEFERRALS) {
+    if (row->host_stalled &&
+        left->times < (left->was_prompt ? HOPEFUL_WEIGHT_DEFERRALS : MOST_WEIGHT_DEFERRALS)) {
         *left = (struct carried){left->weight + weight - 1, left->times + 1,
-                                 max_ns(left->at_most_ns, row->exec_ns)};
+                                 max_ns(left->at_most_ns, row->exec_ns), left->was_prompt};
         return 1;
     }
+    left->was_prompt |= !row->host_stalled;
     if (row->exec_ns <= left->at_most_ns) {
         weight += left->weight;
-        *left = (struct carried){0};
+        *left = (struct carried){.was_prompt = !row->host_stalled};
     }
     return weight;
 }

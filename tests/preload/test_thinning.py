@@ -174,6 +174,14 @@ class Crowds(ThinningCase):
     def test_few_busy_streams_of_a_pool_are_all_timed(self):
         self.assertEqual(self.untimed(self.unharmed(crowd, 8, 1, 20, 1)[0]), [])
 
+    def test_streams_that_are_filled_one_after_another_take_turns_anyway(self):
+        def program():
+            cu = Cuda().start()
+            kernel, streams = cu.kernel(), [cu.stream() for _ in range(16)]
+            run_steps(cu, lambda: [cu.launch(kernel, 500 * US, s) for s in streams for _ in range(20)])
+
+        self.assertEqual(self.untimed(self.run_with(program)[0]), [])
+
     def test_kernels_that_fill_the_gpu_take_turns_anyway(self):
         self.assertEqual(self.untimed(self.run_with(crowd, 16, 1, 5, 100_000)[0]), [])
 
