@@ -23,6 +23,17 @@ static void write_time(struct json *json, const char *key, const struct amount *
     json_close(json, '}');
 }
 
+static void write_gpu_total(struct json *json, const char *key, const struct amount *amount,
+                            const struct doubt *doubt)
+{
+    struct bounds bounds = bounds_of(amount, doubt);
+    json_open(json, key, '{');
+    write_time_members(json, amount);
+    json_number(json, "low_ns", bounds.low_ns);
+    json_number(json, "high_ns", bounds.high_ns);
+    json_close(json, '}');
+}
+
 static void write_distribution(struct json *json, const char *key, const struct distribution *times)
 {
     json_open(json, key, '{');
@@ -51,8 +62,8 @@ static void write_totals(struct json *json, const struct totals *totals)
     json_number(json, "captured", totals->captured);
     json_number(json, "failed", totals->failed);
     write_time(json, "launch_overhead", &totals->launch_overhead_ns);
-    write_time(json, "kernel_exec", &totals->kernel_exec_ns);
-    write_time(json, "copy_exec", &totals->copy_exec_ns);
+    write_gpu_total(json, "kernel_exec", &totals->kernel_exec_ns, &totals->kernel_doubt);
+    write_gpu_total(json, "copy_exec", &totals->copy_exec_ns, &totals->copy_doubt);
     write_time(json, "waiting", &totals->waiting_ns);
     write_time(json, "startup", &totals->startup_ns);
     write_time(json, "setup", &totals->setup_ns);

@@ -36,6 +36,17 @@ static void list_distinct(const char *lead, struct map *values, fact_taker *take
     map_clear(values, NULL);
 }
 
+static void list_interval(const char *what, const struct amount *total, const struct doubt *doubt,
+                          fact_taker *take, void *context)
+{
+    struct bounds bounds = bounds_of(total, doubt);
+    if (bounds.low_ns != UNMEASURED)
+        give(take, context, "",
+             format_text("%s took about %s in all: between %s and %s", what,
+                         units_time(total->sum).text, units_time(bounds.low_ns).text,
+                         units_time(bounds.high_ns).text));
+}
+
 static void list_sampling(const struct totals *totals, fact_taker *take, void *context)
 {
     const struct amount *kernels = &totals->kernel_exec_ns, *copies = &totals->copy_exec_ns;
@@ -45,6 +56,10 @@ static void list_sampling(const struct totals *totals, fact_taker *take, void *c
         give(take, context, "Sampled",
              format_text("GPU times are estimates from %s of %s operations",
                          units_count(timed).text, units_count(timed + untimed).text));
+    if (totals->sampled) {
+        list_interval("Kernels and graphs", kernels, &totals->kernel_doubt, take, context);
+        list_interval("Copies and memsets", copies, &totals->copy_doubt, take, context);
+    }
     if (totals->node_rows < totals->nodes)
         give(take, context, totals->sampled && untimed ? "" : "Sampled",
              format_text("Times inside graphs are estimates from %s of %s nodes",

@@ -135,6 +135,23 @@
 #define ASSUMED_LATENCY_NS 1500
 /* Less thinned work than this cannot move the GPU's busy time by more than events' own error. */
 #define THINNED_PERCENT 1
+/* For the interval of a sampled total. Against CUPTI, a run's mean timing is off by up to 0.4 us.
+ */
+#define TIMING_DOUBT_NS 500
+/* Beside other streams it is 3 us too long, or 8 on some machines. Threads that take turns in the
+ * driver return late from a launch, so it can also be too short. */
+#define CROWDED_EXCESS_NS (8 * US)
+#define CROWDED_LACK_NS (2 * US)
+/* Work is beside another stream's if that was issued this near to it. */
+#define CROWDING_CALLS 4
+#define CROWDING_NS (100 * US)
+/* One that stands only for itself, as a first launch does, speaks for others if nothing else can.
+ */
+#define LONE_TIMING_WEIGHT 0.01
+/* With fewer in a selection, the whole run says better how much a kernel's time varies. */
+#define ENOUGH_TIMINGS 5
+/* More than the usual two, since a kernel's times have long tails. */
+#define INTERVAL_DEVIATIONS 3
 /* Past this, work was held up by more than its own stream, so it is tied to the whole device. */
 #define UNEXPLAINED_DELAY_NS (20 * US)
 /* Pinned copies of this size reach the bus's speed, so they are a measure of it. */

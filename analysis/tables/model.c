@@ -16,6 +16,8 @@ void model_add(struct model *model, const struct study *study, bool works)
     }
     EACH_LISTED_CALL(trace, call)
         totals_add_call(&model->totals, call);
+    if (study->gpu_estimated)
+        doubts_add(&model->totals.kernel_doubt, &model->totals.copy_doubt, trace);
     struct node_walk walk = node_walk_of_listed(trace);
     EACH_NODE(&walk, node)
         totals_add_node(&model->totals, node);

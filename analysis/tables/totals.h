@@ -2,7 +2,7 @@
 #ifndef SYNCPROF_TABLES_TOTALS_H
 #define SYNCPROF_TABLES_TOTALS_H
 
-#include "analysis/trace/call.h"
+#include "analysis/tables/interval.h"
 #include "analysis/trace/process.h"
 
 struct totals {
@@ -15,6 +15,7 @@ struct totals {
     bool sampled;                     /* by some process, so GPU times are estimates */
     struct amount launch_overhead_ns; /* without first launches */
     struct amount kernel_exec_ns, copy_exec_ns, waiting_ns;
+    struct doubt kernel_doubt, copy_doubt;
     struct amount startup_ns; /* the next two together */
     struct amount setup_ns, first_launch_overhead_ns;
     struct amount profiler_ns, writer_cpu_ns, profiler_gpu_ns;

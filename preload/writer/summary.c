@@ -12,7 +12,7 @@
 #include <stdio.h>
 
 static struct {
-    uint64_t calls, launches, thinned;
+    uint64_t calls, launches, thinned, weighted;
     int64_t overhead_ns, exec_ns, waiting_ns, startup_ns, self_ns, gpu_cost_ns;
     int64_t doubtful_exec_ns; /* the part of exec_ns that is only an upper bound */
     bool overhead_may_hold_waits, gpu_cost_is_unknown;
@@ -39,6 +39,7 @@ void summary_add(const struct row *row)
     if ((kind != KIND_KERNEL && kind != KIND_GRAPH) || (row->tags & (TAG_CAPTURED | TAG_FAILED)))
         return;
     totals.launches++;
+    totals.weighted += row->weight > 1;
     totals.thinned += (row->tags & TAG_THINNED) && row->exec_ns == UNKNOWN_NS;
     *(row->tags & TAG_FIRST ? &totals.startup_ns : &totals.overhead_ns) += own_ns;
     totals.overhead_may_hold_waits |= row->blocked_ns == UNKNOWN_NS;
@@ -102,6 +103,9 @@ void summary_print(void)
     if (settings.quiet)
         return;
     print_totals();
+    if (totals.weighted)
+        message("execution is estimated from a sample, and can be far off for kernels of a few "
+                "microseconds; the report gives its interval");
     if (totals.thinned)
         message("%" PRIu64 " launch%s went untimed, since events would have slowed the program; "
                 "the report estimates them",

@@ -77,5 +77,56 @@ class Thinned(ReportCase):
             self.assertTrue(0.8 * streams * steps_ns < total_ns <= streams * steps_ns, seed)
 
 
+class Intervals(ReportCase):
+    def total(self, rows, *options):
+        return self.json(complete(meta("sample", 10), *rows), *options)["totals"]["kernel_exec"]
+
+    def sampled(self, times_ns, pick=lambda: 0, streams=1, **cells):
+        """One of each ten is timed. They are 50 us apart."""
+        rows, picked = [], {i + pick() for i in range(0, len(times_ns), 10)}
+        for i, exec_ns in enumerate(times_ns):
+            start_ns, stream = MS + i * 50 * US, 1 + i % streams
+            rows.append(
+                timed("k", start_ns, start_ns + US, exec_ns, stream, weight=10, **cells)
+                if i in picked
+                else kernel("k", US, device=0, stream=stream, start_ns=start_ns)
+            )
+        return rows
+
+    def test_the_doubt_of_each_timing_does_not_average_out(self):
+        rows = self.sampled([2 * US] * 1000)
+        self.assert_has(self.total(rows), total_ns=2 * MS, low_ns=1500 * US, high_ns=2500 * US)
+        text = self.text(complete(meta("sample", 10), *rows))
+        self.assertIn("took about 2.00 ms in all: between 1.50 ms and 2.50 ms", text)
+
+    def test_beside_other_streams_a_timing_is_mostly_too_long(self):
+        rows = self.sampled([12 * US] * 1000, streams=3)
+        self.assert_has(self.total(rows), total_ns=12 * MS, low_ns=4 * MS, high_ns=14 * MS)
+
+    def test_an_upper_bound_may_be_nothing(self):
+        self.assertEqual(self.total(self.sampled([20 * US] * 100, tags="upper_bound"))["low_ns"], 0)
+
+    def test_launches_that_no_weight_stands_for_are_counted(self):
+        rows = self.sampled([20 * US] * 19, pick=iter([0, 9]).__next__)
+        rows[1] |= {"exec_ns": 20 * US, "gpu_start_ns": rows[1]["start_ns"] + US}
+        self.assert_has(self.total(rows), total_ns=220 * US, high_ns=19 * 20_500)
+
+    def test_there_is_none_without_grounds_for_one(self):
+        exact, sampled = [timed("k", MS, MS + US, US)], self.sampled([US] * 100)
+        for rows in exact, [*sampled, kernel("never timed")], [*sampled, *[thinned("k", MS)] * 9]:
+            self.assert_has(self.total(rows), low_ns=None, high_ns=None)
+
+    def test_it_holds_the_truth_and_is_not_idly_wide(self):
+        for seed in range(20):
+            choose = random.Random(seed)
+            spread = choose.uniform(0.1, 1)
+            times_ns = [int(10 * US * choose.lognormvariate(0, spread)) for _ in range(2000)]
+            rows = self.sampled(times_ns, pick=lambda choose=choose: choose.randrange(10))
+            for options, true_ns in ((), sum(times_ns)), (["--to=51ms"], sum(times_ns[:1000])):
+                total = self.total(rows, *options)
+                self.assertTrue(total["low_ns"] <= true_ns <= total["high_ns"], seed)
+                self.assertLess(total["high_ns"], 1.8 * true_ns, seed)
+
+
 if __name__ == "__main__":
     main()

@@ -4,6 +4,8 @@ Run beside syncprof, CUPTI would slow the launches that syncprof times. A second
 control: it shows how far a kernel's time differs between runs.
 """
 
+import json
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from statistics import mean, median
@@ -13,7 +15,7 @@ import workers
 from causality import impossible_times
 from figures import percentile, print_table, with_interval
 from gpu_case import work_rows
-from harness import Trace
+from harness import SYNCPROF, Trace
 from judge import CALIBRATION_KERNEL, kernel_names, read_records
 
 MARKER = "spin_kernel"
@@ -26,6 +28,7 @@ class Launch(NamedTuple):
     exec_ns: Optional[int]
     weight: int = 1
     doubted: bool = False
+    start_ns: int = 0
 
 
 class Run(NamedTuple):
@@ -57,7 +60,7 @@ def read_run(folder):
     kernels = (row for row in work_rows(trace) if row.kind == "kernel")
     return Run(
         in_steps(
-            Launch(names[r.symbol], r.exec_ns, r.weight or 1, bool(r.tags & DOUBTS))
+            Launch(names[r.symbol], r.exec_ns, r.weight or 1, bool(r.tags & DOUBTS), r.start_ns)
             for r in kernels
         ),
         trace.calibration(),
@@ -87,6 +90,26 @@ def total_error(runs, truth):
 
 def percent_text(figure):
     return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * value for value in figure))
+
+
+def reported_total(path, steps):
+    """What the report says of those steps' kernels: its estimate, and the ends of its interval."""
+    times = [each.start_ns for step in steps for each in step]
+    span = "--from", f"{min(times)}ns", "--to", f"{max(times) + 1}ns"
+    command = SYNCPROF, "report", path, "--format=json", "--limit=1", *span
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return [report["totals"]["kernel_exec"][key] for key in ("total_ns", "low_ns", "high_ns")]
+
+
+def interval_cells(truth, auto, paths):
+    """The median of the workers' intervals, as shares of the truth, and how many hold it."""
+    true_ns = sum(map(total_ns, truth))
+    totals = [reported_total(path, steps) for path, steps in zip(paths, auto)]
+    if any(None in each for each in totals):
+        return ["none", "-"]
+    _, low, high = (100 * (median(each) / true_ns - 1) for each in zip(*totals))
+    held = sum(low_ns <= true_ns <= high_ns for _, low_ns, high_ns in totals)
+    return [f"{low:+.1f} to {high:+.1f}", f"{held} of {len(totals)}"]
 
 
 def table_row(workload, truth, control, ours, auto):
@@ -127,9 +150,12 @@ def measure(workloads, copies, folder):
         return [run.steps[first:][:STEPS] for (name, _), run in runs.items() if name == tool]
 
     rows = []
+    sampled_traces = [team["auto", copy].folder / "trace.csv" for copy in range(copies)]
     for index, workload in enumerate(workloads):
         others = (steps_of(tool, index) for tool in ("control", "syncprof", "auto"))
-        rows.append(table_row(workload, *steps_of("cupti", index), *others))
+        (truth,) = steps_of("cupti", index)
+        intervals = interval_cells(truth, steps_of("auto", index), sampled_traces)
+        rows.append(table_row(workload, truth, *others) + intervals)
     return rows, [run for run in runs.values() if run.calibration]
 
 
@@ -153,6 +179,8 @@ def run(options, folder):
             "Control, %",
             "`auto`: error of the total, %",
             "`auto` timed 1 in",
+            "Its reported interval, %",
+            "Holds CUPTI's total",
         ],
         rows,
     )

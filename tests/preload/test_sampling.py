@@ -102,6 +102,21 @@ class OneInN(FakeCase):
         self.assertEqual([row.weight for row in kernels if "upper_bound" in row.tags], [1] * 6)
         self.assertAlmostEqual(sum(row.weight or 1 for row in timed(kernels)), 3000, delta=20)
 
+    def test_where_most_readings_are_stalled_the_few_others_stand_for_them(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for i in range(8000):
+                cu.variable("next_record_stall_ns").value = 20 * US if i % 5 else 0
+                cu.launch(kernel, 2 * US)
+                cu.cuCtxSynchronize()
+
+        kernels = self.profile(program, env={"SYNCPROF_SAMPLE": 20}).find(kind="kernel")
+        stalled = [row for row in kernels if "upper_bound" in row.tags]
+        self.assertLess(sum(row.weight or 1 for row in stalled), 800)
+        self.assertAlmostEqual(sum(row.weight or 1 for row in timed(kernels)), 8000, delta=500)
+        self.assertIn("the report gives its interval", self.done.stderr)
+
     def test_stalls_do_not_shift_weight_from_short_kernels_to_long(self):
         def program():
             cu = Cuda().start()

@@ -105,7 +105,9 @@ class Chains(ThinningCase):
         choose = random.Random(19)
         for length in 1, 3, 10, 100:
             names, duration_us = choose.randint(1, min(length, 20)), choose.randint(40, 200)
-            trace, steps_ns = self.unharmed(chains, choose.randint(2, 8), length, names, duration_us)
+            trace, steps_ns = self.unharmed(
+                chains, choose.randint(2, 8), length, names, duration_us
+            )
             self.assertLess(self.report(trace)["totals"]["kernel_exec"]["total_ns"], sum(steps_ns))
 
     def test_sampled_chains_are_thinned_too(self):
@@ -178,7 +180,9 @@ class Crowds(ThinningCase):
         def program():
             cu = Cuda().start()
             kernel, streams = cu.kernel(), [cu.stream() for _ in range(16)]
-            run_steps(cu, lambda: [cu.launch(kernel, 500 * US, s) for s in streams for _ in range(20)])
+            run_steps(
+                cu, lambda: [cu.launch(kernel, 500 * US, s) for s in streams for _ in range(20)]
+            )
 
         self.assertEqual(self.untimed(self.run_with(program)[0]), [])
 
