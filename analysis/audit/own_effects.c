@@ -41,7 +41,7 @@ static void warn_of_thinning(int64_t count, const char *why, const struct proces
 {
     if (count)
         warnings_add(warnings, WARNING_THINNED, process->path, count,
-                     "went untimed, since events %s. Their GPU times are estimates, fitted "
+                     "went untimed, so that %s. Their GPU times are estimates, fitted "
                      "between the times that were measured%s",
                      why, advice);
 }
@@ -59,11 +59,11 @@ void own_effects_warn(const struct own_effects *effects, const struct process *p
                      advice);
     warn_of_busy_streams(process, advice, warnings);
     warn_of_thinning(effects->thinned_in_chains,
-                     "would keep a chain of dependent launches from overlapping", process, advice,
-                     warnings);
-    warn_of_thinning(effects->thinned_in_crowds,
-                     "would make more busy streams than hardware connections take turns", process,
+                     "a chain of dependent launches could overlap, which events prevent", process,
                      advice, warnings);
+    warn_of_thinning(effects->thinned_in_crowds,
+                     "more busy streams than hardware connections would not take turns at events",
+                     process, advice, warnings);
     free(advice);
     free(command);
 }

@@ -69,7 +69,7 @@ static void add_timing(struct moments *moments, const struct call *call, struct 
 
 static double effective_count(const struct moments *moments)
 {
-    return moments->weight ? moments->weight * moments->weight / moments->squared_weight : 1;
+    return moments->weight > 0 ? moments->weight * moments->weight / moments->squared_weight : 1;
 }
 
 /* Of one call's time. A single timing says only how large that may be. */
@@ -84,11 +84,11 @@ static double variance_of(const struct moments *moments)
 static void add_untimed(const struct stratum *stratum)
 {
     struct doubt *doubt = stratum->doubt;
-    const struct moments *known = stratum->listed.weight ? &stratum->listed : &stratum->all;
+    const struct moments *known = stratum->listed.weight > 0 ? &stratum->listed : &stratum->all;
     double count = stratum->untimed;
     doubt->has_untimed = true;
-    doubt->is_unbounded |= !known->weight;
-    if (!known->weight)
+    doubt->is_unbounded |= known->weight <= 0;
+    if (known->weight <= 0)
         return;
     doubt->low_ns += count * known->low_ns / known->weight;
     doubt->high_ns += count * known->high_ns / known->weight;
@@ -121,7 +121,7 @@ void doubts_add(struct doubt *kernels, struct doubt *copies, const struct trace 
         }
     }
     for (const struct stratum *each = map_first(&strata); each; each = map_next(each))
-        if (each->untimed)
+        if (each->untimed > 0)
             add_untimed(each);
     map_clear(&strata, NULL);
 }

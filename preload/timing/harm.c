@@ -156,7 +156,7 @@ static bool leaves_room(const struct call_request *request)
     for (int axis = 0; axis < 3; axis++)
         threads *= (double)request->grid[axis] * request->block[axis];
     return (request->kind == KIND_KERNEL || request->kind == KIND_GRAPH) &&
-           (!room || threads * (double)settings.connections < room);
+           (room <= 0 || threads * (double)settings.connections < room);
 }
 
 static bool is_busy(const struct feed *feed, const struct call_request *entering)

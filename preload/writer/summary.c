@@ -107,7 +107,7 @@ void summary_print(void)
         message("execution is estimated from a sample, and can be far off for kernels of a few "
                 "microseconds; the report gives its interval");
     if (totals.thinned)
-        message("%" PRIu64 " launch%s went untimed, since events would have slowed the program; "
+        message("%" PRIu64 " launch%s went untimed, where events could slow the program; "
                 "the report estimates them",
                 totals.thinned, totals.thinned == 1 ? "" : "es");
     if (dropped_timings)
