@@ -18,7 +18,7 @@ void warn_of_timer(const struct process *process, const struct trace *trace, str
         warnings_add(warnings, WARNING_UNPLACED_NODES, path, trace->graphs.unplaced,
                      "had to be left out, for lack of the graph's launch, its times or its other "
                      "nodes");
-    if (process->cupti && process->cupti_until_ns != UNMEASURED)
+    if (process->cupti && process->cupti_until_ns != UNMEASURED && !process->no_cupti)
         warnings_add(warnings, WARNING_CUPTI_UNTIL, path, 1,
                      "the program started another profiler at %s, so from then on events gave the "
                      "GPU times, and not CUPTI; --from and --to keep to one timer",
@@ -30,7 +30,7 @@ char *why_no_nodes(const struct process *process)
     char *command = cupti_command(process), *text = NULL;
     if (command)
         text = format_text("; to see the kernels inside them: %s", command);
-    else if (!process->cupti)
+    else if (!process->cupti || process->no_cupti)
         text = format_text(", since CUPTI could not be used%s%.400s", process->no_cupti ? ": " : "",
                            process->no_cupti ? process->no_cupti : "");
     else if (used_events(process))

@@ -25,6 +25,7 @@ static const struct {
     {"/torch/utils/data/", NULL, LOADS_DATA},
     {"/torchdata/", NULL, LOADS_DATA},
     {"/torch/_dynamo/convert_frame.py", NULL, COMPILES},
+    {"/torch/_inductor/compile_fx.py", "run", NO_SIGN}, /* replays a graph */
     {"/torch/_inductor/compile_fx.py", NULL, COMPILES},
     {"/torch/_inductor/runtime/benchmarking.py", NULL, COMPILES},
     {"/triton/testing.py", "do_bench", COMPILES},

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from cupti_case import CuptiCase
 from fake_case import FAKE, PROGRAMS
 from fake_cuda import FOREVER, Cuda, cupti, sleep, writer_in_step
-from harness import MS, main
+from harness import MS, SYNCPROF, main
 
 FAKE_CUPTI = FAKE / "fake_cupti" / "libcupti.so.13"
 OTHER_PROFILER = PROGRAMS / "libother_profiler.so"
@@ -85,12 +85,14 @@ class Fallbacks(CuptiCase):
                     cu.cuCtxSynchronize()
             assert not cupti("enabled_kinds").value
 
-        trace = self.take(program)
+        trace = self.profile(program)
+        report = " ".join(self.execute(SYNCPROF, "report", trace.path).stdout.split())
+        self.assertIn("since CUPTI gave no times for this GPU", report)
+        self.assertNotIn("another profiler", report)
         times = [row.exec_ns for row in trace.find(kind="kernel")]
         self.assertLess(times.count(None), 12)
         self.assert_near(times[-1], 5 * MS)
         self.assert_counts(trace, dropped_timings=times.count(None))
-        self.assertIn("CUPTI gave no times for this GPU", trace.meta["lacks"])
 
     def test_it_is_not_loaded_unless_it_is_asked_for_and_needed(self):
         def program():
@@ -126,7 +128,7 @@ class OtherProfilers(CuptiCase):
         for row in kernels:
             self.assert_near(row.exec_ns, 3 * MS)
         self.assertTrue(kernels[6].start_ns < int(trace.meta["cupti_until"]) < kernels[7].start_ns)
-        self.assertIn("the program started another profiler", trace.meta["lacks"])
+        self.assertIn("the program has started another profiler", self.done.stderr)
 
     def test_one_that_came_first_is_left_alone(self):
         def program():

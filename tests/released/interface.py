@@ -90,6 +90,7 @@ VARIABLES = {
     "SYNCPROF_SAMPLE=auto SYNCPROF_SITES=0 SYNCPROF_QUIET=1": "sample sites clocks",
     "SYNCPROF_WINDOW=range:step SYNCPROF_MAX_SIZE=1M": "window max_size sample",
     "SYNCPROF_CONTEXT=1 SYNCPROF_IDLE=1": "context idle",
+    "SYNCPROF_TIMING=cupti SYNCPROF_CUPTI=none": "timing",
     "SYNCPROF_DELAY=1us SYNCPROF_DURATION=2h": "delay_ns duration_ns",
     "SYNCPROF_OUTPUT=t.%r%%.csv RANK=1 WORLD_SIZE=2": "rank ranks",
     "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=3": "rank ranks",

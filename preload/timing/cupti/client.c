@@ -33,22 +33,19 @@ static bool take_control(void)
     return pthread_mutex_timedlock(&control, &deadline) == 0;
 }
 
-static void say(const char *what, const char *why)
+/* At most once: either we never attach, or we give up. */
+static void say_why_not(const char *why)
 {
     static char sentence[4 * NAME_MAX];
-    static atomic_flag has_spoken = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&has_spoken))
-        return;
-    snprintf(sentence, sizeof sentence, "%s, since %s", what, why);
+    snprintf(sentence, sizeof sentence, "GPU times are from events, since %s", why);
     lack_note(LACKS_CUPTI, sentence);
     message("%s", sentence);
 }
 
-static void leave(const char *why)
+static bool leave(void)
 {
     int64_t not_yet = 0;
-    if (atomic_compare_exchange_strong(&client_left_ns, &not_yet, now_ns()))
-        say("GPU times went over from CUPTI to events", why);
+    return atomic_compare_exchange_strong(&client_left_ns, &not_yet, now_ns());
 }
 
 static void listen_to(void *unused, int domain, uint32_t id, const void *news)
@@ -126,7 +123,7 @@ bool client_attach(void)
     no_cancel_end(cancelling);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (problem)
-        say("GPU times are from events", problem);
+        say_why_not(problem);
     return !problem;
 }
 
@@ -155,7 +152,9 @@ bool client_will_record(void)
 
 static void hand_over(void)
 {
-    leave("the program started another profiler");
+    if (leave())
+        message(
+            "the program has started another profiler, so GPU times are from events from now on");
     int64_t until_ns = now_ns() + COLLECT_DEADLINE_NS;
     while (cupti.flush(0) == 0 && records_lent().oldest_ns <= client_left_ns && now_ns() < until_ns)
         sleep_ns(WRITER_BUSY_SLEEP_NS);
@@ -215,7 +214,8 @@ void client_rest(int64_t settled_ns)
 
 void client_give_up(void)
 {
-    leave("CUPTI gave no times for this GPU");
+    if (leave())
+        say_why_not("CUPTI gave no times for this GPU");
 }
 
 bool client_has_attached(void)
