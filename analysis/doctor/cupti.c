@@ -27,7 +27,7 @@ static struct search seek(const char *packages, int driver_version, int timeout_
             format_text("%s is version %u, which is not of CUDA %d to %d", facts->cupti_path,
                         facts->cupti_version, OLDEST_CUPTI_MAJOR, NEWEST_CUPTI_MAJOR);
     } else if (chosen && *chosen) {
-        search.text = format_text(CUPTI_VARIABLE "=%s does not load as a CUPTI", chosen);
+        search.text = format_text(CUPTI_VARIABLE " names no CUPTI: %s", facts->error_text);
     } else {
         search.text = copy_text("none that suits the driver was found");
     }

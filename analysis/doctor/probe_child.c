@@ -114,13 +114,16 @@ static void work(void)
 static bool try_cupti(const char *path, void *unused)
 {
     (void)unused;
+    *facts->error_text = '\0';
     void *library = dlopen(path, RTLD_NOW);
-    if (!library)
-        return false;
-    int (*get_version)(unsigned *) = (int (*)(unsigned *))dlsym(library, "cuptiGetVersion");
+    int (*get_version)(unsigned *) =
+        library ? (int (*)(unsigned *))dlsym(library, "cuptiGetVersion") : NULL;
     struct link_map *module = NULL;
-    if (!get_version || dlinfo(library, RTLD_DI_LINKMAP, &module) != 0)
+    if (!get_version || dlinfo(library, RTLD_DI_LINKMAP, &module) != 0) {
+        const char *why = dlerror();
+        NOTE(error_text, why ? why : path);
         return false;
+    }
     NOTE(cupti_path, module->l_name);
     if (get_version(&facts->cupti_version) != 0)
         facts->cupti_version = 0;

@@ -376,7 +376,7 @@ class Cupti(DoctorCase):
 
     def test_none_that_can_be_used_fails_only_if_it_is_asked_for(self):
         for path, why in (
-            (self.folder / "missing.so", "=.*missing.so does not load"),
+            (self.folder / "missing.so", "SYNCPROF_CUPTI names no CUPTI: .*missing.so: cannot"),
             (self.cupti("old.so", "*version = 18;"), "old.so is version 18, which is not of CUDA"),
             (self.cupti("new.so", "*version = 140000;"), "new.so is version 140000, which is not"),
             (self.cupti("crash.so", "__builtin_trap();"), "loading CUPTI killed the test process"),
@@ -388,10 +388,16 @@ class Cupti(DoctorCase):
                 self.assertRegex(line, f"^FAILED: .*{why}.*{remedy}")
                 self.assertRegex(self.checks["self-test"], "^ok: 3 kernels were traced;")
 
+    def test_the_self_test_is_timed_by_it_if_it_is_asked_for(self):
+        folders = f"{DRIVER}:{CLOCK.parent}/fake_cupti"
+        self.line(LD_LIBRARY_PATH=folders, SYNCPROF_TIMING="cupti")
+        traced = "ok: 3 kernels were traced with CUPTI; one of 2.00 ms read as 2.00 ms"
+        self.assertEqual(self.checks["self-test"], traced)
+
     def test_the_self_test_fails_if_events_had_to_step_in(self):
         env = {"SYNCPROF_CUPTI": self.cupti("libcupti.so.13"), "SYNCPROF_TIMING": "cupti"}
         self.assert_found(
-            self.doctor(env=env, status=2), self_test="FAILED: CUPTI did not give the times"
+            self.doctor(env=env, status=2), self_test="FAILED: CUPTI did not .*: .*CUPTI"
         )
 
 

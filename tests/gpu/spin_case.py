@@ -9,14 +9,15 @@ DELAY_NS = 20 * MS  # how long the scenarios hold a stream or a caller up
 
 
 class SpinCase(GpuCase):
-    def run_scenario(self, scenario, env=None):
+    def run_scenario(self, scenario, env=None, may_lose_times=False):
         """Returns the trace, and the numbers that the program printed, in lists by key."""
         output, trace = self.profile(self.built(PROGRAMS / "spin_scenarios"), scenario, env=env)
         printed = defaultdict(list)
         for line in output.splitlines():
             key, value = line.split()
             printed[key].append(int(value))
-        self.assert_nothing_lost(trace)
+        if not may_lose_times:
+            self.assert_nothing_lost(trace)
         return trace, printed
 
     def errors_pct(self, rows, truths_ns):

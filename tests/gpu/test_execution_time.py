@@ -34,15 +34,31 @@ class ExecutionTime(SpinCase):
         self.assertTrue(all("blocking" in row.tags for row in rows))
         self.assertAlmostEqual(median(row.blocked_ns for row in rows), MS, delta=100 * US)
 
-    def test_a_long_kernel_beside_a_busy_stream(self):
-        trace, printed = self.run_scenario("long_kernel")
-        (error,) = self.errors_pct(trace.find(name="measured"), printed["spun_ns"])
-        brief = [row.exec_ns for row in trace.find(kind="kernel", name="brief")]
-        self.figure(f"error {error:+.4f} %, beside {len(brief)} of {spread(brief, US, 1)} us")
-        self.assertLess(abs(error), TOLERANCE_PCT)
+    def assert_long_kernel(self, scenario, brief_ns, may_lose_times=False):
+        """Every launch has its row, and each time is right or is counted as lost."""
+        trace, printed = self.run_scenario(scenario, may_lose_times=may_lose_times)
+        long, *brief = rows = trace.find(kind="kernel")
         self.assertEqual([len(brief)], printed["brief"])
-        self.assertGreater(len(brief), 50_000, "the streams did not run side by side")
-        self.assertAlmostEqual(median(brief), 20 * US, delta=3 * US)
+        self.assertGreater(len(brief) * brief_ns, 1000 * MS, "the streams did not run side by side")
+        lost = sum(row.exec_ns is None for row in rows)
+        self.assertEqual(
+            (int(trace.meta["dropped_timings"]), trace.meta["dropped_rows"]), (lost, "0")
+        )
+        self.assertLess(lost, len(rows) // 100)
+        times_ns = [row.exec_ns for row in brief if row.exec_ns is not None]
+        self.figure(
+            f"{long.exec_ns} ns beside {len(brief)} of {spread(times_ns, US)} us; lost {lost}"
+        )
+        self.assertAlmostEqual(median(times_ns), brief_ns, delta=3 * US)
+        if long.exec_ns is not None:
+            self.assertLess(abs(*self.errors_pct([long], printed["spun_ns"])), TOLERANCE_PCT)
+
+    def test_a_long_kernel_beside_a_busy_stream(self):
+        self.assert_long_kernel("long_kernel", 60 * US)
+
+    def test_a_long_kernel_beside_more_calls_than_can_wait_for_its_record(self):
+        """CUPTI withholds every record behind an unfinished one. Rows come before times."""
+        self.assert_long_kernel("crowded_long_kernel", 20 * US, self.timing == "cupti")
 
     def test_first_launches(self):
         trace, printed = self.run_scenario("first")

@@ -90,10 +90,11 @@ class Native(NodesCase):
         spans_ns = [max(map(end_ns, nodes)) - nodes[0].gpu_start_ns for nodes in launches]
         self.assertAlmostEqual(median(spans_ns), 9 * MS, delta=MS / 2)
 
-    def test_a_child_graph(self):
-        launches, calls = self.run_graph("child")
+    def test_a_child_graphs_nodes_have_times_but_no_calls(self):
+        """They are copies, whose ids CUPTI does not announce."""
+        launches, _ = self.run_graph("child")
         operations = ("first", 2, 1), ("second", 1, 2), ("second", 1, 3)
-        self.assert_each_holds(launches, list(zip(operations, [NO_CALL, *calls])))
+        self.assert_each_holds(launches, [(each, NO_CALL) for each in operations])
 
     def test_an_update_changes_the_launches_after_it(self):
         launches, calls = self.run_graph("update")
@@ -138,9 +139,10 @@ class Frameworks(NodesCase):
         self.assertEqual(len(self.launches(trace)), 50)
         report = json.loads(self.execute(SYNCPROF, "report", trace.path, "--format=json").stdout)
         modules_ns = sum(m["exec"]["total_ns"] or 0 for m in report["modules"] if not m["depth"])
-        eager_ns = sum(row.exec_ns or 0 for row in work_rows(trace) if row.kind != "graph")
+        # The model's one eager pass has modules too, and the upload of its weights has none.
+        eager = (row for row in work_rows(trace) if row.kind != "graph" and row.name != "HtoD")
+        eager_ns = sum(row.exec_ns or 0 for row in eager)
         nodes_ns = sum(node.exec_ns for node in trace.nodes)
-        # At the least, since not all the eager work has a module.
         share = (modules_ns - eager_ns) / nodes_ns
         self.figure(f"{share:.1%} of the nodes' time has a module")
         self.assertGreaterEqual(share, 0.95)

@@ -1,4 +1,7 @@
-"""A hung program's trace shows the launch that never finished and the call that is stuck."""
+"""A hung program's trace shows the launch that never finished and the call that is stuck.
+
+CUPTI withholds whole buffers of records, so with it earlier launches may seem unfinished too.
+"""
 
 import subprocess
 import time
@@ -14,10 +17,19 @@ STUCK_IN = {
 }
 
 
+def call_id(row):
+    return int(row.details["of"]) if row.kind == "pending" else row.id
+
+
 class Hangs(GpuCase):
     def command(self, scenario, where):
         env = self.with_timer({"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": f"{where}.csv"})
         return [self.built(PROGRAMS / "hazards"), scenario, where], env
+
+    def from_the_hung_launch(self, trace, rows):
+        """That is the last one of `hang`. With events, none of `rows` may come before it."""
+        hung_id = max(call_id(row) for row in trace.rows if row.name == "hang")
+        return [row for row in rows if self.timing == "events" or call_id(row) >= hung_id]
 
     def test_killed(self):
         for where, api in STUCK_IN.items():
@@ -29,15 +41,15 @@ class Hangs(GpuCase):
                     time.sleep(1)
                     process.kill()
                 trace = Trace(self.folder / f"{where}.csv")
-                ended = {str(row.id) for row in trace.calls}
-                first, *_, last = left = [
-                    r for r in trace.rows if r.kind == "pending" and r.details["of"] not in ended
-                ]
+                ended = {row.id for row in trace.calls}
+                left = [r for r in trace.rows if r.kind == "pending" and call_id(r) not in ended]
+                first, *_, last = self.from_the_hung_launch(trace, left)
                 self.figure(f"{where}: {len(left)} pending, from {first.name} to {last.api}")
                 self.assertEqual((first.name, first.details["state"]), ("hang", "gpu"))
                 self.assertRegex(f"{last.api} {last.details['state']}", f"{api} call")
                 report = self.execute(SYNCPROF, "report", trace.path).stdout
                 self.assertRegex(report, r"\(hang\) had not finished")
+                self.assertRegex(report.split("\n\n")[0], r"\bhang\b", "the verdict")
 
     def test_another_thread_ends_the_process(self):
         for where in STUCK_IN:
@@ -47,6 +59,7 @@ class Hangs(GpuCase):
                 trace = Trace(self.folder / f"{where}.csv")
                 self.figure(f"{where}: ended after {int(trace.meta['end']) / 1e9:.2f} s, not 2")
                 unfinished = [row for row in trace.calls if "unfinished" in row.tags]
+                unfinished = self.from_the_hung_launch(trace, unfinished)
                 self.assertEqual(unfinished[0].name, "hang")
                 self.assertRegex(unfinished[-1].api, STUCK_IN[where])
 

@@ -22,7 +22,7 @@ class OtherProfilers(GpuCase):
         self.assert_nothing_lost(trace)
         self.assertIn("cupti", list(trace.meta), trace.meta.get("lacks"))
         until_ns = int(trace.meta["cupti_until"])
-        rows = [row for row in trace.find(kind="kernel") if launch in row.symbol.lower()]
+        rows = [row for row in trace.find(kind="kernel") if launch in row.name.lower()]
         self.assertEqual(
             [row.start_ns < until_ns for row in rows], [True] * ROUNDS + [False] * 4 * ROUNDS
         )

@@ -33,9 +33,9 @@ extern "C" __global__ void delay()
     work_for(DELAY_NS);
 }
 
-extern "C" __global__ void brief()
+extern "C" __global__ void brief(Nanoseconds duration_ns)
 {
-    work_for(20 * US);
+    work_for(duration_ns);
 }
 
 // Blocking streams, which the legacy stream orders itself with.
@@ -99,7 +99,7 @@ static void full_queue()
 }
 
 // Whatever waits for the long kernel's times must not hold up, or lose, those that come after it.
-static void long_kernel()
+template <Nanoseconds BRIEF_NS> static void long_kernel()
 {
     cudaFuncAttributes attributes;
     CHECK(cudaFuncGetAttributes(&attributes, brief));
@@ -107,7 +107,7 @@ static void long_kernel()
     long count = 0;
     for (const Stopwatch watch; watch.ms() < 3000;) {
         for (int i = 0; i < 100; i++, count++)
-            brief<<<1, 1, 0, side>>>();
+            brief<<<1, 1, 0, side>>>(BRIEF_NS);
         CHECK(cudaStreamSynchronize(side));
     }
     printf("brief %ld\n", count);
@@ -262,7 +262,8 @@ static const struct Scenario {
     {"busy", busy, false},
     {"first", first, false},
     {"full_queue", full_queue, false},
-    {"long_kernel", long_kernel, false},
+    {"long_kernel", long_kernel<60 * US>, false},
+    {"crowded_long_kernel", long_kernel<20 * US>, false},
     {"stream_wait", stream_wait, true},
     {"host_function", host_function, true},
     {"legacy_waits", legacy_waits, true},
