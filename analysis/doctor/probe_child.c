@@ -17,7 +17,12 @@
 /* Drivers of CUDA 11.3 were the first with cuGetProcAddress. */
 #define RESOLVER_VERSION 11030
 
-static const unsigned char kernel_ptx[] = {
+/* The preload calibrates with the same kernel, and passes over CUPTI's records of that name. */
+#define THEIR_NAME "syncprof_calibrate"
+#define KERNEL_NAME "syncprof_self_test"
+_Static_assert(sizeof THEIR_NAME == sizeof KERNEL_NAME, "one is written over the other");
+
+static char kernel_ptx[] = {
 #include "spin_kernel.ptx.inc"
     0};
 
@@ -90,8 +95,7 @@ static void launch_kernels(void *module)
     void *kernel = NULL;
     int (*launch)(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                   void *, void **, void **) = NULL;
-    must(CALL(cuModuleGetFunction, (void **, void *, const char *), &kernel, module,
-              "syncprof_calibrate"));
+    must(CALL(cuModuleGetFunction, (void **, void *, const char *), &kernel, module, KERNEL_NAME));
     must(CALL(cuGetProcAddress, (const char *, void *, int, uint64_t), "cuLaunchKernel", &launch,
               RESOLVER_VERSION, 0));
     NOTE(step, "cuLaunchKernel");
@@ -105,6 +109,7 @@ static void work(void)
     void *context = NULL, *module = NULL;
     must(CALL(cuDevicePrimaryCtxRetain, (void **, int), &context, 0));
     must(CALL(cuCtxSetCurrent, (void *), context));
+    memcpy(or_stop(strstr(kernel_ptx, THEIR_NAME)), KERNEL_NAME, sizeof KERNEL_NAME - 1);
     facts->cannot_compile = CALL(cuModuleLoadData, (void **, const void *), &module, kernel_ptx);
     if (!facts->cannot_compile)
         launch_kernels(module);

@@ -48,7 +48,8 @@ class Hangs(GpuCase):
                 self.assertEqual((first.name, first.details["state"]), ("hang", "gpu"))
                 self.assertRegex(f"{last.api} {last.details['state']}", f"{api} call")
                 report = self.execute(SYNCPROF, "report", trace.path).stdout
-                self.assertRegex(report, r"\(hang\) had not finished")
+                words = "finished" if self.timing == "events" else "been timed by CUPTI"
+                self.assertIn(f"(hang) had not {words}", report)
                 self.assertRegex(report.split("\n\n")[0], r"\bhang\b", "the verdict")
 
     def test_another_thread_ends_the_process(self):
