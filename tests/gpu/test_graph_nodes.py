@@ -110,8 +110,9 @@ class Native(NodesCase):
 
 
 class Frameworks(NodesCase):
-    def assert_agrees_with_the_judge(self, script, *modules):
-        command = *self.python_workload(ADVICE / "puzzles" / script, *modules), "--fixed"
+    def assert_agrees_with_the_judge(self, arguments, *modules):
+        script, *options = arguments.split()
+        command = *self.python_workload(ADVICE / "puzzles" / script, *modules), *options
         paths = filter(None, [str(ADVICE), os.environ.get("PYTHONPATH")])
         env = self.empty_caches() | {
             "PYTHONPATH": os.pathsep.join(paths),
@@ -128,10 +129,14 @@ class Frameworks(NodesCase):
         self.launches(trace)
 
     def test_generate_with_a_static_cache(self):
-        self.assert_agrees_with_the_judge("gen.py", "torch", "transformers", "triton")
+        self.assert_agrees_with_the_judge("gen.py --fixed", "torch", "transformers", "triton")
 
     def test_a_flax_training_step(self):
-        self.assert_agrees_with_the_judge("flax_train.py", "jax", "jax_plugins", "flax", "optax")
+        """With frequent words, nine tenths of a step is one kernel whose atomics contend, and
+        which takes another time in each run."""
+        self.assert_agrees_with_the_judge(
+            "flax_train.py --fixed --even", "jax", "jax_plugins", "flax", "optax"
+        )
 
     def assert_nodes_have_modules(self, window):
         command = self.python_workload("torch_modules_graph.py", "torch")

@@ -233,7 +233,9 @@ class Nodes(CuptiCase):
 
         nodes = sorted(self.take(program).nodes, key=lambda node: node.gpu_start_ns)
         # Only the last two are kept, and the first is not guessed.
-        self.assertEqual([n.api for n in nodes], ["", "cuLaunchCooperativeKernel", "cuLaunchKernel"])
+        self.assertEqual(
+            [n.api for n in nodes], ["", "cuLaunchCooperativeKernel", "cuLaunchKernel"]
+        )
 
     def test_a_graph_that_holds_work_with_no_record_is_timed_whole(self):
         trace = self.take(replays, 2, "host")

@@ -1,6 +1,7 @@
 """Loops of different make, none annotated: `loops.py NAME [OPTION]`.
 
-Each prints how many steps it took and their median, by its own clock.
+Each prints how many steps it took and their median, by its own clock. One that knows when its last step
+ended returns that time.
 """
 
 import itertools
@@ -89,6 +90,8 @@ def accumulation():
             torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0)
             optimizer.step()
             optimizer.zero_grad()
+    torch.cuda.synchronize()
+    return time.perf_counter_ns()
 
 
 def graph_network():
@@ -240,7 +243,9 @@ def healthy():
 
 if __name__ == "__main__":
     random.seed(1)
-    globals()[sys.argv[1]]()
-    times_ns = [b - a for a, b in itertools.pairwise(starts_ns)]
-    own = {"steps": len(starts_ns), "median_ns": statistics.median(times_ns), "times_ns": times_ns}
-    print(json.dumps(own))
+    end_ns = globals()[sys.argv[1]]()
+    times_ns = [b - a for a, b in itertools.pairwise([*starts_ns, end_ns] if end_ns else starts_ns)]
+    # The first step is warm-up, as in the report. Where the host's speed changes in mid-run, one
+    # step more or fewer can move the median of a few dozen from one speed to the other.
+    median_ns = statistics.median(times_ns[1:])
+    print(json.dumps({"steps": len(starts_ns), "median_ns": median_ns, "times_ns": times_ns}))

@@ -1,5 +1,9 @@
-"""A jitted Flax transformer, GPU-bound but for an epoch's short last batch, which recompiles."""
+"""A jitted Flax transformer, GPU-bound but for an epoch's short last batch, which recompiles.
 
+--even makes every word as likely as any other.
+"""
+
+import sys
 import time
 
 import flax.linen as nn
@@ -52,7 +56,9 @@ state = jax.jit(optimizer.init)(params)
 losses, ticks = [], []
 for i in range(100):
     size = BATCH // 2 if i == 40 and not fixed else BATCH
-    batch = (random.zipf(1.3, (size, LENGTH + 1)) % WORDS).astype(np.int32)
+    shape = size, LENGTH + 1
+    words = random.integers(WORDS, size=shape) if "--even" in sys.argv else random.zipf(1.3, shape)
+    batch = (words % WORDS).astype(np.int32)
     params, state, loss = step(params, state, batch)  # CAUSE
     losses.append(float(loss))
     ticks.append(time.perf_counter())
