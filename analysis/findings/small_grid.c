@@ -1,5 +1,6 @@
 /* Long kernels that leave most multiprocessors empty while nothing else runs. */
 #include "analysis/findings/speed_up.h"
+#include "analysis/study/thinned.h"
 
 #include <math.h>
 
@@ -47,6 +48,9 @@ static struct suspect *small_launches(const struct study *study)
     EACH_CALL(trace, call) {
         if (call->marks & SELECTED)
             node_walk_add(&walk, call);
+        /* Its timed siblings ran alone only because of our events. */
+        if (call->kind == KIND_KERNEL && (call->marks & SELECTED) && is_thinned_out(call))
+            add_capped(&suspects[call->shape].others, or_zero(call->exec_ns));
         if (call->kind != KIND_KERNEL || !is_on_gpu(call) || !(call->marks & SELECTED) ||
             (call->marks & GUESSED_GPU) || !is_small(shape_at(trace, call->shape)))
             continue;

@@ -59,7 +59,7 @@ static void keep(struct distribution *distribution, int64_t value, int64_t weigh
 void distribution_add(struct distribution *distribution, struct sample sample)
 {
     if (sample.value != UNMEASURED && !sample.is_guess)
-        keep(distribution, sample.value, sample.weight);
+        keep(distribution, sample.value, sample.weight + sample.guesses);
     amount_add(&distribution->amount, sample);
 }
 

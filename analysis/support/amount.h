@@ -12,6 +12,7 @@ struct sample {
     bool upper_bound;
     bool is_guess;    /* not measured, but no weight stands for it either, so it is summed */
     bool is_estimate; /* measured, but on something else, whatever its weight */
+    int64_t guesses;  /* that it stands for in a median, though not in a sum */
 };
 
 static inline struct sample exact_sample(int64_t value)

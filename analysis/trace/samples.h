@@ -48,9 +48,12 @@ static inline struct sample queue_sample(const struct call *call)
 static inline struct sample exec_sample(const struct call *call)
 {
     bool upper_bound = call->tags & TAG_UPPER_BOUND;
+    /* Among many streams, the timings from before the thinning took in other streams' kernels. */
+    bool speaks_for_crowd = (call->tags & TAG_THINNED) && (call->tags & TAG_CONCURRENT);
     if (!(call->marks & GUESSED_GPU) || (call->marks & IN_GRAPH))
         return (struct sample){call->exec_ns, call->weight, upper_bound,
-                               .is_estimate = call->marks & GUESSED_GPU};
+                               .is_estimate = call->marks & GUESSED_GPU,
+                               .guesses = speaks_for_crowd ? TRACE_THINNED_ONE_IN - 1 : 0};
     return (struct sample){call->tags & TAG_THINNED ? call->exec_ns : UNMEASURED, 1,
                            .is_guess = true};
 }

@@ -54,6 +54,12 @@ class Thinned(ReportCase):
         self.assertIn("a chain of dependent launches", warning["message"])
         self.assertTrue(warning["message"].endswith("syncprof run --timing cupti -- COMMAND"))
 
+    def test_among_many_streams_the_median_is_of_the_timings_that_events_did_not_inflate(self):
+        rows = [timed("k", MS + i * US, 2 * MS, 4 * MS, i, tags="concurrent") for i in range(1, 17)]
+        rows.append(timed("k", 10 * MS, 11 * MS, 2 * MS, tags="concurrent|thinned"))
+        times = self.json(complete(*rows))["kernels"][0]["steady"]["exec"]
+        self.assert_has(times, median_ns=2 * MS, total_ns=66 * MS)
+
     def test_a_thinned_run_is_a_sampled_one_whatever_its_setting(self):
         rows = timed("k", MS, MS + US, US), thinned("k", 2 * MS, spares="streams")
         text = self.text(complete(meta("sample", 1), *rows))

@@ -7,20 +7,23 @@ from harness import MS, SYNCPROF, main
 
 STEPS = 15
 TOLERATED_SLOWDOWN = 1.15
+OF_EVENTS = "thinned", "serialized", "busy_streams", "dropped_timings"
 
 
 class OwnEffects(GpuCase):
     timing = "events"
 
     def unharmed(self, scenario, env=None):
-        """Its report, with the warnings' counts by kind, and its kernels' rows."""
+        """Its report, with the counts of its warnings about events, and its kernels' rows."""
         program = self.built(PROGRAMS / "overlapping")
         plain_ns = int(self.execute(program, scenario, STEPS).stdout.split()[1])
         if not plain_ns:
             self.skipTest("programmatic dependent launch needs compute capability 9.0")
         output, trace = self.profile(program, scenario, STEPS, env=env)
         report = json.loads(self.execute(SYNCPROF, "report", trace.path, "--format=json").stdout)
-        report["warnings"] = {warning["kind"]: warning["count"] for warning in report["warnings"]}
+        report["warnings"] = {
+            each["kind"]: each["count"] for each in report["warnings"] if each["kind"] in OF_EVENTS
+        }
         took_ns, kernels = int(output.split()[1]), trace.find(kind="kernel")
         timed = sum(row.exec_ns is not None for row in kernels)
         self.figure(

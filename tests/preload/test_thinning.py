@@ -110,6 +110,11 @@ class Chains(ThinningCase):
             )
             self.assertLess(self.report(trace)["totals"]["kernel_exec"]["total_ns"], sum(steps_ns))
 
+    def test_a_link_is_not_said_to_run_with_no_kernel_beside_it(self):
+        for overlap, expected in (1, True), (2, False):
+            findings = self.report(self.run_with(chains, overlap, 400, 1, 200)[0])["findings"]
+            self.assertEqual("small_grid" in [each["kind"] for each in findings], expected)
+
     def test_sampled_chains_are_thinned_too(self):
         for sample in 10, "auto":
             self.unharmed(chains, 8, 400, 1, 50, sample=sample)
@@ -168,6 +173,7 @@ class Crowds(ThinningCase):
         total = report["totals"]["kernel_exec"]
         self.assertTrue(total["estimated"])
         self.assertAlmostEqual(total["total_ns"] / (16 * sum(steps_ns)), 0.95, delta=0.05)
+        self.assert_near(report["kernels"][0]["steady"]["exec"]["median_ns"], 500 * US)
 
     def test_any_number_of_streams_and_kernels(self):
         for busy, names, rounds in (9, 1, 20), (12, 12, 5), (16, 16, 1), (32, 3, 10):

@@ -1,5 +1,6 @@
 /* Turns the times of an operation's events into its time on the GPU. */
 #include "preload/timing/events/calibration.h"
+#include "preload/timing/thinning.h"
 
 int64_t execution_ready_ns(const struct row *operation)
 {
@@ -159,7 +160,8 @@ void execution_measure(struct row *operation, int64_t end_ns)
         operation->tags |= TAG_SERIALIZED;
     if (!uses_multiprocessors(operation))
         return;
-    if (ran_beside_another(operation, begin, end_ns, bias))
+    if (operation->request->thinning == THINNED_IN_CROWD ||
+        ran_beside_another(operation, begin, end_ns, bias))
         operation->tags |= TAG_CONCURRENT;
     struct context_events *events = events_of(operation->request->context);
     events->last_kernel_end_ns = end_ns;
