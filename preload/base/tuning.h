@@ -193,9 +193,13 @@
 /* Events are thinned once they have cost this much beyond a tenth of the time. A pair of dependent
  * launches here and there, as in cuDNN, never gets that far. */
 #define HARM_NS (500 * US)
-/* A trial leaves so many launches of a kernel untimed, after so many were serialized. */
+/* A trial leaves so many launches of a kernel untimed, after so many were serialized while the
+ * cost stood that high. */
 #define TRIAL_LAUNCHES 8
 #define SERIALIZED_BEFORE_TRIAL 32
+/* Of two kernels that do not fit on the GPU together, only one's start and the other's end overlap.
+ */
+#define PROLOGUE_NS (5 * US)
 /* Outlasts a full launch queue, and the wait for the next pick, which may be what renews it. */
 #define LEASE_LAUNCHES (8 * TRACE_THINNED_ONE_IN)
 /* Twice what it takes to make the largest number of queues busy again after a synchronize. */

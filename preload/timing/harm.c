@@ -23,12 +23,14 @@ static struct feed {
     int64_t free_ns;  /* when it should be idle, by the usual times of its work */
     unsigned stratum; /* of its latest work */
     bool leaves_room; /* that is a launch too small to fill its queue's share of the GPU */
+    bool ends_with_kernel;
     struct stretch stretch;
 } feeds[MAX_FEEDS];
 static unsigned feed_count;
 
 static struct history {
     int64_t alone_ns; /* the recent mean of its timings */
+    double footprint; /* the share of the GPU that all of its blocks would take */
     /* In chains. */
     unsigned serialized, trials;
     unsigned seen;               /* in stretches that are not yet judged */
@@ -90,20 +92,24 @@ static void note_serialized(const struct row *operation, unsigned stratum, int64
     struct history *history = &histories[stratum];
     unsigned weight = operation->request->weight ? operation->request->weight : 1;
     unsigned due = backed_off(SERIALIZED_BEFORE_TRIAL, history->trials);
-    history->serialized = (unsigned)min_ns((int64_t)history->serialized + weight, due);
-    if (history->serialized + SERIALIZED_BEFORE_TRIAL <= due)
-        return;
-    int64_t overlap_ns = min_ns(operation->exec_ns, histories[operation->follows].alone_ns);
+    const struct history *before = &histories[operation->follows];
+    int64_t overlap_ns = min_ns(operation->exec_ns, min_ns(history->alone_ns, before->alone_ns));
+    if (history->footprint + before->footprint > 1)
+        overlap_ns = min_ns(overlap_ns, PROLOGUE_NS);
     int64_t stake_ns = min_ns(overlap_ns + event_gap_ns, 2 * HARM_NS) * weight;
-    if (adds_up_to_harm(operation->request->context, end_ns, stake_ns) &&
-        history->serialized == due) {
+    /* One that failed its trial must not meanwhile bring on those of others. */
+    bool is_cleared = history->serialized + SERIALIZED_BEFORE_TRIAL < due;
+    if (is_cleared || adds_up_to_harm(operation->request->context, end_ns, stake_ns))
+        history->serialized = (unsigned)min_ns((int64_t)history->serialized + weight, due);
+    if (history->serialized == due) {
         start_trial(operation->follows);
         start_trial(stratum);
     }
 }
 
-static void extend(struct stretch *stretch, const struct call_request *request, unsigned stratum)
+static void extend(struct stretch *stretch, const struct row *operation, unsigned stratum)
 {
+    const struct call_request *request = operation->request;
     bool is_first = !stretch->from_ns;
     if (is_first)
         stretch->from_ns = request->enter_ns;
@@ -112,7 +118,7 @@ static void extend(struct stretch *stretch, const struct call_request *request, 
         return;
     stretch->serial_ns += event_gap_ns;
     stretch->thinned++;
-    stretch->links += !is_first && (request->traits & OVERLAPS_PREVIOUS);
+    stretch->links += !is_first && operation->is_link;
     for (unsigned i = 0; i < stretch->stratum_count; i++)
         if (stretch->strata[i] == stratum)
             return;
@@ -148,16 +154,6 @@ static void judge(const struct stretch *stretch, const struct feed *feed, int64_
 
 /* Crowds. An event waits for all earlier work in its hardware queue, and holds up all later work.
  */
-
-static bool leaves_room(const struct call_request *request)
-{
-    const struct device_size *size = &request->context->size;
-    double threads = 1, room = (double)size->multiprocessors * size->threads;
-    for (int axis = 0; axis < 3; axis++)
-        threads *= (double)request->grid[axis] * request->block[axis];
-    return (request->kind == KIND_KERNEL || request->kind == KIND_GRAPH) &&
-           (room <= 0 || threads * (double)settings.connections < room);
-}
 
 static bool is_busy(const struct feed *feed, const struct call_request *entering)
 {
@@ -216,16 +212,40 @@ void harm_note_entry(struct row *operation)
             *operation->closes = feed->stretch;
         feed->stretch = (struct stretch){0};
     }
+    /* The program's own event, or a copy, breaks a chain as ours does. */
+    operation->is_link = feed->ends_with_kernel && (request->traits & OVERLAPS_PREVIOUS);
+    feed->ends_with_kernel = request->kind == KIND_KERNEL;
     if (request->effect != EFFECT_WORK)
         return;
     unsigned stratum = sampling_stratum(request);
     if (!(request->traits & TIMED))
-        extend(&feed->stretch, request, stratum);
+        extend(&feed->stretch, operation, stratum);
     operation->follows = feed->stratum;
     feed->stratum = stratum;
-    feed->leaves_room = leaves_room(request);
+    feed->leaves_room = (request->kind == KIND_KERNEL || request->kind == KIND_GRAPH) &&
+                        histories[stratum].footprint * (double)settings.connections < 1;
     feed->free_ns = max_ns(feed->free_ns, request->enter_ns) + histories[stratum].alone_ns;
     look_for_crowd(request, stratum);
+}
+
+static double larger_share(double share, double needed, int held)
+{
+    return held && needed / held > share ? needed / held : share;
+}
+
+/* 0 if it is not known, as of a graph. */
+static double footprint_of(const struct row *operation)
+{
+    const struct call_request *request = operation->request;
+    const struct device_size *size = &request->context->size;
+    struct kernel_needs needs = operation->outcome->needs;
+    double blocks = (double)request->grid[0] * request->grid[1] * request->grid[2];
+    double threads = (double)request->block[0] * request->block[1] * request->block[2];
+    double share = larger_share(0, threads, size->threads);
+    share = larger_share(share, threads * needs.registers, size->registers);
+    share =
+        larger_share(share, (double)needs.static_shared + request->dynamic_shared, size->shared);
+    return larger_share(0, blocks * share, size->multiprocessors);
 }
 
 static void note_timing(const struct row *operation, int64_t ready_ns, int64_t end_ns)
@@ -238,7 +258,8 @@ static void note_timing(const struct row *operation, int64_t ready_ns, int64_t e
     if (operation->request->kind == KIND_KERNEL && operation->gpu_cost_ns > 0 &&
         ready_ns != UNKNOWN_NS)
         track_usual(&event_gap_ns, min_ns(operation->gpu_start_ns - ready_ns, SLOW_CALL_NS));
-    if (operation->tags & TAG_SERIALIZED)
+    histories[stratum].footprint = footprint_of(operation);
+    if (operation->is_link && (operation->tags & TAG_SERIALIZED))
         note_serialized(operation, stratum, end_ns);
 }
 

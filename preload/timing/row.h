@@ -45,6 +45,7 @@ struct row {
     /* For harm.h. */
     struct stretch *closes; /* the thinned work just before it, or NULL; freed with the row */
     unsigned follows;       /* the stratum of the work before it on its stream */
+    bool is_link;           /* a dependent launch, right behind that kernel */
     struct node *nodes;     /* of a graph; freed with the row */
     uint32_t node_weight;   /* 0 if empty */
 

@@ -138,10 +138,11 @@ class Cuda:
     def event(self):
         return self.make("cuEventCreate", 0)
 
-    def dependent_launch(self, kernel, duration_ns):
+    def dependent_launch(self, kernel, duration_ns, blocks=1):
         """A programmatic dependent launch, on the legacy stream."""
         attribute = (ctypes.c_uint32 * 18)(6, 0, 1)
-        config = (ctypes.c_uint64 * 7)(2**32 + 1, 2**32 + 1, 2**32 + 1, 0, 0, as_word(attribute), 1)
+        ones = 2**32 + 1
+        config = (ctypes.c_uint64 * 7)(2**32 + blocks, ones, ones, 0, 0, as_word(attribute), 1)
         return self.cuLaunchKernelEx(config, kernel, ctypes.pointer(ctypes.c_int64(duration_ns)))
 
     def launch(self, kernel, duration_ns, stream=0, symbol="cuLaunchKernel", threads=32, blocks=1):

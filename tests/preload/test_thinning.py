@@ -144,6 +144,22 @@ class Chains(ThinningCase):
 
         self.assertEqual(self.untimed(self.run_with(program)[0]), [])
 
+    def test_where_no_overlap_is_possible_there_is_no_trial(self):
+        def program():
+            cu = Cuda().start()
+            small, wide, event = cu.kernel("small"), cu.kernel("wide"), cu.event()
+
+            def step():
+                for _ in range(50):
+                    cu.dependent_launch(small, 200 * US)
+                    cu.cuEventRecord(event, 0)
+                for _ in range(50):
+                    cu.dependent_launch(wide, 200 * US, blocks=10**6)
+
+            run_steps(cu, step)
+
+        self.assertEqual(self.untimed(self.run_with(program)[0]), [])
+
     def test_timing_resumes_when_the_chain_stops_overlapping(self):
         def program():
             cu = Cuda().start()
