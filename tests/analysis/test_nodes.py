@@ -126,6 +126,13 @@ class Tables(HtmlCase):
         program.replay(graph, 20)
         self.assertEqual(total(by_name(self.json(program.rows())["phases"])["forward"]), MS)
 
+    def test_so_is_what_its_replayer_launches(self):
+        program = TorchProgram()
+        replayer = library("torch/_inductor/compile_fx.py", "run")
+        with program.module("Net"), program.inside(replayer):
+            program.run("aten::mm", MS)
+        self.assertEqual(total(by_name(self.json(program.rows())["phases"])["forward"]), MS)
+
     def test_a_node_that_no_call_made_is_at_its_launch(self):
         program = serving()
         for node in program.nodes:
