@@ -150,16 +150,24 @@ bool client_will_record(void)
     return is_tracing || wake();
 }
 
+static bool collect(enum flush flush)
+{
+    bool has_failed = flush && cupti.flush(flush == BY_FORCE ? FLUSH_FORCED : 0);
+    records_read();
+    return !has_failed;
+}
+
 static void hand_over(void)
 {
     if (leave())
         message(
             "the program has started another profiler, so GPU times are from events from now on");
     int64_t until_ns = now_ns() + COLLECT_DEADLINE_NS;
-    while (cupti.flush(0) == 0 && records_lent().oldest_ns <= client_left_ns && now_ns() < until_ns)
+    while (collect(WHAT_HAS_FINISHED) && records_lent().oldest_ns <= client_left_ns &&
+           now_ns() < until_ns)
         sleep_ns(WRITER_BUSY_SLEEP_NS);
     switch_tracing(false);
-    cupti.flush(FLUSH_FORCED);
+    collect(BY_FORCE);
     cupti.unsubscribe(subscriber);
     is_ours = false;
 }
@@ -184,12 +192,12 @@ void client_stop(void)
         pthread_mutex_unlock(&control);
 }
 
-void client_flush(bool by_force)
+void client_collect(enum flush flush)
 {
     if (pthread_mutex_trylock(&control) != 0)
         return;
     if (is_ours)
-        cupti.flush(by_force ? FLUSH_FORCED : 0);
+        collect(flush);
     pthread_mutex_unlock(&control);
 }
 

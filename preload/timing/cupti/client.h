@@ -22,9 +22,13 @@ void client_stop(void);
 
 /* The writer. Each may be held up in the driver. */
 
-/* Asks for the buffers whose work has finished. By force, it gets the others too, without the times
- * of what has not. */
-void client_flush(bool by_force);
+enum flush {
+    NO_FLUSH, /* CUPTI gives full buffers back when it sees fit */
+    WHAT_HAS_FINISHED,
+    BY_FORCE, /* the others too, without the times of what has not */
+};
+/* Asks for buffers, and reads those that are back. */
+void client_collect(enum flush flush);
 /* Turns tracing off if the window is shut and its records are here, or after client_give_up. */
 void client_rest(int64_t settled_ns);
 

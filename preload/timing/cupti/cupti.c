@@ -89,8 +89,7 @@ void cupti_ask_for_records(bool is_urgent)
     flushed_ns = is_due ? now : flushed_ns;
     int64_t known_until_ns = settled_ns;
     watchdog_enter_driver();
-    if (is_due)
-        client_flush(by_force);
+    client_collect(!is_due ? NO_FLUSH : by_force ? BY_FORCE : WHAT_HAS_FINISHED);
     client_rest(known_until_ns);
     watchdog_leave_driver();
 }

@@ -13,8 +13,10 @@
 struct buffer {
     uint8_t bytes[RECORD_BUFFER_BYTES];
     struct buffer *prev, *next;
+    struct buffer *prev_returned, *next_returned;
+    size_t used;
     int64_t lent_ns;
-    bool began_in_window;
+    bool is_of_window; /* which was open when it was lent, and when it came back */
 };
 
 struct record {
@@ -30,7 +32,7 @@ _Atomic uint64_t dropped_records, unmatched_records;
 _Atomic int64_t records_dropped_ns;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct buffer *lent, *spare;
+static struct buffer *lent, *returned, *spare; /* one counts as lent until it has been read */
 static unsigned lent_count, spare_count;
 static struct record *arrived;
 static atomic_uint waiting_count;
@@ -47,7 +49,7 @@ void records_lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
     }
     if (buffer || (buffer = malloc(sizeof *buffer))) {
         buffer->lent_ns = now_ns();
-        buffer->began_in_window = window_is_open();
+        buffer->is_of_window = window_is_open();
         DL_APPEND(lent, buffer);
         lent_count++;
     }
@@ -182,12 +184,11 @@ static struct record *read_record(const void *raw, const struct common *common, 
     return record;
 }
 
-/* At once, since a record's name may not outlast its module. */
-static struct record *read_buffer(struct buffer *buffer, size_t used)
+static struct record *read_buffer(struct buffer *buffer)
 {
     struct record *records = NULL;
     int64_t offset_ns = clock_offset_ns(), came_ns = now_ns();
-    bool is_expected = buffer->began_in_window && window_is_open();
+    size_t used = buffer->used;
     for (void *raw = NULL; used && cupti.next_record(buffer->bytes, used, &raw) == 0;) {
         struct common common;
         struct record *record =
@@ -195,7 +196,7 @@ static struct record *read_buffer(struct buffer *buffer, size_t used)
         if (!record)
             continue;
         record->came_ns = came_ns;
-        record->is_expected = is_expected && !common.is_within_host;
+        record->is_expected = buffer->is_of_window && !common.is_within_host;
         if (records && records->prev->correlation == record->correlation)
             join(records->prev, record);
         else
@@ -214,7 +215,16 @@ void records_receive_buffer(void *context, uint32_t stream, uint8_t *bytes, size
         note_dropped(dropped);
     if (!buffer)
         return;
-    struct record *records = read_buffer(buffer, used);
+    buffer->used = used;
+    buffer->is_of_window &= window_is_open();
+    pthread_mutex_lock(&lock);
+    DL_APPEND2(returned, buffer, prev_returned, next_returned);
+    pthread_mutex_unlock(&lock);
+}
+
+static void read_and_recycle(struct buffer *buffer)
+{
+    struct record *records = read_buffer(buffer);
     pthread_mutex_lock(&lock);
     DL_CONCAT(arrived, records);
     DL_DELETE(lent, buffer);
@@ -227,6 +237,18 @@ void records_receive_buffer(void *context, uint32_t stream, uint8_t *bytes, size
     pthread_mutex_unlock(&lock);
     if (!is_kept)
         free(buffer);
+}
+
+void records_read(void)
+{
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = returned;
+    returned = NULL;
+    pthread_mutex_unlock(&lock);
+    for (struct buffer *next; buffer; buffer = next) {
+        next = buffer->next_returned;
+        read_and_recycle(buffer);
+    }
 }
 
 struct lent_buffers records_lent(void)

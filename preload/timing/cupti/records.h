@@ -20,6 +20,9 @@ struct activity {
 cupti_lender records_lend_buffer;
 cupti_receiver records_receive_buffer;
 
+/* Reads the buffers that have come back. Their names are CUPTI's, so it must still be ours. */
+void records_read(void);
+
 /* Any thread. */
 struct lent_buffers {
     unsigned count;
