@@ -180,21 +180,50 @@ SELDOM static uintptr_t learn(uintptr_t base, enum purpose purpose, bool remembe
 
 /* A slot is read only once every frame inside it has matched, which shows that its frame is live.
  */
-static uintptr_t recall(uintptr_t base, enum purpose purpose)
+static uintptr_t recall(uintptr_t base, uint64_t key, struct shortcut *path)
 {
-    uint64_t key = first_key(base, purpose);
+    uint64_t first = key;
     uintptr_t answer = memo_get(key);
-    while ((answer & ANSWER_MASK) == ANSWER_NEXT_SLOT) {
-        key = hash_word(key, word_at(OWN, answer - ANSWER_NEXT_SLOT));
+    uint32_t count = 0;
+    for (; (answer & ANSWER_MASK) == ANSWER_NEXT_SLOT; count++) {
+        uintptr_t slot = answer - ANSWER_NEXT_SLOT, address = word_at(OWN, slot);
+        if (path && count < SHORTCUT_FRAMES && slot - base <= UINT32_MAX) {
+            path->offsets[count] = (uint32_t)(slot - base);
+            path->addresses[count] = address;
+        } else if (path) {
+            path->answer = 0;
+            path = NULL;
+        }
+        key = hash_word(key, address);
         answer = memo_get(key);
+    }
+    if (path) {
+        path->first_key = first;
+        path->answer = answer;
+        path->count = count;
     }
     return answer;
 }
 
-__attribute__((noinline)) static uintptr_t look_up(enum purpose purpose)
+/* From the inside out, for the same reason. */
+static bool still_leads(const struct shortcut *path, uintptr_t base, uint64_t key)
+{
+    if (path->first_key != key || !path->answer)
+        return false;
+    for (uint32_t i = 0; i < path->count; i++) {
+        if (word_at(OWN, base + path->offsets[i]) != path->addresses[i])
+            return false;
+    }
+    return true;
+}
+
+__attribute__((noinline)) static uintptr_t look_up(enum purpose purpose, struct shortcut *path)
 {
     uintptr_t base = (uintptr_t)__builtin_frame_address(0);
-    uintptr_t answer = recall(base, purpose);
+    uint64_t key = first_key(base, purpose);
+    if (path && still_leads(path, base, key))
+        return path->answer;
+    uintptr_t answer = recall(base, key, path);
     return answer ? answer : learn(base, purpose, true);
 }
 
@@ -203,14 +232,15 @@ static struct site *site_in(uintptr_t answer)
     return (struct site *)(answer & ~(uintptr_t)ANSWER_MASK);
 }
 
-struct site *native_call_site(void)
+struct site *native_call_site(uintptr_t hint)
 {
-    return site_in(look_up(FOR_CALL));
+    size_t place = hint * HASH_FACTOR >> (64 - SHORTCUT_BITS);
+    return site_in(look_up(FOR_CALL, &workspace->shortcuts[place]));
 }
 
 struct stack_node *native_call_stack(void)
 {
-    return (struct stack_node *)(look_up(FOR_STACK) & ~(uintptr_t)ANSWER_MASK);
+    return (struct stack_node *)(look_up(FOR_STACK, NULL) & ~(uintptr_t)ANSWER_MASK);
 }
 
 __attribute__((noinline)) struct stack_node *native_stack_now(void)
@@ -221,7 +251,7 @@ __attribute__((noinline)) struct stack_node *native_stack_now(void)
 
 enum clock_reader native_clock_site(struct site **site)
 {
-    uintptr_t answer = look_up(FOR_CLOCK);
+    uintptr_t answer = look_up(FOR_CLOCK, NULL);
     *site = site_in(answer);
     return *site ? READER_USER : answer == ANSWER_INTERPRETER ? READER_INTERPRETER : READER_LIBRARY;
 }

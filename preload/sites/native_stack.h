@@ -8,8 +8,9 @@
 #include "preload/sites/site.h"
 #include "preload/sites/stack_tree.h"
 
-/* NULL if the stack is new and the thread has spent too long on new ones. */
-struct site *native_call_site(void);
+/* NULL if the stack is new and the thread has spent too long on new ones. Calls that share a
+ * `hint` should tend to share a stack. */
+struct site *native_call_site(uintptr_t hint);
 
 /* All its frames but ours, up to any interpreter's; or NULL likewise. The second always unwinds. */
 struct stack_node *native_call_stack(void);

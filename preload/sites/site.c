@@ -121,7 +121,8 @@ label_without_python_line(struct call_request *request, struct python_place plac
 {
     if (mode == NATIVE_PROGRAM) {
         bool knew_python = interpreter.is_readable;
-        struct site *native = native_call_site();
+        struct site *native =
+            native_call_site((uintptr_t)request->kernel ^ (uintptr_t)request->api);
         if (!interpreter.is_readable) {
             request->site = native;
             return;

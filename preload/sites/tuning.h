@@ -25,6 +25,9 @@
 
 /* Unoptimized thrust puts 30 frames between the user and the driver, and libtorch 60. */
 #define MAX_NATIVE_FRAMES 128
+/* A thread's latest stack for each of 64 kernels, if it is as shallow as optimized code's are. */
+#define SHORTCUT_BITS 6
+#define SHORTCUT_FRAMES 19
 #define MAX_KEPT_FRAMES 64
 /* A stack ends where it returns to one place this often, or each path of a recursion would be new.
  * Libraries do pass through their own helpers twice. */

@@ -7,7 +7,17 @@
 
 #include <limits.h>
 
+/* One path through the memo, laid out so that no step waits for the one before. */
+struct shortcut {
+    uint64_t first_key;
+    uintptr_t answer;
+    uint32_t count;
+    uint32_t offsets[SHORTCUT_FRAMES]; /* of each return address, from the stack's base */
+    uintptr_t addresses[SHORTCUT_FRAMES];
+};
+
 struct workspace {
+    struct shortcut shortcuts[1 << SHORTCUT_BITS];
     char path[PATH_MAX];
     char function[MAX_FUNCTION_BYTES];
     struct return_slot {
