@@ -1,7 +1,7 @@
 """Loops of different make, none annotated: `loops.py NAME [OPTION]`.
 
-Each prints how many steps it took and their median, by its own clock. One that knows when its last step
-ended returns that time.
+Each prints how many steps it took and their median, by its own clock. One that knows when
+its last step ended returns that time.
 """
 
 import itertools
