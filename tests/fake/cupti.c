@@ -41,6 +41,7 @@ static cupti_lender *lender;
 static cupti_receiver *receiver;
 static struct buffer *buffers, *filling; /* the newest first */
 static size_t dropped;
+static bool expects_zeros;
 static uint32_t last_correlation;
 static _Thread_local uint32_t correlation;
 
@@ -66,6 +67,8 @@ static union record *place_record(int64_t end_ns)
         filling = calloc(1, sizeof *filling);
         lender((uint8_t **)&filling->records, &size, &most);
         require(size >= RECORDS_PER_BUFFER * sizeof(union record), "a buffer was refused");
+        for (size_t i = 0; expects_zeros && i < RECORDS_PER_BUFFER * sizeof(union record); i++)
+            require(!((uint8_t *)filling->records)[i], "a buffer was not zeros, as promised");
         LL_PREPEND(buffers, filling);
     }
     filling->ends_ns[filling->count] = end_ns;
@@ -168,6 +171,15 @@ int cuptiActivityRegisterCallbacks(cupti_lender *lend, cupti_receiver *receive)
     lender = lend;
     receiver = receive;
     tracer = &ours;
+    device_unlock();
+    return 0;
+}
+
+int cuptiActivitySetAttribute(int attribute, const size_t *size, const uint8_t *value)
+{
+    require(attribute == BUFFERS_ARE_ZEROS && *size == 1, "an attribute that the fake lacks");
+    device_lock();
+    expects_zeros = *value;
     device_unlock();
     return 0;
 }

@@ -350,6 +350,18 @@ class Endings(CuptiCase):
         )
         self.assert_near(min(row.blocked_ns for row in trace.find(kind="sync")), 10 * MS)
 
+    def test_a_deep_queue_of_slow_kernels_keeps_all_its_times(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            with writer_in_step(50 * MS):
+                for _ in range(400):
+                    cu.launch(kernel, 400 * MS)
+                    compute(60 * MS)
+                cu.cuCtxSynchronize()
+
+        self.assertEqual({row.exec_ns for row in self.take(program).find(kind="kernel")}, {400 * MS})
+
     def test_a_kernel_that_runs_on_gives_up_its_time_before_rows_are_lost(self):
         def program():
             cu = Cuda().start()

@@ -9,6 +9,7 @@
 enum {
     RESULT_ANOTHER_SUBSCRIBER = 39,
     FLUSH_FORCED = 1,
+    BUFFERS_ARE_ZEROS = 5,
 
     RECORD_COPY = 1,
     RECORD_MEMSET = 2,
@@ -78,6 +79,7 @@ typedef void cupti_receiver(void *context, uint32_t stream, uint8_t *buffer, siz
     X(get_callback_name, "cuptiGetCallbackName", (int, uint32_t, const char **)) \
     X(enable_callback, "cuptiEnableCallback", (uint32_t, void *, int, uint32_t)) \
     X(register_buffers, "cuptiActivityRegisterCallbacks", (cupti_lender *, cupti_receiver *)) \
+    X(set_attribute, "cuptiActivitySetAttribute", (int, size_t *, void *)) \
     X(enable, "cuptiActivityEnable", (int)) \
     X(disable, "cuptiActivityDisable", (int)) \
     X(flush, "cuptiActivityFlushAll", (uint32_t)) \

@@ -83,15 +83,27 @@ static int switch_tracing(bool is_on)
     return error;
 }
 
+static void promise_zeros(uint8_t is_promised)
+{
+    cupti.set_attribute(BUFFERS_ARE_ZEROS, &(size_t){sizeof is_promised}, &is_promised);
+}
+
+static void unsubscribe(void)
+{
+    promise_zeros(false);
+    cupti.unsubscribe(subscriber);
+}
+
 static const char *subscribe(void)
 {
     int error = cupti.subscribe(&subscriber, listen_to, NULL);
     if (!error) {
         choose_callbacks();
+        promise_zeros(true);
         if ((error = cupti.register_buffers(records_lend_buffer, records_receive_buffer)) ||
             (error = switch_tracing(true))) {
             switch_tracing(false);
-            cupti.unsubscribe(subscriber);
+            unsubscribe();
         }
     }
     has_attached = is_ours = !error;
@@ -168,7 +180,7 @@ static void hand_over(void)
         sleep_ns(WRITER_BUSY_SLEEP_NS);
     switch_tracing(false);
     collect(BY_FORCE);
-    cupti.unsubscribe(subscriber);
+    unsubscribe();
     is_ours = false;
 }
 

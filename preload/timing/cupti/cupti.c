@@ -80,8 +80,8 @@ void cupti_ask_for_records(bool is_urgent)
     struct lent_buffers lent = records_lent();
     int64_t now = now_ns(), stuck_ns = stuck_for_ns(lent, now);
     bool by_force = an_ending_is_overdue(now);
-    by_force |= stuck_ns > WITHHELD_TOO_LONG_NS &&
-                (call_buffer_is_half_full() || lent.count > MAX_WITHHELD_BUFFERS);
+    by_force |= stuck_ns > WITHHELD_TOO_LONG_NS && call_buffer_is_half_full();
+    by_force |= stuck_ns > MANY_WITHHELD_TOO_LONG_NS && lent.count > MAX_WITHHELD_BUFFERS;
     /* Each flush leaves a buffer part full, and all of those are withheld behind a long kernel. */
     int64_t pause_ns =
         max_ns(RECORD_FLUSH_EVERY_NS, lent.count > 1 ? stuck_ns / NEGLIGIBLE_SHARE : 0);

@@ -2,6 +2,7 @@
 
 #include "preload/base/tables.h"
 #include "preload/gpu/kernels.h"
+#include "preload/sites/pages.h"
 #include "preload/timing/cupti/captures.h"
 #include "preload/timing/cupti/library.h"
 #include "preload/timing/cupti/tuning.h"
@@ -9,7 +10,7 @@
 #include "preload/timing/timer.h"
 #include "preload/window/window.h"
 
-/* The bytes come first: a profiler that took over in haste could free them. */
+/* It is lent as zeros, which spares CUPTI clearing it inside a launch. */
 struct buffer {
     uint8_t bytes[RECORD_BUFFER_BYTES];
     struct buffer *prev, *next;
@@ -47,7 +48,7 @@ void records_lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
         spare = buffer->next;
         spare_count--;
     }
-    if (buffer || (buffer = malloc(sizeof *buffer))) {
+    if (buffer || (buffer = pages_map(sizeof *buffer))) {
         buffer->lent_ns = now_ns();
         buffer->is_of_window = window_is_open();
         DL_APPEND(lent, buffer);
@@ -225,6 +226,7 @@ void records_receive_buffer(void *context, uint32_t stream, uint8_t *bytes, size
 static void read_and_recycle(struct buffer *buffer)
 {
     struct record *records = read_buffer(buffer);
+    memset(buffer->bytes, 0, buffer->used);
     pthread_mutex_lock(&lock);
     DL_CONCAT(arrived, records);
     DL_DELETE(lent, buffer);
@@ -236,7 +238,7 @@ static void read_and_recycle(struct buffer *buffer)
     }
     pthread_mutex_unlock(&lock);
     if (!is_kept)
-        free(buffer);
+        pages_unmap(buffer, sizeof *buffer);
 }
 
 void records_read(void)

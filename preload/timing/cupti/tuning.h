@@ -4,17 +4,22 @@
 
 #include "preload/base/tuning.h"
 
-/* 1,200 kernels. Changing buffers costs the launch 25 us. */
-#define RECORD_BUFFER_BYTES (256 << 10)
-#define MAX_SPARE_BUFFERS 32
+/* 4,800 kernels. Changing buffers costs the launch 25 us. Only the part that is used takes memory.
+ */
+#define RECORD_BUFFER_BYTES (1 << 20)
+#define MAX_SPARE_BUFFERS 24
 /* A flush holds launches up for over 100 us, and starts a new buffer. */
 #define RECORD_FLUSH_EVERY_NS (25 * MS)
 
 /* One operation that runs on withholds every later record, and the calls pile up behind it. To go
- * on costs the times of all that is unfinished, so it takes at least this long, and a lack of room
- * for calls or this many buffers: 256 MiB. */
+ * on costs the times of all that is unfinished, so it takes a lack of room for calls, and this
+ * long.
+ */
 #define WITHHELD_TOO_LONG_NS (100 * MS)
-#define MAX_WITHHELD_BUFFERS 1024
+/* Or this many buffers, and far longer: a deep queue of slow work holds as many, and comes right.
+ */
+#define MAX_WITHHELD_BUFFERS 256
+#define MANY_WITHHELD_TOO_LONG_NS (10 * SECOND)
 /* At an ending, what did finish must be taken in while the context can still be read. */
 #define FORCE_BEFORE_END_NS (COLLECT_DEADLINE_NS - 100 * MS)
 

@@ -3,6 +3,7 @@
 #include "preload/timing/cupti/abi.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define BUFFER_BYTES 4096
 
@@ -23,7 +24,8 @@ static void listen_to(void *unused, int domain, uint32_t id, const void *news)
 
 static void lend(uint8_t **bytes, size_t *size, size_t *most_records)
 {
-    *bytes = malloc(*size = BUFFER_BYTES);
+    *size = BUFFER_BYTES;
+    *bytes = memset(malloc(BUFFER_BYTES), UINT8_MAX, BUFFER_BYTES);
     *most_records = 0;
 }
 
