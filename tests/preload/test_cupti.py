@@ -360,7 +360,9 @@ class Endings(CuptiCase):
                     compute(60 * MS)
                 cu.cuCtxSynchronize()
 
-        self.assertEqual({row.exec_ns for row in self.take(program).find(kind="kernel")}, {400 * MS})
+        self.assertEqual(
+            {row.exec_ns for row in self.take(program).find(kind="kernel")}, {400 * MS}
+        )
 
     def test_a_kernel_that_runs_on_gives_up_its_time_before_rows_are_lost(self):
         def program():

@@ -119,7 +119,7 @@ static void take_row(char *line)
     counts.rows++;
     if (strcmp(cells[COLUMN_KIND], "clock") == 0)
         counts.clock_rows++;
-    else if (strcmp(cells[COLUMN_KIND], "pending") != 0 && strcmp(cells[COLUMN_KIND], "host") != 0)
+    else if (!strstr("pending host node", cells[COLUMN_KIND]))
         count_call(cells);
 }
 

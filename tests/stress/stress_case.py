@@ -6,9 +6,10 @@ import sys
 from harness import BUILD, ROOT
 
 sys.path.append(str(ROOT / "tests" / "preload"))
-from fake_case import FakeCase  # noqa: E402
+from fake_case import FAKE, FakeCase  # noqa: E402
 
 PROGRAMS = BUILD / "tests" / "stress"
+CUPTI = {"SYNCPROF_TIMING": "cupti", "SYNCPROF_CUPTI": FAKE / "fake_cupti" / "libcupti.so.13"}
 SEED = int(os.environ.get("SYNCPROF_TEST_SEED", 1))
 
 

@@ -14,7 +14,7 @@ from collections import defaultdict, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import LIBRARY, MS, SANITIZERS, SYNCPROF, Trace, full_environment, main
-from stress_case import PROGRAMS, SEED, StressCase
+from stress_case import CUPTI, PROGRAMS, SEED, StressCase
 
 KILLS = 40 if SANITIZERS else 200
 SIGNALS = signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGABRT, signal.SIGSEGV
@@ -56,7 +56,7 @@ def calls_made(journal):
 
 def calls_present(trace):
     """By thread and in call order, whether by a final row or a pending one."""
-    calls = (row for row in trace.rows if row.kind not in ("meta", "host"))
+    calls = (row for row in trace.rows if row.kind not in ("meta", "host", "node"))
     rows = {int(row.details.get("of", row.id)): row for row in calls}
     threads = defaultdict(list)
     for _, row in sorted(rows.items()):
@@ -72,9 +72,10 @@ class Kills(StressCase):
         # For the victims to inherit: no core files, and a SIGINT that no shell has set aside.
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.timer = {}
 
     def settings(self, kill):
-        return self.environment({"SYNCPROF_OUTPUT": f"{kill.seed}.csv"})
+        return self.environment({"SYNCPROF_OUTPUT": f"{kill.seed}.csv"} | self.timer)
 
     def kill_in_virtual_time(self, kill):
         """Gives the journal, and the time of the kill."""
@@ -120,16 +121,18 @@ class Kills(StressCase):
             rows = [row.what for row in present.get(tid, [])]
             rest = (call.what for call in calls)
             self.assertTrue(all(row in rest for row in rows), f"a row is of no call: {kill}")
+            if self.timer and tid[1]:
+                continue  # ranges wait for CUPTI's records, as docs/safety.md says
             pairs = itertools.zip_longest(calls, rows)
             lacking_ns = next((call.time_ns for call, row in pairs if call.what != row), killed_ns)
             loss_ns = max(loss_ns, killed_ns - lacking_ns)
         return loss_ns
 
-    def losses(self, carry_out, latest_ns, at_once):
+    def losses(self, carry_out, latest_ns, at_once, count=KILLS):
         """Kills until enough have left a trace. Gives each one's loss, the worst first."""
         kills, losses, early = random_kills(latest_ns), [], 0
         with ThreadPoolExecutor(at_once) as pool:
-            while batch := list(itertools.islice(kills, KILLS - len(losses))):
+            while batch := list(itertools.islice(kills, count - len(losses))):
                 found = pool.map(lambda kill: self.loss_ns(kill, *carry_out(kill)), batch)
                 found = [pair for pair in zip(found, batch) if pair[0] is not None]
                 self.assertTrue(found or len(batch) < 10, "no kill leaves a trace")
@@ -144,6 +147,11 @@ class Kills(StressCase):
 
     def test_in_virtual_time_no_call_older_than_250_ms_is_lost(self):
         losses = self.losses(self.kill_in_virtual_time, 5000 * MS, at_once=1)
+        self.assertEqual([pair for pair in losses if pair[0] > MOST_LOSS_NS][:5], [])
+
+    def test_nor_with_cupti_is_any_cuda_call(self):
+        self.timer = CUPTI
+        losses = self.losses(self.kill_in_virtual_time, 5000 * MS, at_once=1, count=KILLS // 4)
         self.assertEqual([pair for pair in losses if pair[0] > MOST_LOSS_NS][:5], [])
 
     def test_in_real_time_every_trace_is_read_as_cut_short(self):

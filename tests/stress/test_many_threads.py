@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from causality import impossible_times
 from harness import LIBRARY, SANITIZERS, SYNCPROF, Trace, full_environment, main, skip_under
-from stress_case import PROGRAMS, SEED, StressCase
+from stress_case import CUPTI, PROGRAMS, SEED, StressCase
 
 MIB = 1 << 20
 # A sanitizer makes each call several times slower.
@@ -128,6 +128,11 @@ class ManyThreads(StressCase):
     def test_without_contexts_and_idle_time(self):
         env = {"SYNCPROF_CONTEXT": 0, "SYNCPROF_IDLE": 0}
         self.assert_exact(*self.stress(SHORT_RUN_CALLS, env=env))
+
+    def test_with_cupti(self):
+        made, read = self.stress(SHORT_RUN_CALLS, env=CUPTI)
+        self.assert_exact(made, read)
+        self.assertEqual((read.meta["unmatched_records"], read.counts["untimed"]), ("0", 0))
 
     def test_under_sampling(self):
         for sample in 0, 16, "auto":
