@@ -71,3 +71,8 @@ void slab_give_back(struct slab *slab, void *item)
 {
     slab_push(slab, &slab->spare, item);
 }
+
+bool slab_is_running_out(const struct slab *slab)
+{
+    return slab->used > slab->capacity / 2 && !(uint32_t)slab->spare.top;
+}

@@ -7,6 +7,7 @@
 #include "preload/base/cache_line.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The first member of every item. */
@@ -33,6 +34,9 @@ void slab_start(struct slab *slab, size_t item_bytes, uint32_t capacity);
 /* NULL if all are taken. An item keeps what it held, and is zeros at first. */
 void *slab_take(struct slab *slab);
 void slab_give_back(struct slab *slab, void *item);
+
+/* Over half are taken, and more than ever before. */
+bool slab_is_running_out(const struct slab *slab);
 
 /* Items are indexed from 0. NULL for one that has never been taken. */
 void *slab_item_at(const struct slab *slab, uint32_t index);

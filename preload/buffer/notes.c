@@ -175,3 +175,11 @@ void notes_pop(void)
     struct note *first = waiting;
     DL_DELETE(waiting, first);
 }
+
+bool notes_are_running_out(void)
+{
+    bool are_running_out = false;
+    for (const struct slab *pool = pools; pool < pools + NOTE_POOLS; pool++)
+        are_running_out |= slab_is_running_out(pool);
+    return are_running_out;
+}

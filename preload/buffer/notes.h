@@ -69,5 +69,7 @@ void notes_claim_held(void);
 /* The earliest note, or NULL. */
 struct note *notes_peek(void);
 void notes_pop(void);
+/* Whether ranges or clock reads will soon be dropped, unless some are written. */
+bool notes_are_running_out(void);
 
 #endif

@@ -25,6 +25,7 @@ struct context_history {
     /* By CUPTI: the end of the latest kernel, and of the latest on any other stream than that. */
     int last_recorded_stream;
     int64_t last_recorded_end_ns, other_recorded_end_ns;
+    int64_t record_skew_ns; /* what its times have lately needed added */
 };
 
 /* Grouped by who writes what, and how often. */

@@ -3,7 +3,7 @@
 #include "preload/base/settings.h"
 #include "preload/timing/cupti/captures.h"
 #include "preload/timing/cupti/client.h"
-#include "preload/timing/cupti/cupti.h"
+#include "preload/timing/cupti/delivery.h"
 #include "preload/timing/cupti/library.h"
 #include "preload/timing/cupti/records.h"
 #include "preload/timing/events/calibration.h"
@@ -48,13 +48,13 @@ void timers_step_aside(void)
 void timers_ask(bool is_urgent)
 {
     if (client_has_attached())
-        cupti_ask_for_records(is_urgent);
+        delivery_ask(is_urgent);
 }
 
 void timers_take_in(int64_t swept_ns)
 {
     if (client_has_attached())
-        cupti_take_in_records(swept_ns);
+        delivery_take_in(swept_ns);
 }
 
 bool timers_describe(int device, char *text, size_t size)

@@ -25,7 +25,7 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/old_driver.map "{ local: cuEventElapsedTi
 target_link_options(old_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/old_driver.map)
 
 add_library(fake_cupti SHARED cupti.c)
-target_compile_options(fake_cupti PRIVATE ${hidden_from_tsan})
+target_compile_options(fake_cupti PRIVATE ${hidden_from_tsan} -ftls-model=initial-exec)
 target_link_libraries(fake_cupti PRIVATE fake_driver)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/cupti.map "libcupti.so.13 { global: *; };\n")
 target_link_options(fake_cupti PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cupti.map

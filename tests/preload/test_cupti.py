@@ -7,7 +7,19 @@ import sys
 import threading
 
 from cupti_case import CuptiCase
-from fake_cuda import FAULT, FOREVER, SECOND, Cuda, capture, compute, cupti, sleep, writer_in_step
+from fake_cuda import (
+    FAULT,
+    FOREVER,
+    SECOND,
+    Cuda,
+    capture,
+    compute,
+    cupti,
+    runtime,
+    sleep,
+    writer_in_step,
+)
+from fake_nvtx import Nvtx
 from harness import MS, US, main
 
 TIMES = "blocked_ns", "queue_ns", "exec_ns"
@@ -124,6 +136,23 @@ class Matching(CuptiCase):
                 lengths = [row.exec_ns for row in trace.find(kind="kernel")]
                 self.assertEqual(lengths, [MS, 2 * MS, 3 * MS])
 
+    def test_nor_after_the_first_synchronize_any_gap_or_wait(self):
+        def program():
+            cupti("skew_ns").value = int(sys.argv[1])
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for _ in range(3):
+                for _ in range(4):
+                    cu.launch(kernel, 100 * US)
+                cu.cuCtxSynchronize()
+
+        for skew_ns in -SECOND, -300 * US, 300 * US, SECOND:
+            with self.subTest(skew_ns=skew_ns):
+                trace = self.take(program, skew_ns)
+                starts_ns = [row.gpu_start_ns for row in trace.find(kind="kernel")[4:8]]
+                self.assertEqual({b - a for a, b in zip(starts_ns, starts_ns[1:])}, {101 * US})
+                self.assert_near(trace.find(kind="sync")[1].blocked_ns, 392 * US)
+
     def test_a_dropped_record_is_counted_and_lends_nothing_to_its_neighbours(self):
         for place, lengths in (2, [MS, None, 3 * MS]), (3, [MS, 2 * MS, None]):
             with self.subTest(place=place):
@@ -131,6 +160,16 @@ class Matching(CuptiCase):
                 self.assertEqual([row.exec_ns for row in trace.find(kind="kernel")], lengths)
                 self.assert_counts(trace, dropped_records=1, dropped_timings=1)
                 self.assertIsNone(trace.find(kind="sync")[0].blocked_ns)
+
+    def test_a_call_in_several_parts_is_timed_from_the_first_to_the_last(self):
+        def program():
+            cudart, cu = runtime("runtime13"), Cuda()
+            cudart("synchronize")
+            assert cudart("fill", cu.make("cuMemAlloc_v2", 1), 1000, 2000, 3, cu.stream()) == 0
+
+        trace = self.take(program)
+        self.assertEqual(trace.find(kind="memset")[0].exec_ns, 602 * US)
+        self.assert_nothing_lost(trace)
 
     def test_a_copy_within_the_host_is_timed_and_its_record_is_no_stray(self):
         def program():
@@ -379,6 +418,37 @@ class Endings(CuptiCase):
         self.assertEqual(untimed[0], trace.find(kind="kernel")[0])
         self.assertLess(len(untimed), 5)
         self.assert_counts(trace, dropped_records=len(untimed), dropped_timings=len(untimed))
+
+    def test_and_before_ranges_are(self):
+        def program():
+            cu, nvtx = Cuda().start(), Nvtx()
+            kernel, other = cu.kernel(), cu.stream()
+            with writer_in_step(20 * MS):
+                cu.launch(kernel, 6 * SECOND, cu.stream())
+                for _ in range(4500):
+                    for _ in range(30):
+                        nvtx.push(b"range")
+                        nvtx.pop()
+                    cu.launch(kernel, US, other)
+                    compute(MS)
+
+        self.run_program(program)
+        self.assertRegex(self.traces()[0].read_text(), ",dropped_ranges,.*,0\n")
+
+    def test_the_end_of_one_context_costs_another_no_times(self):
+        def program():
+            cu = Cuda().start()
+            first = cu.context
+            with writer_in_step(5 * MS):
+                cu.launch(cu.kernel(), 5 * SECOND)
+                cu.start(1).launch(cu.kernel(), MS)
+                cu.cuCtxSynchronize()
+                cu.cuDevicePrimaryCtxRelease_v2(1)
+                cu.cuCtxSetCurrent(first)
+                cu.cuCtxSynchronize()
+
+        trace = self.take(program)
+        self.assertEqual([row.exec_ns for row in trace.find(kind="kernel")], [5 * SECOND, MS])
 
     def test_a_fault_reaches_the_program(self):
         def program():

@@ -155,6 +155,22 @@ class OtherProfilers(CuptiCase):
 
         self.assert_counts(self.take(program), dropped_records=1, dropped_timings=1)
 
+    def test_records_that_never_come_back_hold_up_no_later_row(self):
+        def program():
+            cupti("is_stuck").value = 1
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            cu.launch(kernel, MS)
+            assert ctypes.CDLL("libcupti.so.13").cuptiSubscribe
+            with writer_in_step():
+                cu.launch(kernel, 2 * MS)
+                sleep(100 * MS)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        lost, timed = self.take(program, status=-9).find(kind="kernel")
+        self.assertIsNone(lost.exec_ns)
+        self.assert_near(timed.exec_ns, 2 * MS)
+
     def test_its_names_are_not_offered_where_there_is_no_cupti(self):
         def program():
             assert not hasattr(ctypes.CDLL(None), "cuptiSubscribe")

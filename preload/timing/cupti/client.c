@@ -148,6 +148,11 @@ SELDOM static bool wake(void)
     return is_awake;
 }
 
+bool client_is_ours(void)
+{
+    return is_ours;
+}
+
 bool client_is_active(void)
 {
     return is_ours && !client_left_ns;

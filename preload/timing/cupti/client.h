@@ -37,7 +37,9 @@ void client_rest(int64_t settled_ns);
 /* CUPTI says nothing of this GPU, so events take over. */
 void client_give_up(void);
 bool client_has_attached(void);
-/* It has, and has not left. */
+/* It has, and still collects records. */
+bool client_is_ours(void);
+/* And asks for new ones. */
 bool client_is_active(void);
 /* When we stopped asking for records; 0 if we have not. */
 extern _Atomic int64_t client_left_ns;

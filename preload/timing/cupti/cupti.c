@@ -1,16 +1,12 @@
-#include "preload/timing/cupti/cupti.h"
-
-#include "preload/base/io_thread.h"
+/* The timer that takes GPU times from CUPTI's records. docs/cupti.md has the method. */
 #include "preload/base/settings.h"
-#include "preload/buffer/call_buffer.h"
 #include "preload/timing/cupti/client.h"
+#include "preload/timing/cupti/delivery.h"
 #include "preload/timing/cupti/records.h"
 #include "preload/timing/cupti/tuning.h"
 #include "preload/timing/lanes.h"
 #include "preload/timing/sampling.h"
-
-/* Calls that had returned by then have all the records that they will get. */
-static int64_t settled_ns;
+#include "preload/timing/timer.h"
 
 static bool has_events_too(const struct call_request *request)
 {
@@ -54,58 +50,18 @@ static void close_call(struct bracket *bracket, struct call *call, bool ran)
         outcome->untimed = true;
 }
 
-static bool an_ending_is_overdue(int64_t now)
+/* The runtime makes some calls in several parts. Other threads' numbers can lie between theirs,
+ * and if any of those is on the same stream there is no telling which. */
+static void join_parts(struct activity *whole, const struct call_outcome *outcome)
 {
-    static int64_t since_ns;
-    bool is_ending = false;
-    for (const struct context *context = all_contexts(); context; context = context->next)
-        is_ending |= context->closing && !context->closed;
-    since_ns = !is_ending ? 0 : since_ns ? since_ns : now;
-    return is_ending && now - since_ns > FORCE_BEFORE_END_NS;
-}
-
-/* A long queue of graphs holds many buffers too, but keeps giving the oldest back. */
-static int64_t stuck_for_ns(struct lent_buffers lent, int64_t now)
-{
-    static int64_t oldest_ns, since_ns;
-    if (lent.oldest_ns != oldest_ns)
-        since_ns = now;
-    oldest_ns = lent.oldest_ns;
-    return now - since_ns;
-}
-
-void cupti_ask_for_records(bool is_urgent)
-{
-    static int64_t flushed_ns;
-    struct lent_buffers lent = records_lent();
-    int64_t now = now_ns(), stuck_ns = stuck_for_ns(lent, now);
-    bool by_force = an_ending_is_overdue(now);
-    by_force |= stuck_ns > WITHHELD_TOO_LONG_NS && call_buffer_is_half_full();
-    by_force |= stuck_ns > MANY_WITHHELD_TOO_LONG_NS && lent.count > MAX_WITHHELD_BUFFERS;
-    /* Each flush leaves a buffer part full, and all of those are withheld behind a long kernel. */
-    int64_t pause_ns =
-        max_ns(RECORD_FLUSH_EVERY_NS, lent.count > 1 ? stuck_ns / NEGLIGIBLE_SHARE : 0);
-    bool is_due = lent.count && (by_force || is_urgent || now - flushed_ns >= pause_ns);
-    flushed_ns = is_due ? now : flushed_ns;
-    int64_t known_until_ns = settled_ns;
-    watchdog_enter_driver();
-    client_collect(!is_due ? NO_FLUSH : by_force ? BY_FORCE : WHAT_HAS_FINISHED);
-    client_rest(known_until_ns);
-    watchdog_leave_driver();
-}
-
-void cupti_take_in_records(int64_t swept_ns)
-{
-    records_expire(swept_ns - UNCLAIMED_RECORD_NS);
-    settled_ns = records_take_in();
-}
-
-/* The runtime makes some calls in several parts. Other threads' numbers can lie between theirs. */
-static struct activity *activity_of(const struct call_outcome *outcome)
-{
-    struct activity *whole = records_find(outcome->first_correlation);
+    uint32_t found = 0;
+    for (uint32_t id = outcome->first_correlation; id++ != outcome->last_correlation;) {
+        const struct activity *part = records_find(id);
+        found += part && part->stream == whole->stream;
+    }
+    whole->lacks_times |= found > outcome->more_parts;
     for (uint32_t id = outcome->first_correlation;
-         whole && outcome->last_correlation && id++ != outcome->last_correlation;) {
+         found <= outcome->more_parts && id++ != outcome->last_correlation;) {
         const struct activity *part = records_find(id);
         if (part && part->stream == whole->stream) {
             whole->end_ns = max_ns(whole->end_ns, part->end_ns);
@@ -113,7 +69,33 @@ static struct activity *activity_of(const struct call_outcome *outcome)
             records_forget(id);
         }
     }
-    return whole;
+}
+
+/* CUPTI's clock can be out, but no work starts before its call, or ends after its record has come.
+ * What mends one operation is kept for the next, so that the gaps between them stay right. */
+static void place(struct activity *activity, const struct row *operation)
+{
+    int64_t *skew_ns = &operation->request->context->history.record_skew_ns;
+    int64_t least_ns = operation->outcome->real_start_ns - activity->start_ns;
+    int64_t most_ns = max_ns(activity->came_ns - activity->end_ns, least_ns);
+    if (*skew_ns < least_ns || *skew_ns > most_ns)
+        *skew_ns = max_ns(least_ns, min_ns(most_ns, 0));
+    activity->shift_ns = *skew_ns;
+}
+
+/* Once it has all the records that it will get. */
+static struct activity *activity_of(const struct row *operation)
+{
+    const struct call_outcome *outcome = operation->outcome;
+    struct activity *activity = records_find(outcome->first_correlation);
+    if (!activity || activity->is_claimed)
+        return activity;
+    activity->is_claimed = true;
+    if (outcome->more_parts && outcome->last_correlation)
+        join_parts(activity, outcome);
+    if (!activity->lacks_times)
+        place(activity, operation);
+    return activity;
 }
 
 static bool is_whole(const struct row *operation, const struct activity *activity)
@@ -121,27 +103,23 @@ static bool is_whole(const struct row *operation, const struct activity *activit
     bool may_have_several = operation->request->kind != KIND_KERNEL;
     return activity && !activity->lacks_times &&
            !(may_have_several && (operation->request->enter_ns < records_dropped_ns ||
-                                  operation->outcome->real_end_ns > settled_ns));
-}
-
-/* CUPTI's clock can be out by microseconds, but no work starts before its call. */
-static int64_t lateness_ns(const struct row *operation, const struct activity *activity)
-{
-    return max_ns(operation->outcome->real_start_ns - activity->start_ns, 0);
+                                  operation->outcome->real_end_ns > delivery.settled_ns));
 }
 
 static int64_t read_end_ns(struct row *operation, int64_t now)
 {
     const struct context *context = operation->request->context;
-    if (operation->outcome->real_end_ns > settled_ns && !context->closed)
+    if (operation->outcome->real_end_ns > delivery.settled_ns && !delivery.is_over) {
+        delivery.awaited = context;
         return NOT_YET_TOLD;
+    }
     if (has_events_too(operation->request))
         return event_timer.end_ns(operation, now);
-    const struct activity *activity = activity_of(operation->outcome);
+    const struct activity *activity = activity_of(operation);
     if (is_whole(operation, activity))
-        return activity->end_ns + lateness_ns(operation, activity);
+        return activity->end_ns + activity->shift_ns;
     /* At an exit it stays on its lane, where a synchronize can still prove that it had ended. */
-    bool may_be_running = activity ? activity->lacks_times : context->closed;
+    bool may_be_running = activity ? activity->lacks_times : delivery.is_over;
     return may_be_running && context->closing && !context->gone ? NEVER : UNKNOWN_NS;
 }
 
@@ -149,7 +127,8 @@ static int64_t ready_ns(const struct row *operation)
 {
     if (has_events_too(operation->request))
         return event_timer.ready_ns(operation);
-    int64_t start_ns = activity_of(operation->outcome)->start_ns;
+    const struct activity *activity = activity_of(operation);
+    int64_t start_ns = activity->start_ns + activity->shift_ns;
     int64_t previous_end_ns = operation->lane->last_event_ns;
     if (!(operation->request->traits & FOLLOWS_UNKNOWN) && previous_end_ns != UNKNOWN_NS)
         return min_ns(previous_end_ns, start_ns);
@@ -181,7 +160,8 @@ static bool ran_beside_another(const struct row *operation, int64_t end_ns)
                     other->outcome && uses_multiprocessors(other)
                 ? records_find(other->outcome->first_correlation)
                 : NULL;
-        overlaps = activity && !activity->lacks_times && activity->start_ns < end_ns;
+        overlaps = activity && !activity->lacks_times &&
+                   activity->start_ns + history->record_skew_ns < end_ns;
     }
     return overlaps;
 }
@@ -204,7 +184,7 @@ static void take_nodes(struct row *graph, struct activity *activity, int64_t shi
 /* Where a synchronize proves an earlier end, the clock is out and the length still right. */
 static void measure(struct row *operation, int64_t end_ns)
 {
-    struct activity *activity = activity_of(operation->outcome);
+    struct activity *activity = activity_of(operation);
     if (has_events_too(operation->request)) {
         event_timer.measure(operation, end_ns);
         if (is_whole(operation, activity))
@@ -215,6 +195,8 @@ static void measure(struct row *operation, int64_t end_ns)
     }
     int64_t start_ns = max_ns(activity->start_ns + end_ns - activity->end_ns,
                               min_ns(operation->outcome->real_start_ns, end_ns));
+    if (end_ns < activity->end_ns + activity->shift_ns)
+        operation->request->context->history.record_skew_ns = end_ns - activity->end_ns;
     operation->gpu_start_ns = start_ns;
     operation->exec_ns = end_ns - start_ns;
     operation->queue_ns = max_ns(start_ns - (operation->start_ns + operation->api_ns), 0);
@@ -237,7 +219,7 @@ static void judge_silence(const struct row *operation, const struct activity *ac
 static void release(const struct row *operation, int64_t end_ns)
 {
     struct lane *lane = operation->lane;
-    const struct activity *activity = activity_of(operation->outcome);
+    const struct activity *activity = activity_of(operation);
     judge_silence(operation, activity);
     dropped_records += activity && activity->lacks_times && !operation->request->context->closed;
     records_forget(operation->outcome->first_correlation);

@@ -23,7 +23,6 @@ struct buffer {
 struct record {
     struct activity activity;
     uint32_t correlation, count;
-    int64_t came_ns;
     bool is_expected; /* its call should have a row */
     struct record *prev, *next;
     UT_hash_handle hh;
@@ -196,7 +195,7 @@ static struct record *read_buffer(struct buffer *buffer)
             read_common(raw, &common) ? read_record(raw, &common, offset_ns) : NULL;
         if (!record)
             continue;
-        record->came_ns = came_ns;
+        record->activity.came_ns = came_ns;
         record->is_expected = buffer->is_of_window && !common.is_within_host;
         if (records && records->prev->correlation == record->correlation)
             join(records->prev, record);
@@ -286,7 +285,7 @@ int64_t records_take_in(void)
         next = record->next;
         struct record *earlier = find(record->correlation);
         if (earlier) {
-            earlier->came_ns = record->came_ns;
+            earlier->activity.came_ns = record->activity.came_ns;
             join(earlier, record);
             continue;
         }
@@ -316,7 +315,7 @@ void records_forget(uint32_t correlation)
 
 void records_expire(int64_t before_ns)
 {
-    while (unclaimed && unclaimed->came_ns < before_ns) {
+    while (unclaimed && unclaimed->activity.came_ns < before_ns) {
         unmatched_records += unclaimed->is_expected ? unclaimed->count : 0;
         records_forget(unclaimed->correlation);
     }

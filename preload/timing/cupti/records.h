@@ -13,7 +13,10 @@ struct activity {
     int64_t start_ns, end_ns; /* on our clock */
     uint32_t stream;          /* as CUPTI numbers them */
     bool lacks_times;         /* some of it was given back unfinished */
-    struct node *nodes;       /* if it launched a graph */
+    int64_t came_ns;
+    bool is_claimed;
+    int64_t shift_ns;   /* what must then be added to its times */
+    struct node *nodes; /* if it launched a graph */
 };
 
 /* CUPTI's threads, and the program's. */
