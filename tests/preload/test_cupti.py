@@ -107,7 +107,7 @@ class Matching(CuptiCase):
 
             def work(first):
                 for threads in range(first, first + 200):
-                    cu.launch(kernel, threads * US, stream, threads=threads)
+                    cu.launch(kernel, US + threads, stream, threads=threads)
 
             threads = [threading.Thread(target=work, args=(n,)) for n in (1, 201, 401, 601)]
             [thread.start() for thread in threads]
@@ -116,7 +116,7 @@ class Matching(CuptiCase):
 
         kernels = self.take(program).find(kind="kernel")
         self.assertEqual(len(kernels), 800)
-        self.assertEqual([r for r in kernels if r.block != f"{r.exec_ns // US}x1x1"], [])
+        self.assertEqual([r for r in kernels if r.block != f"{r.exec_ns - US}x1x1"], [])
 
     def test_only_kernels_that_overlap_are_concurrent(self):
         def program():
@@ -212,9 +212,10 @@ def replays():
     graph = capture(cu, stream, body)
     sleep(50 * MS)
     cu.cuProfilerStart()
-    for _ in range(int(sys.argv[1])):
-        cu.cuGraphLaunch(graph, stream)
-        cu.cuStreamSynchronize(stream)
+    with writer_in_step(10 * MS):
+        for _ in range(int(sys.argv[1])):
+            cu.cuGraphLaunch(graph, stream)
+            cu.cuStreamSynchronize(stream)
 
 
 class Nodes(CuptiCase):

@@ -119,7 +119,8 @@ static int64_t read_end_ns(struct row *operation, int64_t now)
     if (is_whole(operation, activity))
         return activity->end_ns + activity->shift_ns;
     /* At an exit it stays on its lane, where a synchronize can still prove that it had ended. */
-    bool may_be_running = activity ? activity->lacks_times : delivery.is_over;
+    bool may_be_running = (activity && activity->lacks_times) ||
+                          operation->outcome->real_end_ns > delivery.settled_ns;
     return may_be_running && context->closing && !context->gone ? NEVER : UNKNOWN_NS;
 }
 
