@@ -101,7 +101,8 @@ static void count_call(char *const cells[COLUMN_COUNT])
     ADD(progress->threads[tid % THREAD_SLOTS].read, calls);
 
     counts.failed += strstr(cells[COLUMN_TAGS], "failed") != NULL;
-    counts.untimed += is_work && !call.is_captured && !*cells[COLUMN_EXEC_NS];
+    counts.untimed += is_work && !call.is_captured && !*cells[COLUMN_EXEC_NS] &&
+                      !strstr(cells[COLUMN_TAGS], "thinned");
     counts.calls += calls;
     if (counts.calls % CALLS_PER_MEASUREMENT < calls)
         measure_memory(cells[COLUMN_PID]);
