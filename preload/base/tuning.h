@@ -204,7 +204,8 @@
 #define LEASE_LAUNCHES (8 * TRACE_THINNED_ONE_IN)
 /* Twice what it takes to make the largest number of queues busy again after a synchronize. */
 #define CALM_LAUNCHES (2 * TRACE_MAX_CONNECTIONS)
-#define MOST_BACK_OFFS 8
+/* Another process on the GPU can spoil a trial, so they never cease: one launch in 256 at least. */
+#define MOST_BACK_OFFS 3
 /* More than the different kernels of a model's layer. Any beyond it go on by trials of their own.
  */
 #define MOST_STRATA_IN_STRETCH 64

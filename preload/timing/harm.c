@@ -142,7 +142,8 @@ static void judge(const struct stretch *stretch, const struct feed *feed, int64_
             continue;
         if (history->saved_ns * NEGLIGIBLE_SHARE < history->serial_ns - history->saved_ns) {
             thinning_lease(stratum, NOT_THINNED, 0);
-        } else if (matters) {
+        } else if (matters || history->trials) {
+            /* That it matters is what began a trial, which may come after a pause. */
             thinning_lease(stratum, THINNED_IN_CHAIN, LEASE_LAUNCHES);
             history->trials = 0;
         }

@@ -14,7 +14,7 @@ from harness import MS, SYNCPROF, US, main
 TOLERATED_SLOWDOWN = 1.15
 
 
-def run_steps(cu, step, count=16):
+def run_steps(cu, step, count=16, pause_ns=0):
     """Prints each step's time."""
     with writer_in_step():
         for _ in range(count):
@@ -22,11 +22,12 @@ def run_steps(cu, step, count=16):
             step()
             cu.cuCtxSynchronize()
             print(time.monotonic_ns() - began_ns)
+            compute(pause_ns)
 
 
 def chains():
     """Each chain follows an ordinary launch, and a long kernel ends the step."""
-    overlap, length, names, duration_us = map(int, sys.argv[1:])
+    overlap, length, names, duration_us, *pause_ms = map(int, sys.argv[1:])
     cu = Cuda().start()
     cu.variable("dependent_overlap").value = overlap
     head, other = cu.kernel("head"), cu.kernel("other")
@@ -39,7 +40,7 @@ def chains():
                 cu.dependent_launch(links[i % names], duration_us * US)
         cu.launch(other, 200 * US)
 
-    run_steps(cu, step)
+    run_steps(cu, step, pause_ns=sum(pause_ms) * MS)
 
 
 def crowd():
@@ -114,6 +115,11 @@ class Chains(ThinningCase):
         for overlap, expected in (1, True), (2, False):
             findings = self.report(self.run_with(chains, overlap, 400, 1, 200)[0])["findings"]
             self.assertEqual("small_grid" in [each["kind"] for each in findings], expected)
+
+    def test_pauses_between_steps_do_not_hide_the_harm(self):
+        for pause_ms in 5, 300:
+            self.unharmed(chains, 8, 400, 1, 50, pause_ms)
+            self.unharmed(chains, 4, 3, 2, 20, pause_ms)
 
     def test_sampled_chains_are_thinned_too(self):
         for sample in 10, "auto":
