@@ -130,8 +130,9 @@ class GpuCase(Case):
         self.assertEqual(impossible_times(traces[0])[:3], [])
         return done.stdout, traces[0]
 
-    def assert_nothing_lost(self, trace):
-        """The trace is whole, and all the work that ran on the GPU was timed."""
+    def assert_nothing_lost(self, trace, is_crowded=False):
+        """The trace is whole, and all the work that ran on the GPU was timed. A program that
+        `is_crowded` has more streams than there are connections, so its work may be thinned."""
         self.assertIn("end", trace.meta, "the trace was cut short")
         for key in LOSSES:
             self.assertEqual(int(trace.meta.get(key, 0)), 0, key)
@@ -142,4 +143,6 @@ class GpuCase(Case):
             if row.kind in ("kernel", "graph") or (row.bytes and row.name != "HtoH")
         ]
         untimed = [row for row in ran if row.exec_ns is None]
+        if is_crowded and int(trace.meta.get("busy_streams", 0)) > int(trace.meta["connections"]):
+            untimed = [row for row in untimed if row.details.get("spares") != "streams"]
         self.assertFalse(untimed[:5], f"{len(untimed)} of {len(ran)} rows have no exec_ns")

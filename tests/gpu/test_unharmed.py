@@ -35,14 +35,14 @@ class Native(UnharmedCase):
 
     def test_capture_on_some_threads_while_others_launch(self):
         (trace,) = self.scenario("capture")
-        self.assert_nothing_lost(trace)
+        self.assert_nothing_lost(trace, is_crowded=True)
         self.assertEqual(len(self.launches(trace, "add_one")), 1 + 2 * 6 * 2000)
         self.assertEqual(len(trace.find(kind="graph")), 5 * 50)
         self.assertEqual(sum("captured" in row.tags for row in trace.find(kind="kernel")), 10 * 50)
 
     def test_thousands_of_threads_and_streams_64_at_a_time(self):
         (trace,) = self.scenario("threads")
-        self.assert_nothing_lost(trace)
+        self.assert_nothing_lost(trace, is_crowded=True)
         self.assertEqual(len(self.launches(trace, "add_one")), 1 + 32 * 64 * 20)
 
     def test_reset(self):
