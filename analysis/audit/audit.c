@@ -105,13 +105,6 @@ static void warn_of_lost_columns(const struct audit *audit, unsigned absent)
 #define WITHHELD_NAMES 3
 #define WITHHELD_NAME_COLUMNS 60
 
-static void note_withheld(struct audit *audit, const char *name)
-{
-    size_t bytes = strlen(name) + 1;
-    audit->withheld_count++;
-    memcpy(map_obtain(&audit->withheld, name, bytes, bytes), name, bytes);
-}
-
 static char *describe_withheld(const struct audit *audit)
 {
     char *text =
@@ -142,8 +135,10 @@ static void warn_of_pending(struct audit *audit, const struct trace *trace)
         warnings_add(audit->warnings, WARNING_PENDING, path, 1,
                      "%s had not %s when the trace ended; the tables leave this out", call,
                      each->is_whole ? "been written" : state);
-        if (is_withheld && !each->has_ended)
-            note_withheld(audit, label_title(label));
+        if (is_withheld && !each->has_ended) {
+            audit->withheld_count++;
+            map_keep_text(&audit->withheld, label_title(label));
+        }
         if (each->awaits_gpu && !each->has_ended)
             note_stuck_work(audit, each->call.id, call);
         else if (!each->awaits_gpu && !each->is_whole && !audit->unreturned_call)

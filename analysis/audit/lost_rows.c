@@ -10,14 +10,13 @@ static const int64_t sheet_heights[] = {1048576, 65536};
 
 static void introduce(struct map *introduced, const char *text)
 {
-    size_t bytes = strlen(text) + 1;
     if (*text)
-        memcpy(map_obtain(introduced, text, bytes, bytes), text, bytes);
+        map_keep_text(introduced, text);
 }
 
 static void strike_off(struct map *introduced, const char *text)
 {
-    char *found = map_find(introduced, text, strlen(text) + 1);
+    char *found = map_find(introduced, text, strlen(text));
     if (found)
         map_remove(introduced, found);
 }

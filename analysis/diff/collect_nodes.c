@@ -62,8 +62,7 @@ static void enter_group(const struct collector *collector, const struct group *g
     collect_whole(collector, entry, group->whole);
     if (of[MEASURE_COUNT] == 0)
         return;
-    memcpy(map_obtain(&entry->graphs, graph, strlen(graph), strlen(graph) + 1), graph,
-           strlen(graph) + 1);
+    map_keep_text(&entry->graphs, graph);
     if (!names_any(&entry->attribution) && charges->total_ns)
         entry->attribution = attribute(charges, collector->study, ATTRIBUTED_PERCENT);
     struct spot *spot = collect_spot(collector, group->place);

@@ -94,8 +94,7 @@ static char *values_in(const struct side *side, condition *of, size_t *count)
     for (size_t i = 0; i < side->traces.count; i++) {
         char *value = is_compared(side, &side->processes[i]) ? of(&side->processes[i]) : NULL;
         if (value)
-            memcpy(map_obtain(&values, value, strlen(value), strlen(value) + 1), value,
-                   strlen(value) + 1);
+            map_keep_text(&values, value);
         free(value);
     }
     map_sort(&values, by_text);

@@ -15,11 +15,11 @@ static void give(fact_taker *take, void *context, const char *lead, char *text)
     free(text);
 }
 
-/* Each distinct value is listed once, so these are maps from a text to a copy of it. */
+/* Each distinct value is listed once. */
 static void add_distinct(struct map *values, const char *text)
 {
-    if (text && !map_find(values, text, strlen(text)))
-        memcpy(map_add(values, text, strlen(text), strlen(text) + 1), text, strlen(text) + 1);
+    if (text)
+        map_keep_text(values, text);
 }
 
 static void list_distinct(const char *lead, struct map *values, fact_taker *take, void *context)

@@ -62,6 +62,12 @@ void *map_obtain(struct map *map, const void *key, size_t key_bytes, size_t reco
     return record ? record : map_add(map, key, key_bytes, record_bytes);
 }
 
+void map_keep_text(struct map *map, const char *text)
+{
+    size_t length = strlen(text);
+    memcpy(map_obtain(map, text, length, length + 1), text, length + 1);
+}
+
 bool map_has_key(const void *record, const void *key, size_t key_bytes)
 {
     const UT_hash_handle *handle = &node_of(record)->hh;

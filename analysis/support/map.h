@@ -20,6 +20,9 @@ void *map_add(struct map *map, const void *key, size_t key_bytes, size_t record_
 void *map_obtain(struct map *map, const void *key, size_t key_bytes, size_t record_bytes)
     __attribute__((returns_nonnull));
 
+/* For a map that is a set of texts: each record is a copy of its key, which has no final NUL. */
+void map_keep_text(struct map *map, const char *text);
+
 bool map_has_key(const void *record, const void *key, size_t key_bytes);
 
 void map_remove(struct map *map, void *record);
