@@ -80,13 +80,18 @@ static const struct call *holder_of(struct holders holders, const struct call *c
     return NULL;
 }
 
+static void list_stall(struct trace *trace, struct stall stall)
+{
+    trace->stalls = make_room(trace->stalls, trace->stall_count, sizeof *trace->stalls);
+    trace->stalls[trace->stall_count++] = stall;
+}
+
 static void add_stall(struct trace *trace, struct call *call, const struct call *holder,
                       int64_t time_ns)
 {
     call->blocked_ns = or_zero(call->blocked_ns) + time_ns;
     call->marks |= STALLED;
-    trace->stalls = make_room(trace->stalls, trace->stall_count, sizeof *trace->stalls);
-    trace->stalls[trace->stall_count++] = (struct stall){*call, *holder, time_ns, false};
+    list_stall(trace, (struct stall){*call, *holder, time_ns, false});
 }
 
 /* The profiler's event before a call, or after it, meets the lock that the call would have met. */
@@ -152,8 +157,7 @@ void link_held_copies(struct trace *trace)
             llabs(call->gpu_start_ns - loader->gpu_start_ns) > RELEASE_NS ||
             lane_at(trace, call->lane)->stream <= 0 || lane_at(trace, loader->lane)->stream <= 0)
             continue;
-        trace->stalls = make_room(trace->stalls, trace->stall_count, sizeof *trace->stalls);
-        trace->stalls[trace->stall_count++] = (struct stall){*call, *loader, held_ns, true};
+        list_stall(trace, (struct stall){*call, *loader, held_ns, true});
     }
     free(ready_ns);
 }
