@@ -5,6 +5,7 @@
 #include "analysis/doctor/tuning.h"
 #include "format/cupti_library.h"
 #include "format/known_version.h"
+#include "format/spin_kernel.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -17,10 +18,9 @@
 /* Drivers of CUDA 11.3 were the first with cuGetProcAddress. */
 #define RESOLVER_VERSION 11030
 
-/* The preload calibrates with the same kernel, and passes over CUPTI's records of that name. */
-#define THEIR_NAME "syncprof_calibrate"
+/* The preload calibrates with the same kernel, so ours needs another name to be timed. */
 #define KERNEL_NAME "syncprof_self_test"
-_Static_assert(sizeof THEIR_NAME == sizeof KERNEL_NAME, "one is written over the other");
+_Static_assert(sizeof SPIN_KERNEL_NAME == sizeof KERNEL_NAME, "one is written over the other");
 
 static char kernel_ptx[] = {
 #include "spin_kernel.ptx.inc"
@@ -109,7 +109,7 @@ static void work(void)
     void *context = NULL, *module = NULL;
     must(CALL(cuDevicePrimaryCtxRetain, (void **, int), &context, 0));
     must(CALL(cuCtxSetCurrent, (void *), context));
-    memcpy(or_stop(strstr(kernel_ptx, THEIR_NAME)), KERNEL_NAME, sizeof KERNEL_NAME - 1);
+    memcpy(or_stop(strstr(kernel_ptx, SPIN_KERNEL_NAME)), KERNEL_NAME, sizeof KERNEL_NAME - 1);
     facts->cannot_compile = CALL(cuModuleLoadData, (void **, const void *), &module, kernel_ptx);
     if (!facts->cannot_compile)
         launch_kernels(module);

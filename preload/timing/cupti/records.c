@@ -1,12 +1,12 @@
 #include "preload/timing/cupti/records.h"
 
+#include "format/spin_kernel.h"
 #include "preload/base/tables.h"
 #include "preload/gpu/kernels.h"
 #include "preload/sites/pages.h"
 #include "preload/timing/cupti/captures.h"
 #include "preload/timing/cupti/library.h"
 #include "preload/timing/cupti/tuning.h"
-#include "preload/timing/events/spin_kernel.h"
 #include "preload/timing/timer.h"
 #include "preload/window/window.h"
 

@@ -1,5 +1,7 @@
 #include "preload/timing/events/spin_kernel.h"
 
+#include "format/spin_kernel.h"
+
 #include <stddef.h>
 
 /* Machine code for the GPUs that the build's nvcc knew; empty if there was no nvcc. */

@@ -4,8 +4,6 @@
 
 #include "preload/gpu/driver.h"
 
-#define SPIN_KERNEL_NAME "syncprof_calibrate"
-
 /* Loads it into the current context for good, since unloading can wait for another thread's work.
  * NULL if that fails. Its one parameter is an int64_t of nanoseconds. */
 CUfunction spin_kernel_load(void);
