@@ -1,6 +1,7 @@
 #include "preload/gpu/streams.h"
 
 #include "preload/base/handle_table.h"
+#include "preload/base/relaxed.h"
 #include "preload/buffer/call.h"
 
 struct stream_entry {
@@ -85,9 +86,6 @@ void stream_forget(CUstream handle)
 
 /* Relaxed is enough: two threads that use one stream in a set order have synchronized already, and
  * the writer finds those that did not. Loads come first so that shared lines are seldom written. */
-#define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
-#define STORE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
-
 enum stream_tail stream_begin_operation(struct stream *stream)
 {
     struct legacy_order *order = &stream->context->legacy_order;

@@ -64,4 +64,9 @@ struct row {
     unsigned tags;
 };
 
+static inline bool uses_multiprocessors(const struct row *operation)
+{
+    return operation->request->kind == KIND_KERNEL || operation->request->kind == KIND_GRAPH;
+}
+
 #endif

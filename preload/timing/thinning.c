@@ -1,13 +1,10 @@
 #include "preload/timing/thinning.h"
 
+#include "preload/base/hash.h"
+#include "preload/base/relaxed.h"
 #include "preload/timing/sampling.h"
 
-#include <stdatomic.h>
-
 /* Threads may lose one another's updates, which only makes a lease a little longer or shorter. */
-#define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
-#define STORE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
-
 static struct lease {
     atomic_int launches;
     atomic_uchar why;
@@ -46,7 +43,7 @@ bool thinning_applies(struct call_request *request)
 /* By a hash of its time, so that no loop of the program can fall into step with the picks. */
 bool thinning_picks(const struct call_request *request)
 {
-    uint64_t hash = (uint64_t)request->enter_ns * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (uint64_t)request->enter_ns * HASH_FACTOR;
     return (hash >> 32) * TRACE_THINNED_ONE_IN >> 32 == 0;
 }
 

@@ -138,11 +138,6 @@ static int64_t ready_ns(const struct row *operation)
     return has_waited_unseen ? start_ns : min_ns(operation->awaited_end_ns, start_ns);
 }
 
-static bool uses_multiprocessors(const struct row *operation)
-{
-    return operation->request->kind == KIND_KERNEL || operation->request->kind == KIND_GRAPH;
-}
-
 /* Operations are measured in the order in which they ended. So one that overlaps this one is either
  * the last that did on another stream, or now first in its lane. */
 static bool ran_beside_another(const struct row *operation, int64_t end_ns)

@@ -106,11 +106,6 @@ static bool is_upper_bound(const struct row *operation, int64_t begin, int64_t e
            host_time_inside_ns(operation, begin, end) > (end - begin) / NEGLIGIBLE_SHARE;
 }
 
-static bool uses_multiprocessors(const struct row *operation)
-{
-    return operation->request->kind == KIND_KERNEL || operation->request->kind == KIND_GRAPH;
-}
-
 /* Operations finish here in the order in which they ended. So one that overlaps ours has either
  * finished since ours began, or is now first in its lane and has begun. */
 static bool ran_beside_another(const struct row *operation, int64_t begin, int64_t end,
