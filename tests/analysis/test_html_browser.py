@@ -1,6 +1,7 @@
 """The web page in headless Chromium, used with a real pointer and keyboard."""
 
 import harness
+from browser import NEXT_FRAME
 from diff_case import training
 from harness import MS, US
 from html_case import RUNS, TRACES, BrowserCase, Panel, bars_of, blocks_of, data_of
@@ -17,6 +18,13 @@ Q5 = TRACES / "pytorch_q5_nvtx_range.csv"
 def middle_ns(row, on_gpu=False):
     start, length = ("gpu_start_ns", "exec_ns") if on_gpu else ("start_ns", "api_ns")
     return row[start] + row[length] / 2
+
+
+def turn_wheel(page, pixels):
+    """Playwright returns before the page has had the event."""
+    page.evaluate("turned = false; addEventListener('wheel', () => turned = true, true)")
+    page.mouse.wheel(0, pixels)
+    page.wait_for_function("() => turned")
 
 
 def two_streams(wait):
@@ -100,9 +108,8 @@ class Timeline(BrowserCase):
         whole_ns, at_ns = panel.span_ns(), 20 * MS
         x, y = panel.point_at("Host", at_ns)
         page.keyboard.down("Control")
-        page.mouse.wheel(0, -320)
+        turn_wheel(page, -320)
         page.keyboard.up("Control")
-        page.wait_for_timeout(200)  # a wheel's event is not waited for
         self.assert_near(panel.span_ns(), whole_ns / 4)
         self.assertAlmostEqual(panel.point_at("Host", at_ns)[0], x, delta=5)
 
@@ -132,9 +139,9 @@ class Timeline(BrowserCase):
         page, panel = self.whole(training())
         panel.point_at("Host", MS)
         view, top = panel.view_ns(), page.evaluate("scrollY")
-        page.mouse.wheel(0, 100)
-        page.wait_for_timeout(500)
-        self.assertEqual((panel.view_ns(), page.evaluate("scrollY") > top), (view, True))
+        turn_wheel(page, 100)
+        page.wait_for_function("top => scrollY > top", arg=top)
+        self.assertEqual(panel.view_ns(), view)
 
     def test_a_double_click_zooms_to_a_bar(self):
         program = training()
@@ -248,6 +255,20 @@ class PlotAndTables(BrowserCase):
         self.assertGreater(decade, 50)
         self.assertAlmostEqual(right_of_line["even"], 0, delta=0.5)
         self.assert_near(right_of_line["long"] / decade, 2.301)
+
+    def test_only_scrolling_after_a_tooltip_opened_closes_it(self):
+        page = self.visit("report", training())
+        # In one task, so that the key always comes before the scroll's event.
+        page.locator("#plot svg[tabindex]").evaluate("""plot => {
+            plot.focus();
+            plot.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+        }""")
+        page.evaluate(NEXT_FRAME)
+        self.assertGreater(page.evaluate("scrollY"), 0)
+        self.assertTrue(page.is_visible("#tooltip"))
+        page.evaluate("scrollBy(0, -10)")
+        page.evaluate(NEXT_FRAME)
+        self.assertFalse(page.is_visible("#tooltip"))
 
     def test_old_and_new_are_joined(self):
         page = self.visit("diff", training(), training(project_ns=9 * MS))

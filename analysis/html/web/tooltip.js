@@ -4,6 +4,8 @@ import { clamp } from "./units.js";
 
 const TOOLTIP_GAP = 14;
 const tooltip = html("div", { id: "tooltip", role: "tooltip", hidden: "" });
+/** How far the page was scrolled when the box was placed. */
+let placedAt = { scrollX, scrollY };
 
 /**
  * @param {Node[]} content
@@ -21,10 +23,14 @@ export function showTooltip(content, x, y, lowestY = y) {
   const top = below + height <= clientHeight ? below : y - TOOLTIP_GAP - height;
   tooltip.style.left = `${clamp(x + TOOLTIP_GAP, 0, clientWidth - width - 4)}px`;
   tooltip.style.top = `${Math.max(top, 0)}px`;
+  placedAt = { scrollX, scrollY };
 }
 
 export function hideTooltip() {
   tooltip.hidden = true;
 }
 
-addEventListener("scroll", hideTooltip, { passive: true });
+// The event comes with the next frame, so it may tell of scrolling from before the box was placed.
+addEventListener("scroll", () => {
+  if (scrollX !== placedAt.scrollX || scrollY !== placedAt.scrollY) hideTooltip();
+}, { passive: true });
