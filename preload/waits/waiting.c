@@ -64,7 +64,7 @@ bool waiting_depends_on(const struct row *waiter, const struct row *operation)
 bool waiting_covers(const struct row *waiter, const struct row *operation)
 {
     int64_t sent_ns = operation->call->sent_ns;
-    return sent_ns && sent_ns <= waiter->request->enter_ns && waiting_depends_on(waiter, operation);
+    return sent_ns && sent_ns <= waiter->start_ns && waiting_depends_on(waiter, operation);
 }
 
 bool waiting_proves_end(const struct row *row)

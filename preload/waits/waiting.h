@@ -10,7 +10,8 @@ void waiting_begin(struct row *row);
 /* Whether `waiter` could be held up by `operation`. For a synchronize, whether it must be. */
 bool waiting_depends_on(const struct row *waiter, const struct row *operation);
 
-/* The same, for a timed operation that the driver already had when `waiter` was called. */
+/* The same, for a timed operation that the driver already had when `waiter` reached it, which
+ * is some time after it entered our hook. `waiter` must have returned. */
 bool waiting_covers(const struct row *waiter, const struct row *operation);
 
 /* True if the call's return proves that the work it depends on has ended. */

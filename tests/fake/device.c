@@ -166,8 +166,12 @@ static const struct model *model_of(const char *function)
     return &unmodelled;
 }
 
+_Thread_local void (*before_each_call)(const char *function);
+
 int model_call(const char *function, const struct model **found, const struct fake_call *call)
 {
+    if (before_each_call)
+        before_each_call(function);
     device_lock();
     if (!*found)
         *found = model_of(function);

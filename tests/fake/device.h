@@ -169,6 +169,9 @@ extern int64_t launches_until_stall;  /* then one launch is held up for 2 ms */
 extern void (*during_record_stall)(void);         /* what another thread does meanwhile */
 extern int capture_question_error;                /* what cuStreamIsCapturing returns */
 extern int kernel_registers, kernel_shared_bytes; /* what cuFuncGetAttribute says of any kernel */
+/* What other threads do while this one is on its way into a modelled function, or into
+ * cuCtxGetCurrent. */
+extern _Thread_local void (*before_each_call)(const char *function);
 /* And read these. */
 extern int kernel_questions; /* how often that was asked */
 extern int64_t last_kernel_start_ns;

@@ -64,6 +64,8 @@ int cuFuncGetAttribute(int *value, int attribute, struct fake_function *function
 
 int cuCtxGetCurrent(struct fake_context **context)
 {
+    if (before_each_call)
+        before_each_call(__func__);
     *context = current_context;
     return 0;
 }

@@ -281,6 +281,55 @@ class ExecutionTime(FakeCase):
             self.assertIsNone(wait.blocked_ns)
             self.assertTrue(all("upper_bound" in row.tags for row in (late, behind)))
 
+    def test_a_synchronize_bounds_a_kernel_launched_while_it_was_in_our_hook(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            cu.launch(kernel, 0)
+            cu.cuCtxSynchronize()
+            in_hook, launched = threading.Event(), threading.Event()
+
+            def install(name, callback):
+                cu.variable(name).value = ctypes.cast(callback, ctypes.c_void_p).value
+
+            @ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+            def hold_synchronize(function):
+                if function == b"cuCtxGetCurrent":  # which the hook asks
+                    in_hook.set()
+                    launched.wait()
+
+            def synchronize():
+                cu.cuCtxSetCurrent(cu.context)
+                install("before_each_call", hold_synchronize)
+                cu.cuStreamSynchronize(0) if sys.argv[1] == "stream" else cu.cuCtxSynchronize()
+                cu.variable("before_each_call").value = 0
+
+            thread = threading.Thread(target=synchronize)
+
+            @ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+            def hold_launch(function):
+                if function == b"cuLaunchKernel":
+                    thread.start()
+                    in_hook.wait()
+
+            @ctypes.CFUNCTYPE(None)
+            def hold_end_event():
+                launched.set()
+                thread.join()
+
+            install("before_each_call", hold_launch)
+            install("during_record_stall", hold_end_event)
+            cu.variable("next_record_stall_ns").value = US
+            cu.launch(kernel, 100 * US)
+            cu.variable("before_each_call").value = 0
+
+        for scope in "stream", "context":
+            trace = self.profile(program, scope, env={"SYNCPROF_OUTPUT": "trace.csv"})
+            late, wait = trace.find(kind="kernel")[1], trace.find(kind="sync")[1]
+            self.assertLess(wait.start_ns - wait.self_ns, late.start_ns + late.api_ns)
+            self.assertEqual(late.gpu_start_ns + late.exec_ns, wait.start_ns + wait.api_ns)
+            self.assertIsNone(wait.blocked_ns)
+
     def test_a_kernel_that_is_over_before_its_end_event_arrives(self):
         def program():
             cu = Cuda().start()
