@@ -63,11 +63,12 @@ CHURN = """
         live()
         while True:
             churn()
-    hook = ctypes.CFUNCTYPE(None)(live)
+    # Before the first call, since the first lookup runs Python in a file of ctypes.
+    run, hook = worker.run, ctypes.CFUNCTYPE(None)(live)
     threading.Thread(target=live_for_ever, daemon=True).start()
     for round in range(20):
         threads = [threading.Thread(target=live) for _ in range(3 if round % 10 else 40)]
-        [thread.start() for thread in threads], worker.run(context, hook, 1), churn()
+        [thread.start() for thread in threads], run(context, hook, 1), churn()
         [thread.join() for thread in threads]
     time.sleep(0.05)
 """
