@@ -223,7 +223,7 @@ void harm_note_entry(struct row *operation)
         extend(&feed->stretch, operation, stratum);
     operation->follows = feed->stratum;
     feed->stratum = stratum;
-    feed->leaves_room = (request->kind == KIND_KERNEL || request->kind == KIND_GRAPH) &&
+    feed->leaves_room = uses_multiprocessors(operation) &&
                         histories[stratum].footprint * (double)settings.connections < 1;
     feed->free_ns = max_ns(feed->free_ns, request->enter_ns) + histories[stratum].alone_ns;
     look_for_crowd(request, stratum);
