@@ -109,6 +109,10 @@ class Cuda:
         """One of those that tests/fake/device.h offers to tests."""
         return kind.in_dll(self.library, name)
 
+    def set_callback(self, name, callback):
+        """For those of the variables that are functions. None takes it away."""
+        self.variable(name, ctypes.c_void_p).value = ctypes.cast(callback, ctypes.c_void_p).value
+
     def past_the_hooks(self, symbol):
         """The driver's own function, as a library that is bound to it directly has it."""
         address = ctypes.c_uint64.in_dll(self.library, f"own_{symbol}").value

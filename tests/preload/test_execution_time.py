@@ -262,13 +262,13 @@ class ExecutionTime(FakeCase):
 
             @ctypes.CFUNCTYPE(None)
             def meanwhile():
-                cu.variable("during_record_stall").value = 0
+                cu.set_callback("during_record_stall", None)
                 cu.variable("next_record_stall_ns").value = 0
                 thread = threading.Thread(target=synchronize)
                 thread.start()
                 thread.join()
 
-            cu.variable("during_record_stall").value = ctypes.cast(meanwhile, ctypes.c_void_p).value
+            cu.set_callback("during_record_stall", meanwhile)
             cu.variable("next_record_stall_ns").value = US
             cu.launch(kernel, 100 * US)
 
@@ -289,9 +289,6 @@ class ExecutionTime(FakeCase):
             cu.cuCtxSynchronize()
             in_hook, launched = threading.Event(), threading.Event()
 
-            def install(name, callback):
-                cu.variable(name).value = ctypes.cast(callback, ctypes.c_void_p).value
-
             @ctypes.CFUNCTYPE(None, ctypes.c_char_p)
             def hold_synchronize(function):
                 if function == b"cuCtxGetCurrent":  # which the hook asks
@@ -300,9 +297,9 @@ class ExecutionTime(FakeCase):
 
             def synchronize():
                 cu.cuCtxSetCurrent(cu.context)
-                install("before_each_call", hold_synchronize)
+                cu.set_callback("before_each_call", hold_synchronize)
                 cu.cuStreamSynchronize(0) if sys.argv[1] == "stream" else cu.cuCtxSynchronize()
-                cu.variable("before_each_call").value = 0
+                cu.set_callback("before_each_call", None)
 
             thread = threading.Thread(target=synchronize)
 
@@ -317,11 +314,11 @@ class ExecutionTime(FakeCase):
                 launched.set()
                 thread.join()
 
-            install("before_each_call", hold_launch)
-            install("during_record_stall", hold_end_event)
+            cu.set_callback("before_each_call", hold_launch)
+            cu.set_callback("during_record_stall", hold_end_event)
             cu.variable("next_record_stall_ns").value = US
             cu.launch(kernel, 100 * US)
-            cu.variable("before_each_call").value = 0
+            cu.set_callback("before_each_call", None)
 
         for scope in "stream", "context":
             trace = self.profile(program, scope, env={"SYNCPROF_OUTPUT": "trace.csv"})
