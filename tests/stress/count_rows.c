@@ -113,14 +113,15 @@ static void take_row(char *line)
     char *cells[COLUMN_COUNT];
     split(line, cells);
     take_id(number(cells[COLUMN_ID]));
-    if (strcmp(cells[COLUMN_KIND], "meta") == 0) {
+    const char *kind = cells[COLUMN_KIND];
+    if (strcmp(kind, "meta") == 0) {
         printf("meta %s %s\n", cells[COLUMN_NAME], cells[COLUMN_DETAIL]);
         return;
     }
     counts.rows++;
-    if (strcmp(cells[COLUMN_KIND], "clock") == 0)
+    if (strcmp(kind, "clock") == 0)
         counts.clock_rows++;
-    else if (!strstr("pending host node", cells[COLUMN_KIND]))
+    else if (strcmp(kind, "pending") != 0 && strcmp(kind, "host") != 0 && strcmp(kind, "node") != 0)
         count_call(cells);
 }
 
