@@ -1,4 +1,4 @@
-"""`syncprof doctor`, and what `syncprof run` says when it finds no trace."""
+"""`syncprof doctor`."""
 
 import contextlib
 import ctypes
@@ -13,13 +13,10 @@ import unittest
 from pathlib import Path
 
 import harness
-from harness import BUILD, LIBRARY, ROOT, SYNCPROF
+from doctor_case import CLOCK, DRIVER, TRUE, DoctorCase, needs_plain_build
+from harness import BUILD, LIBRARY, SYNCPROF
 from sandbox import refuse_close_range
 
-CLOCK = BUILD / "tests" / "fake" / "libvirtual_clock.so"
-DRIVER = BUILD / "tests" / "loader" / "troubled_driver"
-CUDA_PROGRAM = BUILD / "tests" / "loader" / "three_routes"
-FAKE_LEAKS = ROOT / "tests" / "loader" / "fake_leaks.supp"
 CHECKS = [
     "library",
     "driver",
@@ -37,72 +34,8 @@ CHECKS = [
     "self-test",
 ]
 NOBODY = 65534
-TRUE = Path(shutil.which("true"))
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can give files away")
-needs_plain_build = unittest.skipIf(
-    any(mark in LIBRARY.read_bytes() for mark in (b"__asan_init", b"__tsan_func_entry")),
-    "the library is built with a sanitizer",
-)
-
-
-class DoctorCase(harness.Case):
-    syncprof = SYNCPROF
-
-    def environment(self, env=None):
-        return {
-            "LD_LIBRARY_PATH": DRIVER,
-            "LD_PRELOAD": CLOCK,
-            "TMPDIR": self.folder,
-            "NVTX_INJECTION64_PATH": "",
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-            "LSAN_OPTIONS": f"suppressions={FAKE_LEAKS}:print_suppressions=0",
-        } | (env or {})
-
-    def doctor(self, *words, env=None, status=0, **options):
-        """Gives {check: "grade: text"}, and sets `verdict`."""
-        before = sorted(self.folder.iterdir())
-        env = self.environment(env)
-        self.done = self.execute(self.syncprof, "doctor", *words, env=env, status=status, **options)
-        self.assertEqual([p for p in sorted(self.folder.iterdir()) if p.name != "hung"], before)
-        *lines, _, self.verdict = self.done.stdout.splitlines()
-        self.assertEqual(self.verdict.startswith("Profiling can work"), status == 0)
-        return {line[9:20].strip(): f"{line[:8].strip()}: {line[21:]}" for line in lines}
-
-    def assert_found(self, checks, **wanted):
-        """Every other check is ok or skipped."""
-        wanted = {name.replace("_", "[ -]"): pattern for name, pattern in wanted.items()}
-        for name, line in checks.items():
-            key = next((key for key in wanted if re.fullmatch(key, name)), None)
-            self.assertRegex(line, "^" + wanted.pop(key, "(ok|skipped):"), name)
-        self.assertEqual(wanted, {})
-
-    def write(self, name, content, mode=0o755):
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        path.chmod(mode)
-        return path
-
-    def compile(self, name, *flags):
-        source = "#include <stdlib.h>\nint main(void) { return 0; }"
-        self.execute("cc", "-x", "c", "-", "-o", name, *flags, input=source)
-        return f"./{name}"
-
-    def cupti(self, path, body="*version = 130001;"):
-        """A library that has only CUPTI's function for its version."""
-        path = self.folder / path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        source = f"int cuptiGetVersion(unsigned *version) {{ {body} return 0; }}"
-        self.execute("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path, input=source)
-        return path
-
-    def broken_driver(self):
-        return {"LD_LIBRARY_PATH": self.write("driver/libcuda.so.1", "no library").parent}
-
-    def copy_command(self, folder="."):
-        (self.folder / folder).mkdir(exist_ok=True)
-        self.syncprof = shutil.copy(SYNCPROF, self.folder / folder)
 
 
 class Machine(DoctorCase):
@@ -496,54 +429,6 @@ class Programs(DoctorCase):
                     env = {"LD_PRELOAD": ""} | self.broken_driver()
                     line = self.doctor(f"./{name}", env=env, status=2, **who)["program"]
                     self.assertRegex(line, "^ok" if library in maps else f"^FAILED: .*{cause}")
-
-
-@needs_plain_build
-class MissingTrace(DoctorCase):
-    def explanation(self, *command, env=None, status=0, flags=()):
-        env = self.environment(env)
-        done = self.execute(self.syncprof, "run", *flags, "--", *command, env=env, status=status)
-        return done.stderr[done.stderr.index("syncprof: no trace was found: ") :]
-
-    def test_no_cuda_call(self):
-        self.assertRegex(
-            self.explanation("true"), "found: true made no CUDA call\n.*doctor PROGRAM\n$"
-        )
-        self.assertIn("call before it exited with status 1\n", self.explanation("false", status=1))
-
-    def test_the_driver_is_not_started_for_it(self):
-        self.assertIn("made no CUDA call", self.explanation("true", env={"TROUBLE": "cuInit hang"}))
-        self.assertEqual(list(self.folder.iterdir()), [])
-
-    def test_a_driver_that_is_unusable_or_old(self):
-        for env, text in (
-            (self.broken_driver(), "found: the NVIDIA driver cannot be loaded"),
-            ({"TROUBLE": "cuDriverGetVersion 34"}, "is the toolkit's stub"),
-            ({"DRIVER_VERSION": 12020}, "for CUDA 12.2, and a program built for CUDA 13 refuses"),
-        ):
-            self.assertIn(text, self.explanation("true", env=env))
-
-    def test_a_program_that_the_preload_does_not_reach(self):
-        for command, text in (
-            ([self.compile("static", "-static")], "./static is statically linked"),
-            (["env", "-u", "LD_PRELOAD", "true"], "env -u takes LD_PRELOAD away"),
-            (["env", "-i", f"LD_PRELOAD={CLOCK}", CUDA_PROGRAM], "env gives LD_PRELOAD another"),
-            (["env", "-i", TRUE], "env -i clears the environment"),
-        ):
-            self.assertRegex(self.explanation(*command), f"^[^\n]*found: {text}[^\n]*\n$")
-
-    def test_a_library_that_does_not_load(self):
-        self.copy_command()
-        self.write("libsyncprof.so", "no library")
-        self.assertIn("libsyncprof.so does not preload", self.explanation(CUDA_PROGRAM))
-
-    def test_a_signal_before_cuda(self):
-        said = self.explanation("sh", "-c", "kill -KILL $$", status=-signal.SIGKILL)
-        self.assertRegex(said, r"^.*sh was killed by signal 9 \(Killed\) before a CUDA call.*\n$")
-
-    def test_a_trace_that_went_to_no_file(self):
-        said = self.explanation(CUDA_PROGRAM, flags=["-o", "/dev/null"])
-        self.assertIn("/dev/null is not a regular file", said)
 
 
 if __name__ == "__main__":

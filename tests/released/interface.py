@@ -14,11 +14,11 @@ from pathlib import Path
 from harness import BUILD, LIBRARY, MS, ROOT, SYNCPROF, US, Trace
 
 sys.path += [str(ROOT / "tests" / folder) for folder in ("analysis", "preload")]
+from doctor_case import DoctorCase  # noqa: E402
 from fake_case import FakeCase  # noqa: E402
 from fake_cuda import Cuda  # noqa: E402
 from program import doing, loop  # noqa: E402
 from synthetic import as_csv  # noqa: E402
-from test_doctor import DoctorCase  # noqa: E402
 
 RELEASES = Path(__file__).resolve().parent
 VERBS = "run", "report", "diff", "timeline", "doctor"
