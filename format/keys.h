@@ -29,6 +29,9 @@
 #define META_DELAY_NS "delay_ns"
 #define META_DURATION_NS "duration_ns"
 #define META_MAX_SIZE "max_size"
+#define META_EVERY_NS "every_ns"
+#define META_KEEP "keep"
+#define META_PART "part"
 
 /* Rows that come when they are needed. */
 #define META_DRIVER "driver"
@@ -151,5 +154,6 @@
 #define TO_HOST "host"
 #define SPARES_CHAIN "chain"
 #define SPARES_STREAMS "streams"
+#define ENDING_NEXT_PART "next_part"
 
 #endif

@@ -30,6 +30,8 @@
 #define LARGEST_VALUE (INT64_MAX / 4)
 /* Room for the longest command line, and for the rows that open and close a trace. */
 #define SMALLEST_MAX_SIZE (128 << 10)
+/* Room for several parts, each with those rows. */
+#define SMALLEST_KEEP (1 << 20)
 #define LONGEST_TRIGGER (sizeof "range:" - 1 + 160)
 
 /* The variables in which a launcher describes a process. */
@@ -104,6 +106,12 @@ static inline int64_t value_of_size(const char *text)
                                               {0}};
     int64_t bytes = value_in_units(text, units);
     return bytes && bytes < SMALLEST_MAX_SIZE ? BAD_VALUE : bytes;
+}
+
+static inline int64_t value_of_keep(const char *text)
+{
+    int64_t bytes = value_of_size(text);
+    return bytes && bytes < SMALLEST_KEEP ? BAD_VALUE : bytes;
 }
 
 /* Only signals that mean nothing else, so that taking one cannot hide a crash or a shutdown. */
@@ -191,6 +199,8 @@ enum variable_index {
     VARIABLE_DELAY,
     VARIABLE_DURATION,
     VARIABLE_MAX_SIZE,
+    VARIABLE_EVERY,
+    VARIABLE_KEEP,
     VARIABLE_SAMPLE,
     VARIABLE_TIMING,
     VARIABLE_COUNT
@@ -209,6 +219,8 @@ static const struct variable {
     {"SYNCPROF_DELAY", value_of_time_ns, TIME_SPELLING},
     {"SYNCPROF_DURATION", value_of_time_ns, TIME_SPELLING},
     {"SYNCPROF_MAX_SIZE", value_of_size, "a size from 128K up, such as 500M or 2G"},
+    {"SYNCPROF_EVERY", value_of_time_ns, TIME_SPELLING},
+    {"SYNCPROF_KEEP", value_of_keep, "a size from 1M up, such as 500M or 2G"},
     {"SYNCPROF_SAMPLE", value_of_sample, "a whole number from 0 to 1000000, or " TRACE_AUTO_SAMPLE},
     {"SYNCPROF_TIMING", value_of_timing, TIMING_EVENTS " or " TIMING_CUPTI},
 };

@@ -240,6 +240,8 @@ static int run_main(int argc, char **argv)
         {"delay", required_argument, NULL, SETS + VARIABLE_DELAY},
         {"duration", required_argument, NULL, SETS + VARIABLE_DURATION},
         {"max-size", required_argument, NULL, SETS + VARIABLE_MAX_SIZE},
+        {"every", required_argument, NULL, SETS + VARIABLE_EVERY},
+        {"keep", required_argument, NULL, SETS + VARIABLE_KEEP},
         {"help", no_argument, NULL, 'h'},
         {0}};
     const char *output = NULL;

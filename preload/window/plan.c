@@ -27,6 +27,8 @@ static void read_variables(void)
     plan.delay_ns = read_variable(VARIABLE_DELAY);
     plan.duration_ns = read_variable(VARIABLE_DURATION);
     plan.max_bytes = read_variable(VARIABLE_MAX_SIZE);
+    plan.every_ns = read_variable(VARIABLE_EVERY);
+    plan.keep_bytes = read_variable(VARIABLE_KEEP);
 }
 
 void plan_read(void)

@@ -6,8 +6,8 @@
 
 struct plan {
     struct trigger trigger;
-    int64_t delay_ns, duration_ns, max_bytes; /* 0 if not set */
-    char window[LONGEST_TRIGGER + 1];         /* the trigger as it was given */
+    int64_t delay_ns, duration_ns, every_ns, max_bytes, keep_bytes; /* 0 if not set */
+    char window[LONGEST_TRIGGER + 1]; /* the trigger as it was given */
 };
 
 extern struct plan plan;

@@ -43,8 +43,8 @@ static bool heeds_trigger(int64_t time_ns)
 
 static void start_duration(void)
 {
-    if (plan.duration_ns && plan.trigger.kind != TRIGGER_SIGNAL && notes_phase == NOTES_LIVE &&
-        deadline_ns == INT64_MAX)
+    if (plan.duration_ns && !plan.every_ns && plan.trigger.kind != TRIGGER_SIGNAL &&
+        notes_phase == NOTES_LIVE && deadline_ns == INT64_MAX)
         deadline_ns = now_ns() + plan.duration_ns;
 }
 
@@ -175,9 +175,17 @@ void window_profiler_stopped(void)
         switch_off();
 }
 
+/* By the wall clock, so that all the ranks of a job agree without a word between them. */
+static bool is_time_for_burst(void)
+{
+    return read_clock_ns(CLOCK_REALTIME) % plan.every_ns < plan.duration_ns;
+}
+
 void window_keep_time(int64_t time_ns)
 {
-    if (plan.trigger.kind == TRIGGER_NONE && plan_has_window())
+    if (plan.every_ns && !is_time_for_burst())
+        switch_off();
+    else if (plan.trigger.kind == TRIGGER_NONE && plan_has_window())
         switch_on();
     else if (plan.trigger.kind == TRIGGER_SIGNAL && plan.duration_ns && closing_note &&
              time_ns - switched_on_ns >= plan.duration_ns)

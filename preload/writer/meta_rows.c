@@ -91,6 +91,10 @@ static void write_plan(void)
         meta_write_number(META_DURATION_NS, plan.duration_ns);
     if (plan.max_bytes)
         meta_write_number(META_MAX_SIZE, plan.max_bytes);
+    if (plan.every_ns)
+        meta_write_number(META_EVERY_NS, plan.every_ns);
+    if (plan.keep_bytes)
+        meta_write_number(META_KEEP, plan.keep_bytes);
 }
 
 void meta_write_opening(void)

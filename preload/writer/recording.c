@@ -98,7 +98,7 @@ void recording_note_hold(bool begins, int64_t time_ns)
     uint64_t id = write_edge(begins ? META_WINDOW_OPEN : META_WINDOW_CLOSE, time_ns);
     if (plan.trigger.kind == TRIGGER_SIGNAL)
         announce(begins ? "recording" : "recording paused");
-    else if (!window_openings && plan.duration_ns)
+    else if (!window_openings && plan.duration_ns && !plan.every_ns)
         stop_ns = time_ns + plan.duration_ns;
     if (begins) {
         window_openings++;
