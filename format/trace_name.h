@@ -41,14 +41,28 @@ static inline bool pattern_print(FILE *out, const char *pattern, struct trace_ow
     return is_known;
 }
 
+#define COMPRESSED_SUFFIX ".gz"
+
+static inline bool trace_name_is_compressed(const char *path)
+{
+    const char *file = basename(path), *suffix = strrchr(file, '.');
+    return suffix && suffix != file && strcmp(suffix, COMPRESSED_SUFFIX) == 0;
+}
+
+/* Where `.csv` or `.csv.gz` starts, or whatever stands in their place; else the name's end. */
+static inline const char *trace_name_extension(const char *path)
+{
+    const char *file = basename(path);
+    size_t length = strlen(file) - (trace_name_is_compressed(path) ? strlen(COMPRESSED_SUFFIX) : 0);
+    const char *dot = memrchr(file, '.', length);
+    return dot && dot != file ? dot : file + length;
+}
+
 /* For when the name is taken: trace.csv becomes trace.<pid>.csv, then trace.<pid>.2.csv. False if
  * that is too long. */
 static inline bool trace_name_vary(char path[PATH_MAX], const char *wanted, long pid, int attempt)
 {
-    const char *file = basename(wanted);
-    const char *extension = strrchr(file, '.');
-    if (!extension || extension == file)
-        extension = file + strlen(file);
+    const char *extension = trace_name_extension(wanted);
     char count[16] = "";
     if (attempt > 1)
         snprintf(count, sizeof count, ".%d", attempt);
