@@ -5,6 +5,8 @@ list(REMOVE_ITEM sources ${command_sources})
 add_library(analysis STATIC ${sources})
 target_link_libraries(analysis PRIVATE ${ZLIB_LIBRARY} ${SQLITE_LIBRARY} ${YAJL_LIBRARY}
                       PUBLIC m pthread ${CMAKE_DL_LIBS})
+# A block may be in a temporary file, which the C library knows nothing of: see support/memory.h.
+target_link_options(analysis INTERFACE LINKER:--wrap=free,--wrap=realloc,--undefined=__wrap_free)
 target_include_directories(analysis SYSTEM PRIVATE
                            ${ZLIB_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR} ${YAJL_INCLUDE_DIR})
 include(html/html.cmake)

@@ -1,5 +1,7 @@
 #include "analysis/study/study.h"
 
+#include "analysis/support/message.h"
+
 static void order_gpu_work(struct study *study)
 {
     const struct trace *trace = study->trace;
@@ -67,6 +69,7 @@ static void find_steps(struct study *study)
 void study_begin(struct study *study, int64_t end_ns)
 {
     struct trace *trace = study->trace;
+    memory_set_subject(input_name(study->path));
     if (study->timeless) {
         trace->first_started = trace->call_count;
         trace->read_count = trace->record_count = 0;

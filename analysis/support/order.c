@@ -2,31 +2,70 @@
 
 #include "analysis/support/containers.h"
 
-#include <stdbool.h>
+/* A merge sort that finishes each half before it starts the other, and moves only the items where
+ * the halves overlap. An array that is in a file is therefore walked once, from its start. qsort
+ * would take a second copy from the heap. */
+struct sorting {
+    char *spare;
+    size_t spare_bytes;
+};
 
-static bool precedes(const struct keyed *a, const struct keyed *b)
+static inline __attribute__((always_inline)) void merge(struct sorting *sorting, char *first,
+                                                        char *right, const char *end, size_t size,
+                                                        int (*compare)(const void *, const void *))
 {
-    return a->key != b->key ? a->key < b->key : a->tie_breaker < b->tie_breaker;
+    char *to = right;
+    while (to > first && compare(to - size, right) > 0)
+        to -= size;
+    size_t held_bytes = (size_t)(right - to);
+    if (!held_bytes)
+        return;
+    if (held_bytes > sorting->spare_bytes) {
+        free(sorting->spare);
+        sorting->spare_bytes = held_bytes + held_bytes / 2;
+        sorting->spare = allocate_zeroed(sorting->spare_bytes);
+    }
+    const char *left = memcpy(sorting->spare, to, held_bytes), *left_end = left + held_bytes;
+    for (; left < left_end && right < end; to += size) {
+        if (compare(left, right) > 0) {
+            memcpy(to, right, size);
+            right += size;
+        } else {
+            memcpy(to, left, size);
+            left += size;
+        }
+    }
+    memcpy(to, left, (size_t)(left_end - left));
 }
 
-/* Only the items where the two ordered parts overlap are looked at. */
-static void merge(struct keyed *items, size_t middle, size_t count, struct keyed *spare)
+/* Runs are merged as the bits of a counter carry. Inlined, so that order_sort calls nothing. */
+static inline __attribute__((always_inline)) void sort(char *items, size_t count, size_t size,
+                                                       int (*compare)(const void *, const void *))
 {
-    size_t to = middle;
-    while (to > 0 && precedes(&items[middle], &items[to - 1]))
-        to--;
-    size_t held = middle - to;
-    memcpy(spare, items + to, held * sizeof *items);
-    for (size_t left = 0, right = middle; left < held;)
-        items[to++] =
-            right < count && precedes(&items[right], &spare[left]) ? items[right++] : spare[left++];
+    struct sorting sorting = {0};
+    for (size_t done = 2; done <= count; done += 2)
+        for (size_t width = 1; !(done & width); width *= 2)
+            merge(&sorting, items + (done - 2 * width) * size, items + (done - width) * size,
+                  items + done * size, size, compare);
+    for (size_t middle = count & (count - 1); middle; middle &= middle - 1)
+        merge(&sorting, items + (middle & (middle - 1)) * size, items + middle * size,
+              items + count * size, size, compare);
+    free(sorting.spare);
+}
+
+void sort_array(void *items, size_t count, size_t item_bytes,
+                int (*compare)(const void *, const void *))
+{
+    sort(items, count, item_bytes, compare);
+}
+
+static inline int follows(const void *left, const void *right)
+{
+    const struct keyed *a = left, *b = right;
+    return a->key != b->key ? a->key > b->key : a->tie_breaker > b->tie_breaker;
 }
 
 void order_sort(struct keyed *items, size_t count)
 {
-    struct keyed *spare = allocate_array(count, sizeof *spare); /* mostly never touched */
-    for (size_t width = 1; width < count; width *= 2)
-        for (size_t from = 0; from + width < count; from += 2 * width)
-            merge(items + from, width, count - from < 2 * width ? count - from : 2 * width, spare);
-    free(spare);
+    sort((char *)items, count, sizeof *items, follows);
 }

@@ -60,6 +60,7 @@ static void draw(const char *name, const char *amount)
 
 void progress_show(const char *name, int64_t done_bytes, int64_t total_bytes)
 {
+    memory_set_subject(name);
     int64_t time_ns = now_ns();
     if (began_ns == UNMEASURED)
         began_ns = time_ns;

@@ -61,5 +61,9 @@ int filters_check(const struct filters *filters)
 {
     if (filters->has_end && filters->selection->to_ns <= filters->selection->from_ns)
         return verb_misuse(filters->verb, "--to must be later than --from, and than the start");
+    /* Steps and warm-up are found from the whole trace, but that need not be in memory. */
+    const struct selection *selection = filters->selection;
+    if (selection->from_ns || selection->to_ns || selection->first_step)
+        memory_be_frugal();
     return OPTIONS_READ;
 }

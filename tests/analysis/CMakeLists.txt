@@ -1,5 +1,5 @@
-foreach(name test_levels test_no_trace test_number test_quantile test_statistics test_units
-             test_utf8)
+foreach(name test_levels test_no_trace test_number test_quantile test_spill test_statistics
+             test_units test_utf8)
   add_unit_test(${name} analysis)
 endforeach()
 add_python_tests(test_html_browser test_html_size test_html_steps)
