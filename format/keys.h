@@ -154,6 +154,7 @@
 #define TO_HOST "host"
 #define SPARES_CHAIN "chain"
 #define SPARES_STREAMS "streams"
+#define ENDING_EXEC "exec"
 #define ENDING_NEXT_PART "next_part"
 
 #endif

@@ -38,4 +38,14 @@ static inline long part_name_parse(const char *path, char whole[PATH_MAX])
     return number;
 }
 
+/* As trace_name_vary, and a part stays a part: t.part000003.csv becomes t.<pid>.part000003.csv. */
+static inline bool part_name_vary(char path[PATH_MAX], const char *wanted, long pid, int attempt)
+{
+    char varied[PATH_MAX];
+    long number = part_name_parse(wanted, path);
+    return number
+               ? trace_name_vary(varied, path, pid, attempt) && part_name_make(path, varied, number)
+               : trace_name_vary(path, wanted, pid, attempt);
+}
+
 #endif

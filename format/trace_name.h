@@ -2,6 +2,8 @@
 #ifndef SYNCPROF_FORMAT_TRACE_NAME_H
 #define SYNCPROF_FORMAT_TRACE_NAME_H
 
+#include "format/gzip_member.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -75,6 +77,11 @@ static inline bool trace_name_vary(char path[PATH_MAX], const char *wanted, long
 static inline bool starts_as_trace(const char *head, size_t length)
 {
     static const char header[] = "id,kind,api,name,symbol,pid,tid,device,stream,start_ns,api_ns,";
+    if (starts_as_stored_member(head, length)) {
+        size_t frame = length < STORED_TEXT_OFFSET ? length : STORED_TEXT_OFFSET;
+        head += frame;
+        length -= frame;
+    }
     return memcmp(head, header, length < strlen(header) ? length : strlen(header)) == 0;
 }
 

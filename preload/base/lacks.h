@@ -13,6 +13,7 @@ enum lack {
     LACKS_SYSTEM_CALLS,
     LACKS_GIL,
     LACKS_CUPTI,
+    LACKS_NODES,
     LACK_COUNT
 };
 

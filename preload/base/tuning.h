@@ -87,6 +87,17 @@
  * and for the closing rows, with a few new kernels' and sites' meta rows. */
 #define CAP_BYTES_PER_ROW 640
 #define CAP_CLOSING_BYTES (16 << 10)
+/* Dropping a part loses this share of what is kept. More parts would repeat more meta rows. */
+#define PARTS_TO_KEEP 8
+/* A part may run this far over while it waits for a moment with nothing under way. */
+#define PART_EXCESS_ONE_IN 4
+/* One that is smaller than this is not ended for the sake of the next window. */
+#define SMALLEST_PART_ONE_IN 4
+#define MAX_KEPT_PARTS (PARTS_TO_KEEP * SMALLEST_PART_ONE_IN + 1)
+/* Left free for the `source` rows that `run` adds afterwards. */
+#define KEEP_SPARE_ONE_IN 64
+/* Near the size cap, this much text is compressed to learn how much room it really takes. */
+#define SMALLEST_EARLY_MEMBER_BYTES 2048
 /* Outside a window: several slots for each kernel that a large model has. */
 #define NOTED_LAUNCH_BITS 13
 /* Two for each time that the window opens before the writer has caught up. */

@@ -37,10 +37,10 @@ static _Atomic enum pause {
     PAUSED
 } pause_state;
 
-static void write_ending(int64_t end_ns, bool by_exec)
+static void write_ending(int64_t end_ns, const char *ending)
 {
     if (trace_file_flush())
-        meta_write_closing(end_ns, by_exec);
+        meta_write_closing(end_ns, ending);
     trace_file_flush();
     losses_update(end_ns, true);
 }
@@ -54,7 +54,7 @@ static void complete_file(void)
     host_rows_write();
     meta_write_lacks();
     meta_write_busy_streams(true);
-    write_ending(end_ns, false);
+    write_ending(end_ns, NULL);
 }
 
 static void say_farewell(void)
@@ -82,7 +82,7 @@ static void complete_file_for_now(void)
     meta_write_lacks();
     meta_write_busy_streams(true);
     if (trace_file_begin_draft() || trace_file_error())
-        write_ending(end_ns, true);
+        write_ending(end_ns, ENDING_EXEC);
     recording_finish();
     confirm_pause();
     while (pause_state == PAUSED && !exiting)
@@ -175,7 +175,7 @@ static void *run_writer(void *unused)
     inside_hook = true;
     pthread_setname_np(pthread_self(), "syncprof");
     int error = io_thread_start(stand_in);
-    if (!error && trace_file_open()) {
+    if (!error && trace_file_open(meta_write_part)) {
         doorbell_install();
         if (settings.idle)
             sampler_start();

@@ -20,7 +20,9 @@ struct site {
     uint8_t frame_count;
     bool in_library; /* no code of the user's was on the stack */
     bool reads_clock;
-    const char *cell; /* the writer's */
+    /* The writer's: its name, that as a cell, and the latest part that has its row. */
+    const char *name, *cell;
+    long part;
 };
 
 /* The site that is like `wanted`, made as a deep copy if new. NULL if memory has run out. */

@@ -3,6 +3,7 @@
 #include "preload/base/clock.h"
 #include "preload/base/tables.h"
 #include "preload/buffer/call_buffer.h"
+#include "preload/waits/cuts.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/recording.h"
 #include "preload/writer/rows.h"
@@ -72,5 +73,6 @@ void arrivals_write_pending(int64_t began_before_ns)
         call_row_write_pending(row);
         row->has_pending_row = true;
         DL_APPEND2(promised, row, open_prev, open_next);
+        cut_if_full(false);
     }
 }

@@ -1,12 +1,16 @@
 #include "preload/waits/note_sweep.h"
 
+#include "preload/base/clock.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
+#include "preload/waits/cuts.h"
 #include "preload/waits/open_ranges.h"
 #include "preload/window/window.h"
 #include "preload/writer/recording.h"
 #include "preload/writer/rows.h"
+
+int64_t notes_swept_ns;
 
 /* A coarse clock can give a call the same time as the notes on both sides of it. */
 static bool comes_before(const struct note *note, int64_t time_ns)
@@ -26,14 +30,18 @@ static void sweep_clock_read(struct note *note)
 
 static void sweep_switch(struct window_note *note)
 {
+    if (note->opens)
+        cut_if_full_before_window();
     recording_note_hold(note->opens, note->note.time_ns);
     note_give_back(&note->note);
 }
 
 static void sweep_range_opened(struct range *range)
 {
-    if (range->holds_window)
+    if (range->holds_window) {
+        cut_if_full_before_window();
         recording_note_hold(true, range->opened.time_ns);
+    }
     range->id = 0;
     if (recording_lets_in(range->opened.time_ns)) {
         open_ranges_add(range);
@@ -69,7 +77,10 @@ bool notes_sweep_before(int64_t time_ns)
     bool any = false;
     for (struct note *note; (note = notes_peek()) && comes_before(note, time_ns); any = true) {
         notes_pop();
+        notes_swept_ns = max_ns(notes_swept_ns, note->time_ns);
         sweep(note);
+        cut_if_full(false);
     }
+    notes_swept_ns = max_ns(notes_swept_ns, time_ns);
     return any;
 }

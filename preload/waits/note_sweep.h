@@ -8,4 +8,7 @@
 /* Takes the notes that come before a call entered at `time_ns`. True if there were any. */
 bool notes_sweep_before(int64_t time_ns);
 
+/* How far that has come. */
+extern int64_t notes_swept_ns;
+
 #endif

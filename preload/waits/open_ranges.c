@@ -2,6 +2,7 @@
 
 #include "preload/base/tables.h"
 #include "preload/ranges/range.h"
+#include "preload/waits/cuts.h"
 #include "preload/writer/csv.h"
 #include "preload/writer/rows.h"
 
@@ -14,6 +15,7 @@ struct opener {
 
 static struct opener *openers;
 static struct range *young_ranges;
+static bool are_abandoned;
 
 static struct opener *find_opener(int tid)
 {
@@ -93,16 +95,47 @@ void open_ranges_write_pending(int64_t opened_before_ns)
     while (young_ranges && young_ranges->opened.time_ns < opened_before_ns) {
         range_row_write_pending(young_ranges);
         leave_young_ranges(young_ranges);
+        cut_if_full(false);
     }
+}
+
+void open_ranges_end_part(unsigned most)
+{
+    for (; young_ranges && most; most--) {
+        range_row_write_pending(young_ranges);
+        leave_young_ranges(young_ranges);
+    }
+}
+
+static int by_id(const struct range *a, const struct range *b)
+{
+    return a->id < b->id ? -1 : a->id > b->id;
+}
+
+void open_ranges_renew_pending(unsigned most)
+{
+    if (are_abandoned)
+        return;
+    for (const struct opener *opener = openers; opener; opener = opener->hh.next) {
+        for (struct range *range = opener->ranges; range && most;
+             range = range->open_next, most--) {
+            if (!range->young_prev)
+                DL_APPEND2(young_ranges, range, young_prev, young_next);
+        }
+    }
+    DL_SORT2(young_ranges, by_id, young_prev, young_next);
 }
 
 /* They are not freed, since their threads may yet close them. */
 void open_ranges_abandon(int64_t end_ns)
 {
+    are_abandoned = true;
     for (const struct opener *opener = openers; opener; opener = opener->hh.next) {
         for (struct range *range = opener->ranges; range; range = range->open_next) {
             range->tags |= TAG_UNFINISHED;
             range_row_write(range, end_ns);
+            leave_young_ranges(range);
+            cut_if_full(false);
         }
     }
 }

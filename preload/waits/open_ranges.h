@@ -15,6 +15,10 @@ void open_ranges_close(struct range *range);
 uint64_t open_ranges_enclosing(int tid, int64_t time_ns, unsigned *tags);
 
 void open_ranges_write_pending(int64_t opened_before_ns);
+/* Around a cut, for up to so many ranges. The first gives a pending row to those that have none,
+ * and the second has those that are open get another in time. */
+void open_ranges_end_part(unsigned most);
+void open_ranges_renew_pending(unsigned most);
 /* Writes those that are left as unfinished. */
 void open_ranges_abandon(int64_t end_ns);
 

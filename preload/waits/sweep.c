@@ -6,11 +6,13 @@
 #include "preload/timing/pacing.h"
 #include "preload/timing/timer.h"
 #include "preload/waits/arrivals.h"
+#include "preload/waits/cuts.h"
 #include "preload/waits/note_sweep.h"
 #include "preload/waits/open_ranges.h"
 #include "preload/waits/waiting.h"
 #include "preload/writer/losses.h"
 #include "preload/writer/meta_rows.h"
+#include "preload/writer/parts.h"
 #include "preload/writer/recording.h"
 #include "preload/writer/rows.h"
 #include "preload/writer/summary.h"
@@ -95,6 +97,7 @@ static bool call_entered(struct call *call)
             losses_add_call();
         return true;
     }
+    cut_if_full(!open_calls && !busy_lanes);
     struct row *row = arrivals_take();
     if (!row)
         return false;
@@ -282,7 +285,22 @@ void sweep_write_pending(int64_t began_before_ns)
     while (young_rows && young_rows->request->enter_ns < began_before_ns) {
         call_row_write_pending(young_rows);
         leave_young_rows(young_rows);
+        cut_if_full(false);
     }
+}
+
+static void rejoin_young_rows(struct row *row)
+{
+    if (!row->young_prev)
+        DL_PREPEND2(young_rows, row, young_prev, young_next);
+}
+
+void sweep_renew_pending(unsigned most)
+{
+    for (struct row *row = open_calls; row && most; row = row->open_next, most--)
+        rejoin_young_rows(row);
+    for (struct lane *lane = busy_lanes; lane && most; lane = lane->busy_next, most--)
+        rejoin_young_rows(lane->operations);
 }
 
 void sweep_write_pending_ahead(int64_t began_before_ns)
@@ -303,11 +321,17 @@ static bool make_pass(int64_t horizon_ns)
     timers_take_in(moment_ns);
     call_buffer_survey();
     bool active = false;
-    while (sweep_one_step())
+    while (sweep_one_step()) {
         active = true;
+        if (part_is_full(false)) {
+            notes_sweep_before(moment_ns);
+            cut_if_full(false);
+        }
+    }
     moment_ns = max_ns(moment_ns, pass_horizon_ns);
     active |= notes_sweep_before(pass_horizon_ns);
     recording_advance(pass_horizon_ns);
+    cut_if_full(false);
     sweep_write_pending(horizon_ns - PENDING_AFTER_NS);
     pacing_publish();
     meta_write_busy_streams(false);
@@ -341,6 +365,7 @@ void sweep_finish(int64_t exit_ns)
     while (busy_lanes) {
         int64_t end_ns = next_end_ns(busy_lanes);
         operation_ended(busy_lanes->operations, end_ns < NOT_YET_TOLD ? end_ns : UNKNOWN_NS);
+        cut_if_full(false);
     }
     timers_take_in(NEVER);
 }

@@ -21,6 +21,10 @@ void sweep_write_pending(int64_t began_before_ns);
 /* The same for calls that the sweep has not yet reached too. It asks the timer nothing. */
 void sweep_write_pending_ahead(int64_t began_before_ns);
 
+/* For a new part: has the calls that are stuck, and the oldest operation of each stream, get their
+ * pending rows again, so that it shows a hang by itself. At most so many. */
+void sweep_renew_pending(unsigned most);
+
 /* While this is set, calls are counted instead of swept. Any thread. */
 void sweep_drop_backlog(bool dropping);
 

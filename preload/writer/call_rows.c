@@ -2,21 +2,25 @@
 
 #include "format/kernel_label.h"
 #include "preload/base/demangler.h"
+#include "preload/base/lacks.h"
 #include "preload/base/settings.h"
 #include "preload/buffer/call_buffer.h"
 #include "preload/gpu/kernels.h"
 #include "preload/sites/stack_tree.h"
 #include "preload/timing/thinning.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/trace_file.h"
 #include "preload/writer/meta_rows.h"
+#include "preload/writer/parts.h"
 #include "preload/writer/recording.h"
 
 struct kernel_cells {
+    long part; /* the latest that has its `symbol` row */
     char symbol[sizeof((struct kernel_label *)0)->symbol];
     char name[CSV_PREPARED_BYTES(TRACE_NAME_MAX)];
 };
 
-SELDOM static void introduce(struct kernel *kernel)
+static void make_cells(struct kernel *kernel)
 {
     kernel->cells = malloc(sizeof *kernel->cells);
     if (!kernel->cells)
@@ -25,13 +29,22 @@ SELDOM static void introduce(struct kernel *kernel)
     kernel_label_make(&label, kernel->mangled, demangle);
     memcpy(kernel->cells->symbol, label.symbol, sizeof label.symbol);
     csv_prepare(kernel->cells->name, label.name);
-    meta_write_symbol(label.symbol, kernel->mangled);
+}
+
+SELDOM static void introduce(struct kernel *kernel)
+{
+    if (!kernel->cells)
+        make_cells(kernel);
+    if (!kernel->cells)
+        return;
+    kernel->cells->part = trace_file_part;
+    meta_write_symbol(kernel->cells->symbol, kernel->mangled);
 }
 
 /* Writes the kernel's `symbol` row first if this is its first mention. */
 static const struct kernel_cells *cells_of(struct kernel *kernel)
 {
-    if (kernel && !kernel->cells)
+    if (kernel && (!kernel->cells || kernel->cells->part != trace_file_part))
         introduce(kernel);
     return kernel ? kernel->cells : NULL;
 }
@@ -46,7 +59,7 @@ static void write_identity(const struct row *row, uint64_t id, enum trace_kind k
         meta_write_stream(request);
     if (request->site)
         site_introduce(request->site);
-    if (request->call_context && !request->call_context->number)
+    if (request->call_context && !stack_number(request->call_context))
         context_introduce(request->call_context);
 
     csv_begin_row(id, kind);
@@ -111,7 +124,7 @@ static void write_collective(const struct collective *collective)
 static void write_details(const struct row *row)
 {
     const struct call_request *request = row->request;
-    csv_detail_count(DETAIL_CONTEXT, request->call_context ? request->call_context->number : 0);
+    csv_detail_count(DETAIL_CONTEXT, stack_number(request->call_context));
     csv_detail_word(DETAIL_IN, request->inside_api);
     csv_detail_count(DETAIL_EVENT, request->event_number);
     csv_detail_count(DETAIL_SINCE, request->since_number);
@@ -158,12 +171,17 @@ static void write_node(const struct row *graph, struct node *node)
     csv_end_row();
 }
 
-/* All or none, as the size cap allows. Returns how many. */
+/* All or none, as the caps allow. Returns how many. */
 static unsigned write_nodes(const struct row *graph)
 {
     unsigned count = 0;
     for (const struct node *node = graph->nodes; node; node = node->next)
         count++;
+    if (!part_can_hold(count)) {
+        lack_note(LACKS_NODES,
+                  "a graph had more nodes than SYNCPROF_KEEP has room for, so they have no rows");
+        return 0;
+    }
     if (!recording_has_room_for(
             count, max_ns(graph->gpu_start_ns + graph->exec_ns, graph->outcome->leave_ns)))
         return 0;

@@ -10,7 +10,7 @@
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static enum trace_column current_column;
-static int64_t counted_rows;
+static int64_t counted_rows, pending_rows;
 static bool cell_is_empty, row_is_call;
 
 /* Commas, a separator, and the widest number. */
@@ -244,9 +244,15 @@ int64_t csv_counted_rows(void)
     return counted_rows;
 }
 
+int64_t csv_final_rows(void)
+{
+    return counted_rows - pending_rows;
+}
+
 void csv_begin_row(uint64_t id, enum trace_kind kind)
 {
     counted_rows += kind != KIND_META;
+    pending_rows += kind == KIND_PENDING;
     row_is_call = kind < KIND_RANGE;
     csv_count(COLUMN_ID, id);
     csv_add_word(COLUMN_KIND, 0, csv_kind_name(kind));

@@ -12,8 +12,9 @@ void csv_header(void);
 
 void csv_begin_row(uint64_t id, enum trace_kind kind);
 void csv_end_row(void);
-/* The rows so far, other than meta rows. */
+/* The rows so far, other than meta rows; and other than pending ones too. */
 int64_t csv_counted_rows(void);
+int64_t csv_final_rows(void);
 
 /* Each skips any columns before its own. A NULL text or an UNKNOWN_NS leaves the cell empty. */
 void csv_text(enum trace_column column, const char *text);

@@ -13,7 +13,7 @@
 #include <errno.h>
 #include <string.h>
 
-static uint64_t thrown_away, count_in_file;
+static uint64_t thrown_away, count_in_file, counted_in_earlier_parts;
 static int64_t counted_at_ns;
 
 void losses_add_call(void)
@@ -27,6 +27,17 @@ uint64_t losses_dropped_calls(void)
     return call_buffer_dropped() + thrown_away + unwritten + window_missed_calls();
 }
 
+uint64_t losses_close_count(void)
+{
+    count_in_file = losses_dropped_calls();
+    return count_in_file - counted_in_earlier_parts;
+}
+
+void losses_begin_part(void)
+{
+    counted_in_earlier_parts = count_in_file;
+}
+
 static const char *cause(void)
 {
     return trace_file_error() == ENOENT ? "it was deleted" : strerror(trace_file_error());
@@ -34,7 +45,7 @@ static const char *cause(void)
 
 static void write_last_words(void)
 {
-    meta_write_failure(cause(), count_in_file);
+    meta_write_failure(cause(), count_in_file - counted_in_earlier_parts);
 }
 
 bool losses_update(int64_t time_ns, bool is_final)
@@ -60,10 +71,10 @@ bool losses_update(int64_t time_ns, bool is_final)
         if (is_new_failure)
             notice_send(is_explained || !descriptor_can_rewrite() ? NOTICE_CUT_SHORT
                                                                   : NOTICE_UNWRITTEN,
-                        "cannot write %s: %s", descriptor_path(), cause());
+                        "cannot write %s: %s", descriptor_title(), cause());
         return is_explained;
     }
     if (!is_final)
-        meta_write_number(META_DROPPED_ROWS, (int64_t)count);
+        meta_write_number(META_DROPPED_ROWS, (int64_t)(count - counted_in_earlier_parts));
     return true;
 }

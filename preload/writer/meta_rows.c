@@ -16,6 +16,7 @@
 #include "preload/timing/timer.h"
 #include "preload/window/plan.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/descriptor.h"
 #include "preload/writer/file/trace_file.h"
 #include "preload/writer/losses.h"
 #include "preload/writer/rows.h"
@@ -27,8 +28,22 @@
 
 #define NO_DEVICE UNKNOWN_NS
 #define MAX_CAUSE_BYTES 80
+#define ORIGIN_BYTES 64
 /* Programs can make streams without end. One that is forgotten only gets its row again. */
 #define REMEMBERED_STREAMS 1024
+
+/* What this part has been told. */
+static struct {
+    bool cupti, cupti_until, driver, managed_memory;
+    bool lacks[LACK_COUNT], models[MAX_DEVICES], calibrations[MAX_DEVICES];
+    unsigned memberships, busy_streams;
+    int32_t streams[REMEMBERED_STREAMS];
+} written;
+
+/* Counts since the start, as the closing rows last had them. A part has what it added. */
+static struct counts {
+    int64_t timings, records, unmatched, ranges, clock_reads, self_ns, gpu_cost_ns, cpu_ns, rows;
+} closing, before_part;
 
 static uint64_t write_meta(const char *key, const char *symbol, int64_t device, const char *value)
 {
@@ -71,14 +86,12 @@ static void write_command(void)
     write_text(META_COMMAND, command);
 }
 
-static void write_origin(void)
+static void spell_origin(char text[ORIGIN_BYTES])
 {
     struct timespec wall = to_timespec(origin.wall_ns);
     struct tm utc;
-    char text[64];
-    size_t length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&wall.tv_sec, &utc));
-    snprintf(text + length, sizeof text - length, ".%09ldZ", wall.tv_nsec);
-    write_text(META_ORIGIN, text);
+    size_t length = strftime(text, ORIGIN_BYTES, "%Y-%m-%dT%H:%M:%S", gmtime_r(&wall.tv_sec, &utc));
+    snprintf(text + length, ORIGIN_BYTES - length, ".%09ldZ", wall.tv_nsec);
 }
 
 static void write_plan(void)
@@ -93,12 +106,18 @@ static void write_plan(void)
         meta_write_number(META_MAX_SIZE, plan.max_bytes);
     if (plan.every_ns)
         meta_write_number(META_EVERY_NS, plan.every_ns);
-    if (plan.keep_bytes)
-        meta_write_number(META_KEEP, plan.keep_bytes);
 }
 
 void meta_write_opening(void)
 {
+    /* Only the first time: later, the program may be changing its environment, or forking while
+     * gmtime_r holds its lock. */
+    static char origin_text[ORIGIN_BYTES];
+    static bool nvtx_is_taken;
+    if (!*origin_text) {
+        spell_origin(origin_text);
+        nvtx_is_taken = settings_nvtx_is_taken();
+    }
     meta_write_number(META_FORMAT, TRACE_FORMAT_VERSION);
     write_text(META_JOB, settings.job);
     if (settings.rank >= 0) {
@@ -113,7 +132,7 @@ void meta_write_opening(void)
     write_text(META_VERSION, SYNCPROF_VERSION);
     write_command();
     write_text(META_HOST, settings.host);
-    write_origin();
+    write_text(META_ORIGIN, origin_text);
     if (settings.sample_auto)
         write_text(META_SAMPLE, TRACE_AUTO_SAMPLE);
     else
@@ -125,34 +144,47 @@ void meta_write_opening(void)
     meta_write_number(META_CLOCKS, clocks_are_watched);
     meta_write_number(META_CONTEXT, settings.context);
     meta_write_number(META_IDLE, settings.idle);
-    if (settings_nvtx_is_taken())
+    if (nvtx_is_taken)
         write_text(META_NVTX, NVTX_TAKEN);
     write_plan();
 }
 
+void meta_write_part(void)
+{
+    if (!descriptor_is_in_parts())
+        return;
+    meta_write_number(META_KEEP, plan.keep_bytes);
+    meta_write_number(META_PART, trace_file_part);
+}
+
+void meta_begin_part(void)
+{
+    memset(&written, 0, sizeof written);
+    before_part = closing;
+    meta_write_lacks();
+}
+
 static void write_cupti(void)
 {
-    static bool has_written_start, has_written_end;
     struct cupti_facts cupti = timers_cupti_facts();
-    if (cupti.path && !has_written_start) {
+    if (cupti.path && !written.cupti) {
         begin_meta(META_CUPTI);
         csv_detail_count(DETAIL_VERSION, cupti.version);
         csv_detail_text(DETAIL_PATH, cupti.path);
         csv_end_row();
     }
-    if (cupti.until_ns && !has_written_end)
+    if (cupti.until_ns && !written.cupti_until)
         meta_write_number(META_CUPTI_UNTIL, cupti.until_ns - origin.monotonic_ns);
-    has_written_start = cupti.path;
-    has_written_end = cupti.until_ns;
+    written.cupti = cupti.path;
+    written.cupti_until = cupti.until_ns;
 }
 
 void meta_write_lacks(void)
 {
     write_cupti();
-    static bool is_written[LACK_COUNT];
     for (enum lack lack = 0; lack < LACK_COUNT; lack++) {
-        if (lacks[lack] && !is_written[lack]) {
-            is_written[lack] = true;
+        if (lacks[lack] && !written.lacks[lack]) {
+            written.lacks[lack] = true;
             write_text(META_LACKS, lacks[lack]);
         }
     }
@@ -180,8 +212,8 @@ void meta_add_communicator(const struct communicator *communicator)
 
 static void write_memberships(void)
 {
-    static unsigned written;
-    for (const struct membership *next; (next = membership_at(written)); written++) {
+    for (const struct membership *next; (next = membership_at(written.memberships));
+         written.memberships++) {
         begin_meta(META_COMMUNICATOR);
         csv_number(COLUMN_DEVICE, next->device);
         meta_add_communicator(next->communicator);
@@ -193,40 +225,35 @@ static void write_memberships(void)
 
 void meta_write_device(const struct context *context)
 {
-    static bool driver_written;
-    static bool managed_written;
-    static bool model_written[MAX_DEVICES];
-    static bool calibration_written[MAX_DEVICES];
     int device = context->device;
-    if (!driver_written) {
+    if (!written.driver) {
         char text[24];
         snprintf(text, sizeof text, "%d.%d", driver.version / 1000, driver.version % 1000 / 10);
         write_text(META_DRIVER, text);
-        driver_written = true;
+        written.driver = true;
     }
-    if (!managed_written && managed_memory_is_used()) {
+    if (!written.managed_memory && managed_memory_is_used()) {
         meta_write_number(META_MANAGED_MEMORY, 1);
-        managed_written = true;
+        written.managed_memory = true;
     }
     write_memberships();
     if (device >= MAX_DEVICES)
         return;
-    if (!model_written[device]) {
+    if (!written.models[device]) {
         write_meta(META_GPU, NULL, device, context->device_name);
         write_device_size(context);
     }
-    model_written[device] = true;
+    written.models[device] = true;
     char text[200];
-    if (!calibration_written[device] && timers_describe(device, text, sizeof text)) {
+    if (!written.calibrations[device] && timers_describe(device, text, sizeof text)) {
         write_meta(META_CALIBRATION, NULL, device, text);
-        calibration_written[device] = true;
+        written.calibrations[device] = true;
     }
 }
 
 void meta_write_stream(const struct call_request *request)
 {
-    static int32_t written[REMEMBERED_STREAMS];
-    int32_t *slot = &written[request->stream % REMEMBERED_STREAMS];
+    int32_t *slot = &written.streams[request->stream % REMEMBERED_STREAMS];
     if (*slot == request->stream)
         return;
     *slot = request->stream;
@@ -247,10 +274,10 @@ void meta_write_symbol(const char *symbol, const char *mangled)
 /* Too many is written at once, and again as it doubles, so that a trace cut short still has it. */
 void meta_write_busy_streams(bool is_final)
 {
-    static unsigned written;
-    bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * written;
-    if (most_busy_lanes > written && (urgent || is_final))
-        meta_write_number(META_BUSY_STREAMS, written = most_busy_lanes);
+    unsigned known = written.busy_streams;
+    bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * known;
+    if (most_busy_lanes > known && (urgent || is_final))
+        meta_write_number(META_BUSY_STREAMS, written.busy_streams = most_busy_lanes);
 }
 
 /* Always of one length, so that as the count grows it needs no more of the disk. */
@@ -282,24 +309,28 @@ static int64_t own_threads_cpu_ns(void)
     return sum_ns;
 }
 
-void meta_write_closing(int64_t end_ns, bool by_exec)
+#define WRITE_COUNT(key, field, total)                                                             \
+    meta_write_number(key, (closing.field = (int64_t)(total)) - before_part.field)
+
+void meta_write_closing(int64_t end_ns, const char *ending)
 {
-    meta_write_number(META_DROPPED_ROWS, (int64_t)losses_dropped_calls());
-    meta_write_number(META_DROPPED_TIMINGS, (int64_t)dropped_timings);
+    trace_file_keep_legible();
+    meta_write_number(META_DROPPED_ROWS, (int64_t)losses_close_count());
+    WRITE_COUNT(META_DROPPED_TIMINGS, timings, dropped_timings);
     struct cupti_facts cupti = timers_cupti_facts();
     if (cupti.path) {
-        meta_write_number(META_DROPPED_RECORDS, (int64_t)cupti.dropped_records);
-        meta_write_number(META_UNMATCHED_RECORDS, (int64_t)cupti.unmatched_records);
+        WRITE_COUNT(META_DROPPED_RECORDS, records, cupti.dropped_records);
+        WRITE_COUNT(META_UNMATCHED_RECORDS, unmatched, cupti.unmatched_records);
     }
-    meta_write_number(META_DROPPED_RANGES, (int64_t)ranges_dropped());
-    meta_write_number(META_DROPPED_CLOCK_READS, (int64_t)readings_dropped());
-    meta_write_number(META_SELF_NS, summary_self_ns());
+    WRITE_COUNT(META_DROPPED_RANGES, ranges, ranges_dropped());
+    WRITE_COUNT(META_DROPPED_CLOCK_READS, clock_reads, readings_dropped());
+    WRITE_COUNT(META_SELF_NS, self_ns, summary_self_ns());
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
-        meta_write_number(META_GPU_COST_NS, summary_gpu_cost_ns());
+        WRITE_COUNT(META_GPU_COST_NS, gpu_cost_ns, summary_gpu_cost_ns());
     if (!io_thread_is_current())
-        meta_write_number(META_WRITER_CPU_NS, own_threads_cpu_ns());
-    if (by_exec)
-        write_text(META_ENDING, "exec");
-    meta_write_number(META_ROWS, csv_counted_rows());
+        WRITE_COUNT(META_WRITER_CPU_NS, cpu_ns, own_threads_cpu_ns());
+    if (ending)
+        write_text(META_ENDING, ending);
+    WRITE_COUNT(META_ROWS, rows, csv_counted_rows());
     meta_write_number(META_END, end_ns - origin.monotonic_ns);
 }

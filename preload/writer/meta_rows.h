@@ -1,4 +1,5 @@
-/* The `meta` rows: facts about the run. Writer only, but for the opening, which precedes it. */
+/* The `meta` rows: facts about the run. Writer only, but for the first opening, which precedes it.
+ */
 #ifndef SYNCPROF_META_ROWS_H
 #define SYNCPROF_META_ROWS_H
 
@@ -10,6 +11,10 @@ struct communicator;
 struct context;
 
 void meta_write_opening(void);
+/* The last of the opening rows, if the trace is in parts. */
+void meta_write_part(void);
+/* From here on, nothing is in the file yet, and the closing rows count anew. */
+void meta_begin_part(void);
 /* Writes whatever is not yet in the file about the driver, the communicators and the context's
  * device. */
 void meta_write_device(const struct context *context);
@@ -23,8 +28,8 @@ void meta_write_busy_streams(bool is_final);
 void meta_write_lacks(void);
 /* Returns the row's id. */
 uint64_t meta_write_number(const char *key, int64_t value);
-/* The rows that a trace ends with: after a failed write, and otherwise. */
+/* The rows that a trace ends with: after a failed write, and otherwise. `ending` may be NULL. */
 void meta_write_failure(const char *cause, uint64_t dropped_calls);
-void meta_write_closing(int64_t end_ns, bool by_exec);
+void meta_write_closing(int64_t end_ns, const char *ending);
 
 #endif

@@ -14,6 +14,8 @@ unsigned recording_rows_owed;
 
 static int holds;
 static int64_t stop_ns = INT64_MAX;
+/* The latest edge, and where this part began. */
+static int64_t edge_ns, part_ns;
 static bool has_stopped, has_refused_rows;
 
 static void announce(const char *news)
@@ -24,16 +26,32 @@ static void announce(const char *news)
 
 static uint64_t write_edge(const char *key, int64_t time_ns)
 {
+    /* A note can reach us a little late. */
+    time_ns = max_ns(time_ns, part_ns);
+    edge_ns = max_ns(edge_ns, time_ns);
     return meta_write_number(key, max_ns(time_ns - origin.monotonic_ns, 0));
+}
+
+bool recording_is_on(void)
+{
+    return !has_stopped && (holds > 0 || !plan_has_window());
+}
+
+/* With no window, the recording's start has a row only once its end needs one. */
+static void write_close(int64_t time_ns)
+{
+    if (!plan_has_window() && trace_file_part == 1)
+        write_edge(META_WINDOW_OPEN, origin.monotonic_ns);
+    write_edge(META_WINDOW_CLOSE, time_ns);
 }
 
 static void stop(int64_t time_ns)
 {
+    window_bar(false);
+    if (recording_is_on())
+        write_close(time_ns);
     stop_ns = time_ns;
     has_stopped = true;
-    window_bar(false);
-    if (holds > 0 || !plan_has_window())
-        write_edge(META_WINDOW_CLOSE, time_ns);
 }
 
 void recording_advance(int64_t time_ns)
@@ -47,7 +65,7 @@ void recording_advance(int64_t time_ns)
 static bool would_be_full_with(int64_t rows)
 {
     int64_t owed_bytes = (rows + recording_rows_owed) * CAP_BYTES_PER_ROW + CAP_CLOSING_BYTES;
-    return plan.max_bytes && trace_file_bytes() + owed_bytes >= plan.max_bytes;
+    return plan.max_bytes && trace_file_would_reach(plan.max_bytes - owed_bytes);
 }
 
 bool recording_is_nearly_full(void)
@@ -64,8 +82,6 @@ static bool goes_on_at(int64_t time_ns)
 {
     recording_advance(time_ns);
     if (!has_stopped && recording_is_nearly_full()) {
-        if (!plan_has_window())
-            write_edge(META_WINDOW_OPEN, origin.monotonic_ns);
         stop(time_ns);
         write_edge(META_MAX_SIZE_REACHED, time_ns);
         message("%s has reached SYNCPROF_MAX_SIZE; recording stops here and the program runs on",
@@ -104,6 +120,23 @@ void recording_note_hold(bool begins, int64_t time_ns)
         window_openings++;
         window_opening_id = id;
     }
+}
+
+int64_t recording_end_part(int64_t time_ns)
+{
+    time_ns = max_ns(time_ns, max_ns(edge_ns, part_ns));
+    /* The sweep will come to the end of the duration, and the part must not outlast it. */
+    if (recording_is_on()) {
+        time_ns = min_ns(time_ns, stop_ns);
+        write_close(time_ns);
+    }
+    return part_ns = time_ns;
+}
+
+void recording_begin_part(void)
+{
+    if (recording_is_on())
+        write_edge(META_WINDOW_OPEN, part_ns);
 }
 
 void recording_finish(void)

@@ -16,6 +16,13 @@ bool recording_lets_in(int64_t time_ns);
 bool recording_has_room_at(int64_t time_ns);
 void recording_advance(int64_t time_ns);
 
+bool recording_is_on(void);
+
+/* If it is on, the first closes the window in the old part, and the second opens it in the new. The
+ * first returns the time of both, which is about the one given. */
+int64_t recording_end_part(int64_t time_ns);
+void recording_begin_part(void);
+
 /* Says so on stderr if the window never opened. */
 void recording_finish(void);
 /* Whether the size cap leaves room only for the rows that are owed. */

@@ -18,14 +18,16 @@ void range_row_write(const struct range *range, int64_t end_ns);
 void range_row_write_pending(const struct range *range);
 void clock_row_write(const struct reading *reading, uint64_t range_id, unsigned tags);
 
-/* Before a row that has the site is begun: writes any meta rows that its first mention needs. */
+/* Before a row that has the site is begun: writes any meta rows that its first mention in this part
+ * needs. */
 void site_introduce(struct site *site);
 /* Inside that row. */
 void site_write_cell(const struct site *site);
-/* Likewise for a module, if it has no number yet, and for a call's context, which must have none.
- */
+/* Likewise for a module, and for a call's context, which must have no stack_number. */
 void module_introduce(struct module *module);
 void context_introduce(struct stack_node *context);
+/* Of a frame or context. 0 for NULL, and if this part has no row for it. */
+uint32_t stack_number(const struct stack_node *node);
 /* Begins a meta row whose `detail` is pairs. */
 void begin_meta(const char *key);
 

@@ -8,6 +8,7 @@
 #include "preload/sites/pages.h"
 #include "preload/sites/site_table.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/trace_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -107,9 +108,11 @@ void begin_meta(const char *key)
 void module_introduce(struct module *module)
 {
     static unsigned last_number;
-    if (module->number)
+    if (module->part == trace_file_part)
         return;
-    module->number = ++last_number;
+    module->part = trace_file_part;
+    if (!module->number)
+        module->number = ++last_number;
     begin_meta(META_MODULE);
     csv_detail_count(DETAIL_NUMBER, module->number);
     csv_detail_text(DETAIL_PATH, module->path);
@@ -132,7 +135,7 @@ static void detail_frames(const struct site *site)
     }
 }
 
-SELDOM static void introduce(struct site *site)
+static void name_site(struct site *site)
 {
     char cell[CELL_BYTES];
     char prepared[CSV_PREPARED_BYTES(CELL_BYTES)];
@@ -140,14 +143,23 @@ SELDOM static void introduce(struct site *site)
         return;
     csv_prepare(prepared, cell);
     /* LeakSanitizer does not look in the site's pages, so it would take heap memory for lost. */
-    site->cell = pages_keep_text(prepared);
+    site->name = pages_keep_text(cell);
+    if (site->name)
+        site->cell = strcmp(prepared, cell) == 0 ? site->name : pages_keep_text(prepared);
+}
+
+SELDOM static void introduce(struct site *site)
+{
+    if (!site->cell)
+        name_site(site);
     if (!site->cell)
         return;
+    site->part = trace_file_part;
     for (int i = 0; i < site->frame_count; i++)
         module_introduce(site->frames[i].module);
     begin_meta(META_SITE);
     site_write_cell(site);
-    csv_detail_text(DETAIL_CELL, cell);
+    csv_detail_text(DETAIL_CELL, site->name);
     if (site->path) {
         csv_detail_text(DETAIL_PATH, site->path);
         csv_detail_count(DETAIL_LINE, (uint64_t)site->line);
@@ -162,7 +174,7 @@ SELDOM static void introduce(struct site *site)
 
 void site_introduce(struct site *site)
 {
-    if (!site->cell)
+    if (site->part != trace_file_part)
         introduce(site);
 }
 

@@ -9,6 +9,7 @@
 #include "preload/sites/modules.h"
 #include "preload/sites/tuning.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/trace_file.h"
 #include "preload/writer/recording.h"
 
 #include <inttypes.h>
@@ -17,44 +18,80 @@
 struct file {
     UT_hash_handle hh;
     unsigned number;
+    const char *owner;
+    long part;
 };
 
 static struct file *files; /* by path, which is the first such site's */
+
+/* By number. A row is the same in every part, so it is remembered which frames shared one. Threads
+ * that make a node at the same moment can pass the limit by a few. */
+static struct numbered {
+    struct stack_node *node;
+    uint32_t first; /* of its row */
+    uint32_t part;  /* the latest that has that row */
+} numbered[2 * MAX_STACK_NODES];
 static uint32_t last_number;
 
-/* 0 if memory has run out. */
-static unsigned number_file(const struct stack_node *line)
+uint32_t stack_number(const struct stack_node *node)
 {
-    const char *path = line->line->path;
+    return node && numbered[node->number].part == (uint32_t)trace_file_part ? node->number : 0;
+}
+
+/* Numbers the nodes of one row, which are given innermost first. */
+static void number_row(struct stack_node *const *nodes, int count)
+{
+    for (uint32_t first = last_number + 1; count--;) {
+        nodes[count]->number = ++last_number;
+        numbered[last_number] = (struct numbered){.node = nodes[count], .first = first};
+    }
+}
+
+/* NULL if memory has run out. */
+static struct file *file_for(const char *path)
+{
     struct file *file = NULL;
     HASH_FIND(hh, files, path, strlen(path), file);
     if (file || !(file = calloc(1, sizeof *file)))
-        return file ? file->number : 0;
+        return file;
     HASH_ADD_KEYPTR(hh, files, path, strlen(path), file);
     if (!file->hh.tbl) {
         free(file);
-        return 0;
+        return NULL;
     }
     file->number = HASH_COUNT(files);
+    return file;
+}
+
+/* Gives its number, or 0. */
+static unsigned introduce_file(const struct stack_node *line)
+{
+    struct file *file = file_for(line->line->path);
+    if (!file || file->part == trace_file_part)
+        return file ? file->number : 0;
+    if (!file->part)
+        file->owner = python_owner_name(line->flags);
+    file->part = trace_file_part;
     begin_meta(META_FILE);
     csv_detail_count(DETAIL_NUMBER, file->number);
-    csv_detail_text(DETAIL_PATH, path);
-    csv_detail_word(DETAIL_OWNER, python_owner_name(line->flags));
+    csv_detail_text(DETAIL_PATH, line->line->path);
+    csv_detail_word(DETAIL_OWNER, file->owner);
     csv_end_row();
     return file->number;
 }
 
-static void begin_frame(struct stack_node *node)
+static void begin_numbered(const char *key, const struct stack_node *node)
 {
-    begin_meta(META_FRAME);
-    csv_detail_count(DETAIL_NUMBER, node->number = ++last_number);
+    begin_meta(key);
+    csv_detail_count(DETAIL_NUMBER, node->number);
     csv_detail_count(DETAIL_PARENT, node->parent ? node->parent->number : 0);
+    numbered[node->number].part = (uint32_t)trace_file_part;
 }
 
-static void write_frame(struct stack_node *node)
+static void write_frame(const struct stack_node *node)
 {
-    unsigned file = node->kind == NODE_LINE ? number_file(node) : 0;
-    begin_frame(node);
+    unsigned file = node->kind == NODE_LINE ? introduce_file(node) : 0;
+    begin_numbered(META_FRAME, node);
     if (node->kind == NODE_LINE) {
         csv_detail_count(DETAIL_FILE, file);
         csv_detail_count(DETAIL_LINE, (uint64_t)node->line->line);
@@ -69,18 +106,20 @@ static void write_frame(struct stack_node *node)
     csv_end_row();
 }
 
-/* A native stack is several times as deep as any other, so one row has all that is new of it. */
-static void write_native_frames(struct stack_node **nodes, int count)
+/* A native stack is several times as deep as any other, so one row has all that was new of it. */
+static void write_native_frames(uint32_t first)
 {
-    for (int i = 0; i < count; i++)
-        module_introduce(nodes[i]->native.module);
-    begin_frame(nodes[count - 1]);
+    uint32_t end = first;
+    for (; numbered[end].first == first; end++)
+        module_introduce(numbered[end].node->native.module);
+    begin_numbered(META_FRAME, numbered[first].node);
     csv_add_word(COLUMN_DETAIL, ' ', DETAIL_FRAMES);
-    for (int i = count - 1; i >= 0; i--) {
+    for (uint32_t number = first; number < end; number++) {
+        const struct native_frame *native = &numbered[number].node->native;
         char frame[40];
-        sprintf(frame, "%u+0x%" PRIxPTR, nodes[i]->native.module->number, nodes[i]->native.offset);
-        csv_add_word(COLUMN_DETAIL, i == count - 1 ? '=' : '/', frame);
-        nodes[i]->number = i == count - 1 ? last_number : ++last_number;
+        sprintf(frame, "%u+0x%" PRIxPTR, native->module->number, native->offset);
+        csv_add_word(COLUMN_DETAIL, number == first ? '=' : '/', frame);
+        numbered[number].part = (uint32_t)trace_file_part;
     }
     csv_end_row();
 }
@@ -90,27 +129,35 @@ static uint32_t introduce_stack(struct stack_node *innermost)
 {
     static struct stack_node *nodes[2 * MAX_STACK_LINES];
     int count = 0;
-    for (struct stack_node *node = innermost; node && !node->number; node = node->parent)
+    for (struct stack_node *node = innermost; node && !stack_number(node); node = node->parent)
         nodes[count++] = node;
-    if (count && innermost->kind == NODE_NATIVE && !recording_is_nearly_full())
-        write_native_frames(nodes, count);
-    while (count-- && innermost->kind != NODE_NATIVE && !recording_is_nearly_full())
-        write_frame(nodes[count]);
-    return innermost ? innermost->number : 0;
+    while (count-- && !recording_is_nearly_full()) {
+        const struct stack_node *node = nodes[count];
+        bool is_native = node->kind == NODE_NATIVE;
+        if (!node->number)
+            number_row(is_native ? nodes : nodes + count, is_native ? count + 1 : 1);
+        if (!is_native)
+            write_frame(node);
+        else if (!stack_number(node))
+            write_native_frames(numbered[node->number].first);
+    }
+    return stack_number(innermost);
 }
 
 SELDOM void context_introduce(struct stack_node *context)
 {
     static const char *const keys[CONTEXT_PARTS] = {DETAIL_PYTHON, DETAIL_NATIVE, DETAIL_OPERATOR,
                                                     DETAIL_MODULE};
+    bool is_whole = true;
     for (int part = 0; part < CONTEXT_PARTS; part++)
-        introduce_stack(context->parts[part]);
-    if (recording_is_nearly_full())
+        is_whole &= introduce_stack(context->parts[part]) || !context->parts[part];
+    if (!is_whole || recording_is_nearly_full())
         return;
-    begin_meta(META_CALL_CONTEXT);
-    csv_detail_count(DETAIL_NUMBER, context->number = ++last_number);
+    if (!context->number)
+        number_row(&context, 1);
+    begin_numbered(META_CALL_CONTEXT, context);
     for (int part = 0; part < CONTEXT_PARTS; part++)
-        csv_detail_count(keys[part], context->parts[part] ? context->parts[part]->number : 0);
+        csv_detail_count(keys[part], stack_number(context->parts[part]));
     csv_detail_count(DETAIL_NO_GRAD, !!(context->flags & NO_GRAD));
     csv_detail_count(DETAIL_AGAIN, !!(context->flags & OPERATOR_AGAIN));
     csv_end_row();

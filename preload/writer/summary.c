@@ -1,10 +1,13 @@
 #include "preload/writer/summary.h"
 
+#include "format/part_name.h"
 #include "preload/base/message.h"
 #include "preload/base/settings.h"
 #include "preload/base/shell_quote.h"
 #include "preload/ranges/ranges.h"
 #include "preload/timing/bracket.h"
+#include "preload/writer/file/descriptor.h"
+#include "preload/writer/file/kept_parts.h"
 #include "preload/writer/file/trace_file.h"
 #include "preload/writer/losses.h"
 
@@ -94,6 +97,23 @@ static void print_totals(void)
             duration(totals.startup_ns).text);
 }
 
+/* The * that stands for a part's number is left for the shell to expand. */
+static const char *name_for_shell(void)
+{
+    static char name[PATH_MAX], quoted[4 * PATH_MAX + 8];
+    snprintf(name, sizeof name, "%s", trace_file_name());
+    char *star = descriptor_is_in_parts() ? strstr(basename(name), PART_MARK "*") : NULL;
+    char *rest = star ? star + strlen(PART_MARK) : NULL;
+    if (rest)
+        *rest++ = '\0';
+    char *end = shell_quote(quoted, name);
+    if (rest)
+        end = stpcpy(end, "*");
+    if (rest && *rest)
+        shell_quote(end, rest);
+    return quoted;
+}
+
 void summary_print(void)
 {
     uint64_t lost_rows = losses_dropped_calls();
@@ -116,9 +136,11 @@ void summary_print(void)
     if (ranges_dropped())
         message("%" PRIu64 " NVTX ranges have no row: too many were open or unwritten at once",
                 ranges_dropped());
-    static char quoted[4 * PATH_MAX];
-    shell_quote(quoted, trace_file_name());
     message("wrote %" PRIu64 " call%s to %s", totals.calls, totals.calls == 1 ? "" : "s",
             trace_file_name());
-    message("next: syncprof report %s", quoted);
+    long kept_parts = kept_parts_count() + 1L;
+    if (kept_parts < trace_file_part)
+        message("SYNCPROF_KEEP had room for the last %ld of its %ld parts", kept_parts,
+                trace_file_part);
+    message("next: syncprof report %s", name_for_shell());
 }

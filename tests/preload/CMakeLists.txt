@@ -72,3 +72,6 @@ add_executable(host_calls ../bench/workloads/host_calls.c)
 target_include_directories(host_calls SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_link_libraries(host_calls PRIVATE early_reader fake_driver ${CMAKE_DL_LIBS})
 target_compile_definitions(host_calls PRIVATE $<$<TARGET_EXISTS:real_nvtx>:HAVE_NVTX>)
+
+add_executable(pack programs/pack.c)
+target_link_libraries(pack PRIVATE preload_core)

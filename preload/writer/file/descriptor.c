@@ -1,11 +1,12 @@
 #include "preload/writer/file/descriptor.h"
 
-#include "format/trace_name.h"
+#include "format/part_name.h"
 #include "preload/base/file_identity.h"
 #include "preload/base/message.h"
 #include "preload/base/notice.h"
 #include "preload/base/origin.h"
 #include "preload/base/own_thread.h"
+#include "preload/writer/file/kept_parts.h"
 #include "preload/writer/file/trace_name.h"
 
 #include <errno.h>
@@ -21,7 +22,19 @@
 static char path[PATH_MAX];
 static atomic_int descriptor = -1;
 static struct stat identity;
-static bool is_private, is_ours_alone;
+static bool is_private, is_ours_alone, in_parts;
+static dev_t disk;
+static char title[PATH_MAX];
+
+static void name_title(void)
+{
+    static char whole[PATH_MAX];
+    part_name_parse(path, whole);
+    const char *extension = trace_name_extension(whole);
+    if (!in_parts || snprintf(title, sizeof title, "%.*s" PART_MARK "*%s", (int)(extension - whole),
+                              whole, extension) >= PATH_MAX)
+        memcpy(title, path, sizeof title);
+}
 
 static void keep(int opened)
 {
@@ -36,12 +49,14 @@ bool descriptor_open(void)
 {
     /* The standard three stay for now: the name may be /dev/stdout, and there may be news. */
     is_private = own_descriptors(STDERR_FILENO + 1);
-    int opened = trace_name_claim(path);
+    int opened = trace_name_claim(path, &in_parts);
+    name_title();
     if (opened < 0) {
         message("cannot write %s: %s; the program runs without profiling", path, strerror(errno));
         notice_send(NOTICE_UNWRITTEN, "cannot write %s: %s", path, strerror(errno));
     } else {
         fstat(opened, &identity);
+        disk = identity.st_dev;
         keep(opened);
         is_ours_alone = S_ISREG(identity.st_mode) && !is_open_as(STDOUT_FILENO, &identity) &&
                         !is_open_as(STDERR_FILENO, &identity);
@@ -57,6 +72,7 @@ void descriptor_close(void)
     int closing = atomic_exchange(&descriptor, -1);
     if (is_open_as(closing, &identity))
         close(closing);
+    kept_parts_close();
 }
 
 void descriptor_abandon(void)
@@ -65,21 +81,15 @@ void descriptor_abandon(void)
         descriptor_close();
 }
 
-static bool is_named(const char *name)
-{
-    struct stat status;
-    return stat(name, &status) == 0 && status.st_dev == identity.st_dev &&
-           status.st_ino == identity.st_ino;
-}
-
 bool descriptor_find_name(void)
 {
     static char varied[PATH_MAX];
-    if (is_named(path))
+    if (is_named_as(path, &identity))
         return true;
-    if (!trace_name_vary(varied, path, getpid(), 1) || !is_named(varied))
+    if (!part_name_vary(varied, path, getpid(), 1) || !is_named_as(varied, &identity))
         return false;
     memcpy(path, varied, sizeof path);
+    name_title();
     return true;
 }
 
@@ -126,6 +136,38 @@ int descriptor_append(const char *bytes, size_t length, int64_t *written)
     return 0;
 }
 
+int descriptor_next_part(int64_t ended_bytes, const char *bytes, size_t length)
+{
+    static char whole[PATH_MAX], next[PATH_MAX], hidden[PATH_MAX];
+    descriptor_find_name();
+    if (!part_name_make(next, whole, part_name_parse(path, whole) + 1))
+        return ENAMETOOLONG;
+    if (lstat(next, &(struct stat){0}) == 0)
+        return EEXIST;
+    int opened = trace_name_make_hidden(hidden, next);
+    if (opened < 0)
+        return errno;
+    struct stat status;
+    errno = ENOSPC; /* which is what a short write means */
+    if (fstat(opened, &status) != 0 || write(opened, bytes, length) != (ssize_t)length ||
+        rename(hidden, next) != 0) {
+        int error = errno;
+        close(opened);
+        unlink(hidden);
+        return error;
+    }
+    kept_parts_add(path, descriptor, &identity, ended_bytes);
+    memcpy(path, next, sizeof path);
+    identity = status;
+    keep(opened);
+    return 0;
+}
+
+bool descriptor_is_in_parts(void)
+{
+    return in_parts;
+}
+
 bool descriptor_is_private(void)
 {
     return is_private;
@@ -150,10 +192,10 @@ bool descriptor_rewrite_end(int64_t offset, const char *bytes, size_t length)
 bool descriptor_shares_disk_with_stderr(void)
 {
     const struct stat *log = &origin.standard_error;
-    return S_ISREG(log->st_mode) && (descriptor < 0 || log->st_dev == identity.st_dev);
+    return S_ISREG(log->st_mode) && (descriptor < 0 || log->st_dev == disk);
 }
 
-const char *descriptor_path(void)
+const char *descriptor_title(void)
 {
-    return path;
+    return title;
 }

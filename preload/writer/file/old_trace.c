@@ -1,7 +1,7 @@
 #include "preload/writer/file/old_trace.h"
 
 #include "format/keys.h"
-#include "format/trace_name.h"
+#include "format/part_name.h"
 #include "preload/base/settings.h"
 #include "preload/base/tuning.h"
 
@@ -15,10 +15,20 @@
 #define END_BYTES 1024
 
 struct ends {
-    bool is_read;
-    struct stat status;
+    bool is_trace;
     char head[END_BYTES + 1], tail[END_BYTES + 1];
 };
+
+/* In a compressed trace those rows are legible too, but among other bytes. */
+static bool read_as_text(int file, char text[END_BYTES + 1], int64_t offset)
+{
+    ssize_t length = pread(file, text, END_BYTES, offset);
+    for (ssize_t i = 0; i < length; i++) {
+        if (!text[i])
+            text[i] = ' ';
+    }
+    return length >= 0;
+}
 
 static struct ends read_ends(const char *path)
 {
@@ -26,9 +36,11 @@ static struct ends read_ends(const char *path)
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return ends;
-    ends.is_read =
-        fstat(file, &ends.status) == 0 && read(file, ends.head, END_BYTES) >= 0 &&
-        pread(file, ends.tail, END_BYTES, max_ns(ends.status.st_size - END_BYTES, 0)) >= 0;
+    struct stat status;
+    ssize_t length = read(file, ends.head, END_BYTES);
+    ends.is_trace = length >= 0 && starts_as_trace(ends.head, (size_t)length);
+    ends.is_trace &= fstat(file, &status) == 0 && read_as_text(file, ends.head, 0) &&
+                     read_as_text(file, ends.tail, max_ns(status.st_size - END_BYTES, 0));
     close(file);
     return ends;
 }
@@ -55,8 +67,7 @@ static bool is_this_ranks(const struct ends *ends)
 
 bool old_file_is_trace(const char *path)
 {
-    struct ends ends = read_ends(path);
-    return ends.is_read && starts_as_trace(ends.head, (size_t)ends.status.st_size);
+    return read_ends(path).is_trace;
 }
 
 /* 0 if it does not say. */
@@ -98,4 +109,13 @@ bool old_trace_may_be_live(const char *path)
     struct ends ends = read_ends(path);
     return (settings.ranks > 1 && !is_this_ranks(&ends)) ||
            (has_meta(ends.head, META_FORMAT, NULL) && !has_meta(ends.tail, META_END, NULL));
+}
+
+/* Of several who try at once, only one can link. */
+bool old_trace_move_aside(const char *path, long pid)
+{
+    static char aside[PATH_MAX];
+    struct stat status;
+    return pid > 0 && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           part_name_vary(aside, path, pid, 1) && link(path, aside) == 0 && unlink(path) == 0;
 }

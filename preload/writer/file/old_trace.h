@@ -18,4 +18,7 @@ bool old_trace_is_of_this_run(const char *path);
 /* For where no lock can tell: whether a process may be writing it even now. */
 bool old_trace_may_be_live(const char *path);
 
+/* To the name that its process would have had if it had come second. */
+bool old_trace_move_aside(const char *path, long pid);
+
 #endif

@@ -6,8 +6,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Also writes what has been appended so far. Says why on stderr if it cannot be opened. */
-bool trace_file_open(void);
+/* The number of the part that rows now go to: 1 if there are no parts. Each part needs its own meta
+ * rows, so whatever has one remembers in which part it last did. */
+extern long trace_file_part;
+
+/* Also writes what has been appended so far, and the rows that `end_opening` adds once the file is
+ * known. Says why on stderr if it cannot be opened. */
+bool trace_file_open(void (*end_opening)(void));
+/* Within a draft, which they make final. The rows between the two are the first of the next part.
+ * Each is false after a failure, which leaves the old part as the trace's last. */
+bool trace_file_end_part(void);
+bool trace_file_open_part(void);
 void trace_file_close(void);
 /* For trace_file_name, since rank 0 may have moved the file. */
 void trace_file_find_name(void);
@@ -20,8 +29,16 @@ void trace_file_filled_to(const char *end);
 void trace_file_end_row(bool is_call);
 /* False once a write has failed. Rows are then only counted. */
 bool trace_file_flush(void);
-/* Written or not. */
+/* What follows, until the next write, is not compressed: see format/gzip_member.h. */
+void trace_file_keep_legible(void);
+
+/* Of all parts, even deleted ones. The first adds what is not yet written, before compression. */
 int64_t trace_file_bytes(void);
+int64_t trace_file_written_bytes(void);
+/* Between rows, since it may write them to find out. */
+bool trace_file_would_reach(int64_t bytes);
+/* As far as it is known. 0 if no part can follow this one. */
+int64_t trace_file_part_bytes(void);
 
 /* Rows that are added after the first of these are taken out of the file again by the second.
  * The first is false if they could not be. */
@@ -40,7 +57,8 @@ bool trace_file_write_last_words(void (*write_rows)(void));
 
 /* True if one write has been under way for long. */
 bool trace_file_is_stalled(void);
-/* As the user would type it from the folder that the program started in. */
+/* As the user would type it from the folder that the program started in, with a * for
+ * a part's number. */
 const char *trace_file_name(void);
 
 #endif

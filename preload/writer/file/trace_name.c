@@ -1,10 +1,12 @@
 #include "preload/writer/file/trace_name.h"
 
-#include "format/trace_name.h"
+#include "format/part_name.h"
 #include "preload/base/file_identity.h"
 #include "preload/base/message.h"
 #include "preload/base/origin.h"
 #include "preload/base/settings.h"
+#include "preload/window/plan.h"
+#include "preload/writer/file/old_parts.h"
 #include "preload/writer/file/old_trace.h"
 
 #include <errno.h>
@@ -48,21 +50,11 @@ static bool must_be_kept(const char *path)
     return true;
 }
 
-/* To the name that its process would have had if it had come second. Of several who try at once,
- * only one can link. */
-static bool move_to_pid_name(const char *path, long pid)
-{
-    static char aside[PATH_MAX];
-    struct stat status;
-    return pid > 0 && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           trace_name_vary(aside, path, pid, 1) && link(path, aside) == 0 && unlink(path) == 0;
-}
-
 /* A script's earlier program may be another part of this run, or an earlier run. So its trace is
  * kept, and yet the name is the latest one's. */
 static int succeed_relative(const char *path, long pid)
 {
-    int file = move_to_pid_name(path, pid) ? open(path, OPEN_FLAGS | O_EXCL, 0666) : -1;
+    int file = old_trace_move_aside(path, pid) ? open(path, OPEN_FLAGS | O_EXCL, 0666) : -1;
     if (file >= 0 && (flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK))
         return file;
     if (file >= 0)
@@ -87,8 +79,13 @@ static int replace_without_lock(const char *path)
     return open(target, OPEN_FLAGS | O_EXCL, 0666);
 }
 
+static bool is_programs_output(const struct stat *file)
+{
+    return is_open_as(STDOUT_FILENO, file) || is_open_as(STDERR_FILENO, file);
+}
+
 /* Fails with EEXIST if the name is taken. */
-static int claim(const char *path, bool may_replace)
+static int claim_file(const char *path, bool may_replace)
 {
     /* O_EXCL also refuses a planted link. */
     int file = open(path, OPEN_FLAGS | O_EXCL, 0666);
@@ -99,8 +96,7 @@ static int claim(const char *path, bool may_replace)
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         return file;
     /* /dev/stdout can be a log that the shell opened for appending. */
-    if (file > STDERR_FILENO &&
-        (is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status)))
+    if (file > STDERR_FILENO && is_programs_output(&status))
         return file;
     bool locked = flock(file, LOCK_EX | LOCK_NB) == 0;
     bool is_held = !locked && errno == EWOULDBLOCK;
@@ -109,8 +105,7 @@ static int claim(const char *path, bool may_replace)
         return replace_without_lock(path);
     }
     /* `syncprof run` may have moved it aside since it was opened. */
-    struct stat named;
-    bool has_moved = status.st_nlink && (stat(path, &named) != 0 || !is_open_as(file, &named));
+    bool has_moved = status.st_nlink && !is_named_as(path, &status);
     bool taken =
         is_held || has_moved || (fstat(file, &status) == 0 && status.st_size && must_be_kept(path));
     long relative = taken ? 0 : old_trace_relatives_pid(path);
@@ -123,27 +118,68 @@ static int claim(const char *path, bool may_replace)
     return made;
 }
 
-int trace_name_claim(char path[PATH_MAX])
+static int claim(const char *path, bool may_replace, bool in_parts)
+{
+    if (!in_parts || (may_replace ? old_parts_clear(path) : !old_parts_exist(path)))
+        return claim_file(path, may_replace);
+    errno = EEXIST;
+    return -1;
+}
+
+static bool can_have_parts(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && !is_programs_output(&status)))
+        return true;
+    message("%s is no file of the trace's own, so it can have no parts; ignoring SYNCPROF_KEEP",
+            path);
+    return false;
+}
+
+int trace_name_claim(char path[PATH_MAX], bool *in_parts)
 {
     static char wanted[PATH_MAX];
     const char *pattern = *settings.output ? settings.output : TRACE_DEFAULT_PATTERN;
     if (!expand(path, pattern))
         return -1;
+    *in_parts = plan.keep_bytes && can_have_parts(path);
+    memcpy(wanted, path, PATH_MAX);
+    errno = ENAMETOOLONG;
+    if (*in_parts && !part_name_make(path, wanted, 1))
+        return -1;
     memcpy(wanted, path, PATH_MAX);
     /* A name with the pid in it is meant to be new, though in containers pids repeat. */
     bool is_fixed = !pattern_has(pattern, "p");
-    int file = claim(path, is_fixed);
+    int file = claim(path, is_fixed, *in_parts);
     if (file >= 0 || errno != EEXIST)
         return file;
     /* %r is 0 for a process with no rank too, such as the launcher, which comes first. */
     if (is_fixed && settings.rank == 0 && pattern_has(pattern, "r") &&
-        move_to_pid_name(path, old_trace_unranked_pid(path)))
-        file = claim(path, false);
+        !(*in_parts && old_parts_exist(path)) &&
+        old_trace_move_aside(path, old_trace_unranked_pid(path)))
+        file = claim(path, false, *in_parts);
     for (int attempt = 1; file < 0 && attempt < MAX_ATTEMPTS; attempt++) {
         errno = ENAMETOOLONG;
-        file = trace_name_vary(path, wanted, getpid(), attempt) ? claim(path, false) : -1;
+        file = part_name_vary(path, wanted, getpid(), attempt) ? claim(path, false, *in_parts) : -1;
         if (file < 0 && errno != EEXIST)
             break;
     }
+    return file;
+}
+
+/* A hidden name, which no search for traces finds. It is the same for all parts, so that one which
+ * a kill has left is met and replaced. */
+int trace_name_make_hidden(char hidden[PATH_MAX], const char *part)
+{
+    static char whole[PATH_MAX];
+    part_name_parse(part, whole);
+    const char *name = basename(whole);
+    errno = ENAMETOOLONG;
+    if (snprintf(hidden, PATH_MAX, "%.*s.%s.next", (int)(name - whole), whole, name) >= PATH_MAX)
+        return -1;
+    unlink(hidden);
+    int file = open(hidden, OPEN_FLAGS | O_EXCL, 0666);
+    if (file >= 0)
+        flock(file, LOCK_EX | LOCK_NB);
     return file;
 }
