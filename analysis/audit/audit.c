@@ -71,6 +71,9 @@ static char *why_cut_short(const struct process *process)
     if (process->write_error)
         return format_text("the trace was cut short, because its file could not be written: %.100s",
                            process->write_error);
+    if (windows->every_ns && windows->closings.count == windows->openings.count)
+        return copy_text("the trace ends between two bursts: its process was killed or is still "
+                         "running");
     if (windows->closings.count && windows->closings.count == windows->openings.count)
         return copy_text("the trace was cut short after its last window had closed: its process "
                          "was killed or is still running");
@@ -182,6 +185,10 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
     const struct process *process = audit->process;
     if (!process->complete || ending.is_cut)
         warn_of_cut(audit, ending.cut_line);
+    if (ending.cut_part)
+        warnings_add(audit->warnings, WARNING_CUT_SHORT, process->path, 1,
+                     "part %" PRId64 " was cut short, so calls at its end are missing",
+                     ending.cut_part);
     warn_of_lost_columns(audit, ending.absent_columns);
     census_warn(&audit->census, process, trace, &ending, audit->warnings);
     warn_of_drops(process, audit->warnings);
@@ -194,7 +201,7 @@ void audit_finish(struct audit *audit, const struct trace *trace, struct ending 
 
 char *audit_describe_hang(const struct audit *audit)
 {
-    if (!audit->unreturned_call || !audit->stuck_count)
+    if (!audit->unreturned_call || !audit->stuck_count || audit->process->windows.parts.goes_on)
         return NULL;
     if (audit->withheld_count && audit->stuck_count > 1)
         return describe_withheld(audit);

@@ -1,7 +1,7 @@
 #include "analysis/audit/blind_spots.h"
 
 #include "analysis/audit/warnings.h"
-#include "analysis/support/units.h"
+#include "analysis/support/utc.h"
 #include "analysis/trace/call.h"
 #include "format/known_version.h"
 
@@ -45,10 +45,47 @@ static bool is_newer_than_hooks(const char *driver)
            (major == CUDA_MAJOR(KNOWN_CUDA_VERSION) && minor > CUDA_MINOR(KNOWN_CUDA_VERSION));
 }
 
+/* "from 60.0 s to 180 s of the run (03:01:00 to 03:03:00 UTC)". The caller frees it. */
+static char *describe_stretch(const struct windows *windows)
+{
+    const struct spans *open = &windows->open;
+    int64_t from_ns = spans_start_after(open, 0), to_ns = open->list[open->count - 1].to_ns;
+    char *text =
+        format_text("from %s to %s of the run", units_time(from_ns).text, units_time(to_ns).text);
+    if (windows->origin_ns != UNMEASURED)
+        append_text(&text, " (%s to %s UTC)", utc_time(unix_time_ns(windows, from_ns)).text,
+                    utc_time(unix_time_ns(windows, to_ns)).text);
+    return text;
+}
+
+static void warn_of_parts(const struct windows *windows, const char *path, struct map *warnings)
+{
+    const struct part_count *parts = &windows->parts;
+    if (parts_missing_between(parts))
+        warnings_add(warnings, WARNING_MISSING_PARTS, path, parts_missing_between(parts),
+                     "between parts %" PRId64 " and %" PRId64 " could not be found, so the figures "
+                     "leave out that time",
+                     parts->first, parts->last);
+    if (parts->first <= 1 && !parts->goes_on)
+        return;
+    char *text = parts->count == 1 ? format_text("this is part %" PRId64, parts->first)
+                                   : format_text("these are parts %" PRId64 " to %" PRId64,
+                                                 parts->first, parts->last);
+    char *stretch =
+        windows->open.count ? describe_stretch(windows) : copy_text("with no window open");
+    warnings_add(warnings, WARNING_PARTS, path, 1, "%s of a longer trace, %s; %s", text, stretch,
+                 parts->first <= 1 ? "it goes on in later parts"
+                 : parts->goes_on  ? "give their folder to read all that are kept"
+                                   : "earlier parts were dropped, or not given");
+    free(stretch);
+    free(text);
+}
+
 static void warn_of_windows(const struct windows *windows, const char *path, int64_t wall_ns,
                             struct map *warnings)
 {
-    if (!has_windows(windows))
+    bool has_reason = has_window_settings(windows) || windows->reached_cap;
+    if (!has_windows(windows) || (lacks_parts(windows) && !(has_reason && windows->openings.count)))
         return;
     char *settings = windows_describe(windows);
     int64_t count = (int64_t)windows->openings.count;
@@ -61,6 +98,12 @@ static void warn_of_windows(const struct windows *windows, const char *path, int
         warnings_add(warnings, WARNING_MAX_SIZE, path, 1,
                      "recording stopped when the trace reached SYNCPROF_MAX_SIZE, so the figures "
                      "cover %s of the run's %s",
+                     units_time(windows->recorded_ns).text, units_time(wall_ns).text);
+    else if (windows->every_ns)
+        warnings_add(warnings, WARNING_WINDOW, path, 1,
+                     "the figures cover %s %s of %s every %s, which is %s of the run's %s",
+                     units_count(count).text, plural(count, "burst", "bursts"),
+                     units_time(windows->duration_ns).text, units_time(windows->every_ns).text,
                      units_time(windows->recorded_ns).text, units_time(wall_ns).text);
     else
         warnings_add(warnings, WARNING_WINDOW, path, 1,
@@ -80,6 +123,7 @@ void blind_spots_warn(const struct blind_spots *spots, const struct process *pro
             "no GPU work ran, and the first call to fail was %s; 'syncprof doctor' may say "
             "why",
             spots->first_failure);
+    warn_of_parts(&process->windows, process->path, warnings);
     warn_of_windows(&process->windows, process->path, process->wall_ns, warnings);
     if (spots->nvtx_taken)
         warnings_add(

@@ -82,27 +82,13 @@ static bool has_more_launches(const struct contrast *contrast)
     return reaches(contrast->launches.slower, CREEP_PERCENT, contrast->launches.other);
 }
 
-/* Gives how many steps it added. */
-static int64_t blame_run(struct blame *blame, const struct study *study, struct step_run run)
-{
-    int64_t count = 0;
-    for (const struct step *step = run.first; step < run.first + run.count; step++) {
-        if (is_typical(step))
-            blame_add_step(blame, study, step);
-        count += is_typical(step);
-    }
-    return count;
-}
-
 static void explain_own_code(struct finding *finding, const struct remedies *remedies,
                              const struct study *study, const struct blocks *blocks,
                              const struct contrast *contrast)
 {
     const struct trace *trace = study->trace;
-    struct blame blame = {0}, early = {0};
-    int64_t count = blame_run(&blame, study, blocks->runs[CREEP_BLOCKS - 1]);
-    blame_subtract(&blame, &early, count, blame_run(&early, study, blocks->runs[0]));
-    blame_finish(&blame);
+    struct blame blame = {0};
+    int64_t count = blame_rise(&blame, study, blocks->runs[CREEP_BLOCKS - 1], blocks->runs[0]);
     enum cause cause = leading_cause(blame.causes_ns, BOUND_PERCENT, contrast->rise_ns * count);
     if (cause) {
         SAY(finding, "the GPU idles for %s more a step, in which the host ",
@@ -122,7 +108,6 @@ static void explain_own_code(struct finding *finding, const struct remedies *rem
                "Each collection has more to walk, so look for objects that the loop keeps.");
     else
         advise_on_cause(finding, remedies, &blame, cause, PAUSES_ALWAYS);
-    blame_release(&early);
     blame_release(&blame);
 }
 
@@ -235,7 +220,8 @@ void find_creeping_step(struct findings *findings, const struct study *study)
     struct suspect leak = find_leak(study, &blocks);
     int64_t first_ns = blocks.median_ns[0], last_ns = blocks.median_ns[CREEP_BLOCKS - 1];
     struct contrast contrast = {0};
-    if (keeps_rising(blocks.median_ns) && reaches(last_ns, CREEP_PERCENT, first_ns)) {
+    if (keeps_rising(blocks.median_ns) && reaches(last_ns, CREEP_PERCENT, first_ns) &&
+        !reaches(findings->told.slowdown_ns, ONE_RISE_PERCENT, last_ns - first_ns)) {
         struct contraster contraster = {0};
         contrast =
             contrast_steps(&contraster, study, blocks.runs[CREEP_BLOCKS - 1], blocks.runs[0]);

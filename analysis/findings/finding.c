@@ -90,6 +90,14 @@ void finding_note(struct finding *finding, const char *key, int64_t value)
         finding->evidence[free_slot] = (struct evidence){key, value};
 }
 
+int64_t finding_noted(const struct finding *finding, const char *key)
+{
+    for (size_t i = 0; i < MAX_EVIDENCE && finding->evidence[i].key; i++)
+        if (strcmp(finding->evidence[i].key, key) == 0)
+            return finding->evidence[i].value;
+    return UNMEASURED;
+}
+
 void finding_save(struct finding *finding, const struct study *study, struct saving saving)
 {
     finding_save_by(finding, study, saving, "That");

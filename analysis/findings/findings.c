@@ -9,6 +9,7 @@ static const struct {
     {"wrong_timer", NULL, find_wrong_timer},
     {"warmup", find_recurring_warmup, find_warmup},
     {"hidden_sync", find_stalled_thread, NULL},
+    {"slowdown", find_slowdown, NULL},
     {"slow_step", find_slow_step, NULL},
     {"creeping_step", find_creeping_step, NULL},
     {"hidden_sync", find_blocking_launches, NULL},
@@ -102,6 +103,7 @@ static void drop_trifles(struct findings *findings, const struct study *study)
     for (struct finding *finding = findings->first_of_trace, *next; finding; finding = next) {
         next = map_next(finding);
         if (strcmp(finding->kind, "warmup") == 0 || finding->saving_ns <= 0 ||
+            finding->tier == TIER_WHOLE_JOB ||
             reaches(finding->saving_ns, NOTABLE_PERCENT, study->wall.steady.wall_ns))
             continue;
         finding_remove(findings, finding);
@@ -146,6 +148,7 @@ void findings_finish(struct findings *findings, const struct model *model, const
         if (rules[i].in_model)
             rules[i].in_model(findings, model);
     }
+    settle_slowdowns(findings, job);
     findings->kind = "straggler";
     find_straggler(findings, model, job);
     find_stuck_collective(findings, job);

@@ -7,7 +7,7 @@
 #include "analysis/study/attribution.h"
 #include "analysis/tables/model.h"
 
-#define MAX_EVIDENCE 8
+#define MAX_EVIDENCE 10
 
 /* Findings are ranked by this, and then by time. */
 enum tier {
@@ -27,6 +27,7 @@ struct finding {
     char *library_line; /* that made its calls on the site's behalf; or NULL */
     struct attribution attribution;
     char *message, *remedy;
+    size_t brief_length; /* of the message's opening, if the verdict is to repeat that */
     char *call_site; /* if `site` is where a pause was spent, that of the call after it; or NULL */
     const char *cause; /* NULL unless the trace shows it */
     enum tier tier;
@@ -78,6 +79,7 @@ struct findings {
         const struct native_library *remade; /* whose plans or handles keep being made; or NULL */
         int64_t *stalled_ns;                 /* in each step, if a finding tells of that; or NULL */
         unsigned recurring_causes;           /* as bits */
+        int64_t slowdown_ns;                 /* the most that a step gained in one */
     } told;
 };
 

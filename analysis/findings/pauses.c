@@ -178,3 +178,26 @@ void blame_add_step(struct blame *blame, const struct study *study, const struct
         blame_add(blame, study, &study->recorded, step->start_ns, step->host_end_ns);
     blame->only_tid = NULL;
 }
+
+/* Gives how many steps it added. */
+static int64_t blame_run(struct blame *blame, const struct study *study, struct step_run run)
+{
+    int64_t count = 0;
+    for (const struct step *step = run.first; step < run.first + run.count; step++) {
+        if (is_typical(step))
+            blame_add_step(blame, study, step);
+        count += is_typical(step);
+    }
+    return count;
+}
+
+int64_t blame_rise(struct blame *blame, const struct study *study, struct step_run slower,
+                   struct step_run others)
+{
+    struct blame usual = {0};
+    int64_t count = blame_run(blame, study, slower);
+    blame_subtract(blame, &usual, count, blame_run(&usual, study, others));
+    blame_finish(blame);
+    blame_release(&usual);
+    return count;
+}

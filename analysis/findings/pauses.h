@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_FINDINGS_PAUSES_H
 #define SYNCPROF_FINDINGS_PAUSES_H
 
+#include "analysis/findings/contrast.h"
 #include "analysis/findings/rules.h"
 #include "analysis/study/blame.h"
 
@@ -28,5 +29,9 @@ void advise_on_no_cause(struct finding *finding, const struct study *study,
 
 /* Adds the idle time of a step, as far as it is their own thread's. */
 void blame_add_step(struct blame *blame, const struct study *study, const struct step *step);
+/* Fills and finishes an empty blame with what the typical ones of some steps idle beyond as many of
+ * the others. Gives their number. */
+int64_t blame_rise(struct blame *blame, const struct study *study, struct step_run slower,
+                   struct step_run others);
 
 #endif

@@ -18,7 +18,7 @@ typedef void model_rule(struct findings *findings, const struct model *model);
 trace_rule find_recurring_warmup, find_launch_bound, find_frequent_sync, find_hidden_sync,
     find_needless_sync, find_pageable_copy, find_queue_full, find_host_gap, find_frequent_alloc,
     find_slow_step, find_creeping_step, find_framework_wait, find_stalled_thread,
-    find_blocking_launches;
+    find_blocking_launches, find_slowdown;
 model_rule find_warmup, find_wrong_timer;
 trace_rule find_unawaited_copy, find_page_migration, find_serialized_streams,
     find_layout_conversion, find_small_grid, find_full_precision, find_tiny_nodes,
@@ -26,6 +26,7 @@ trace_rule find_unawaited_copy, find_page_migration, find_serialized_streams,
 void find_straggler(struct findings *findings, const struct model *model, const struct job *job);
 void settle_exposed_communication(struct findings *findings, const struct model *model,
                                   const struct job *job);
+void settle_slowdowns(struct findings *findings, const struct job *job);
 void find_stuck_collective(struct findings *findings, const struct job *job);
 
 /* Adds a finding of the running rule's kind, with no words yet. */
@@ -44,6 +45,8 @@ bool findings_cover(const struct findings *findings, const struct study *study, 
 /* The largest of that kind in this trace; or 0. */
 int64_t findings_saving_ns(const struct findings *findings, const char *kind);
 void finding_note(struct finding *finding, const char *key, int64_t value);
+/* What was noted; or UNMEASURED. */
+int64_t finding_noted(const struct finding *finding, const char *key);
 /* Sets the savings, and ends the remedy with it: "That would save...", or `subject` in that place.
  */
 void finding_save_by(struct finding *finding, const struct study *study, struct saving saving,

@@ -296,6 +296,12 @@ struct verdict verdict_reach(const struct model *model, const struct findings *f
 {
     struct verdict verdict = judge(model, findings, job);
     const char *hang = job->hang.is_stuck ? job->hang.message : model->wall.hang;
+    const struct finding *latest = NULL;
+    for (const struct finding *each = map_first(&findings->list); each; each = map_next(each))
+        if (each->brief_length && (!latest || each->start_ns > latest->start_ns))
+            latest = each;
+    if (latest)
+        append_text(&verdict.message, " %.*s", (int)latest->brief_length, latest->message);
     if (job->straggler.message)
         append_text(&verdict.message, " %s", job->straggler.brief);
     if (hang) {

@@ -2,6 +2,7 @@
 
 #include "analysis/input/csv/reader.h"
 #include "analysis/input/nsys/reader.h"
+#include "analysis/input/parts/parts.h"
 #include "analysis/input/torch/reader.h"
 #include "analysis/support/containers.h"
 
@@ -148,14 +149,15 @@ bool rows_lack_cuda(const char *path, struct problem *problem)
     return !has_cuda && !rows_read(path, want_none, NULL, NULL, problem) && problem->no_trace;
 }
 
-void rows_list_traces(const char *path, void (*add)(void *context, const char *path), void *context)
+void rows_list_traces(const char *path, path_taker *add, void *context)
 {
     struct source source = {0};
     struct problem problem; /* which reading it will meet again */
     size_t count = 0;
     int64_t *pids = NULL;
-    if (input_can_be_read_again(path) && source_open(&source, path, &problem) &&
-        source.pid == UNMEASURED && starts_as_sqlite(source.head, source.length))
+    if (!parts_named(path) && input_can_be_read_again(path) &&
+        source_open(&source, path, &problem) && source.pid == UNMEASURED &&
+        starts_as_sqlite(source.head, source.length))
         pids = nsys_list_processes(source.file, source.input, &count, &problem);
     source_close(&source);
     if (count < 2)
@@ -166,6 +168,27 @@ void rows_list_traces(const char *path, void (*add)(void *context, const char *p
         free(one);
     }
     free(pids);
+}
+
+static bool read_own_file(const char *path, row_taker *take, void *context, struct ending *ending,
+                          struct problem *problem)
+{
+    struct source source;
+    bool is_read = source_open(&source, path, problem) &&
+                   read_csv(source.input, take, context, ending, problem);
+    source_close(&source);
+    return is_read;
+}
+
+void rows_gather_parts(char *const *paths, size_t count, path_taker *add, void *context)
+{
+    parts_gather(paths, count, read_own_file, add, context);
+}
+
+bool rows_are_joined(const char *path)
+{
+    const struct part_set *parts = parts_named(path);
+    return parts && parts->count > 1;
 }
 
 /* Leaves `import` NULL if the rows are ours, and have been given. */
@@ -188,6 +211,9 @@ static bool read_source(const struct source *source, struct import **import, row
 bool rows_read(const char *path, row_taker *take, void *context, struct ending *ending,
                struct problem *problem)
 {
+    const struct part_set *parts = take ? parts_named(path) : NULL;
+    if (parts)
+        return parts_read(parts, read_own_file, take, context, ending, problem);
     struct source source;
     struct import *import = NULL;
     bool is_read = source_open(&source, path, problem) &&

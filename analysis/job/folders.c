@@ -4,6 +4,7 @@
 #include "analysis/input/stream.h"
 #include "analysis/support/containers.h"
 #include "analysis/support/files.h"
+#include "format/part_name.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -37,7 +38,7 @@ static void add_if_trace(struct trace_list *list, struct trace_list *foreign, co
                          bool is_empty)
 {
     struct problem problem;
-    if (is_empty && !list->empty && is_named_as_a_table(path))
+    if (is_empty && !list->empty && is_named_as_a_table(path) && !part_name_parse(path, NULL))
         list->empty = copy_text(path);
     if (rows_are_foreign(path))
         trace_list_add(foreign, path);
@@ -45,6 +46,12 @@ static void add_if_trace(struct trace_list *list, struct trace_list *foreign, co
         trace_list_add(list, path);
     else if (is_named_as_a_table(path))
         message("warning: %s was left out: %s", path, problem.cause);
+}
+
+/* By a running job, since the folder was listed. */
+static bool is_dropped_part(const FTSENT *entry)
+{
+    return entry->fts_errno == ENOENT && part_name_parse(entry->fts_path, NULL);
 }
 
 static bool search_folder(struct trace_list *list, struct trace_list *foreign, const char *folder)
@@ -58,7 +65,7 @@ static bool search_folder(struct trace_list *list, struct trace_list *foreign, c
             fts_set(tree, entry, FTS_SKIP); /* such as a notebook's copies of the files */
         } else if (entry->fts_info == FTS_F) {
             add_if_trace(list, foreign, entry->fts_path, !entry->fts_statp->st_size);
-        } else if (entry->fts_errno && entry->fts_info != FTS_SLNONE) {
+        } else if (entry->fts_errno && entry->fts_info != FTS_SLNONE && !is_dropped_part(entry)) {
             message("%s: %s", entry->fts_path, strerror(entry->fts_errno));
             searched = false;
         }
@@ -162,13 +169,29 @@ static bool expand_processes(struct trace_list *list)
     return !expansion.has_repeat;
 }
 
+static void add_joined(void *list, const char *path)
+{
+    trace_list_add(list, path);
+}
+
+void trace_list_join_parts(struct trace_list *list)
+{
+    struct trace_list files = {list->paths, list->count, NULL};
+    *list = (struct trace_list){.empty = list->empty};
+    rows_gather_parts(files.paths, files.count, add_joined, list);
+    trace_list_release(&files);
+}
+
 bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
                      const char *output)
 {
     for (size_t i = 0; i < count; i++)
         if (!add_operand(list, operands[i]))
             return false;
-    return check_distinct(list, output) && spares_other_traces(output) && expand_processes(list);
+    if (!check_distinct(list, output) || !spares_other_traces(output))
+        return false;
+    trace_list_join_parts(list);
+    return expand_processes(list);
 }
 
 void trace_list_release(struct trace_list *list)

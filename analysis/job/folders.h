@@ -19,8 +19,11 @@ void trace_list_add(struct trace_list *list, const char *path);
  * are not traces. If it cannot be searched, prints why and gives false. */
 bool trace_list_add_folder(struct trace_list *list, const char *folder);
 
-/* The same for each operand, and for other profilers' traces too. But a folder must have a trace,
- * no file may come twice, and `output`, unless it is NULL, may be no trace at all. */
+/* Puts one name in the place of each process's parts. See rows_gather_parts. */
+void trace_list_join_parts(struct trace_list *list);
+
+/* Does both for each operand, and takes other profilers' traces too. But a folder must have a
+ * trace, no file may come twice, and `output`, unless it is NULL, may be no trace at all. */
 bool trace_list_fill(struct trace_list *list, char *const *operands, size_t count,
                      const char *output);
 void trace_list_release(struct trace_list *list);

@@ -44,9 +44,11 @@ static void write_sheet(const struct profile *profile, const struct sheet *sheet
     for (size_t i = 0; record && i < rows; i++, record = map_next(record)) {
         fputs(sheet->name, out);
         for (const char *const *key = map_first(keys); key; key = map_next(key)) {
-            const struct column *column = sheet_column(sheet, *key);
+            const struct column *column = sheet->columns;
+            while (column->key && strcmp(column->key, *key) != 0)
+                column++;
             fputc(',', out);
-            if (column)
+            if (column->key)
                 write_cell(column, record, out);
             else if (*key == doubts_key)
                 write_doubts(sheet, record, out);

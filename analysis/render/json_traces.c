@@ -31,6 +31,9 @@ static void write_process(struct json *json, const struct process *process)
     json_flag(json, "complete", process->complete);
     json_number(json, "wall_ns", process->wall_ns);
     json_number(json, "recorded_ns", process->windows.recorded_ns);
+    const struct part_count *parts = &process->windows.parts;
+    json_number(json, "first_part", parts->count ? parts->first : UNMEASURED);
+    json_number(json, "last_part", parts->count ? parts->last : UNMEASURED);
     json_number(json, "dropped_rows", process->dropped_rows);
     json_number(json, "dropped_timings", process->dropped_timings);
     json_number(json, "dropped_records", process->dropped_records);

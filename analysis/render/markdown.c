@@ -69,12 +69,23 @@ static void write_steps(const struct profile *profile, FILE *out)
     free(text);
 }
 
+static void write_bursts(const struct profile *profile, FILE *out)
+{
+    char *text = bursts_figures(profile);
+    if (*text) {
+        append_text(&text, ".");
+        markdown_paragraph(bursts_title(profile), text, out);
+    }
+    free(text);
+}
+
 void render_markdown(const struct profile *profile, const struct view *view, FILE *out)
 {
     if (!view->only) {
         fputs("# syncprof report\n", out);
         markdown_paragraph("Verdict", profile->verdict.message, out);
         write_steps(profile, out);
+        write_bursts(profile, out);
         if (profile->processes->command)
             markdown_paragraph("Command", profile->processes->command, out);
     }
@@ -92,7 +103,8 @@ void render_markdown(const struct profile *profile, const struct view *view, FIL
         size_t rows = view_rows(view, sheet, SIZE_MAX);
         bool usual = id == SHEET_FINDINGS || shows_traffic(profile, id) ||
                      (count > (id == SHEET_RANKS) && id != SHEET_OTHER_CALLS && id < SHEET_STEPS) ||
-                     (count && (id == SHEET_IDLE || id == SHEET_GRAPHS || is_breakdown(id)));
+                     (count && (id == SHEET_IDLE || id == SHEET_GRAPHS || id == SHEET_BURSTS ||
+                                is_breakdown(id)));
         if (view->only ? view->only != sheet : !usual)
             continue;
         if (id == SHEET_FINDINGS)

@@ -5,6 +5,8 @@
 #include "analysis/support/units.h"
 #include "analysis/support/utf8.h"
 
+#include <inttypes.h>
+
 #define TOP_HEAD_VALUES 3
 /* A command can be a whole script, and the head must stay short. */
 #define HEAD_VALUE_COLUMNS 240
@@ -81,12 +83,22 @@ static void add_timer(struct map *timers, const struct process *process)
     }
 }
 
+static void add_path(struct map *paths, const struct process *process)
+{
+    const struct part_count *parts = &process->windows.parts;
+    char *text = copy_text(process->path);
+    if (parts->count > 1)
+        append_text(&text, " (parts %" PRId64 " to %" PRId64 ")", parts->first, parts->last);
+    add_distinct(paths, text);
+    free(text);
+}
+
 void list_facts(const struct profile *profile, fact_taker *take, void *context)
 {
     struct map paths = {0}, commands = {0}, gpus = {0}, timers = {0};
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct process *process = &profile->processes[i];
-        add_distinct(&paths, process->path);
+        add_path(&paths, process);
         add_distinct(&commands, process->command);
         add_timer(&timers, process);
         for (const struct gpu *gpu = map_first(&process->gpus); gpu; gpu = map_next(gpu))
@@ -234,6 +246,26 @@ char *steps_details(const struct profile *profile)
     char *details = copy_text(text + strspn(text, "; "));
     free(text);
     return details;
+}
+
+const char *bursts_title(const struct profile *profile)
+{
+    return profile->steps.bursts.are_stretches ? "Stretches" : "Bursts";
+}
+
+char *bursts_figures(const struct profile *profile)
+{
+    const struct burst_table *bursts = &profile->steps.bursts;
+    if (map_count(&bursts->rows) < 2)
+        return copy_text("");
+    char *text =
+        format_text("%s, from %s to %s%s", units_count((int64_t)map_count(&bursts->rows)).text,
+                    bursts->from, bursts->to, bursts->zone);
+    if (bursts->most_ns)
+        append_text(&text, "; their median step is %s", units_time(bursts->least_ns).text);
+    if (strcmp(units_time(bursts->least_ns).text, units_time(bursts->most_ns).text) != 0)
+        append_text(&text, " to %s", units_time(bursts->most_ns).text);
+    return text;
 }
 
 static bool is_shown_share(int64_t time_ns, const struct profile *profile)

@@ -30,6 +30,10 @@ size_t total_lines(const struct totals *totals, struct total_line lines[MOST_TOT
 char *steps_figures(const struct profile *profile);
 char *steps_details(const struct profile *profile);
 
+/* "12, 03:00:00 to 03:11:00 UTC, a step of 55.2 ms to 81.0 ms"; or "". The caller frees it. */
+char *bursts_figures(const struct profile *profile);
+const char *bursts_title(const struct profile *profile);
+
 /* "forward 21.0 ms (GPU 7.00 ms) | backward ...", of a typical step; or "" if phases do not tell
  * it. The caller frees it. */
 char *phases_text(const struct profile *profile);

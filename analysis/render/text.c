@@ -38,6 +38,7 @@ static const struct warning *print_first_screen(struct report *report, enum warn
     top.page = draft.page;
     text_verdict(&top);
     text_steps(&top);
+    text_bursts(&top);
     size_t left = SIZE_MAX;
     page_settle(&draft, &report->page, &left);
     lines -= (size_t)least((int64_t)(SIZE_MAX - left), (int64_t)lines);
@@ -76,6 +77,8 @@ static void print_whole(struct report *report)
     for (enum sheet_id id = SHEET_DEVICES; id <= SHEET_COLLECTIVES; id++)
         if (shows_traffic(report->profile, id))
             print_sheet(report, id);
+    if (!report->profile->steps.bursts.are_stretches)
+        print_sheet(report, SHEET_BURSTS);
     print_sheet(report, SHEET_SPLIT);
     print_sheet(report, SHEET_IDLE);
     print_sheet(report, SHEET_GRAPHS);

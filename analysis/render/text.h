@@ -26,6 +26,7 @@ void text_findings(struct report *report, size_t lines);
 
 /* text_steps.c */
 void text_steps(struct report *report);
+void text_bursts(struct report *report);
 
 /* text_run.c: what was profiled, and how far to trust it. */
 void text_head(struct report *report);

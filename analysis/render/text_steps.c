@@ -35,6 +35,30 @@ static void print_phases(const struct report *report)
     free(text);
 }
 
+/* To scale from the quickest, but never so enlarged that a machine's drift looks like a change. */
+static const char *bar_for_burst(const struct burst_table *bursts, int64_t time_ns)
+{
+    int64_t highest = COUNT_OF(bars) - 1;
+    int64_t range_ns = most(bursts->most_ns - bursts->least_ns, bursts->least_ns);
+    return time_ns ? bars[1 + scale(time_ns - bursts->least_ns, highest - 1, range_ns)] : " ";
+}
+
+void text_bursts(struct report *report)
+{
+    const struct burst_table *bursts = &report->profile->steps.bursts;
+    char *text = bursts_figures(report->profile), lead[sizeof INDENT];
+    snprintf(lead, sizeof lead, "%-11s", bursts_title(report->profile));
+    if (*text)
+        page_paragraph(&report->page, STYLE_PLAIN, lead, text);
+    if (*text && bursts->most_ns) {
+        fprintf(report->page.out, INDENT "%s ", bursts->from);
+        for (size_t i = 0; i < bursts->chart_columns; i++)
+            fputs(bar_for_burst(bursts, bursts->chart_ns[i]), report->page.out);
+        fprintf(report->page.out, " %s\n", bursts->to);
+    }
+    free(text);
+}
+
 void text_steps(struct report *report)
 {
     const struct profile *profile = report->profile;

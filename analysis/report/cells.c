@@ -2,6 +2,7 @@
 #include "analysis/report/sheets.h"
 
 #include "analysis/study/tally.h"
+#include "analysis/support/utc.h"
 
 #define NAMES_IN_A_CELL 3
 
@@ -34,6 +35,8 @@ char *cell_text(const struct column *column, const void *record)
         return tally_text(cell, NAMES_IN_A_CELL);
     case CELL_FLAG:
         return copy_text(*(const bool *)cell ? "true" : "false");
+    case CELL_UTC:
+        return copy_text(utc_stamp(*(const int64_t *)cell).text);
     default:
         return copy_text(*(const char *const *)cell ? *(const char *const *)cell : "");
     }

@@ -276,6 +276,12 @@ static const struct column steps[] = {
     ADDED("exposed_ns", NULL, TIME, exposed_ns),
     ADDED("peer_wait_ns", NULL, TIME, peer_wait_ns),
     {"last_rank", "held up by rank", CELL_COUNT, true, NEEDS_STRAGGLER, offsetof(RECORD, last_rank)},
+    ADDED("job", NULL, TEXT, job),
+    ADDED("host", NULL, TEXT, host),
+    ADDED("rank", NULL, COUNT, rank),
+    ADDED("pid", NULL, COUNT, pid),
+    ADDED("utc", NULL, UTC, unix_ns),
+    ADDED("burst", NULL, COUNT, burst),
     {0}};
 static const struct column interludes[] = {
     COLUMN("stage", NULL, TEXT, stage),
@@ -284,6 +290,27 @@ static const struct column interludes[] = {
     COLUMN("time_ns", "time", TIME, time_ns),
     COLUMN("gpu_busy_ns", "GPU busy", TIME, gpu_busy_ns),
     COLUMN("launches", "launches", COUNT, launches),
+    COLUMN("path", NULL, TEXT, path),
+    {0}};
+#undef RECORD
+
+#define RECORD struct burst_row
+static const struct column bursts[] = {
+    COLUMN("index", NULL, COUNT, index),
+    COLUMN("start_ns", NULL, TIME, start_ns),
+    COLUMN("utc", NULL, UTC, unix_ns),
+    COLUMN("time_ns", "recorded", TIME, time_ns),
+    COLUMN("steps", "steps", COUNT, steps),
+    COLUMN("first_step", NULL, COUNT, first_step),
+    COLUMN("median_ns", "median", TIME, median_ns),
+    COLUMN("p95_ns", "p95", TIME, p95_ns),
+    COLUMN("slow_steps", "slow", COUNT, slow_steps),
+    COLUMN("gpu_busy_percent", "GPU busy", PER_MILLE, gpu_busy_per_mille),
+    COLUMN("launches", "launches each", COUNT, launches),
+    COLUMN("estimated", NULL, FLAG, is_estimated),
+    COLUMN("job", NULL, TEXT, job),
+    COLUMN("host", NULL, TEXT, host),
+    COLUMN("rank", NULL, COUNT, rank),
     COLUMN("path", NULL, TEXT, path),
     {0}};
 #undef RECORD
@@ -365,6 +392,7 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_GRAPHS] = SHEET("graphs", "Inside the graphs", model.graphs, graph_total, label, graphs),
     [SHEET_DEVICES] = SHEET("devices", "Devices", job.traffic.devices, device_total, label, devices),
     [SHEET_COLLECTIVES] = SHEET("collectives", "Collectives", job.traffic.collectives, collective_total, label, collectives),
+    [SHEET_BURSTS] = SHEET("bursts", "Bursts", steps.bursts.rows, burst_row, label, bursts),
 };
 static const struct sheet step_sheets[] = {
     SHEET("phases", "Phases, a step", model.breakdown.phases, portion, name, step_phases),

@@ -10,6 +10,7 @@ enum cell_type {
     CELL_TAGS,  /* unsigned */
     CELL_TALLY, /* struct map */
     CELL_FLAG,  /* bool */
+    CELL_UTC,   /* int64_t, in nanoseconds since 1970 */
     CELL_COUNT, /* int64_t, like the next four */
     CELL_TIME,
     CELL_SIZE,
@@ -62,6 +63,7 @@ enum sheet_id {
     SHEET_GRAPHS,
     SHEET_DEVICES,
     SHEET_COLLECTIVES,
+    SHEET_BURSTS,
     SHEET_COUNT
 };
 

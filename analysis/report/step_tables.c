@@ -38,8 +38,11 @@ static struct step_row *add_row(struct map *rows, const struct study *study,
     return row;
 }
 
-static void list_steps(struct step_tables *tables, const struct study *study)
+static void list_steps(struct step_tables *tables, const struct study *study,
+                       const struct bursts *bursts)
 {
+    const struct process *process = tables->process;
+    const struct burst *burst = bursts->list;
     EACH_STEP(study, step) {
         if (!is_listed_step(study, step))
             continue;
@@ -50,6 +53,14 @@ static void list_steps(struct step_tables *tables, const struct study *study)
         struct step_row *row = add_row(&tables->steps, study, step, step_index(study, step));
         row->label = format_text("%" PRId64 "%s%s%s", row->index, step->is_slow ? ", slow" : "",
                                  step->stage ? ", " : "", step->stage ? row->stage : "");
+        row->job = process->job;
+        row->host = process->host;
+        row->rank = process->rank_number;
+        row->pid = process->pid;
+        row->unix_ns = unix_time_ns(study->windows, row->start_ns);
+        while (bursts->count && step >= burst->first + burst->count)
+            burst++;
+        row->burst = bursts->count ? burst->index : UNMEASURED;
         for (enum part part = 0; part < PART_COUNT; part++)
             row->parts_ns[part] = split ? split->parts_ns[part] : UNMEASURED;
     }
@@ -161,13 +172,22 @@ static void draw_chart(struct step_tables *tables, const struct study *study, in
 bool step_tables_offer(struct step_tables *tables, const struct process *process,
                        const struct study *study)
 {
-    if (!study->pace.count ||
-        (tables->process && tables->process->rank_number <= process->rank_number))
+    if (tables->process &&
+        (!study->pace.count || tables->process->rank_number <= process->rank_number))
+        return false;
+    if (!study->pace.count && (map_count(&tables->bursts.rows) || !process->works))
         return false;
     step_tables_release(tables);
+    struct bursts bursts = bursts_of(study);
+    burst_table_fill(&tables->bursts, process, study, &bursts);
+    if (!study->pace.count) {
+        free(bursts.list);
+        return false;
+    }
     tables->process = process;
     if (study->selection->lists_steps)
-        list_steps(tables, study);
+        list_steps(tables, study, &bursts);
+    free(bursts.list);
     list_interludes(tables, study);
     int64_t *scratch = allocate_array((size_t)study->pace.count, sizeof *scratch);
     list_loops(tables, study, scratch);
@@ -186,5 +206,6 @@ void step_tables_release(struct step_tables *tables)
     map_clear(&tables->steps, release_row);
     map_clear(&tables->interludes, release_row);
     map_clear(&tables->loops, NULL);
+    burst_table_release(&tables->bursts);
     *tables = (struct step_tables){0};
 }

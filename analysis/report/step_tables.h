@@ -2,11 +2,7 @@
 #ifndef SYNCPROF_REPORT_STEP_TABLES_H
 #define SYNCPROF_REPORT_STEP_TABLES_H
 
-#include "analysis/study/study.h"
-#include "analysis/trace/process.h"
-
-/* As many as fit beside the figures on the first screen. */
-#define CHART_COLUMNS 48
+#include "analysis/report/burst_table.h"
 
 /* Permanent. */
 extern const char *const stage_names[STAGE_COUNT];
@@ -14,7 +10,8 @@ extern const char *const stage_names[STAGE_COUNT];
 /* A step, or an interlude. */
 struct step_row {
     char *label;
-    const char *stage, *path;
+    const char *stage, *path, *job, *host;
+    int64_t rank, pid, unix_ns, burst;
     int64_t index; /* an interlude has that of the step before it */
     int64_t start_ns, time_ns, gpu_busy_ns, graph_gaps_ns, launches;
     int64_t exposed_ns, peer_wait_ns, last_rank;
@@ -33,8 +30,9 @@ struct step_tables {
     const struct process *process;
     struct map steps;      /* of struct step_row, if the selection `lists_steps` */
     struct map interludes; /* likewise, but always */
-    struct map loops;      /* of struct loop_row, the outermost first */
-    struct level round;    /* the steps in one, and its time; zero if there are none */
+    struct burst_table bursts;
+    struct map loops;   /* of struct loop_row, the outermost first */
+    struct level round; /* the steps in one, and its time; zero if there are none */
     struct stage_total {
         int64_t count, time_ns;
     } between[STAGE_COUNT];

@@ -144,6 +144,7 @@ void beats_make(struct beats *beats, const struct step_source *source, bool by_m
     const struct trace *trace = source->trace;
     size_t room = (size_t)trace->call_count + 1;
     *beats = (struct beats){.trace = trace,
+                            .bursts = source->has_ragged_start ? source->recorded : NULL,
                             .by_module = by_module,
                             .calls = allocate_array(room, sizeof(uint32_t)),
                             .signs = allocate_array(room, sizeof(uint32_t)),

@@ -27,6 +27,7 @@ struct sign {
 
 struct beats {
     const struct trace *trace;
+    const struct spans *bursts; /* what was recorded, if that cuts steps; or NULL */
     uint32_t count, sign_count;
     uint32_t *calls, *signs; /* of each beat */
     double *weight_before;   /* the time that the earlier beats stand for; one more than `count` */
@@ -65,6 +66,13 @@ static inline const struct sign *beat_sign(const struct beats *beats, uint32_t b
 static inline double beats_weight(const struct beats *beats, uint32_t from, uint32_t to)
 {
     return beats->weight_before[to] - beats->weight_before[from];
+}
+
+/* Whether a pause that cuts steps lies between two beats. */
+static inline bool spans_pause(const struct beats *beats, uint32_t from, uint32_t to)
+{
+    return beats->bursts && spans_start_at(beats->bursts, beat_call(beats, to)->start_ns) >
+                                beat_call(beats, from)->start_ns;
 }
 
 /* Its frame; or NONE. */

@@ -138,13 +138,37 @@ static bool has_break(const struct sharing *sharing, uint32_t from, uint32_t to)
     return false;
 }
 
+/* Begins the step of a turn that follows no other. In a burst, what is left of the step before says
+ * when this one began, on the host and on the GPU. With nothing left, that is not known. */
+static void begin_anew(struct sharing *sharing, uint32_t free_beat, const struct turn *turn)
+{
+    const struct beats *beats = sharing->beats;
+    struct steps *steps = sharing->steps;
+    int64_t start_ns = own_start_ns(sharing, turn);
+    if (!opens_in_mid_run(sharing->source, beat_call(beats, turn->from)->start_ns)) {
+        steps_add(steps, (struct step){.start_ns = start_ns});
+        return;
+    }
+    uint32_t from = turn->from;
+    while (from > free_beat && !follows_break(beats, sharing->source, from))
+        from--;
+    if (from == turn->from) {
+        steps_add(steps, (struct step){.start_ns = start_ns, .is_partial = true});
+        return;
+    }
+    const struct step *rest = steps_add(
+        steps, (struct step){.start_ns = beat_call(beats, from)->start_ns, .is_partial = true});
+    give(sharing, from, turn->from);
+    steps_add(steps, (struct step){.start_ns = rest->host_end_ns});
+}
+
 /* Ends the last step, and begins the one of `turn`. Gives how many beats mark a new round. */
 static uint32_t pass_on(struct sharing *sharing, uint32_t from, const struct turn *turn)
 {
     struct steps *steps = sharing->steps;
     uint32_t to = turn->from;
     if (has_break(sharing, from, to)) {
-        steps_add(steps, (struct step){.start_ns = own_start_ns(sharing, turn)});
+        begin_anew(sharing, from, turn);
         return 0;
     }
     struct step *last = &steps->list[steps->count - 1];
@@ -189,6 +213,8 @@ static uint32_t last_end(const struct sharing *sharing, const struct turn *turn)
     for (uint32_t i = turn[-1].from + 1; i < turn->from; i++)
         usual_ns = most(usual_ns, gap_before_ns(beats, i));
     uint32_t end = (uint32_t)least(turn->to + sharing->extra_beats, beats->count);
+    while (end > turn->to && spans_pause(beats, turn->from, end - 1))
+        end--;
     for (uint32_t i = end - 1; i > turn->from && (i >= turn->to || !is_launch(beat_call(beats, i)));
          i--)
         if (gap_before_ns(beats, i) - STALL_NS > usual_ns)
@@ -206,7 +232,7 @@ void steps_of_turns(struct steps *steps, const struct turns *turns, const struct
     describe_typical(&sharing, turns);
     steps->trains = sharing.trains;
     int64_t *marks = allocate_array(2 * (size_t)turns->count, sizeof *marks);
-    steps_add(steps, (struct step){.start_ns = own_start_ns(&sharing, turns->list)});
+    begin_anew(&sharing, 0, turns->list);
     for (const struct turn *turn = turns->list; turn < turns->list + turns->count; turn++) {
         uint32_t mark = turn > turns->list ? pass_on(&sharing, turn[-1].to, turn) : 0;
         marks[steps->count - 1] = mark;
@@ -214,6 +240,8 @@ void steps_of_turns(struct steps *steps, const struct turns *turns, const struct
         give(&sharing, turn->from, is_last ? last_end(&sharing, turn) : turn->to);
         struct step *step = &steps->list[steps->count - 1];
         const struct range *range = turn->range == NONE ? NULL : &trace->ranges[turn->range];
+        step->is_partial |= range && source->has_ragged_start &&
+                            (range->is_pending || (range->tags & TAG_UNFINISHED));
         if (range && !range->is_pending)
             step->host_end_ns = most(step->host_end_ns, range->start_ns + range->host_ns);
     }

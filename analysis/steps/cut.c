@@ -5,8 +5,21 @@ bool follows_break(const struct beats *beats, const struct step_source *source, 
 {
     const struct call *call = beat_call(beats, beat), *before = beat_call(beats, beat - 1);
     return (beats->by_thread && call->thread != before->thread) ||
-           (source->recorded->count > 1 &&
+           ((source->recorded->count > 1 || beats->bursts) &&
             spans_start_at(source->recorded, call->start_ns) > before->start_ns);
+}
+
+bool opens_in_mid_run(const struct step_source *source, int64_t time_ns)
+{
+    int64_t opened_ns = spans_start_at(source->recorded, time_ns);
+    if (!source->has_ragged_start || !opened_ns)
+        return false;
+    if (spans_within(source->recorded, 0, opened_ns))
+        return true;
+    EACH_CALL(source->trace, call)
+        if (call->start_ns > time_ns || (call->kind == KIND_SETUP && is_real_setup(call)))
+            return call->start_ns > time_ns;
+    return true;
 }
 
 /* How much a beat looks like a body's first. Any sign of it outweighs any pause before it. */
@@ -102,7 +115,7 @@ static uint32_t extent_of(const struct reach *reach, const struct loop *loop,
 
 static bool is_broken(const struct beats *beats, const struct step_source *source, struct turn turn)
 {
-    bool has_breaks = beats->by_thread || source->recorded->count > 1;
+    bool has_breaks = beats->by_thread || source->recorded->count > 1 || beats->bursts;
     for (uint32_t i = turn.from + 1; has_breaks && i < turn.to; i++)
         if (follows_break(beats, source, i))
             return true;
@@ -117,6 +130,20 @@ static bool is_cold(const struct beats *beats, struct turn turn)
     return false;
 }
 
+/* How many of the `room` beats on one side of a marker are in its burst. */
+static uint32_t room_in_burst(const struct beats *beats, uint32_t marker, int64_t way,
+                              uint32_t room)
+{
+    uint32_t far = (uint32_t)(marker + way * room);
+    if (!spans_pause(beats, way < 0 ? far : marker, way < 0 ? marker : far))
+        return room;
+    uint32_t inside = 0;
+    for (uint32_t at = way < 0 ? marker - 1 : marker;
+         inside < room && !spans_pause(beats, at, at + 1); at = (uint32_t)(at + way))
+        inside++;
+    return inside;
+}
+
 struct turns turns_of_loop(const struct loop *loop, const struct beats *beats,
                            const struct step_source *source)
 {
@@ -129,13 +156,18 @@ struct turns turns_of_loop(const struct loop *loop, const struct beats *beats,
     for (uint32_t i = 0, taken = 0; i < marker->count; i++) {
         uint32_t at = marker->beats[i];
         uint32_t next = i + 1 < marker->count ? marker->beats[i + 1] : beats->count;
-        struct turn turn = {at - extent_of(&head, loop, beats, at, at - taken),
-                            at + 1 + extent_of(&tail, loop, beats, at, next - at - 1), NONE};
+        uint32_t before = room_in_burst(beats, at, -1, at - taken);
+        uint32_t after = room_in_burst(beats, at, 1, next - at - 1);
+        struct turn turn = {at - extent_of(&head, loop, beats, at, before),
+                            at + 1 + extent_of(&tail, loop, beats, at, after), NONE};
         taken = turn.to;
         uint32_t signs = loop_signs_in(loop, beats, turn.from, turn.to, seen);
+        bool is_first =
+            turn.from ? spans_pause(beats, turn.from - 1, turn.from) : source->has_ragged_start;
+        bool is_last = turn.to < beats->count ? spans_pause(beats, turn.to - 1, turn.to)
+                                              : source->has_ragged_end;
         bool is_cut =
-            (source->has_ragged_start && !turn.from && at < head.length) ||
-            (source->has_ragged_end && turn.to == beats->count && turn.to - at <= tail.length);
+            (is_first && at - turn.from < head.length) || (is_last && turn.to - at <= tail.length);
         bool is_whole =
             reaches(signs, WHOLE_PERCENT, loop->usual_signs) ||
             (reaches(signs, WHOLE_COLD_PERCENT, loop->usual_signs) && is_cold(beats, turn));

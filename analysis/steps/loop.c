@@ -40,7 +40,11 @@ static void find_roles(struct loop *loop, const struct beats *beats)
         uint32_t last_turn, last_repeat, turns, repeats;
     } *presences = allocate_array(beats->sign_count, sizeof *presences);
     const struct sign *marker = loop->marker;
+    uint32_t turns = 0;
     for (uint32_t turn = 1; turn < marker->count; turn++) {
+        if (spans_pause(beats, marker->beats[turn - 1], marker->beats[turn]))
+            continue;
+        turns++;
         for (uint32_t i = marker->beats[turn - 1]; i < marker->beats[turn]; i++) {
             struct presence *presence = &presences[beats->signs[i]];
             if (presence->last_turn != turn) {
@@ -53,9 +57,9 @@ static void find_roles(struct loop *loop, const struct beats *beats)
         }
     }
     for (uint32_t i = 0; i < beats->sign_count; i++) {
-        if (!reaches(presences[i].turns, USUAL_PERCENT, marker->count - 1))
+        if (!reaches(presences[i].turns, USUAL_PERCENT, turns))
             continue;
-        bool repeats = reaches(presences[i].repeats, REPEATED_PERCENT, marker->count - 1);
+        bool repeats = reaches(presences[i].repeats, REPEATED_PERCENT, turns);
         loop->roles[i] = repeats ? ROLE_USUAL : ROLE_ONCE;
         loop->usual_signs++;
         loop->traits |= beats->sign_list[i].traits;
@@ -85,6 +89,7 @@ struct loop loop_marked_by(const struct beats *beats, const struct sign *marker)
         uint32_t from = marker->beats[turn - 1], to = marker->beats[turn];
         uint32_t signs = loop_signs_in(&loop, beats, from, to, seen);
         int64_t distance = llabs(to - from - length) + loop.usual_signs - signs;
+        distance += spans_pause(beats, from, to) ? UINT32_MAX : 0;
         if (distance <= nearest) {
             nearest = distance;
             loop.from = from;

@@ -68,13 +68,22 @@ static int by_start(const void *left, const void *right)
     return order ? order : descending(b->end_ns, a->end_ns);
 }
 
-/* Puts the steps in order of start, and the interludes in a list of their own. */
-static void sort_out(struct steps *steps)
+/* A range keeps its whole time, though its window closed and its later calls have no rows. */
+static bool is_cut(const struct step *step, const struct step_source *source)
+{
+    return step->is_partial || (source->has_ragged_start &&
+                                step->host_end_ns > spans_end_at(source->recorded, step->start_ns));
+}
+
+/* Puts the whole steps in order of start, and the interludes in a list of their own. */
+static void sort_out(struct steps *steps, const struct step_source *source)
 {
     if (steps->overlap)
         sort_array(steps->list, steps->count, sizeof *steps->list, by_start);
     uint32_t count = 0;
     for (const struct step *step = steps->list; step < steps->list + steps->count; step++) {
+        if (is_cut(step, source))
+            continue;
         if (step->stage) {
             steps->interludes = make_room(steps->interludes, steps->interlude_count, sizeof *step);
             steps->interludes[steps->interlude_count++] = *step;
@@ -143,25 +152,72 @@ static void join_streams(struct steps *steps, int64_t *scratch)
     steps->count = count;
 }
 
-/* Gives each step its excess over the median of its block, and leaves the sizes of those in
- * `scratch`. */
+/* Gives each step its excess over their median, and leaves the sizes of those in `scratch`. */
+static void compare_with_median(struct step *list, size_t count, int64_t *scratch)
+{
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = list[i].time_ns;
+    int64_t median_ns = rank_median((struct ranked){scratch, NULL, count});
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = llabs(list[i].excess_ns = list[i].time_ns - median_ns);
+}
+
+/* Does that for each block. */
 static void find_excesses(struct step *list, uint32_t count, int64_t *scratch)
 {
     uint32_t blocks = (uint32_t)up_to(count / SMALLEST_BLOCK - 1, BASELINE_BLOCKS - 1) + 1;
     blocks = count < SMALLEST_BLOCK ? 1 : blocks;
     for (uint64_t block = 0; block < blocks; block++) {
         uint64_t from = block * count / blocks, to = (block + 1) * count / blocks;
-        for (uint64_t i = from; i < to; i++)
-            scratch[i] = list[i].time_ns;
-        int64_t median_ns = rank_median((struct ranked){scratch + from, NULL, to - from});
-        for (uint64_t i = from; i < to; i++)
-            scratch[i] = llabs(list[i].excess_ns = list[i].time_ns - median_ns);
+        compare_with_median(list + from, to - from, scratch + from);
+    }
+}
+
+/* How many of these steps are in the first one's burst. */
+static uint32_t count_in_burst(const struct step *list, uint32_t count, const struct spans *bursts)
+{
+    int64_t closed_ns = spans_end_at(bursts, list->start_ns);
+    uint32_t inside = 1;
+    while (inside < count && list[inside].start_ns < closed_ns)
+        inside++;
+    return inside;
+}
+
+/* The steps of other bursts are no neighbours: the job may have changed its pace in between. */
+static void compare_within_bursts(struct step *list, uint32_t count, const struct spans *bursts,
+                                  int64_t *scratch)
+{
+    for (uint32_t from = 0, inside = 0; from < count; from += inside) {
+        inside = count_in_burst(list + from, count - from, bursts);
+        if (inside >= FEWEST_TURNS)
+            compare_with_median(list + from, inside, scratch + from);
     }
 }
 
 static bool is_well_above(const struct step *step)
 {
     return reaches(step->time_ns, SLOW_PERCENT, step->time_ns - step->excess_ns);
+}
+
+/* The first step of a burst can hold what it costs us to start recording, and the wait for work
+ * that has no row. If it stands out, there is no telling whose fault that is. */
+static void drop_slow_openers(struct steps *steps, const struct step_source *source,
+                              int64_t *scratch)
+{
+    uint32_t kept = 0;
+    for (uint32_t from = 0, inside = 0; from < steps->count; from += inside) {
+        struct step *burst = steps->list + from;
+        inside = count_in_burst(burst, steps->count - from, source->recorded);
+        for (uint32_t i = 1; i < inside; i++)
+            scratch[i - 1] = burst[i].time_ns;
+        bool drops = inside > 1 &&
+                     reaches(burst->time_ns, SLOW_PERCENT,
+                             rank_median((struct ranked){scratch, NULL, inside - 1})) &&
+                     opens_in_mid_run(source, burst->host_end_ns - 1);
+        memmove(steps->list + kept, burst + drops, (inside - drops) * sizeof *burst);
+        kept += inside - drops;
+    }
+    steps->count = kept;
 }
 
 /* If most steps load code, that is how the program runs. */
@@ -202,11 +258,13 @@ static enum stage reason_for(const struct step *step)
                                : STAGE_STEADY;
 }
 
-static void find_slow(struct steps *steps, int64_t *scratch)
+static void find_slow(struct steps *steps, const struct step_source *source, int64_t *scratch)
 {
     struct step *list = steps->list + steps->warmup;
     uint32_t count = steps->count - steps->warmup, outlier_count = 0;
     find_excesses(list, count, scratch);
+    if (source->has_ragged_start && source->recorded->count > 1)
+        compare_within_bursts(list, count, source->recorded, scratch);
     int64_t least_ns = most(
         scale(rank_median((struct ranked){scratch, NULL, count}), SLOW_DEVIATIONS, 1), HICCUP_NS);
     uint32_t *outliers = allocate_array(count, sizeof *outliers);
@@ -229,17 +287,22 @@ static void find_slow(struct steps *steps, int64_t *scratch)
     free(outliers);
 }
 
-void steps_pace(struct steps *steps, const struct trace *trace, bool are_marked)
+void steps_pace(struct steps *steps, const struct step_source *source, bool are_marked)
 {
-    find_ends(steps, trace);
+    find_ends(steps, source->trace);
     free(steps->of_call);
     steps->of_call = NULL;
     find_times(steps);
-    sort_out(steps);
+    sort_out(steps, source);
+    if (!steps->count)
+        return;
     int64_t *scratch = allocate_array(steps->count, sizeof *scratch);
     if (!steps->interlude_count && !are_marked)
         join_streams(steps, scratch);
-    find_warmup(steps, scratch);
-    find_slow(steps, scratch);
+    if (source->has_ragged_start)
+        drop_slow_openers(steps, source, scratch);
+    if (!opens_in_mid_run(source, steps->list->host_end_ns - 1))
+        find_warmup(steps, scratch);
+    find_slow(steps, source, scratch);
     free(scratch);
 }

@@ -100,8 +100,8 @@ void steps_find(struct steps *steps, const struct step_source *source)
     if (!source->marking_labels && !steps->count)
         cut_into_steps(steps, source);
     if (steps->count)
-        steps_pace(steps, trace, source->marking_labels || steps->are_profilers);
-    else
+        steps_pace(steps, source, source->marking_labels || steps->are_profilers);
+    if (!steps->count)
         steps_release(steps);
 }
 

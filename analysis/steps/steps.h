@@ -36,6 +36,7 @@ struct step {
     enum stage stage;
     bool is_slow, loads_code, compiles, saves;
     bool opens_round, follows_work; /* the second: by more than logging takes */
+    bool is_partial;                /* a window cut it, so it only shows where the next begins */
 };
 
 /* A loop around the steps or inside them. Zeroed, there is none. */
@@ -59,7 +60,7 @@ struct step_source {
     const struct trace *trace;
     const struct spans *recorded;
     const struct spans *trials; /* of a tuner, which belong to no loop of the program's */
-    bool has_ragged_start, has_ragged_end; /* the recording may begin or end in mid-step */
+    bool has_ragged_start, has_ragged_end; /* each recording may begin or end in mid-step */
     const bool *marking_labels;            /* of the ranges that the user calls steps; or NULL */
 };
 

@@ -19,6 +19,10 @@ struct turns {
 /* Whether the recording paused before a beat, or another worker's begin with it. */
 bool follows_break(const struct beats *beats, const struct step_source *source, uint32_t beat);
 
+/* Whether the window that holds a moment opened on a program in full swing, at a time that was not
+ * the program's choice. */
+bool opens_in_mid_run(const struct step_source *source, int64_t time_ns);
+
 /* cut.c */
 struct turns turns_of_loop(const struct loop *loop, const struct beats *beats,
                            const struct step_source *source);
@@ -33,7 +37,7 @@ void steps_of_marks(struct steps *steps, const struct step_source *source);
 /* And for those that the program told torch.profiler of, if any. */
 void steps_of_profiler(struct steps *steps, const struct trace *trace);
 /* pace.c does the rest. */
-void steps_pace(struct steps *steps, const struct trace *trace, bool are_marked);
+void steps_pace(struct steps *steps, const struct step_source *source, bool are_marked);
 
 static inline struct step *steps_add(struct steps *steps, struct step step)
 {

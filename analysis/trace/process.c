@@ -280,7 +280,7 @@ void process_finish(struct process *process)
         process->self_ns = process->calls_self_ns.sum;
     if (process->goes_by_comm)
         process_go_by_comm(process);
-    windows_finish(&process->windows, process->wall_ns);
+    windows_finish(&process->windows, process->origin_ns, process->wall_ns);
     map_sort(&process->gpus, by_device);
 }
 

@@ -3,10 +3,19 @@
 #include "analysis/support/units.h"
 #include "analysis/trace/trace.h"
 
+/* A call that saw the window open can begin this long after it has closed. */
+#define LATE_CALL_NS MS
+
 static void add_edge(struct edges *edges, int64_t time_ns)
 {
     edges->times_ns = make_room(edges->times_ns, edges->count, sizeof *edges->times_ns);
     edges->times_ns[edges->count++] = time_ns;
+}
+
+static void add_part(struct part_count *parts, int64_t number)
+{
+    parts->first = parts->count++ ? least(parts->first, number) : number;
+    parts->last = most(parts->last, number);
 }
 
 bool windows_add(struct windows *windows, const struct row *row, struct problem *problem)
@@ -17,9 +26,20 @@ bool windows_add(struct windows *windows, const struct row *row, struct problem 
         struct edges *edges;
     } times[] = {{META_DELAY_NS, .number = &windows->delay_ns},
                  {META_DURATION_NS, .number = &windows->duration_ns},
+                 {META_EVERY_NS, .number = &windows->every_ns},
                  {META_WINDOW_OPEN, .edges = &windows->openings},
                  {META_WINDOW_CLOSE, .edges = &windows->closings}};
     windows->reached_cap |= row_is_meta(row, META_MAX_SIZE_REACHED);
+    windows->parts.goes_on |=
+        row_is_meta(row, META_ENDING) && strcmp(row->detail, ENDING_NEXT_PART) == 0;
+    if (row_is_meta(row, META_PART)) {
+        int64_t number = UNMEASURED;
+        if (!row_read_number(row, row->detail, META_PART, &number, problem))
+            return false;
+        if (number < 1)
+            return FAIL(problem, row->line, "the " META_PART " row has no number from 1 up");
+        add_part(&windows->parts, number);
+    }
     if (row_is_meta(row, META_WINDOW) && !windows->trigger && *row->detail)
         windows->trigger = copy_text(row->detail);
     for (size_t i = 0; i < COUNT_OF(times); i++) {
@@ -49,12 +69,44 @@ static int64_t closing_ns(const struct windows *windows, size_t opening, size_t 
     return *next < closings->count ? least(closings->times_ns[(*next)++], end_ns) : end_ns;
 }
 
-void windows_finish(struct windows *windows, int64_t end_ns)
+/* A part's end closes its window, and the next part opens it again at once. If that leaves one
+ * window on the whole run, there were none. */
+static void join_windows(struct windows *windows, int64_t end_ns)
 {
+    struct edges *openings = &windows->openings, *closings = &windows->closings;
+    size_t opened = 0, closed = 0;
+    for (size_t i = 0, j = 0; i < openings->count || j < closings->count;) {
+        bool has_both = i < openings->count && j < closings->count;
+        if (has_both && openings->times_ns[i] == closings->times_ns[j])
+            i++, j++;
+        else if (has_both ? openings->times_ns[i] < closings->times_ns[j] : i < openings->count)
+            openings->times_ns[opened++] = openings->times_ns[i++];
+        else
+            closings->times_ns[closed++] = closings->times_ns[j++];
+    }
+    /* A window that lasts to the end is taken to hold the program's teardown. */
+    if (closed && closings->times_ns[closed - 1] >= end_ns) {
+        if (windows->parts.goes_on)
+            closings->times_ns[closed - 1] = or_zero(end_ns - 1);
+        else
+            closed--;
+    }
+    if (opened == 1 && !closed && !*openings->times_ns && !has_window_settings(windows) &&
+        !lacks_parts(windows))
+        opened = 0;
+    openings->count = opened;
+    closings->count = closed;
+}
+
+void windows_finish(struct windows *windows, int64_t origin_ns, int64_t end_ns)
+{
+    windows->origin_ns = origin_ns;
     sort_array(windows->openings.times_ns, windows->openings.count, sizeof(int64_t),
                smallest_first);
     sort_array(windows->closings.times_ns, windows->closings.count, sizeof(int64_t),
                smallest_first);
+    if (windows->parts.count)
+        join_windows(windows, end_ns);
     windows->open = windows_spans(windows, &(struct trace){0}, or_zero(end_ns), false);
     windows->recorded_ns =
         has_windows(windows) ? spans_within(&windows->open, 0, INT64_MAX) : end_ns;
@@ -71,6 +123,7 @@ void windows_release(struct windows *windows)
 bool windows_are_arbitrary(const struct windows *windows)
 {
     return windows->reached_cap || windows->delay_ns || windows->duration_ns ||
+           lacks_parts(windows) ||
            (windows->trigger && strncmp(windows->trigger, "signal:", strlen("signal:")) == 0);
 }
 
@@ -79,6 +132,8 @@ char *windows_describe(const struct windows *windows)
     char *text = copy_text(windows->trigger ? windows->trigger : "");
     if (windows->delay_ns)
         append_text(&text, "%sdelay %s", *text ? ", " : "", units_time(windows->delay_ns).text);
+    if (windows->every_ns)
+        append_text(&text, "%severy %s", *text ? ", " : "", units_time(windows->every_ns).text);
     if (windows->duration_ns)
         append_text(&text, "%sduration %s", *text ? ", " : "",
                     units_time(windows->duration_ns).text);
@@ -96,10 +151,13 @@ struct spans windows_spans(const struct windows *windows, const struct trace *tr
     const struct edges *openings = &windows->openings;
     uint32_t call = trace->first_started;
     for (size_t i = 0, closing = 0; i < openings->count; i++) {
-        int64_t to_ns = closing_ns(windows, i, &closing, end_ns);
+        int64_t closed_ns = closing_ns(windows, i, &closing, end_ns), to_ns = closed_ns;
         int64_t next_ns = i + 1 < openings->count ? openings->times_ns[i + 1] : INT64_MAX;
         for (; call < trace->call_count && trace->calls[call].start_ns < next_ns; call++) {
             const struct call *each = &trace->calls[call];
+            /* A part has the rows of calls that were under way when the one before it ended. */
+            if (windows->parts.count && each->start_ns - LATE_CALL_NS > closed_ns)
+                continue;
             int64_t work_end_ns = with_work && is_on_gpu(each) ? gpu_end_ns(each) : 0;
             to_ns = most(to_ns, least(most(return_ns(each), work_end_ns), end_ns));
         }

@@ -1,4 +1,4 @@
-/* syncprof convert: writes another profiler's trace in our format. */
+/* syncprof convert: writes another profiler's trace in our format, or ours from its parts. */
 #include "analysis/input/rows.h"
 #include "analysis/input/stream.h"
 #include "analysis/job/folders.h"
@@ -8,6 +8,7 @@
 #include "analysis/support/map.h"
 #include "analysis/support/output.h"
 #include "analysis/verbs/verb.h"
+#include "format/part_name.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ static const char help[] =
     "faster.\n"
     "A TRACE is torch.profiler's JSON or the SQLite export of Nsight Systems, gzipped or not, a\n"
     "folder of them, or - for standard input. The other commands read these without converting.\n"
+    "Given the parts that --keep wrote, it joins each process's into one file.\n"
     "\n"
     "  -o, --output FILE  write to FILE instead of standard output. A CSV holds one process, so\n"
     "                     for several FILE is a folder, which is made if need be\n"
@@ -27,14 +29,19 @@ static const char help[] =
 
 struct conversion {
     const char *path; /* NULL for stdout */
-    FILE *out;        /* opened for the first row, by when the whole trace has been read */
-    bool cannot_write;
+    FILE *out;        /* opened for the first row, by when a foreign trace has been read whole */
+    bool joins, cannot_write;
 };
 
 static enum row_answer write_row(void *context, const struct row *row, struct problem *problem)
 {
     struct conversion *conversion = context;
-    if (row->line) {
+    if (row->kind == KIND_UNKNOWN && conversion->joins) {
+        problem_set(problem, row->line, "rows of the unknown kind \"%.40s\" cannot be copied",
+                    row->kind_text);
+        return ROW_REFUSED;
+    }
+    if (row->line && !conversion->joins) {
         problem_set(problem, 0, "it is in syncprof's format already");
         return ROW_REFUSED;
     }
@@ -70,7 +77,7 @@ static bool convert(const char *trace, const char *output)
 {
     if (!may_replace(output))
         return false;
-    struct conversion conversion = {.path = output};
+    struct conversion conversion = {.path = output, .joins = rows_are_joined(trace)};
     struct problem problem;
     bool is_read = rows_read(trace, write_row, &conversion, NULL, &problem);
     if (!is_read)
@@ -81,10 +88,13 @@ static bool convert(const char *trace, const char *output)
 /* The trace's own, with the pid of a process and without its endings. The caller frees it. */
 static char *name_for(const char *trace, struct map *taken)
 {
-    static const char *const endings[] = {".gz", ".json", ".sqlite"};
+    static const char *const endings[] = {".gz", ".json", ".sqlite", ".csv"};
     int64_t pid = UNMEASURED;
     char *file = input_file_of(trace, &pid);
-    char *name = copy_text(is_standard_input(trace) ? "stdin" : basename(file));
+    char whole[PATH_MAX];
+    if (part_name_parse(file, whole))
+        pid = UNMEASURED;
+    char *name = copy_text(is_standard_input(trace) ? "stdin" : basename(whole));
     free(file);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         char *dot = strrchr(name, '.');

@@ -1,0 +1,20 @@
+/* Where a long job's step became slower all at once, by more than its bursts differ by chance. */
+#ifndef SYNCPROF_FINDINGS_PACE_CHANGES_H
+#define SYNCPROF_FINDINGS_PACE_CHANGES_H
+
+#include "analysis/findings/contrast.h"
+
+struct pace_change {
+    int64_t before_ns, after_ns; /* a step */
+    /* Whole bursts on each side, for a contrast. */
+    struct step_run before, after;
+    struct step_run slow; /* all that are at the new pace */
+    size_t slow_bursts;
+    bool has_ended; /* so the step after those is quick again */
+    bool is_last;   /* no later change follows */
+};
+
+/* In order of time. The caller frees them. */
+struct pace_change *pace_changes_of(const struct study *study, size_t *count);
+
+#endif
