@@ -3,8 +3,10 @@
 #include "analysis/support/measure.h"
 #include "analysis/support/memory.h"
 #include "analysis/support/progress.h"
+#include "analysis/support/threads.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@ struct input {
     FILE *file;
     char *name;
     int64_t read_bytes, total_bytes;
+    _Atomic int64_t used_bytes;
     bool is_gzip, inside_member;
     z_stream stream; /* in a plain file, it only holds the bytes read in search of the magic */
     unsigned char packed[CHUNK_BYTES];
@@ -128,6 +131,12 @@ static ssize_t read_plain(struct input *input, char *to, size_t room, struct pro
     return length < 0 ? -1 : length + (ssize_t)held;
 }
 
+void input_show_progress(const struct input *input)
+{
+    if (thread_is_main())
+        progress_show(input->name, input->used_bytes, input->total_bytes);
+}
+
 ssize_t input_read(struct input *input, char *to, size_t room, struct problem *problem)
 {
     size_t held = input->head_bytes - input->head_given;
@@ -136,8 +145,9 @@ ssize_t input_read(struct input *input, char *to, size_t room, struct problem *p
     input->head_given += held;
     ssize_t length =
         (input->is_gzip ? read_gzip : read_plain)(input, to + held, room - held, problem);
+    input->used_bytes = input->read_bytes - input->stream.avail_in;
     if (length > 0 || held)
-        progress_show(input->name, input->read_bytes - input->stream.avail_in, input->total_bytes);
+        input_show_progress(input);
     return length < 0 ? -1 : length + (ssize_t)held;
 }
 
@@ -149,6 +159,11 @@ ssize_t input_peek(struct input *input, const char **head, struct problem *probl
     input->head_bytes = length > 0 ? (size_t)length : 0;
     *head = input->head;
     return length;
+}
+
+int64_t input_file_bytes(const struct input *input)
+{
+    return input->total_bytes;
 }
 
 int64_t input_plain_bytes(const struct input *input)
@@ -173,7 +188,8 @@ void input_blame(struct input *input, struct problem *problem)
 
 void input_close(struct input *input)
 {
-    progress_erase();
+    if (thread_is_main())
+        progress_erase();
     if (input->is_gzip)
         inflateEnd(&input->stream);
     if (input->file != stdin)

@@ -31,6 +31,12 @@ ssize_t input_peek(struct input *input, const char **head, struct problem *probl
 /* Gives `room` bytes unless the file ends first; or -1, with the problem set. */
 ssize_t input_read(struct input *input, char *to, size_t room, struct problem *problem);
 
+/* input_read does this itself on the main thread, which may call this while another reads. */
+void input_show_progress(const struct input *input);
+
+/* The size of a regular file, packed or not; or 0. */
+int64_t input_file_bytes(const struct input *input);
+
 /* The size of a regular file that was opened by name and is not gzip; or 0. */
 int64_t input_plain_bytes(const struct input *input);
 

@@ -1,5 +1,6 @@
 #include "analysis/input/csv/reader.h"
 
+#include "analysis/input/csv/blocks.h"
 #include "analysis/input/csv/spreadsheets/header.h"
 #include "analysis/input/csv/spreadsheets/meta_value.h"
 #include "analysis/support/containers.h"
@@ -7,9 +8,13 @@
 
 #include <inttypes.h>
 
+/* Those who want only the opening rows have had them by then. */
+#define FIRST_LINE_IN_BLOCKS 100
+
 struct reader {
     struct input *input;
     struct csv *csv;
+    struct blocks *blocks; /* or NULL */
     struct cells cells;
     struct header header;
     size_t row_cells;   /* as in the first row; 0 before it */
@@ -34,16 +39,25 @@ struct reader *reader_open(struct input *input, struct problem *problem)
     return NULL;
 }
 
+static void leave_blocks(struct reader *reader, bool to_blame)
+{
+    if (reader->blocks)
+        blocks_close(reader->blocks, to_blame);
+    reader->blocks = NULL;
+}
+
 void reader_close(struct reader *reader)
 {
+    leave_blocks(reader, false);
     if (reader->csv)
         csv_close(reader->csv);
     cells_release(&reader->cells);
     free(reader);
 }
 
-struct ending reader_ending(const struct reader *reader)
+struct ending reader_ending(struct reader *reader)
 {
+    leave_blocks(reader, false);
     unsigned absent = 0;
     for (unsigned column = 0; column < COLUMN_COUNT; column++)
         absent |= (unsigned)(reader->header.position[column] == ABSENT) << column;
@@ -55,6 +69,7 @@ struct ending reader_ending(const struct reader *reader)
 
 void reader_blame(struct reader *reader, struct problem *problem)
 {
+    leave_blocks(reader, true);
     input_blame(reader->input, problem);
 }
 
@@ -218,15 +233,32 @@ static enum read_result read_last_line(struct reader *reader, const struct csv_r
     return READ_END;
 }
 
+static bool has_written_layout(const struct reader *reader, const struct csv_record *record)
+{
+    bool is_written = reader->cells.separator == ',' && record->line_end == '\n' &&
+                      reader->row_cells == COLUMN_COUNT && !reader->index_cells;
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        is_written &= reader->header.position[column] == column;
+    return is_written;
+}
+
 static enum read_result read_row(struct reader *reader, struct row *row, struct problem *problem)
 {
     for (;;) {
-        struct csv_record record;
-        enum read_result result = csv_next(reader->csv, &record, problem);
+        const struct entry *entry = reader->blocks ? blocks_next(reader->blocks) : NULL;
+        if (entry && entry->is_row) {
+            *row = entry->row;
+            return READ_OK;
+        }
+        struct csv_record record = entry ? entry->record : (struct csv_record){0};
+        enum read_result result = entry ? READ_OK : csv_next(reader->csv, &record, problem);
         if (result != READ_OK)
             return result;
         if (record.unterminated)
             return read_last_line(reader, &record, row, problem);
+        if (!reader->blocks && reader->row_cells && record.line >= FIRST_LINE_IN_BLOCKS)
+            reader->blocks = blocks_open(reader->input, reader->csv,
+                                         has_written_layout(reader, &record), &reader->notation);
         bool ascii = is_ascii(record.text, record.length);
         if (!split(reader, &record, problem))
             return READ_FAILED;

@@ -16,7 +16,7 @@ struct reader *reader_open(struct input *input, struct problem *problem);
 enum read_result reader_next(struct reader *reader, struct row *row, struct problem *problem);
 
 /* After READ_END. */
-struct ending reader_ending(const struct reader *reader);
+struct ending reader_ending(struct reader *reader);
 
 /* After any problem with the rows: if a damaged gzip proves to be behind it, says so instead. */
 void reader_blame(struct reader *reader, struct problem *problem);

@@ -4,6 +4,7 @@
 #include "analysis/support/containers.h"
 
 #include <ctype.h>
+#include <limits.h>
 
 #define MAX_RECORD_BYTES ((size_t)CSV_MAX_RECORD_MIB << 20)
 
@@ -13,6 +14,8 @@ struct csv {
     size_t start, end, room;
     int64_t next_line;
     char line_end;
+    bool has_failed; /* beyond the bytes that are held */
+    struct problem failure;
 };
 
 /* How far the next record reaches. */
@@ -22,6 +25,22 @@ struct extent {
     bool in_quotes, terminated;
 };
 
+/* Gives 0 at the end and after a fault. */
+static size_t read_chunk(struct csv *csv, char *to)
+{
+    ssize_t added = csv->has_failed ? -1 : decoder_read(csv->decoder, to, 1, &csv->failure);
+    csv->has_failed = added < 0;
+    return added < 0 ? 0 : (size_t)added;
+}
+
+static void reserve(struct csv *csv, size_t bytes)
+{
+    if (bytes < csv->room)
+        return;
+    csv->room = 2 * bytes;
+    csv->buffer = resize_array(csv->buffer, csv->room, 1);
+}
+
 /* Moves the unread bytes to the front, and appends a chunk. */
 static enum read_result refill(struct csv *csv, int64_t line, struct problem *problem)
 {
@@ -29,17 +48,15 @@ static enum read_result refill(struct csv *csv, int64_t line, struct problem *pr
     if (csv->start)
         memmove(csv->buffer, csv->buffer + csv->start, csv->end);
     csv->start = 0;
-    if (csv->end + CHUNK_BYTES >= csv->room) {
-        csv->room = 2 * (csv->end + CHUNK_BYTES);
-        csv->buffer = realloc(csv->buffer, csv->room);
-        if (!csv->buffer)
-            memory_exhausted();
-    }
-    ssize_t added = decoder_read(csv->decoder, csv->buffer + csv->end, line, problem);
-    if (added < 0)
-        return READ_FAILED;
-    csv->end += (size_t)added;
-    return added ? READ_OK : READ_END;
+    reserve(csv, csv->end + CHUNK_BYTES);
+    size_t added = read_chunk(csv, csv->buffer + csv->end);
+    csv->end += added;
+    if (!csv->has_failed)
+        return added ? READ_OK : READ_END;
+    /* Only now is the line known, if the fault is on one. */
+    *problem = csv->failure;
+    problem->line = problem->line ? line : 0;
+    return READ_FAILED;
 }
 
 /* Spreadsheets on a Mac may end lines in a carriage return alone. */
@@ -80,24 +97,28 @@ static bool has_odd_quotes(const char *from, const char *to)
     return odd;
 }
 
+/* Goes on to the first line ending outside quotes, or else to `end`. */
+static void extend(struct extent *extent, const char *text, const char *end, char line_end)
+{
+    for (const char *from = text + extent->bytes; from < end && !extent->terminated;) {
+        const char *found = memchr(from, line_end, (size_t)(end - from));
+        const char *to = found ? found + 1 : end;
+        extent->in_quotes ^= has_odd_quotes(from, to);
+        extent->bytes += (size_t)(to - from);
+        extent->lines += found != NULL;
+        extent->terminated = found && !extent->in_quotes;
+        from = to;
+    }
+}
+
 /* Up to the first line ending outside quotes, the end of the file, or past the limit. */
 static enum read_result measure(struct csv *csv, struct extent *extent, struct problem *problem)
 {
     *extent = (struct extent){0};
     for (;;) {
-        char *from = csv->buffer + csv->start + extent->bytes;
-        char *end = csv->buffer + csv->end;
-        char *line_end = memchr(from, csv->line_end, (size_t)(end - from));
-        char *to = line_end ? line_end + 1 : end;
-        extent->in_quotes ^= has_odd_quotes(from, to);
-        extent->bytes += (size_t)(to - from);
-        if (line_end) {
-            extent->lines++;
-            extent->terminated = !extent->in_quotes;
-            if (extent->terminated)
-                return READ_OK;
-            continue;
-        }
+        extend(extent, csv->buffer + csv->start, csv->buffer + csv->end, csv->line_end);
+        if (extent->terminated)
+            return READ_OK;
         if (extent->bytes > MAX_RECORD_BYTES)
             return READ_OK;
         enum read_result result = refill(csv, csv->next_line + extent->lines, problem);
@@ -106,13 +127,19 @@ static enum read_result measure(struct csv *csv, struct extent *extent, struct p
     }
 }
 
-static struct csv_record record_of(const struct csv *csv, const struct extent *extent)
+static struct csv_records held_by(const struct csv *csv)
 {
-    struct csv_record record = {.text = csv->buffer + csv->start,
+    return (struct csv_records){csv->buffer + csv->start, csv->buffer + csv->end, csv->next_line,
+                                csv->line_end};
+}
+
+static struct csv_record record_of(struct csv_records records, const struct extent *extent)
+{
+    struct csv_record record = {.text = records.text,
                                 .length = extent->bytes - extent->terminated,
-                                .line = csv->next_line,
+                                .line = records.line,
                                 .unterminated = !extent->terminated,
-                                .line_end = csv->line_end};
+                                .line_end = records.line_end};
     while (record.length > 0 && record.text[record.length - 1] == '\r')
         record.length--;
     return record;
@@ -130,11 +157,72 @@ enum read_result csv_next(struct csv *csv, struct csv_record *record, struct pro
                     CSV_MAX_RECORD_MIB);
         return READ_FAILED;
     }
-    *record = record_of(csv, &extent);
+    *record = record_of(held_by(csv), &extent);
     csv->start += extent.bytes;
     csv->next_line += extent.lines;
     record->text[record->length] = '\0';
     return READ_OK;
+}
+
+/* Counts the line endings, and whether the quotes are odd, 16 bytes at a time. */
+static struct extent extent_of(const char *text, size_t length, char line_end)
+{
+    typedef unsigned char vector __attribute__((vector_size(16)));
+    struct extent extent = {0};
+    while (length - extent.bytes >= sizeof(vector)) {
+        vector quotes = {0}, lines = {0}, bytes;
+        size_t turns = (length - extent.bytes) / sizeof bytes;
+        for (turns = turns < UCHAR_MAX ? turns : UCHAR_MAX; turns; turns--) {
+            memcpy(&bytes, text + extent.bytes, sizeof bytes);
+            quotes ^= (vector)(bytes == '"');
+            lines -= (vector)(bytes == (unsigned char)line_end);
+            extent.bytes += sizeof bytes;
+        }
+        for (size_t i = 0; i < sizeof bytes; i++) {
+            extent.in_quotes ^= quotes[i] & 1;
+            extent.lines += lines[i];
+        }
+    }
+    for (; extent.bytes < length; extent.bytes++) {
+        extent.in_quotes ^= text[extent.bytes] == '"';
+        extent.lines += text[extent.bytes] == line_end;
+    }
+    return extent;
+}
+
+struct csv_records csv_next_records(struct csv *csv, char *to, size_t room)
+{
+    struct csv_records records = {to, to, csv->next_line, csv->line_end};
+    size_t length = csv->end - csv->start;
+    if (length > room)
+        return records;
+    memcpy(to, csv->buffer + csv->start, length);
+    for (size_t added = 1; added && length + CHUNK_BYTES <= room; length += added)
+        added = read_chunk(csv, to + length);
+
+    struct extent whole = extent_of(to, length, csv->line_end);
+    while (whole.bytes && (whole.in_quotes || to[whole.bytes - 1] != csv->line_end)) {
+        whole.in_quotes ^= to[--whole.bytes] == '"';
+        whole.lines -= to[whole.bytes] == csv->line_end;
+    }
+    records.end += whole.bytes;
+    csv->next_line += whole.lines;
+    csv->start = 0;
+    csv->end = length - whole.bytes;
+    reserve(csv, csv->end);
+    memcpy(csv->buffer, records.end, csv->end);
+    return records;
+}
+
+struct csv_record csv_take_record(struct csv_records *records)
+{
+    struct extent extent = {0};
+    extend(&extent, records->text, records->end, records->line_end);
+    struct csv_record record = record_of(*records, &extent);
+    records->text += extent.bytes;
+    records->line += extent.lines;
+    record.text[record.length] = '\0';
+    return record;
 }
 
 enum read_result csv_peek(struct csv *csv, struct csv_record *record, struct problem *problem)
@@ -142,7 +230,7 @@ enum read_result csv_peek(struct csv *csv, struct csv_record *record, struct pro
     struct extent extent;
     enum read_result result = measure(csv, &extent, problem);
     if (result == READ_OK)
-        *record = record_of(csv, &extent);
+        *record = record_of(held_by(csv), &extent);
     return result;
 }
 

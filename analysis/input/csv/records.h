@@ -21,6 +21,13 @@ struct csv_record {
     char line_end;     /* of this file; one in the text is inside quotes */
 };
 
+/* Whole records, each with its line ending. */
+struct csv_records {
+    char *text, *end;
+    int64_t line;
+    char line_end;
+};
+
 struct csv;
 
 /* The input must outlive it. NULL, with the problem set, if that cannot be read. */
@@ -28,6 +35,13 @@ struct csv *csv_open(struct input *input, struct problem *problem);
 
 /* The text has lost its line ending, is terminated, and may be changed. */
 enum read_result csv_next(struct csv *csv, struct csv_record *record, struct problem *problem);
+
+/* Moves the next records to `to`. There are none if the next is too long or unterminated, or at the
+ * end or a fault: csv_next then tells which. */
+struct csv_records csv_next_records(struct csv *csv, char *to, size_t room);
+
+/* Takes the first of them, as csv_next would. */
+struct csv_record csv_take_record(struct csv_records *records);
 
 /* For text that may not be CSV: shows the next record, or what there is of it, without taking it.
  * The text is not terminated. Only a fault of the input fails. */

@@ -4,33 +4,19 @@
 
 #include <inttypes.h>
 
+#define NUMBER_FIELD(id, field) {COLUMN_##id, offsetof(struct row, field)},
+
 static const struct {
     enum trace_column column;
     size_t offset;
-} number_fields[] = {
-    {COLUMN_ID, offsetof(struct row, id)},
-    {COLUMN_PID, offsetof(struct row, pid)},
-    {COLUMN_TID, offsetof(struct row, tid)},
-    {COLUMN_DEVICE, offsetof(struct row, device)},
-    {COLUMN_STREAM, offsetof(struct row, stream)},
-    {COLUMN_START_NS, offsetof(struct row, start_ns)},
-    {COLUMN_API_NS, offsetof(struct row, api_ns)},
-    {COLUMN_SELF_NS, offsetof(struct row, self_ns)},
-    {COLUMN_BLOCKED_NS, offsetof(struct row, blocked_ns)},
-    {COLUMN_QUEUE_NS, offsetof(struct row, queue_ns)},
-    {COLUMN_EXEC_NS, offsetof(struct row, exec_ns)},
-    {COLUMN_GPU_START_NS, offsetof(struct row, gpu_start_ns)},
-    {COLUMN_WEIGHT, offsetof(struct row, weight)},
-    {COLUMN_BYTES, offsetof(struct row, bytes)},
-    {COLUMN_RANGE, offsetof(struct row, range)},
-};
+} number_fields[] = {NUMBER_COLUMNS(NUMBER_FIELD)};
 
 bool is_kind(const char *text)
 {
     return find_word(text, strlen(text), kind_names, KIND_COUNT) < KIND_COUNT;
 }
 
-static unsigned parse_tags(const char *text)
+unsigned parse_tags(const char *text)
 {
     unsigned tags = 0;
     while (*text) {

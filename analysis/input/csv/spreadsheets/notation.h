@@ -24,13 +24,20 @@ struct notation {
 bool notation_read(struct notation *notation, enum trace_column column, const char *text,
                    int64_t *value, const char *what, int64_t line, struct problem *problem);
 
-/* The same, but quick, and only for what number_read_plain takes. */
+/* Tells of a number that was read from plain digits. The order of these makes no difference. */
+static inline void notation_note_plain(struct notation *notation, enum trace_column column,
+                                       int64_t value)
+{
+    notation->columns[column].largest = most(notation->columns[column].largest, value);
+}
+
+/* As notation_read, but quick, and only for what number_read_plain takes. */
 static inline bool notation_read_plain(struct notation *notation, enum trace_column column,
                                        const char *text, int64_t *value)
 {
     if (!number_read_plain(text, value))
         return false;
-    notation->columns[column].largest = most(notation->columns[column].largest, *value);
+    notation_note_plain(notation, column, *value);
     return true;
 }
 

@@ -29,11 +29,16 @@ struct number {
 /* The slow half of is_missing_marker. */
 bool is_listed_marker(const char *text);
 
+/* By its first character alone. */
+static inline bool may_be_missing_marker(const char *text)
+{
+    return *text == 'N' || *text == 'n' || *text == '<' || *text == '\\';
+}
+
 /* Whether this is a word that pandas, R or a database writes for an empty cell. */
 static inline bool is_missing_marker(const char *text)
 {
-    return (*text == 'N' || *text == 'n' || *text == '<' || *text == '\\') &&
-           is_listed_marker(text);
+    return may_be_missing_marker(text) && is_listed_marker(text);
 }
 
 /* Gives NULL, or what is wrong with the text, as in "is negative". */
