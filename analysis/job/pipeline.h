@@ -10,7 +10,7 @@
 
 typedef void study_taker(void *context, const struct process *process, struct study *study);
 
-/* Set all but the last two, and use one for all the traces that are added up. */
+/* Set all but the last three, and use one for all the traces that are added up. */
 struct pipeline {
     const struct selection *selection;
     struct map *warnings;
@@ -18,12 +18,18 @@ struct pipeline {
     study_taker *take;
     void *context;
     struct job_survey *survey; /* or NULL, to leave collectives unmatched */
+    bool is_silent;            /* `take` prints only messages, so progress may stay in sight */
     struct load_sums sums;
     uint32_t most_steps; /* of any one trace */
+    struct intake *ahead;
 };
 
 /* Fills in a process afresh, but for its path and run. On failure, prints why and gives false. */
 bool pipeline_run(struct pipeline *pipeline, struct process *process);
+/* The same, while a spare core reads `next`, unless that is NULL or long. If this succeeds, `next`
+ * must be run next. */
+bool pipeline_run_before(struct pipeline *pipeline, struct process *process,
+                         const struct process *next);
 /* For when none of the traces had a call left. It warns if there were filters. */
 void pipeline_warn_of_no_call(const struct pipeline *pipeline, const char *path);
 /* Warns if --per named no range of any trace. */

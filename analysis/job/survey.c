@@ -6,12 +6,14 @@
 #include "analysis/job/checks.h"
 #include "analysis/job/runs.h"
 #include "analysis/job/tuning.h"
+#include "analysis/support/threads.h"
 
 struct scan {
     struct process *process;
     struct collectives collectives;
     struct catalog labels;
     UT_string key;
+    bool is_tried, is_read;
 };
 
 static enum row_answer take_row(void *context, const struct row *row, struct problem *problem)
@@ -23,27 +25,55 @@ static enum row_answer take_row(void *context, const struct row *row, struct pro
     return process_add(scan->process, row, problem) ? ROW_TAKEN : ROW_REFUSED;
 }
 
-/* What is wrong with a file is told when its turn comes. */
-static void add_file(struct matching *matching, struct process *process, const char *suspect)
+bool survey_may_read_aside(const char *path)
 {
-    struct scan scan = {.process = process, .collectives.suspect = suspect};
-    struct problem problem;
-    utstring_init(&scan.key);
+    return input_can_be_read_again(path) && rows_read(path, NULL, NULL, NULL, &(struct problem){0});
+}
+
+/* What is wrong with a file is told when its turn comes. */
+static void scan_file(void *context, size_t index)
+{
+    struct scan *scan = (struct scan *)context + index;
+    struct process *process = scan->process;
+    if (scan->is_tried || (!thread_is_main() && !survey_may_read_aside(process->path)))
+        return;
+    scan->is_tried = true;
+    utstring_init(&scan->key);
     process_restart(process);
-    if (rows_read(process->path, take_row, &scan, NULL, &problem)) {
-        process_finish(process);
-        collectives_finish(&scan.collectives, &scan.labels);
-        matching_add(matching, process, &scan.collectives);
-    }
-    collectives_release(&scan.collectives);
-    labels_clear(&scan.labels);
-    utstring_done(&scan.key);
+    scan->is_read = rows_read(process->path, take_row, scan, NULL, &(struct problem){0});
+    utstring_done(&scan->key);
+    if (!scan->is_read)
+        return;
+    process_finish(process);
+    collectives_finish(&scan->collectives, &scan->labels);
 }
 
 static bool can_add(const struct job_survey *survey, const struct process *process)
 {
     return (survey->run == UNMEASURED || process->run == survey->run) &&
            input_can_be_read_again(process->path);
+}
+
+/* Reads the survey's traces from `first` on into the same places of `processes`, one on each core,
+ * and adds them in their order. */
+static void add_files(struct matching *matching, const struct job_survey *survey, size_t first,
+                      struct process *processes, const char *suspect)
+{
+    while (first < survey->count) {
+        struct scan scans[MAX_THREADS + 1];
+        size_t count = 0;
+        for (size_t room = 1 + threads_spare(); first < survey->count && count < room; first++)
+            if (can_add(survey, &survey->processes[first]))
+                scans[count++] = (struct scan){&processes[first], .collectives.suspect = suspect};
+        threads_share(count, scan_file, scans);
+        for (size_t i = 0; i < count; i++) {
+            scan_file(scans, i);
+            if (scans[i].is_read)
+                matching_add(matching, scans[i].process, &scans[i].collectives);
+            collectives_release(&scans[i].collectives);
+            labels_clear(&scans[i].labels);
+        }
+    }
 }
 
 static bool is_one_run(const struct job_survey *survey)
@@ -63,11 +93,8 @@ void survey_match(struct job_survey *survey, const struct process *process, stru
     if (!survey->is_done) {
         survey->is_done = true;
         matching_add(&survey->matching, process, all);
-        for (size_t i = (size_t)(process - survey->processes) + 1; i < survey->count; i++) {
-            struct process *later = &survey->processes[i];
-            if (can_add(survey, later))
-                add_file(&survey->matching, later, survey->suspect);
-        }
+        add_files(&survey->matching, survey, (size_t)(process - survey->processes) + 1,
+                  survey->processes, survey->suspect);
         if (survey->run == UNMEASURED && !is_one_run(survey))
             matching_release(&survey->matching);
     }
@@ -81,11 +108,9 @@ bool survey_shows_waiting(const struct job_survey *survey, const char *kernel)
             return false;
     struct matching matching = {0};
     struct process *again = allocate_array(survey->count, sizeof *again);
-    for (size_t i = 0; i < survey->count; i++) {
+    for (size_t i = 0; i < survey->count; i++)
         process_init(&again[i], survey->processes[i].path);
-        if (can_add(survey, &survey->processes[i]))
-            add_file(&matching, &again[i], kernel);
-    }
+    add_files(&matching, survey, 0, again, kernel);
     int64_t matched = 0;
     for (uint32_t i = 0; i < matching.match_count; i++)
         matched += matching.matches[i].timed > 1;

@@ -19,6 +19,10 @@ struct job_survey {
 void survey_match(struct job_survey *survey, const struct process *process,
                   struct collectives *all);
 
+/* Whether a thread may read it out of turn. Other profilers' traces take much memory, and their
+ * readers are for the main thread. */
+bool survey_may_read_aside(const char *path);
+
 /* Reads all the traces again, to tell whether a kernel of no known name is a collective. */
 bool survey_shows_waiting(const struct job_survey *survey, const char *kernel);
 
