@@ -38,8 +38,22 @@ function(add_python_tests)
   endforeach()
 endfunction()
 
-# The command has one thread, so TSan could only slow down the tests that read traces with it.
+# TSan would only slow down most tests that read traces with the command. So it gets a copy of its
+# own, for analysis.test_threads.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  get_target_property(library_sources analysis SOURCES)
+  get_target_property(command_sources syncprof_command SOURCES)
+  get_target_property(libraries analysis LINK_LIBRARIES)
+  get_target_property(link_options analysis INTERFACE_LINK_OPTIONS)
+  add_executable(syncprof_under_tsan ${library_sources} ${command_sources} analysis/many_cores.c)
+  add_dependencies(syncprof_under_tsan analysis)
+  target_link_libraries(syncprof_under_tsan PRIVATE ${libraries})
+  target_link_options(syncprof_under_tsan PRIVATE LINKER:--wrap=sched_getaffinity
+                      ${link_options})
+  target_compile_definitions(syncprof_under_tsan PRIVATE THREADED_CALLS=1
+                             SYNCPROF_LIBRARY_FOLDER="..")
+  target_include_directories(syncprof_under_tsan SYSTEM PRIVATE
+    $<TARGET_PROPERTY:analysis,INCLUDE_DIRECTORIES> ${PROJECT_BINARY_DIR}/analysis/html)
   target_compile_options(analysis PUBLIC -fno-sanitize=thread)
   target_link_options(analysis PUBLIC -fno-sanitize=thread)
 endif()

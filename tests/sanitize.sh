@@ -75,7 +75,7 @@ address() {
 thread() {
     build_with thread
     must_find thread 'SUMMARY: ThreadSanitizer: data race .*preload/'
-    run_tests 'preload|sites|stress' "$@"
+    run_tests 'preload|sites|stress|threads' "$@"
 }
 
 case ${1:-} in

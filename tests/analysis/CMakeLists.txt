@@ -2,7 +2,10 @@ foreach(name test_levels test_no_trace test_number test_quantile test_spill test
              test_units test_utf8)
   add_unit_test(${name} analysis)
 endforeach()
+add_unit_test(test_read_ahead analysis)
+target_link_options(test_read_ahead PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)
 add_python_tests(test_html_browser test_html_size test_html_steps)
+set_tests_properties(analysis.test_threads PROPERTIES LABELS "analysis;threads")
 
 # Every build compiles the fuzzer's entry, so that it is linted. Only fuzz.sh links it.
 add_library(fuzz_entry OBJECT fuzz_report.c)

@@ -5,6 +5,7 @@ The traces come through a pipe that is fed for as long as a test needs, however 
 
 import contextlib
 import fcntl
+import gzip
 import os
 import pty
 import select
@@ -65,6 +66,12 @@ class Progress(ReportCase):
         self.assertRegex(output, r"^\rsyncprof: read [\d.]+ [KM]iB of standard input")
         self.assertRegex(output, r"\rsyncprof: read 100% of small.csv\r +\r[^\r ]")
         self.assertNotIn("syncprof: read", "".join(screen(output)))
+
+    def test_it_names_each_file_though_another_thread_read_it(self):
+        names = [self.write(gzip.compress(HEADER + ROWS), f"{rank}.csv.gz") for rank in range(4)]
+        output = self.at_terminal(*names)
+        for name in names:
+            self.assertIn(f"\rsyncprof: read 100% of {name}", output)
 
     def test_it_is_gone_before_a_refusal(self):
         output = self.at_terminal(last_rows=b"kernel,a,1,x\n", status=2)

@@ -4,7 +4,7 @@ import shutil
 
 from figures import print_table
 from harness import SYNCPROF
-from report_speed import cost, lengthen
+from report_speed import cost, lengthen, on_cores
 
 ROWS_PER_RANK = 10_000
 
@@ -19,12 +19,14 @@ def run(options, folder):
         for rank in range(len(list(job.iterdir())), ranks):
             rank_row = f",meta,,rank{',' * (header.count(',') - 3)}{rank}"
             (job / f"{rank}.csv").write_text("\n".join([header, format_row, rank_row, rest]))
+        with on_cores(1):
+            alone_seconds, _ = cost([SYNCPROF, "report", job], options.workers)
         report = cost([SYNCPROF, "report", job], options.workers)
         diff = cost([SYNCPROF, "diff", job, job], options.workers)
-        rows.append([f"{ranks:,}", *report, *diff])
+        rows.append([f"{ranks:,}", alone_seconds, *report, *diff])
     shutil.rmtree(job)
     print_table(
         f"A job of {ROWS_PER_RANK:,} rows a rank: median of {options.workers} runs",
-        ["Ranks", "`report`, s", "MiB", "`diff` of two such, s", "MiB"],
+        ["Ranks", "`report` on one core, s", "On all, s", "MiB", "`diff` of two such, s", "MiB"],
         rows,
     )
