@@ -5,7 +5,7 @@
 #include "analysis/launcher/traces.h"
 #include "analysis/support/output.h"
 #include "analysis/trace/process.h"
-#include "format/trace_name.h"
+#include "format/part_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +22,12 @@ struct earlier {
     struct stat status;
 };
 
+static bool is_it_or_its_part(const char *path, const char *name)
+{
+    char whole[PATH_MAX];
+    return strcmp(path, name) == 0 || (part_name_parse(path, whole) && strcmp(whole, name) == 0);
+}
+
 /* Unlike a copy that the user has kept, as t.baseline.csv. */
 static bool has_own_name(const struct process *process, const char *pattern)
 {
@@ -34,10 +40,10 @@ static bool has_own_name(const struct process *process, const char *pattern)
                   (struct trace_owner){process->host ? process->host : "", process->pid,
                                        process->rank_number});
     fclose(out);
-    bool is_own = strcmp(process->path, wanted) == 0;
+    bool is_own = is_it_or_its_part(process->path, wanted);
     for (int attempt = 1; !is_own && attempt <= ATTEMPTS_KNOWN; attempt++)
         is_own = trace_name_vary(varied, wanted, process->pid, attempt) &&
-                 strcmp(process->path, varied) == 0;
+                 is_it_or_its_part(process->path, varied);
     free(wanted);
     return is_own;
 }
@@ -112,14 +118,27 @@ static void release_earlier(void *record)
     process_release(&((struct earlier *)record)->process);
 }
 
+/* Those that had a trace with the name of one of ours, whether either was in parts or not. */
+static struct map find_replaced_jobs(const struct map *earlier, const struct trace_list *traces)
+{
+    char whole[PATH_MAX];
+    struct map names = {0}, jobs = {0};
+    for (size_t i = 0; i < traces->count; i++) {
+        part_name_parse(traces->paths[i], whole);
+        map_keep_text(&names, whole);
+    }
+    for (const struct earlier *each = map_first(earlier); each; each = map_next(each)) {
+        part_name_parse(each->process.path, whole);
+        if (map_find(&names, whole, strlen(whole)))
+            map_obtain(&jobs, job_of(each), strlen(job_of(each)), 0);
+    }
+    map_clear(&names, NULL);
+    return jobs;
+}
+
 void earlier_set_aside(struct map *earlier, const char *pattern, const struct trace_list *traces)
 {
-    struct map replaced_jobs = {0};
-    for (size_t i = 0; i < traces->count; i++) {
-        const struct earlier *each = map_find(earlier, traces->paths[i], strlen(traces->paths[i]));
-        if (each)
-            map_obtain(&replaced_jobs, job_of(each), strlen(job_of(each)), 0);
-    }
+    struct map replaced_jobs = find_replaced_jobs(earlier, traces);
     const char *first = NULL;
     size_t count = 0;
     for (const struct earlier *each = map_first(earlier); each; each = map_next(each)) {

@@ -161,12 +161,11 @@ static int by_name(const void *left, const void *right)
 
 struct trace_list traces_named_by(const char *pattern)
 {
-    /* A process whose name is taken adds its pid, before the extension or else at the end. */
+    /* A part adds its number, and a process whose name is taken its pid, before the extension or
+     * else at the end. */
     char *plain = glob_of(pattern);
-    const char *extension = strrchr(strrchr(plain, '/'), '.');
-    if (!extension)
-        extension = "";
-    int stem_length = (int)(strlen(plain) - strlen(extension));
+    const char *extension = trace_name_extension(plain);
+    int stem_length = (int)(extension - plain);
     char *wildcards[] = {plain, format_text("%.*s.*%s", stem_length, plain, extension),
                          format_text("%s.*", plain)};
 

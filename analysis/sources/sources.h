@@ -48,7 +48,7 @@ void sources_free(struct sources *sources);
 
 /* Writes what can be resolved now into the trace at `path`, ahead of its `end` row, so that it
  * outlives the program's files. True if it added any. A trace that is cut short, still being
- * written, or that cannot grow, is left as it was. */
+ * written, or that cannot grow or would pass its cap, is left as it was. */
 bool sources_store(const char *path);
 
 #endif

@@ -2,6 +2,9 @@
 #include "analysis/sources/native.h"
 #include "analysis/sources/tuning.h"
 #include "analysis/support/containers.h"
+#include "analysis/support/measure.h"
+#include "format/part_name.h"
+#include "format/settings.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,45 +13,78 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define WITH_COMMA(id, text) text ","
 /* A meta row's `kind` and empty `api`, between its `id` and `name`. */
 #define META_MARK ",meta,,"
-#define END_ROW_BYTES 256
+/* More than all the closing rows. */
+#define TAIL_BYTES 1024
+#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 
-struct end_row {
-    off_t position;
+/* The end of the file, which is written anew. */
+struct ending {
+    bool is_compressed;
+    char tail[TAIL_BYTES + 1];
+    /* In the tail: the `end` row, or the gzip member that ends with it. */
+    const char *bytes;
     size_t length;
-    char text[END_ROW_BYTES + 1];
+    off_t position;
+    /* Within those: the other rows, and the `end` row. */
+    const char *rows, *row, *after_id, *after_row;
     uint64_t id, pid;
-    const char *after_id;
 };
 
-static bool has_our_header(int file)
+/* Of SYNCPROF_MAX_SIZE and SYNCPROF_KEEP. */
+struct caps {
+    int64_t bytes;
+    bool is_for_all_parts;
+};
+
+static bool has_our_header(int file, bool *is_compressed)
 {
     char expected[] = TRACE_COLUMNS(WITH_COMMA);
-    char found[sizeof expected - 1];
-    expected[sizeof found - 1] = '\n';
-    return pread(file, found, sizeof found, 0) == sizeof found &&
-           memcmp(found, expected, sizeof found) == 0;
+    char found[STORED_TEXT_OFFSET + sizeof expected - 1];
+    expected[sizeof expected - 2] = '\n';
+    if (pread(file, found, sizeof found, 0) != sizeof found)
+        return false;
+    *is_compressed = starts_as_stored_member(found, sizeof found);
+    return !memcmp(found + (*is_compressed ? STORED_TEXT_OFFSET : 0), expected,
+                   sizeof expected - 1);
 }
 
-static bool read_end_row(int file, off_t size, struct end_row *end)
+static bool find_last_member(struct ending *end, size_t tail_bytes)
+{
+    const unsigned char *size = (const unsigned char *)end->tail + tail_bytes - 4;
+    size_t text_bytes = size[0] | (size_t)size[1] << 8;
+    if (!text_bytes || text_bytes + STORED_FRAME_BYTES > tail_bytes)
+        return false;
+    end->after_row -= MEMBER_TRAILER_BYTES;
+    end->rows = end->after_row - text_bytes;
+    end->bytes = end->rows - STORED_TEXT_OFFSET;
+    return starts_as_stored_member(end->bytes, STORED_TEXT_OFFSET);
+}
+
+static bool read_ending(int file, off_t size, struct ending *end)
 {
     static const char mark[] = META_MARK META_END ",,";
-    char tail[END_ROW_BYTES];
-    if (size < END_ROW_BYTES ||
-        pread(file, tail, sizeof tail, size - END_ROW_BYTES) != sizeof tail ||
-        tail[sizeof tail - 1] != '\n')
+    size_t tail_bytes = (size_t)least(size, TAIL_BYTES);
+    end->rows = end->tail;
+    end->after_row = end->tail + tail_bytes;
+    if (!has_our_header(file, &end->is_compressed) ||
+        pread(file, end->tail, tail_bytes, size - (off_t)tail_bytes) != (ssize_t)tail_bytes ||
+        (end->is_compressed && !find_last_member(end, tail_bytes)) || end->after_row[-1] != '\n')
         return false;
-    const char *before = memrchr(tail, '\n', sizeof tail - 1);
+    const char *before = memrchr(end->rows, '\n', (size_t)(end->after_row - end->rows) - 1);
     if (!before)
         return false;
-    end->length = (size_t)(tail + sizeof tail - before - 1);
+    end->row = before + 1;
+    if (!end->is_compressed)
+        end->bytes = end->rows = end->row;
+    end->length = (size_t)(end->tail + tail_bytes - end->bytes);
     end->position = size - (off_t)end->length;
-    *(char *)mempcpy(end->text, before + 1, end->length) = '\0';
     char *rest = NULL;
-    end->id = strtoull(end->text, &rest, 10);
+    end->id = strtoull(end->row, &rest, 10);
     end->after_id = rest;
     if (strncmp(rest, mark, strlen(mark)) != 0)
         return false;
@@ -56,33 +92,76 @@ static bool read_end_row(int file, off_t size, struct end_row *end)
     return true;
 }
 
-/* The rows that matter here are one line each, and have no comma in `name` or `detail`. */
-static void take_meta_rows(struct sources *sources, char *lines, const char *end)
+static void take_cap(struct caps *caps, const char *name, const char *value)
 {
-    for (char *name; (name = memmem(lines, (size_t)(end - lines), META_MARK, strlen(META_MARK)));) {
-        name += strlen(META_MARK);
-        lines = memchr(name, '\n', (size_t)(end - name));
+    bool is_keep = strcmp(name, META_KEEP) == 0;
+    if (is_keep || strcmp(name, META_MAX_SIZE) == 0)
+        caps->bytes = least(caps->bytes, value_of_number(value, LONG_MAX));
+    caps->is_for_all_parts |= is_keep;
+}
+
+/* The rows that matter here are one line each, and have no comma in `name` or `detail`. */
+static void take_meta_rows(struct sources *sources, struct caps *caps, char *lines, const char *end)
+{
+    for (char *row; (row = memmem(lines, (size_t)(end - lines), META_MARK, strlen(META_MARK)));) {
+        row += strlen(META_MARK);
+        lines = memchr(row, '\n', (size_t)(end - row));
         *lines = '\0';
-        char *last_comma = strrchr(name, ',');
-        if (last_comma)
-            site_records_add(sources, strsep(&name, ","), last_comma + 1);
+        const char *last_comma = strrchr(row, ',');
+        if (!last_comma)
+            continue;
+        const char *name = strsep(&row, ",");
+        take_cap(caps, name, last_comma + 1);
+        site_records_add(sources, name, last_comma + 1);
     }
 }
 
-/* Searching for the few meta rows is many times faster than reading every row. */
-static bool scan(int file, off_t size, struct sources *sources)
+/* Searching for the few meta rows is many times faster than reading every row. zlib gives a plain
+ * file as it is. */
+static bool scan(int file, struct sources *sources, struct caps *caps)
 {
+    int copy = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (copy < 0)
+        return false;
+    gzFile text = gzdopen(copy, "r");
+    if (!text)
+        memory_exhausted();
+    gzbuffer(text, SCAN_BLOCK_BYTES / 4);
     char *block = allocate_zeroed(SCAN_BLOCK_BYTES);
-    off_t position = 0;
-    for (ssize_t bytes;
-         position < size && (bytes = pread(file, block, SCAN_BLOCK_BYTES, position)) > 0;) {
-        const char *last_line_end = memrchr(block, '\n', (size_t)bytes);
-        position += last_line_end ? last_line_end + 1 - block : bytes;
+    size_t held = 0;
+    for (int bytes;
+         (bytes = gzread(text, block + held, (unsigned)(SCAN_BLOCK_BYTES - held))) > 0;) {
+        const char *end = block + held + bytes;
+        const char *last_line_end = memrchr(block, '\n', (size_t)(end - block));
+        held = last_line_end ? (size_t)(end - last_line_end - 1) : 0;
         if (last_line_end)
-            take_meta_rows(sources, block, last_line_end + 1);
+            take_meta_rows(sources, caps, block, last_line_end + 1);
+        memmove(block, end - held, held);
     }
     free(block);
-    return position == size;
+    int error = Z_OK;
+    gzerror(text, &error);
+    return gzclose(text) == Z_OK && error == Z_OK;
+}
+
+/* Of the parts on one side of this one. */
+static int64_t bytes_of_parts(const char *path, long step)
+{
+    char whole[PATH_MAX], other[PATH_MAX];
+    int64_t bytes = 0;
+    struct stat status;
+    for (long number = part_name_parse(path, whole) + step;
+         number > 0 && part_name_make(other, whole, number) && stat(other, &status) == 0;
+         number += step)
+        bytes += status.st_size;
+    return bytes;
+}
+
+static bool may_grow_to(const char *path, int64_t bytes, struct caps caps)
+{
+    if (caps.is_for_all_parts)
+        bytes += bytes_of_parts(path, -1) + bytes_of_parts(path, 1);
+    return bytes <= caps.bytes;
 }
 
 static void write_encoded(FILE *out, const char *before, const char *text)
@@ -119,8 +198,31 @@ static void write_source_row(FILE *out, const struct site_record *site, uint64_t
     fputc('\n', out);
 }
 
-/* The new rows and then `end`, which the caller frees; NULL if there are none. */
-static char *new_ending(const struct sources *sources, const struct end_row *end, size_t *length)
+/* Makes one member of the first so many bytes, and a stored one of the rest, as the preload would.
+ * It frees the text, and the caller what it gives. */
+static char *pack(char *text, size_t first_bytes, size_t *length)
+{
+    z_stream stream = {.next_in = (Bytef *)text, .avail_in = (uInt)first_bytes};
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        memory_exhausted();
+    size_t rest_bytes = *length - first_bytes;
+    stream.avail_out = (uInt)deflateBound(&stream, first_bytes);
+    uint8_t *packed = allocate_zeroed(stream.avail_out + rest_bytes + STORED_FRAME_BYTES);
+    stream.next_out = packed;
+    deflate(&stream, Z_FINISH);
+    const char *rest = text + first_bytes;
+    uint8_t *end = member_put_stored(member_put_header(stream.next_out), rest, rest_bytes);
+    end = member_put_trailer(end, (uint32_t)crc32(0, (const Bytef *)rest, (uInt)rest_bytes),
+                             rest_bytes);
+    *length = (size_t)(end - packed);
+    deflateEnd(&stream);
+    free(text);
+    return (char *)packed;
+}
+
+/* The new rows and then the old ending, which the caller frees; NULL if there are none. */
+static char *new_ending(const struct sources *sources, const struct ending *end, size_t *length)
 {
     char *text = NULL;
     FILE *out = open_memstream(&text, length);
@@ -130,10 +232,12 @@ static char *new_ending(const struct sources *sources, const struct end_row *end
     for (struct site_record *site = map_first(&sources->sites); site; site = map_next(site))
         if (site_needs_resolving(site) && (site->line || *site->function))
             write_source_row(out, site, id++, end->pid);
-    fprintf(out, "%" PRIu64 "%s", id, end->after_id);
+    size_t new_bytes = (size_t)ftell(out);
+    fprintf(out, "%.*s%" PRIu64 "%.*s", (int)(end->row - end->rows), end->rows, id,
+            (int)(end->after_row - end->after_id), end->after_id);
     bool failed = ferror(out);
     if (fclose(out) == 0 && !failed && id > end->id)
-        return text;
+        return end->is_compressed ? pack(text, new_bytes, length) : text;
     free(text);
     return NULL;
 }
@@ -144,7 +248,7 @@ static bool write_at(int file, const char *text, size_t length, off_t position)
 }
 
 /* The file grows first, so that if it cannot, no byte that it had has been touched. */
-static bool replace_end(int file, const struct end_row *end, const char *text, size_t length)
+static bool replace_end(int file, const struct ending *end, const char *text, size_t length)
 {
     off_t size = end->position + (off_t)end->length;
     struct rlimit most;
@@ -157,29 +261,31 @@ static bool replace_end(int file, const struct end_row *end, const char *text, s
     bool replaced = write_at(file, text + end->length, length - end->length, size) &&
                     write_at(file, text, end->length, end->position);
     if (!replaced && ftruncate(file, size) == 0)
-        write_at(file, end->text, end->length, end->position);
+        write_at(file, end->bytes, end->length, end->position);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return replaced;
 }
 
-static bool store_in(int file)
+static bool store_in(int file, const char *path)
 {
     struct stat status;
-    struct end_row end;
+    struct ending end = {0};
+    struct caps caps = {.bytes = INT64_MAX};
     /* The preload holds this lock for as long as it writes. */
-    if (flock(file, LOCK_EX | LOCK_NB) || fstat(file, &status) || !has_our_header(file) ||
-        !read_end_row(file, status.st_size, &end))
+    if (flock(file, LOCK_EX | LOCK_NB) || fstat(file, &status) ||
+        !read_ending(file, status.st_size, &end))
         return false;
     struct sources *sources = sources_new();
     char *text = NULL;
     size_t length = 0;
-    if (scan(file, status.st_size, sources)) {
+    if (scan(file, sources, &caps)) {
         for (struct site_record *site = map_first(&sources->sites); site; site = map_next(site))
             site->is_wanted = true;
         native_resolve(sources);
         text = new_ending(sources, &end, &length);
     }
     bool stored = text && length > end.length && lseek(file, 0, SEEK_END) == status.st_size &&
+                  may_grow_to(path, end.position + (int64_t)length, caps) &&
                   replace_end(file, &end, text, length);
     free(text);
     sources_free(sources);
@@ -199,7 +305,7 @@ bool sources_store(const char *path)
     close(opened);
     if (file < 0)
         return false;
-    bool stored = store_in(file);
+    bool stored = store_in(file, path);
     close(file);
     return stored;
 }

@@ -1,15 +1,19 @@
 """One name, used again: nothing of the user's is lost, and nothing old passes for new."""
 
+import collections
+import gzip
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
-from fake_cuda import Cuda, sleep
+from fake_cuda import Cuda, await_writer, sleep
 from harness import BUILD, LIBRARY, MS, SYNCPROF, US, Trace, main
+from trace_files import read_trace
 
 
 def launch():
@@ -140,6 +144,84 @@ class Reruns(RerunCase):
         self.assertEqual(ranks, {"t.0.csv": "0", "t.1.csv": "1", own: None})
         self.assertIn("end", Trace(self.folder / own).meta)
         self.assertIn(f"wrote 1 call to {own}", done.stderr)
+
+
+class PartsAndGzip(RerunCase):
+    KEEP = {"SYNCPROF_KEEP": "1M"}
+
+    def jobs(self, folder="."):
+        """The launches in each file, by its name, with P for a pid and N for a part's number."""
+        found = collections.Counter()
+        for path in (self.folder / folder).glob("*.csv*"):
+            name = re.sub(
+                r"\.\d+\.csv|\.\d\d+(?=\.part)", lambda m: re.sub(r"\d+", "P", m[0]), path.name
+            )
+            found[re.sub(r"part\d+", "partN", name)] += len(read_trace(path).find(kind="kernel"))
+        return dict(found)
+
+    def test_a_compressed_trace_is_replaced_or_kept_as_a_plain_one_is(self):
+        locks = self.environment()["LD_PRELOAD"]
+        for count, preload in (1, locks), (2, f"{locks} {PROGRAMS / 'libno_locks.so'}"), (3, locks):
+            self.bare(f"exec {self.app} {count}", "t.csv.gz", env={"LD_PRELOAD": preload})
+            self.assertEqual(self.jobs(), {"t.csv.gz": count})
+        self.run_script(f"{self.app} 4; {self.app} 5", "-o", "t.csv.gz")
+        self.assertEqual(self.jobs(), {"t.csv.gz": 4, "t.P.csv.gz": 5})
+        done = self.run_script(f"{self.app} 6", "-o", "t.csv.gz")
+        self.assertIn("Verdict", done.stdout)
+        self.assertEqual((self.jobs(), self.jobs(".earlier")), ({"t.csv.gz": 6}, {"t.P.csv.gz": 5}))
+
+    def test_the_users_own_gzip_is_kept(self):
+        for level in 0, 6:
+            own = gzip.compress(b"id,kind\n1,cat\n", level, mtime=0)
+            (self.folder / "t.csv.gz").write_bytes(own)
+            self.assertIn("is not a trace", self.bare(f"{self.app} 1", "t.csv.gz").stderr)
+            self.assertEqual((self.folder / "t.csv.gz").read_bytes(), own)
+
+    def test_a_rerun_leaves_no_part_of_the_run_before(self):
+        self.bare(f"{self.app} 1")
+        no_locks = {
+            "LD_PRELOAD": f"{self.environment()['LD_PRELOAD']} {PROGRAMS / 'libno_locks.so'}"
+        }
+        for count, env in (3000, {}), (10, no_locks), (12_000, {}), (20, {}):
+            self.bare(f"{self.app} {count}", env=self.KEEP | env)
+            self.assertEqual(list(self.jobs()), ["t.partN.csv"])
+            self.assertEqual(len({Trace(path).meta["job"] for path in self.traces()}), 1)
+        self.assertEqual(self.jobs(), {"t.partN.csv": 20})
+
+    def test_run_sets_parts_aside_and_reports_on_its_own(self):
+        for name in "t.csv", "u.csv.gz":
+            parts, others = (name.replace(".", f".{mark}.", 1) for mark in ("partN", "P.partN"))
+            done = self.run_script(f"{self.app} 2000; {self.app} 1500", "--keep=1M", "-o", name)
+            self.assertIn("Verdict", done.stdout)
+            self.assertLessEqual({parts: 2000, others: 1500}.items(), self.jobs().items())
+            self.run_script(f"{self.app} 7", "-o", name)
+            self.assertLessEqual({parts: 2000, others: 1500}.items(), self.jobs(".earlier").items())
+        self.assertEqual(self.jobs(), {"t.csv": 7, "u.csv.gz": 7})
+
+    def test_a_live_process_keeps_its_name_after_its_first_part_has_gone(self):
+        def first():
+            sys.argv.insert(1, "12000")
+            launch()
+            await_writer()
+            while Path("t.part000001.csv").exists():
+                sleep(MS)
+            subprocess.run(sys.argv[2], shell=True, check=True)
+
+        (self.folder / "program.py").rename(self.folder / "app.py")
+        app = "SYNCPROF_JOB=other " + self.app.replace("program.py", "app.py 5")
+        self.run_program(first, app, env=self.KEEP | {"SYNCPROF_OUTPUT": "t.csv"})
+        self.assertEqual(self.jobs()["t.P.partN.csv"], 5)
+        self.assertGreater(self.jobs()["t.partN.csv"], 5000)
+
+    def test_children_in_turn_keep_their_parts(self):
+        self.bare(f"{self.app} 2500; {self.app} 2; true", env=self.KEEP | {"LD_PRELOAD": LIBRARY})
+        self.assertEqual(self.jobs(), {"t.partN.csv": 2, "t.P.partN.csv": 2500})
+
+    def test_the_users_file_with_a_parts_name_is_kept(self):
+        (self.folder / "t.part000002.csv").write_text("mine")
+        self.bare(f"{self.app} 2500", env=self.KEEP)
+        self.assertEqual((self.folder / "t.part000002.csv").read_text(), "mine")
+        self.assertEqual(self.jobs()["t.P.partN.csv"], 2500)
 
 
 class UsersFiles(RerunCase):

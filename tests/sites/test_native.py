@@ -1,6 +1,7 @@
 """Native sites, from the stack of a running program to the line that the report gives."""
 
 import fcntl
+import gzip
 import os
 import resource
 import shutil
@@ -372,7 +373,8 @@ class Resolution(NativeCase):
 class Storing(NativeCase):
     def setUp(self):
         super().setUp()
-        self.lines = self.run_lines(self.build(PROGRAM, "-g"))
+        self.app = self.build(PROGRAM, "-g")
+        self.lines = self.run_lines(self.app)
         self.path = self.trace.path
 
     def assert_left_alone(self, **options):
@@ -390,6 +392,46 @@ class Storing(NativeCase):
         self.assertEqual(len({row.id for row in rows}), len(rows))
         kept = len(self.trace.rows) - 1
         self.assertEqual([r.cells for r in rows[:kept]], [r.cells for r in self.trace.rows[:kept]])
+
+    def record_again(self, name, **settings):
+        env = {
+            "LD_PRELOAD": f"{LIBRARY} {FAKE / 'libvirtual_clock.so'}",
+            "LD_LIBRARY_PATH": FAKE / "fake_driver",
+            "SYNCPROF_OUTPUT": name,
+        }
+        self.execute(self.app, env=env | settings)
+
+    def test_in_a_compressed_trace(self):
+        self.record_again("t.csv.gz")
+        self.path = self.folder / "t.csv.gz"
+        before = gzip.decompress(self.path.read_bytes()).splitlines()
+        self.execute(PROGRAMS / "resolve", self.path)
+        self.assert_left_alone()
+        after = gzip.decompress(self.path.read_bytes()).splitlines()
+        added = [row for row in after if b",meta,,source," in row]
+        self.assertEqual(len(added), len(self.sites))
+        self.assertEqual([row for row in after if row not in added][:-1], before[:-1])
+        self.assertEqual(after[-1].split(b",")[1:], before[-1].split(b",")[1:])
+        self.assertEqual(len({row.split(b",")[0] for row in after}), len(after))
+        self.assertIn(after[-1], self.path.read_bytes(), "a rerun could not tell that it has ended")
+
+    def test_no_cap_is_passed(self):
+        self.record_again("t.csv", SYNCPROF_KEEP="1M")
+        self.path = (self.folder / "t.part000001.csv").rename(self.folder / "t.part000002.csv")
+        for number in 1, 3:
+            (self.folder / f"t.part00000{number}.csv").write_bytes(
+                bytes(((1 << 20) - self.path.stat().st_size) // 2 - 10)
+            )
+        self.assert_left_alone()
+        (self.folder / "t.part000001.csv").unlink()
+        self.execute(PROGRAMS / "resolve", self.path)
+
+        self.record_again("u.csv", SYNCPROF_MAX_SIZE="128K")
+        self.path = self.folder / "u.csv"
+        text = self.path.read_text()
+        filler = "x" * ((128 << 10) - len(text) - 20)
+        self.path.write_text(text.replace(",meta,,host,", f",meta,,host{filler},"))
+        self.assert_left_alone()
 
     def test_rows_are_found_across_blocks(self):
         header, *rows = self.path.read_text().splitlines(keepends=True)
