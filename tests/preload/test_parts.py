@@ -4,14 +4,12 @@ import json
 import os
 import random
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import fake_nvtx
 from fake_case import PROGRAMS, FakeCase
-from fake_cuda import FOREVER, SECOND, Cuda, await_writer, capture, sleep, writer_in_step
+from fake_cuda import FOREVER, Cuda, await_writer, capture, sleep, writer_in_step
 from harness import MS, SYNCPROF, US, main
 from trace_files import definitions, meta_rows, read_trace, windows
 
@@ -281,6 +279,57 @@ class Parts(PartsCase):
         last = self.parts()[-1]
         self.assertEqual((len(last.find(kind="graph")), last.nodes), (1, []))
         self.assertIn("more nodes than SYNCPROF_KEEP", last.meta["lacks"])
+
+
+class Mishaps(PartsCase):
+    def test_a_part_that_cannot_be_made_ends_the_trace_and_the_loss_is_counted(self):
+        def program():
+            cu = launch(100)
+            for name in "t.part000003.csv", "u.part000002.csv.gz":
+                os.makedirs(name, exist_ok=True)
+            launch(int(sys.argv[1]), cu)
+
+        for name, count, made in ("t.csv", 4000, 2), ("u.csv.gz", 20_000, 1):
+            with self.subTest(name):
+                self.run_program(program, count, env=self.settings(name))
+                self.assertRegex(self.done.stderr, r"cannot write .\.part\*\.csv.*: File exists")
+                for folder in "t.part000003.csv", "u.part000002.csv.gz":
+                    (self.folder / folder).rmdir()
+                parts = self.parts(f"{name[0]}.part*")
+                self.assertEqual((len(parts), parts[-1].meta["write_error"]), (made, "File exists"))
+                self.assertNotIn("end", parts[-1].meta)
+                known = sum(len(part.calls) + int(part.meta["dropped_rows"]) for part in parts)
+                self.assertEqual(known, SETUP_CALLS + 2 + (100 + count) * 101 // 100)
+
+    def test_a_part_that_the_user_has_taken_is_left_alone(self):
+        def program():
+            cu = launch(3000)
+            while not os.path.exists("t.part000003.csv"):
+                sleep(MS)
+            os.rename("t.part000001.csv", "saved")
+            Path("t.part000001.csv").write_text("mine")
+            os.unlink("t.part000002.csv")
+            launch(12_000, cu)
+
+        self.run_program(program, env=self.settings())
+        self.assertEqual((self.folder / "t.part000001.csv").read_text(), "mine")
+        self.assertEqual(read_trace(self.folder / "saved").meta["part"], "1")
+        (self.folder / "t.part000001.csv").unlink()
+        self.assert_whole(self.parts())
+
+    def test_a_stream_has_no_parts(self):
+        self.run_program(launches, 2000, env=self.settings("/dev/stdout"))
+        self.assertIn("ignoring SYNCPROF_KEEP", self.done.stderr)
+        self.assertEqual(self.done.stdout.count(",kernel,"), 2000)
+        self.assertNotIn(",meta,,part,", self.done.stdout)
+
+    def test_the_summary_names_them_for_a_shell(self):
+        self.run_program(launches, 2000, env=self.settings("it's *.csv"))
+        command = self.done.stderr.split("next: syncprof report ")[1]
+        self.assertEqual(
+            self.execute("sh", "-c", f"ls {command}").stdout.splitlines(), self.names()
+        )
+        self.assertGreater(len(self.names()), 1)
 
 
 if __name__ == "__main__":

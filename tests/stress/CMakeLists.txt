@@ -10,6 +10,9 @@ foreach(name handed_on many_threads victim)
   target_link_libraries(${name} PRIVATE stress_support)
 endforeach()
 
+add_executable(flood flood.c)
+target_link_libraries(flood PRIVATE instant_driver)
+
 # A sanitizer would only slow the reader down, and must find the planted faults in the preload.
 add_executable(count_rows count_rows.c progress.c tally.c)
 add_executable(planted_fault planted_fault.c)

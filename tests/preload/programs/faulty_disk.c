@@ -1,13 +1,19 @@
-/* A disk that holds DISK_BYTES of a trace, or takes DISK_WRITE_MS of the profiled program's time
- * for each write. It aborts the program
- * once the CSV files in the current folder come to more than DISK_MOST_IN_FOLDER. Only the
- * profiler's own file thread meets it. */
+/* A disk that only the profiler's own file thread meets.
+ *
+ * DISK_BYTES           how much of a trace it holds
+ * DISK_WRITE_MS        how much of the profiled program's time each write takes
+ * DISK_MOST_IN_FOLDER  it aborts the program if the current folder's CSV files would pass this
+ * DISK_KILLS_AT_WRITE  it kills the program half-way through that write, counting from 1; and
+ *                      likewise _RENAME and _UNLINK, before that call on a part */
 #include "preload/base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -42,6 +48,28 @@ static int64_t bytes_in_folder(void)
     return bytes;
 }
 
+/* Not by kill, which the profiler would hold up for its last rows. */
+static void die(void)
+{
+    syscall(SYS_kill, getpid(), SIGKILL);
+}
+
+int rename(const char *old, const char *new)
+{
+    static int count;
+    if (is_file_thread() && ++count == setting("DISK_KILLS_AT_RENAME", 0))
+        die();
+    return renameat(AT_FDCWD, old, AT_FDCWD, new);
+}
+
+int unlink(const char *name)
+{
+    static int count;
+    if (is_file_thread() && strstr(name, ".part") && ++count == setting("DISK_KILLS_AT_UNLINK", 0))
+        die();
+    return unlinkat(AT_FDCWD, name, 0);
+}
+
 ssize_t write(int fd, const void *buf, size_t n)
 {
     struct stat status;
@@ -50,6 +78,11 @@ ssize_t write(int fd, const void *buf, size_t n)
     int64_t until_ns = now_ns() + setting("DISK_WRITE_MS", 0) * MS;
     while (now_ns() < until_ns)
         poll(NULL, 0, 1);
+    static int count;
+    if (++count == setting("DISK_KILLS_AT_WRITE", 0)) {
+        syscall(SYS_write, fd, buf, n / 2);
+        die();
+    }
     int64_t most = setting("DISK_MOST_IN_FOLDER", 0);
     if (most && bytes_in_folder() + (int64_t)n > most)
         abort();
