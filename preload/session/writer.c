@@ -141,6 +141,7 @@ static bool stand_in(void)
 {
     if (!exiting) {
         bool is_exec = pause_state == PAUSE_WANTED;
+        meta_write_lacks(); /* what a pending row means depends on the timer */
         sweep_write_pending_ahead(now_ns() - (is_exec ? 0 : PENDING_AFTER_NS));
         trace_file_flush();
         if (doorbell_has_rung())

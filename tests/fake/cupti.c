@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -33,6 +34,7 @@ int64_t records_until_drop;      /* then one is dropped */
 int64_t is_silent, enable_error; /* as on a GPU that it does not support */
 int64_t is_taken;                /* by a tool outside the process */
 int64_t is_stuck;                /* a flush gives nothing back, as when the driver holds it up */
+int64_t flush_hangs;             /* or never returns */
 /* And read these. */
 int64_t enabled_kinds, forced_flushes, foreign_buffers;
 
@@ -126,6 +128,8 @@ static bool complete(struct buffer *buffer, bool by_force)
 int cuptiActivityFlushAll(uint32_t flags)
 {
     struct buffer *ready = NULL, *buffer = NULL, *next = NULL;
+    while (flush_hangs)
+        pause();
     device_lock();
     forced_flushes += flags == FLUSH_FORCED;
     filling = NULL;

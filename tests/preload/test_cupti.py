@@ -5,6 +5,7 @@ import os
 import random
 import sys
 import threading
+from pathlib import Path
 
 from cupti_case import CuptiCase
 from fake_cuda import (
@@ -373,6 +374,17 @@ class Endings(CuptiCase):
         self.assertEqual([row.exec_ns for row in trace.find(kind="kernel")], [20 * MS])
         pending = [(r.block, r.details["state"]) for r in trace.rows if r.kind == "pending"]
         self.assertEqual(pending, [("64x1x1", "gpu"), ("", "returned")])
+
+    def test_a_hang_before_the_first_flush_returns_still_names_the_timer(self):
+        def program():
+            cupti("flush_hangs").value = 1
+            cu = Cuda().start()
+            cu.launch(cu.kernel(), FOREVER)
+            while b"state=gpu" not in Path(f"syncprof.{os.getpid()}.csv").read_bytes():
+                sleep(100 * MS)
+            os.kill(os.getpid(), 9)
+
+        self.assertIn("cupti", self.take(program, status=-9).meta)
 
     def test_a_long_kernel_keeps_its_time_and_so_does_the_work_beside_it(self):
         def program():
