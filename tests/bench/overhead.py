@@ -13,6 +13,13 @@ from figures import interval_text, print_table, slowdown, with_interval
 
 SHUT = workers.syncprof(1, timing="cupti", window="profiler")
 
+TORCH = "tiny", "encoder", "resnet"
+BURST_SHARE = 1 / 30  # of the time, as with --every 60s --duration 2s
+IN_BURST = workers.syncprof(1, explaining=True)
+IN_BURST.env["SYNCPROF_CLOCKS"] = 1
+# So few of its steps fall in a burst that its median is that between them.
+IN_BURSTS = workers.Tool(IN_BURST.env | {"SYNCPROF_EVERY": "1500ms", "SYNCPROF_DURATION": "50ms"})
+
 
 class Column(NamedTuple):
     heading: str
@@ -29,9 +36,7 @@ COLUMNS = {
     "auto": Column("`--sample auto`", workers.syncprof("auto")),
     "cupti": Column("`--timing cupti`", workers.syncprof(1, timing="cupti")),
     "nsys": Column("nsys", workers.nsys()),
-    "torch.profiler": Column(
-        "torch.profiler", workers.TORCH_PROFILER, ("tiny", "encoder", "resnet")
-    ),
+    "torch.profiler": Column("torch.profiler", workers.TORCH_PROFILER, TORCH),
     "hooks": Column("`--sample 0`", workers.syncprof(0), ("empty", "empty8")),
     "cupti-auto": Column(
         "CUPTI, `--sample auto`", workers.syncprof("auto", timing="cupti"), ("graph",)
@@ -40,6 +45,8 @@ COLUMNS = {
     "shut-again": Column(
         "CUPTI, window shut again", SHUT._replace(warms_up_in_window=True), ("empty", "graph")
     ),
+    "in-burst": Column("In a burst", IN_BURST, TORCH),
+    "between-bursts": Column("Between bursts", IN_BURSTS, TORCH),
 }
 TABLES = {
     "Slowdown": ("control", "events", "auto", "cupti", "nsys", "torch.profiler"),
@@ -113,6 +120,10 @@ def share_of_cheaper_peer(ours, *peers):
     return (slowdown(ours) - 1) / max(min(map(slowdown, peers)) - 1, 1e-9)
 
 
+def slowdown_in_bursts(inside, between):
+    return 1 / (BURST_SHARE / slowdown(inside) + (1 - BURST_SHARE) / slowdown(between))
+
+
 class Row:
     """One workload's figures, as cells."""
 
@@ -167,6 +178,21 @@ def print_tables(rows, options):
                     if any(map(row.has, names))
                 ],
             )
+    names = "in-burst", "between-bursts"
+    if in_bursts := [row for row in rows if row.has(*names)]:
+        print_table(
+            "Slowdown with `--every 60s --duration 2s`",
+            ["Workload", *(COLUMNS[name].heading for name in names), "Overall"],
+            [
+                [row.title, *(row.cell(slowdown, name) for name in names)]
+                + [
+                    row.cell(
+                        slowdown_in_bursts, *names, text="{0[0]:.3f} ({0[1]:.3f}-{0[2]:.3f})".format
+                    )
+                ]
+                for row in in_bursts
+            ],
+        )
     if any(row.has("nsys") for row in rows):
         headings = "Added time, events / cheaper peer", "Added time, CUPTI / nsys"
         print_table(
