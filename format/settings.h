@@ -32,6 +32,8 @@
 #define SMALLEST_MAX_SIZE (128 << 10)
 /* Room for several parts, each with those rows. */
 #define SMALLEST_KEEP (1 << 20)
+/* The library looks at the clock only every 10 ms. */
+#define SHORTEST_EVERY_NS 100000000
 #define LONGEST_TRIGGER (sizeof "range:" - 1 + 160)
 
 /* The variables in which a launcher describes a process. */
@@ -185,6 +187,16 @@ static inline int64_t value_of_timing(const char *text)
 static inline int64_t value_of_window(const char *text)
 {
     return strlen(text) <= LONGEST_TRIGGER && value_of_trigger(text).kind ? 1 : BAD_VALUE;
+}
+
+/* Why bursts cannot go with the other settings, or NULL. */
+static inline const char *why_no_bursts(int64_t every_ns, int64_t duration_ns, bool has_trigger)
+{
+    if (has_trigger)
+        return "a window already says when to record";
+    if (every_ns < SHORTEST_EVERY_NS)
+        return "it must be at least 100ms";
+    return duration_ns >= every_ns ? "the duration of a burst must be shorter" : NULL;
 }
 
 /* `tool` is the value of NVTX_VARIABLE, or NULL. */

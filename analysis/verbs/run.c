@@ -25,7 +25,7 @@ static const char help[] =
     "report: the verdict, the steps and the findings.\n"
     "\n"
     "  -o, --output FILE  name of the trace: %p is the pid, %h the host, %r the rank, %% a %\n"
-    "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN ")\n"
+    "                     (SYNCPROF_OUTPUT; default " TRACE_DEFAULT_PATTERN "); .gz compresses it\n"
     "  --repeat N         run it N times, for 'syncprof diff'; -o then names a folder\n"
     "  --append           with --repeat, add to the runs that the folder already has\n"
     "  --timing events|cupti\n"
@@ -47,11 +47,16 @@ static const char help[] =
     "  --delay TIME       record nothing for this long, such as 30s (SYNCPROF_DELAY)\n"
     "  --duration TIME    stop this long after recording begins (SYNCPROF_DURATION)\n"
     "  --max-size SIZE    stop before a trace outgrows this, such as 500M (SYNCPROF_MAX_SIZE)\n"
+    "  --every TIME       record a burst of --duration this often, such as 60s (SYNCPROF_EVERY)\n"
+    "  --keep SIZE        write a trace in parts, and drop the oldest beyond this (SYNCPROF_KEEP)\n"
+    "  --no-report        only record\n"
     "  -q, --quiet        silence the library's summary at exit (SYNCPROF_QUIET=1)\n"
     "  -h, --help         show this help\n"
     "\n"
     "Exits as the program did; or 125 if syncprof failed, 126 if the program cannot be executed\n"
     "and 127 if it was not found.\n";
+
+static bool wants_report = true;
 
 static bool print_report(char *const *paths, size_t count)
 {
@@ -154,7 +159,8 @@ static struct recording record(char *const *command, const char *output)
 
 static void report(struct recording *recording)
 {
-    if (recording->traces.count && !print_report(recording->traces.paths, recording->traces.count))
+    const struct trace_list *traces = &recording->traces;
+    if (wants_report && traces->count && !print_report(traces->paths, traces->count))
         fail(recording);
 }
 
@@ -214,6 +220,20 @@ static bool prepare_environment(void)
     return preload_install();
 }
 
+/* 0 if it is unset or bad, as in the library. */
+static int64_t setting(enum variable_index index)
+{
+    const char *text = getenv(variables[index].name);
+    return text && *text ? most(variables[index].read(text), 0) : 0;
+}
+
+static const char *why_bursts_fail(void)
+{
+    int64_t every_ns = setting(VARIABLE_EVERY);
+    return every_ns ? why_no_bursts(every_ns, setting(VARIABLE_DURATION), setting(VARIABLE_WINDOW))
+                    : NULL;
+}
+
 /* An option that sets one of `variables` has that one's index plus this for its code. */
 #define SETS 256
 
@@ -242,6 +262,7 @@ static int run_main(int argc, char **argv)
         {"max-size", required_argument, NULL, SETS + VARIABLE_MAX_SIZE},
         {"every", required_argument, NULL, SETS + VARIABLE_EVERY},
         {"keep", required_argument, NULL, SETS + VARIABLE_KEEP},
+        {"no-report", no_argument, NULL, 'R'},
         {"help", no_argument, NULL, 'h'},
         {0}};
     const char *output = NULL;
@@ -270,6 +291,9 @@ static int run_main(int argc, char **argv)
             break;
         case 'a':
             append = true;
+            break;
+        case 'R':
+            wants_report = false;
             break;
         case 'S':
             environment_set(SITES_VARIABLE, "0");
@@ -300,6 +324,8 @@ static int run_main(int argc, char **argv)
     if (repeats ? !output : append)
         return verb_misuse(&run_verb, repeats ? "--repeat needs a folder, given with -o"
                                               : "--append needs --repeat");
+    if (why_bursts_fail())
+        return verb_misuse(&run_verb, "--every cannot be used: %s", why_bursts_fail());
     if (!prepare_environment())
         return EXIT_RUN_FAILED;
     char *const *command = argv + optind;

@@ -1,6 +1,7 @@
 #include "preload/window/plan.h"
 
 #include "preload/base/cache_line.h"
+#include "preload/base/clock.h"
 #include "preload/base/message.h"
 #include "preload/base/settings.h"
 
@@ -8,7 +9,12 @@
 
 READ_MOSTLY struct plan plan;
 
+/* With no duration: a few dozen steps of most jobs, if that leaves most of the time unrecorded. */
+#define USUAL_BURST_NS (2000 * MS)
+#define BURST_ONE_PART_IN 5
+
 static bool is_bad[VARIABLE_COUNT];
+static const char *no_bursts; /* why, if they were asked for */
 
 /* 0 if it is unset or bad. */
 static int64_t read_variable(enum variable_index index)
@@ -19,6 +25,16 @@ static int64_t read_variable(enum variable_index index)
     return is_bad[index] ? 0 : value;
 }
 
+static void read_bursts(void)
+{
+    int64_t every_ns = read_variable(VARIABLE_EVERY);
+    if (!every_ns || (no_bursts = why_no_bursts(every_ns, plan.duration_ns, plan.trigger.kind)))
+        return;
+    plan.every_ns = every_ns;
+    if (!plan.duration_ns)
+        plan.duration_ns = min_ns(USUAL_BURST_NS, every_ns / BURST_ONE_PART_IN);
+}
+
 static void read_variables(void)
 {
     const char *window = settings_variable(variables[VARIABLE_WINDOW].name);
@@ -27,7 +43,7 @@ static void read_variables(void)
     plan.delay_ns = read_variable(VARIABLE_DELAY);
     plan.duration_ns = read_variable(VARIABLE_DURATION);
     plan.max_bytes = read_variable(VARIABLE_MAX_SIZE);
-    plan.every_ns = read_variable(VARIABLE_EVERY);
+    read_bursts();
     plan.keep_bytes = read_variable(VARIABLE_KEEP);
 }
 
@@ -45,4 +61,6 @@ void plan_complain(void)
             message("%s=%.40s is not %s; ignoring it", variables[i].name, text,
                     variables[i].spelling);
     }
+    if (no_bursts)
+        message("ignoring %s: %s", variables[VARIABLE_EVERY].name, no_bursts);
 }

@@ -176,14 +176,14 @@ void window_profiler_stopped(void)
 }
 
 /* By the wall clock, so that all the ranks of a job agree without a word between them. */
-static bool is_time_for_burst(void)
+static bool is_time_for_burst(int64_t time_ns)
 {
-    return read_clock_ns(CLOCK_REALTIME) % plan.every_ns < plan.duration_ns;
+    return (origin.wall_ns + time_ns - origin.monotonic_ns) % plan.every_ns < plan.duration_ns;
 }
 
 void window_keep_time(int64_t time_ns)
 {
-    if (plan.every_ns && !is_time_for_burst())
+    if (plan.every_ns && !is_time_for_burst(time_ns))
         switch_off();
     else if (plan.trigger.kind == TRIGGER_NONE && plan_has_window())
         switch_on();
@@ -213,6 +213,8 @@ uint64_t window_missed_calls(void)
 
 const char *window_why_never_open(void)
 {
+    if (plan.every_ns && is_delay_over(now_ns()))
+        return "the program ended before the first burst was due";
     if (!is_delay_over(now_ns()) || plan.trigger.kind == TRIGGER_NONE)
         return "the program ended within the delay";
     if (came_too_soon)

@@ -45,7 +45,7 @@ void window_note_call(int64_t time_ns);
 void window_profiler_started(void);
 void window_profiler_stopped(void);
 
-/* The writer, at each pass: ends the delay, and a signal's duration. */
+/* The writer, at each pass: ends the delay and a signal's duration, and times the bursts. */
 void window_keep_time(int64_t time_ns);
 
 /* Shuts it for good. With `counting`, the calls that it would have let in are counted. */

@@ -109,6 +109,11 @@ class Environment(RunCase):
 
 
 class Traces(RunCase):
+    def test_no_report_only_records(self):
+        done = self.script("trace t.csv one; exit 3", "--no-report", "-o", "t.csv", status=3)
+        self.assertEqual((done.stdout, done.stderr), ("", ""))
+        self.assertIn("kernel,one", (self.folder / "t.csv").read_text())
+
     def test_only_this_jobs_traces_are_reported(self):
         self.script("trace syncprof.1.csv stale")
         os.mkfifo(self.folder / "syncprof.2.csv")
