@@ -76,9 +76,7 @@ static void note_wait(struct drawing *drawing, const struct call *call)
     awaited_tally(&drawing->awaited, call, &tally);
     if (!map_count(&tally))
         return;
-    uint64_t tracks = 0;
-    for (uint32_t i = 0; i < drawing->awaited.lane_count; i++)
-        tracks |= UINT64_C(1) << drawing->layout.of_lane[drawing->awaited.lanes[i]];
+    uint64_t tracks = awaited_tracks(&drawing->awaited);
     tally_sort(&tally);
     char *names = tally_text(&tally, WORK_NAMED);
     sketch->waits = make_room(sketch->waits, sketch->wait_count, sizeof *sketch->waits);
@@ -253,6 +251,7 @@ void sketch_draw(struct sketch *sketch, const struct study *study, const struct 
                               .layout = layout_make(sketch, trace, hang)};
     drawing.pen = pen_start(sketch, study, bars);
     awaited_start(&drawing.awaited, trace);
+    drawing.awaited.lane_tracks = drawing.layout.of_lane;
     /* These go first, while the pen still has bars to give. */
     for (size_t i = 0; i < hang->count; i++)
         draw_loose_end(&drawing, &hang->ends[i]);

@@ -183,6 +183,7 @@ void draw_calls(struct drawing *drawing)
     struct walk walk = {.drawing = drawing,
                         .backlogs = allocate_array(lane_count, sizeof(struct backlog))};
     awaited_start(&walk.awaited, drawing->trace);
+    walk.awaited.tells_enders = true;
     draw_in_order(&walk);
     for (uint32_t lane = 0; lane < lane_count; lane++)
         if (walk.backlogs[lane].is_selected)
