@@ -162,6 +162,10 @@ bool pipeline_run_before(struct pipeline *pipeline, struct process *process,
 {
     struct intake *intake = pipeline->ahead;
     pipeline->ahead = NULL;
+    if (intake && strcmp(intake->process.path, process->path) != 0) {
+        intake_discard(intake);
+        intake = NULL;
+    }
     if (!intake)
         intake_read(intake = intake_new(pipeline, process->path, INT64_MAX));
     bool is_read = intake_finish(intake, pipeline, process);

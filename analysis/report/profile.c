@@ -5,21 +5,60 @@
 #include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
 #include "analysis/report/sketches.h"
+#include "analysis/support/threads.h"
 #include "analysis/support/units.h"
+
+/* A shorter trace is summed before a thread would pay. The build for TSan lowers it. */
+#ifndef THREADED_CALLS
+#define THREADED_CALLS 4000
+#endif
+
+/* These only read the study, and each writes to its own part of the profile, so they may run side
+ * by side. The first is the main thread's, and the rest come longest first. */
+enum pass {
+    MODEL_PASS,
+    FINDINGS_PASS,
+    BREAKDOWN_PASS,
+    JOB_PASS,
+    PASS_COUNT
+};
+
+struct passes {
+    struct profile *profile;
+    const struct process *process;
+    const struct study *study;
+    bool gives_steps;
+};
+
+static void run_pass(void *context, size_t pass)
+{
+    const struct passes *passes = context;
+    struct profile *profile = passes->profile;
+    if (pass == MODEL_PASS)
+        model_add(&profile->model, passes->study, passes->process->works);
+    else if (pass == FINDINGS_PASS)
+        findings_add_trace(&profile->findings, passes->study);
+    else if (pass == BREAKDOWN_PASS)
+        breakdown_add(&profile->model.breakdown, passes->study, passes->gives_steps);
+    else
+        job_add(&profile->job, passes->process, passes->study);
+}
 
 static void take_trace(void *context, const struct process *process, struct study *study)
 {
     struct profile *profile = context;
-    model_add(&profile->model, study, process->works);
-    job_add(&profile->job, process, study);
-    findings_add_trace(&profile->findings, study);
-    bool gives_steps = step_tables_offer(&profile->steps, process, study);
-    if (gives_steps) {
+    struct passes passes = {profile, process, study,
+                            step_tables_offer(&profile->steps, process, study)};
+    if (study->trace->call_count >= THREADED_CALLS)
+        threads_share(PASS_COUNT, run_pass, &passes);
+    else
+        for (size_t pass = 0; pass < PASS_COUNT; pass++)
+            run_pass(&passes, pass);
+    if (passes.gives_steps) {
         profile->model.pace = study->pace;
         free(profile->job_steps);
         profile->job_steps = lockstep_numbers(&profile->job.survey.matching, study);
     }
-    breakdown_add(&profile->model.breakdown, study, gives_steps);
     if (profile->for_timelines)
         sketches_note(profile, process, study);
 }
@@ -91,9 +130,11 @@ static struct profile *load(char *const *paths, size_t count, const struct selec
                                 .totals = &profile->model.totals,
                                 .take = take_trace,
                                 .context = profile,
-                                .survey = &profile->job.survey};
+                                .survey = &profile->job.survey,
+                                .is_silent = true};
     for (size_t i = 0; i < count; i++) {
-        if (!pipeline_run(&pipeline, &profile->processes[i])) {
+        struct process *process = &profile->processes[i];
+        if (!pipeline_run_before(&pipeline, process, i + 1 < count ? process + 1 : NULL)) {
             profile_free(profile);
             return NULL;
         }
