@@ -16,7 +16,7 @@ from resaving import damage
 from synthetic import COLUMNS, ReportCase, as_csv, complete, kernel, meta
 
 UNDER_TSAN = harness.BUILD / "tests" / "syncprof_under_tsan"
-COMMAND = UNDER_TSAN if "thread" in harness.SANITIZERS else harness.SYNCPROF
+COMMAND = UNDER_TSAN if UNDER_TSAN.exists() else harness.SYNCPROF
 HERE = harness.ROOT / "tests" / "analysis"
 # Enough rows of this length to go round the blocks that are read ahead.
 ROWS, PADDING = 3000, "x" * 900
