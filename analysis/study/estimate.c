@@ -51,6 +51,8 @@ static void guess_durations(struct study *study, bool *any_untimed)
     struct average *averages = averages_by_label(study, any_untimed);
     int64_t end_ns = study->phases.end_ns;
     EACH_CALL(study->trace, call) {
+        if (!*any_untimed)
+            break;
         const struct average *average = &averages[call->label];
         if (!is_work(call) || call->exec_ns != UNMEASURED || average->size <= 0)
             continue;

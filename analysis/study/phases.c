@@ -174,7 +174,10 @@ static void add_capturing(struct study *study)
 /* All that a step does until it has its new code is start-up, and so are a tuner's trials. */
 static void find_compiling(struct study *study)
 {
+    bool may_compile = any_has_traits(study->trace, LOADS_COMPILED);
     EACH_CALL(study->trace, call) {
+        if (!may_compile)
+            break;
         if (!loads_compiled(study->trace, call))
             continue;
         const struct step *step = step_at(&study->steps, call->start_ns);

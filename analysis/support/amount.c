@@ -9,21 +9,6 @@
 static const UT_icd value_type = {.sz = sizeof(int64_t)};
 static const UT_icd weight_type = {.sz = sizeof(uint32_t)};
 
-bool amount_add(struct amount *amount, struct sample sample)
-{
-    if (sample.value == UNMEASURED) {
-        amount->unmeasured++;
-        return true;
-    }
-    ++*(sample.is_guess ? &amount->unmeasured : &amount->measured);
-    amount->has_guess |= sample.is_guess;
-    amount->upper_bounds += sample.upper_bound;
-    amount->estimated |= sample.weight > 1 || sample.is_guess || sample.is_estimate;
-    int64_t share = 0;
-    return !__builtin_mul_overflow(sample.value, sample.weight, &share) &&
-           !__builtin_add_overflow(amount->sum, share, &amount->sum);
-}
-
 int64_t amount_total(const struct amount *amount)
 {
     return amount->unmeasured && !amount_has_value(amount) ? UNMEASURED : amount->sum;

@@ -31,7 +31,20 @@ struct amount {
 
 /* False if the sum no longer fits in 64 bits. The loader has ruled that out for the calls' cells.
  */
-bool amount_add(struct amount *amount, struct sample sample);
+static inline bool amount_add(struct amount *amount, struct sample sample)
+{
+    if (sample.value == UNMEASURED) {
+        amount->unmeasured++;
+        return true;
+    }
+    ++*(sample.is_guess ? &amount->unmeasured : &amount->measured);
+    amount->has_guess |= sample.is_guess;
+    amount->upper_bounds += sample.upper_bound;
+    amount->estimated |= sample.weight > 1 || sample.is_guess || sample.is_estimate;
+    int64_t share = 0;
+    return !__builtin_mul_overflow(sample.value, sample.weight, &share) &&
+           !__builtin_add_overflow(amount->sum, share, &amount->sum);
+}
 
 /* UNMEASURED if there were rows but none had a value. With no rows at all it is 0. */
 int64_t amount_total(const struct amount *amount);

@@ -1,5 +1,6 @@
 #include "analysis/support/map.h"
 
+#define HASH_KEYCMP(a, b, bytes) (!are_same(a, b, bytes))
 #include "analysis/support/containers.h"
 
 #include <limits.h>
@@ -26,16 +27,34 @@ static uint64_t mixed(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
+static uint64_t word_at(const unsigned char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* Most keys are a word or two, for which memcmp's call costs more than its work. */
+static bool are_same(const unsigned char *a, const unsigned char *b, size_t bytes)
+{
+    const size_t word = sizeof(uint64_t);
+    if (bytes < word || bytes > 2 * word)
+        return memcmp(a, b, bytes) == 0;
+    return word_at(a) == word_at(b) && word_at(a + bytes - word) == word_at(b + bytes - word);
+}
+
 /* Each row is looked up several times, and uthash's own function takes a key byte by byte. */
 static unsigned hash_of(const unsigned char *key, size_t bytes)
 {
     uint64_t hash = bytes, word = 0;
-    for (; bytes >= sizeof word; key += sizeof word, bytes -= sizeof word) {
-        memcpy(&word, key, sizeof word);
-        hash = mixed(hash, word);
+    if (bytes < sizeof word) {
+        for (size_t i = 0; i < bytes; i++)
+            word = word << CHAR_BIT | key[i];
+    } else {
+        for (size_t i = 0; i + sizeof word < bytes; i += sizeof word)
+            hash = mixed(hash, word_at(key + i));
+        word = word_at(key + bytes - sizeof word);
     }
-    for (word = 0; bytes > 0; bytes--)
-        word = word << CHAR_BIT | *key++;
     return (unsigned)mixed(mixed(hash, word), 0);
 }
 
@@ -71,7 +90,7 @@ void map_keep_text(struct map *map, const char *text)
 bool map_has_key(const void *record, const void *key, size_t key_bytes)
 {
     const UT_hash_handle *handle = &node_of(record)->hh;
-    return handle->keylen == key_bytes && memcmp(handle->key, key, key_bytes) == 0;
+    return handle->keylen == key_bytes && are_same(handle->key, key, key_bytes);
 }
 
 void map_remove(struct map *map, void *record)

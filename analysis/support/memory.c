@@ -15,12 +15,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* From this size a block is an array that is walked in order, which costs least in a file. These
  * may fill half of the allowance. Smaller ones are reached at random, and may fill three quarters.
  * The rest is for the libraries, and for the pages of the files. */
 #define LARGE_BYTES ((size_t)1 << 20)
+#define HUGE_BYTES ((size_t)8 << 20)
 /* A thread looks at the allowance again once it has asked for this much. */
 #define UNCHECKED_BYTES ((size_t)1 << 20)
 #define MALLOC_OVERHEAD_BYTES 32
@@ -103,7 +105,14 @@ static bool heap_has_room(size_t bytes, size_t more_bytes)
 
 static void *on_heap(void *block, size_t bytes)
 {
-    return block ? realloc(block, bytes) : calloc(1, bytes);
+    block = block ? realloc(block, bytes) : calloc(1, bytes);
+    /* Huge pages save most faults. The advice covers malloc's whole mapping, or it could not grow.
+     */
+    if (block && bytes >= HUGE_BYTES) {
+        size_t offset = (uintptr_t)block % (size_t)getpagesize();
+        madvise((char *)block - offset, offset + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
 }
 
 /* Gives a zeroed block for NULL, or resizes one from the heap. */

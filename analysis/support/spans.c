@@ -2,6 +2,9 @@
 
 #include "analysis/support/containers.h"
 
+#define HINTS 61
+#define NEARBY 32
+
 static int64_t total_before(const struct spans *spans, size_t index)
 {
     return index ? spans->list[index - 1].total_ns : 0;
@@ -26,18 +29,25 @@ void spans_add(struct spans *spans, int64_t from_ns, int64_t to_ns)
     spans->list[spans->count++] = span;
 }
 
-/* Of the first span that ends later. */
+/* Of the first span that ends later. Most questions follow the last one closely, so the search
+ * begins around its answer, which is only a hint and may be of another set. */
 static size_t index_at(const struct spans *spans, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = spans->count; low < high;) {
+    static _Thread_local size_t hints[HINTS];
+    size_t *hint = &hints[(uintptr_t)spans / sizeof *spans % HINTS];
+    size_t low = *hint > NEARBY ? *hint - NEARBY : 0, high = *hint + NEARBY;
+    if (low && (low > spans->count || spans->list[low - 1].to_ns > time_ns))
+        low = 0;
+    if (high >= spans->count || spans->list[high].to_ns <= time_ns)
+        high = spans->count;
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (spans->list[middle].to_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
     }
-    return low;
+    return *hint = low;
 }
 
 static int64_t total_until(const struct spans *spans, int64_t time_ns)

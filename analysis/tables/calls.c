@@ -94,27 +94,29 @@ static void add_nodes(struct map *table, const struct trace *trace)
     free(groups);
 }
 
-void calls_add(struct map *table, const struct trace *trace, enum calls_table which)
+void calls_add(struct map *const tables[CALLS_TABLES], const struct trace *trace)
 {
-    /* For each label, the groups of its calls with none of the grouping tags, and with some. */
-    struct calls *(*recent)[2] = allocate_array(trace->labels.count, sizeof *recent);
+    /* For each label and table, the groups of its calls with none of the grouping tags, and with
+     * some. */
+    struct calls *(*recent)[CALLS_TABLES][2] = allocate_array(trace->labels.count, sizeof *recent);
     struct awaited awaited;
     awaited_start(&awaited, trace);
     EACH_LISTED_CALL(trace, call) {
-        if (!belongs_in(which, call))
-            continue;
-        unsigned tags = call->tags & grouping_tags[which];
-        struct calls **calls = &recent[call->label][tags != 0];
-        if (!*calls || (*calls)->tags != tags)
-            *calls = group_of(table, which, label_at(trace, call->label), tags);
-        add_call(*calls, which, call);
-        if (which == WAITS)
-            awaited_tally(&awaited, call, &(*calls)->waited_for);
+        for (enum calls_table which = 0; which < CALLS_TABLES; which++) {
+            if (!belongs_in(which, call))
+                continue;
+            unsigned tags = call->tags & grouping_tags[which];
+            struct calls **calls = &recent[call->label][which][tags != 0];
+            if (!*calls || (*calls)->tags != tags)
+                *calls = group_of(tables[which], which, label_at(trace, call->label), tags);
+            add_call(*calls, which, call);
+            if (which == WAITS)
+                awaited_tally(&awaited, call, &(*calls)->waited_for);
+        }
     }
     awaited_release(&awaited);
     free(recent);
-    if (which == COPIES)
-        add_nodes(table, trace);
+    add_nodes(tables[COPIES], trace);
 }
 
 void calls_add_framework_waits(struct map *table, const struct study *study)

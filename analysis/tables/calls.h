@@ -9,7 +9,8 @@ enum calls_table {
     ALL_CALLS,
     COPIES,
     WAITS,
-    OTHER_CALLS /* neither launches, copies nor synchronizes */
+    OTHER_CALLS, /* neither launches, copies nor synchronizes */
+    CALLS_TABLES
 };
 
 /* The calls that have the same kind, function, direction and tags. */
@@ -27,7 +28,7 @@ struct calls {
     int64_t sort_ns;
 };
 
-void calls_add(struct map *table, const struct trace *trace, enum calls_table which);
+void calls_add(struct map *const tables[CALLS_TABLES], const struct trace *trace);
 /* Adds to the table of waits those that are in no CUDA call, as one row. */
 void calls_add_framework_waits(struct map *table, const struct study *study);
 /* Sorts by time, largest first. */

@@ -23,12 +23,13 @@ void model_add(struct model *model, const struct study *study, bool works)
         totals_add_node(&model->totals, node);
     kernels_add(&model->kernels, trace);
     graphs_add(&model->graphs, trace);
-    calls_add(&model->calls, trace, ALL_CALLS);
-    calls_add(&model->copies, trace, COPIES);
-    calls_add(&model->waits, trace, WAITS);
+    calls_add((struct map *[]){[ALL_CALLS] = &model->calls,
+                               [COPIES] = &model->copies,
+                               [WAITS] = &model->waits,
+                               [OTHER_CALLS] = &model->other_calls},
+              trace);
     calls_add_framework_waits(&model->waits, study);
     idle_add(&model->idle, study);
-    calls_add(&model->other_calls, trace, OTHER_CALLS);
     sites_add(&model->sites, study);
     flame_add(&model->flame, study);
     ranges_add(&model->ranges, study);

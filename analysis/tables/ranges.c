@@ -77,7 +77,8 @@ static struct sample listed_nodes_sample(const struct trace *trace, const struct
 static void add_calls(const struct study *study, struct visit *visits)
 {
     const struct trace *trace = study->trace;
-    for (const struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
+    for (const struct call *call = trace->calls; call < trace->calls + trace->call_count;
+         call = next_call(call)) {
         bool is_listed = call->marks & LISTED;
         struct sample nodes = listed_nodes_sample(trace, call);
         if (!is_listed && !nodes.value)

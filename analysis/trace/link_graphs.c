@@ -73,7 +73,8 @@ static void find_replays(struct trace *trace, struct catalog *launches)
     struct graphs *graphs = &trace->graphs;
     uint32_t known = launches->count, *firsts = group_nodes(graphs, known);
     graphs->unplaced += graphs->node_count;
-    for (struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
+    for (struct call *call = trace->calls; call < trace->calls + trace->call_count;
+         call = next_call(call)) {
         if (call->kind != KIND_GRAPH)
             continue;
         uint32_t recorded = call->replay;

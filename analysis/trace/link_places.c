@@ -30,6 +30,7 @@ void link_places(struct trace *trace)
     resolve_sites(trace);
     uint32_t *same_as = allocate_array(trace->places.count, sizeof *same_as);
     struct map lines = {0};
+    bool any_same = false;
     for (uint32_t i = 0; i < trace->places.count; i++) {
         const struct place *place = place_at(trace, i);
         same_as[i] = i;
@@ -37,12 +38,13 @@ void link_places(struct trace *trace)
             continue;
         const char *label = place->source.label;
         uint32_t *first = map_find(&lines, label, strlen(label));
+        any_same |= first != NULL;
         if (first)
             same_as[i] = *first;
         else
             *(uint32_t *)map_add(&lines, label, strlen(label), sizeof i) = i;
     }
-    for (uint32_t i = 0; i < trace->call_count; i++)
+    for (uint32_t i = 0; any_same && i < trace->call_count; i++)
         trace->calls[i].place = same_as[trace->calls[i].place];
     for (uint32_t i = 0; i < trace->graphs.operations.count; i++)
         operation_at(trace, i)->place = same_as[operation_at(trace, i)->place];

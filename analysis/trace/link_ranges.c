@@ -127,7 +127,8 @@ bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem)
 
     int64_t id = UNMEASURED;
     uint32_t index = NONE;
-    for (struct call *call = trace->calls; call < trace->calls + trace->call_count; call++) {
+    for (struct call *call = trace->calls; call < trace->calls + trace->call_count;
+         call = next_call(call)) {
         if (call->range_id != id)
             index = find_range(trace, id = call->range_id);
         call->range = index;

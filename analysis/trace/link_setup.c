@@ -43,6 +43,8 @@ void link_graph_updates(struct trace *trace)
 /* A pool gives its memory back in the next synchronize, unless it is told to keep it. */
 void link_pool_releases(struct trace *trace)
 {
+    if (!any_has_traits(trace, FREES | NAMED_ASYNC))
+        return;
     bool has_freed = false;
     EACH_CALL(trace, call) {
         has_freed |= has_trait(trace, call, FREES) && has_trait(trace, call, NAMED_ASYNC);
@@ -121,7 +123,8 @@ void link_stalls(struct trace *trace)
 {
     struct holders holders = {trace->calls, NULL, 0};
     const struct call *end = trace->calls + trace->call_count;
-    for (const struct call *call = trace->calls; trace->threads.count > 1 && call < end; call++) {
+    for (const struct call *call = trace->calls; trace->threads.count > 1 && call < end;
+         call = next_call(call)) {
         if (!may_hold_driver(call))
             continue;
         holders.returns = make_room(holders.returns, holders.count, sizeof *holders.returns);
@@ -129,7 +132,7 @@ void link_stalls(struct trace *trace)
             (struct keyed){.key = return_ns(call), .index = (uint32_t)(call - trace->calls)};
     }
     order_sort(holders.returns, holders.count);
-    for (struct call *call = trace->calls; holders.count && call < end; call++)
+    for (struct call *call = trace->calls; holders.count && call < end; call = next_call(call))
         if ((is_work(call) || call->kind == KIND_EVENT) && !is_one_time(call) &&
             !(call->tags & (TAG_PAGEABLE | TAG_QUEUE_FULL)) && call->start_ns != UNMEASURED &&
             call->api_ns != UNMEASURED)
@@ -141,6 +144,8 @@ void link_stalls(struct trace *trace)
  * any stream then wait too. */
 void link_held_copies(struct trace *trace)
 {
+    if (trace->threads.count < 2 || trace->lanes.count < 2)
+        return;
     const struct call *loader = NULL;
     int64_t *ready_ns = allocate_array(trace->lanes.count, sizeof *ready_ns);
     EACH_CALL(trace, call) {

@@ -213,6 +213,8 @@ static bool add_nodes_of_all(struct loader *loader)
     const struct trace *trace = loader->trace;
     struct node_walk walk = {.trace = trace};
     bool fits = true;
+    if (!trace->graphs.replay_count)
+        return true;
     EACH_CALL(trace, call)
         node_walk_add(&walk, call);
     EACH_NODE(&walk, node)

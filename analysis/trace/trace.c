@@ -1,5 +1,13 @@
 #include "analysis/trace/trace.h"
 
+bool any_has_traits(const struct trace *trace, unsigned traits)
+{
+    for (uint32_t i = 0; i < trace->labels.count; i++)
+        if ((label_at(trace, i)->traits & traits) == traits)
+            return true;
+    return false;
+}
+
 const char *site_of(const struct trace *trace, uint32_t place)
 {
     return place_at(trace, place)->cell ? place_at(trace, place)->source.label : "";

@@ -147,6 +147,9 @@ static inline bool has_trait(const struct trace *trace, const struct call *call,
     return label_at(trace, call->label)->traits & traits;
 }
 
+/* Whether any label has all of these traits. If none does, a walk through the calls is saved. */
+bool any_has_traits(const struct trace *trace, unsigned traits);
+
 /* Of a call or node; NULL if it is none, nor a graph that may hide some. */
 static inline struct collective *collective_of_call(const struct trace *trace,
                                                     const struct call *call)
@@ -172,14 +175,25 @@ const char *range_name(const struct trace *trace, uint32_t range);
 /* The call's line of source, or failing that its title. */
 const char *place_name(const struct trace *trace, const struct call *call);
 
+/* The processor stops reading ahead at each page's end, and a report walks the calls dozens of
+ * times. This asks for the lines of the cache that a later call has. */
+#define CALLS_AHEAD 32
+static inline struct call *next_call(const struct call *call)
+{
+    uintptr_t ahead = (uintptr_t)call + CALLS_AHEAD * sizeof *call;
+    __builtin_prefetch((const void *)ahead);
+    __builtin_prefetch((const void *)(ahead + sizeof *call / 2));
+    return (struct call *)call + 1;
+}
+
 /* Loops over the calls that have a start, in order. */
 #define EACH_CALL(trace, name)                                                                     \
     for (struct call * (name) = (trace)->calls + (trace)->first_started;                           \
-         (name) < (trace)->calls + (trace)->call_count; (name)++)
+         (name) < (trace)->calls + (trace)->call_count; (name) = next_call(name))
 /* Loops over those that the tables list, with or without a start. */
 #define EACH_LISTED_CALL(trace, name)                                                              \
     for (struct call * (name) = (trace)->calls; (name) < (trace)->calls + (trace)->call_count;     \
-         (name)++)                                                                                 \
+         (name) = next_call(name))                                                                 \
         if ((name)->marks & LISTED)
 
 /* The index of the first call that begins at this time or later; `call_count` if none does. */
