@@ -63,6 +63,9 @@
 
 /* The longest that an exit or a context's destruction is held up for work still on the GPU. */
 #define COLLECT_DEADLINE_NS SECOND
+/* A context's record is used again after this: longer than a second thread can take to end it too.
+ */
+#define CONTEXT_DISUSED_NS (5 * COLLECT_DEADLINE_NS)
 /* The longest that an exit is held up for the file's last rows. */
 #define FINISH_DEADLINE_NS (3 * SECOND)
 /* After half of that, calls that are still to be written are counted instead. */

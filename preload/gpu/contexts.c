@@ -3,9 +3,11 @@
 #include "preload/gpu/resources.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 READ_MOSTLY static struct context *_Atomic contexts;
 static pthread_mutex_t adding_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_uint made;
 static atomic_bool timing_stopped;
 static struct timers_parts parts;
 static pthread_key_t thread_key;
@@ -14,6 +16,7 @@ static _Thread_local struct thread_context *thread_contexts;
 static void leave_context(struct thread_context *mine)
 {
     parts.leave(mine);
+    mine->context->threads--;
     free(mine->sampler);
     free(mine);
 }
@@ -43,10 +46,15 @@ struct context *all_contexts(void)
     return contexts;
 }
 
+unsigned contexts_made(void)
+{
+    return made;
+}
+
 static struct context *find(CUcontext handle)
 {
     struct context *context = contexts;
-    while (context && (context->handle != handle || context->gone))
+    while (context && (context->gone || context->handle != handle))
         context = context->next;
     return context;
 }
@@ -68,10 +76,53 @@ static struct context *describe(CUcontext handle)
     context->closing = context->closed = timing_stopped;
     driver.device_get_name(context->device_name, sizeof context->device_name - 1, device);
     context->size = device_size_of(device);
-    pthread_mutex_init(&context->clock_lock, NULL);
-    parts.add(context);
-    context->legacy_stream = (struct stream){.context = context, .orders_with_legacy = true};
     return context;
+}
+
+static struct context *add_record(struct context *context)
+{
+    pthread_mutex_init(&context->clock_lock, NULL);
+    context->legacy_stream = (struct stream){.context = context, .orders_with_legacy = true};
+    parts.add(context);
+    context->next = contexts;
+    return contexts = context;
+}
+
+/* NULL if there is none. */
+static struct context *take_spare(const struct context *described)
+{
+    struct context *spare = contexts;
+    while (spare && !spare->is_spare)
+        spare = spare->next;
+    if (!spare)
+        return NULL;
+    spare->is_spare = false;
+    spare->handle = described->handle;
+    spare->device = described->device;
+    spare->serial = described->serial;
+    spare->size = described->size;
+    memcpy(spare->device_name, described->device_name, sizeof spare->device_name);
+    parts.add(spare);
+    spare->closing = spare->closed = timing_stopped;
+    spare->gone = false;
+    return spare;
+}
+
+bool context_is_disused(const struct context *context, int64_t time_ns)
+{
+    int64_t retired_ns = context->retired_ns;
+    return retired_ns && time_ns - retired_ns > CONTEXT_DISUSED_NS && !context->threads;
+}
+
+void context_make_spare(struct context *context)
+{
+    context->made_by_program = context->is_green = false;
+    context->closed_gates = context->timed_behind_gates = 0;
+    context->retired_ns = context->last_end_ns = 0;
+    context->legacy_stream.tail = TAIL_UNKNOWN;
+    context->history = (struct context_history){0};
+    memset(context->timers_part, 0, parts.context_bytes);
+    context->is_spare = true;
 }
 
 SELDOM static struct context *add(CUcontext handle)
@@ -81,14 +132,14 @@ SELDOM static struct context *add(CUcontext handle)
         return NULL;
     pthread_mutex_lock(&adding_lock);
     struct context *context = find(handle);
-    if (context) {
-        free(described);
-    } else {
-        context = described;
-        context->next = contexts;
-        context->serial = context->next ? context->next->serial + 1 : 0;
-        contexts = context;
+    if (!context) {
+        described->serial = made++;
+        context = take_spare(described);
     }
+    if (context)
+        free(described);
+    else
+        context = add_record(described);
     pthread_mutex_unlock(&adding_lock);
     return context;
 }
@@ -131,6 +182,7 @@ SELDOM static struct thread_context *find_or_join(struct context *context)
     if (!mine)
         return NULL;
     mine->context = context;
+    context->threads++;
     mine->next = thread_contexts;
     thread_contexts = mine;
     pthread_setspecific(thread_key, mine);

@@ -1,4 +1,7 @@
-/* The program's CUDA contexts, and what we keep in each. Any thread. Never freed. */
+/* The program's CUDA contexts, and what we keep in each. Any thread.
+ *
+ * A record is never freed, so a pointer to one stays safe. But some time after its context has
+ * gone, it may come to stand for a new one, with another `serial`. */
 #ifndef SYNCPROF_CONTEXTS_H
 #define SYNCPROF_CONTEXTS_H
 
@@ -31,14 +34,17 @@ struct context_history {
 /* Grouped by who writes what, and how often. */
 struct context { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct context *next;
-    CUcontext handle;
-    int device;
-    unsigned serial;
+    _Atomic CUcontext handle;
+    atomic_int device;
+    atomic_uint serial;
     atomic_bool made_by_program; /* with cuCtxCreate, so a device reset leaves it alone */
     atomic_bool is_green;        /* a part of its device's primary context */
     atomic_bool closing;         /* record no more events */
     atomic_bool closed;          /* read no more events */
     atomic_bool gone;            /* the handle may now mean another context */
+    atomic_bool is_spare;        /* and so may this record */
+    atomic_uint threads;         /* that have a thread_context in it */
+    _Atomic int64_t retired_ns;  /* when the last was done with it, once it is gone; else 0 */
     atomic_uint closed_gates, timed_behind_gates;
     struct legacy_order legacy_order;
     struct device_size size;
@@ -90,8 +96,15 @@ static inline bool context_takes_in(const struct context *whole, const struct co
                              !whole->made_by_program && whole->device == part->device);
 }
 
-/* Every context there has been, newest first, linked by `next`. */
+/* Every record, live or not, linked by `next`. */
 struct context *all_contexts(void);
+/* One more than the highest serial. */
+unsigned contexts_made(void);
+
+/* The writer. Whether it has been gone for long by this time, and no thread has anything in it. */
+bool context_is_disused(const struct context *context, int64_t time_ns);
+/* Then, once the writer has nothing of it either. */
+void context_make_spare(struct context *context);
 
 /* The process is exiting: no context, old or new, gets another event. */
 void contexts_stop_timing(void);

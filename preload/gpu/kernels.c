@@ -102,9 +102,9 @@ bool kernel_was_launched_in(const struct kernel_handle *kernel, const struct con
 void kernel_note_unrecorded_launch(void *handle)
 {
     struct kernel_handle *entry = entry_for(handle);
-    const struct context *newest = all_contexts();
-    if (entry && newest && entry->unrecorded_below <= newest->serial)
-        entry->unrecorded_below = newest->serial + 1;
+    unsigned made = contexts_made();
+    if (entry && entry->unrecorded_below < made)
+        entry->unrecorded_below = made;
 }
 
 void kernel_load(void *handle)

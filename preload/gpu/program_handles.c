@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 static struct handle_table events, graphs;
-static _Atomic uint32_t last_event_number, last_graph_number;
+static _Atomic uint64_t last_event_number, last_graph_number;
 
-static void give_number(_Atomic uint32_t *number, _Atomic uint32_t *last)
+/* In a long run they can come round again, but never to 0. */
+static void give_number(_Atomic uint32_t *number, _Atomic uint64_t *last)
 {
     uint32_t none = 0;
     if (!*number)
-        atomic_compare_exchange_strong(number, &none, ++*last);
+        atomic_compare_exchange_strong(number, &none, (uint32_t)((*last)++ % UINT32_MAX) + 1);
 }
 
 struct program_event *program_event_for(const void *handle)

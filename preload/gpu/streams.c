@@ -7,12 +7,13 @@
 struct stream_entry {
     struct handle_entry entry;
     atomic_bool described;
+    atomic_uint context_serial;
     struct stream stream;
 };
 
 static struct handle_table table;
 static pthread_mutex_t describing_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_int last_number;
+static _Atomic uint64_t streams_made;
 READ_MOSTLY static atomic_uint global_holds;
 READ_MOSTLY atomic_int open_captures;
 
@@ -25,8 +26,10 @@ bool stream_is_capturing(CUstream handle)
 
 static struct stream new_stream(struct context *context, bool orders_with_legacy)
 {
+    /* They come round again rather than turn into the legacy stream's number, or none. */
+    int number = (int)(streams_made++ % INT32_MAX) + 1;
     return (struct stream){
-        .context = context, .number = ++last_number, .orders_with_legacy = orders_with_legacy};
+        .context = context, .number = number, .orders_with_legacy = orders_with_legacy};
 }
 
 static struct stream *default_stream(CUstream handle)
@@ -44,7 +47,8 @@ static struct stream *default_stream(CUstream handle)
 
 static bool is_current(struct stream_entry *entry)
 {
-    return entry->described && !entry->stream.context->gone;
+    return entry->described && !entry->stream.context->gone &&
+           entry->stream.context->serial == entry->context_serial;
 }
 
 SELDOM static void describe(struct stream_entry *entry, CUstream handle)
@@ -60,6 +64,7 @@ SELDOM static void describe(struct stream_entry *entry, CUstream handle)
     if (context && !is_current(entry)) {
         entry->described = false;
         entry->stream = new_stream(context, !(flags & CU_STREAM_NON_BLOCKING));
+        entry->context_serial = context->serial;
         entry->described = true;
     }
     pthread_mutex_unlock(&describing_lock);

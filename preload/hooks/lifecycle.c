@@ -68,6 +68,7 @@ static int64_t retire(struct context *context)
     context_close(context);
     context->gone = true;
     timers_retire(context);
+    context->retired_ns = now_ns();
     kernels_doubt_handles();
     return waited_ns;
 }
@@ -81,7 +82,7 @@ int64_t before_primary_reset(const word *arguments, struct context *context)
 {
     int64_t waited_ns = 0;
     for (context = all_contexts(); context; context = context->next) {
-        if (context->device == (int)arguments[0] && !context->made_by_program && !context->gone)
+        if (!context->gone && context->device == (int)arguments[0] && !context->made_by_program)
             waited_ns += retire(context);
     }
     return waited_ns;

@@ -198,7 +198,7 @@ int range_pop(const struct known_text *domain)
 uint64_t range_start_unrecorded(void)
 {
     static _Atomic uint64_t without_item;
-    return ++without_item << 32 | NO_ITEM;
+    return (without_item++ % INT32_MAX + 1) << 32 | NO_ITEM;
 }
 
 uint64_t range_start(const struct known_text *domain, struct text name)

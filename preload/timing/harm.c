@@ -290,3 +290,11 @@ void harm_note_drain(const struct row *synchronize)
         feed->free_ns = 0;
     }
 }
+
+void harm_forget(const struct context *context)
+{
+    for (struct feed *feed = feeds; feed < feeds + feed_count; feed++) {
+        if (feed->context == context)
+            *feed = (struct feed){0};
+    }
+}

@@ -11,5 +11,7 @@ void harm_note_entry(struct row *operation);
 void harm_note_end(struct row *operation, int64_t ready_ns, int64_t end_ns);
 /* A synchronize of a stream or a context has found its work done. */
 void harm_note_drain(const struct row *synchronize);
+/* Its record is to stand for another context. */
+void harm_forget(const struct context *context);
 
 #endif

@@ -113,6 +113,23 @@ int64_t lane_settled_before(const struct lane *lane, int64_t time_ns)
     return end_ns;
 }
 
+static void drop(struct lane *lane)
+{
+    lane_set_untimed(lane, 0);
+    HASH_DEL(lanes, lane); /* NOLINT(clang-analyzer-unix.Malloc): it misreads uthash */
+    free(lane);
+}
+
+void lanes_forget(const struct context *context)
+{
+    struct lane *lane = NULL;
+    struct lane *next = NULL;
+    HASH_ITER(hh, lanes, lane, next) {
+        if (lane->key.context == context)
+            drop(lane);
+    }
+}
+
 void lanes_trim(void)
 {
     struct lane *lane = NULL;
@@ -121,10 +138,7 @@ void lanes_trim(void)
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): HASH_DEL has moved the head */
         if (HASH_COUNT(lanes) <= MAX_IDLE_LANES)
             return;
-        if (!lane->operations && !lane->open_calls) {
-            lane_set_untimed(lane, 0);
-            HASH_DEL(lanes, lane); /* NOLINT(clang-analyzer-unix.Malloc): it misreads uthash */
-            free(lane);
-        }
+        if (!lane->operations && !lane->open_calls)
+            drop(lane);
     }
 }

@@ -64,5 +64,7 @@ int64_t lane_settled_before(const struct lane *lane, int64_t time_ns);
 
 /* Programs can make streams without end, so idle lanes are dropped once there are many. */
 void lanes_trim(void);
+/* Drops all of a context's, which must be idle. */
+void lanes_forget(const struct context *context);
 
 #endif

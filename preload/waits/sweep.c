@@ -314,6 +314,26 @@ void sweep_drop_backlog(bool dropping)
     drops_backlog = dropping;
 }
 
+static bool is_in_use(const struct context *context)
+{
+    const struct row *row = open_calls;
+    while (row && row->request->context != context)
+        row = row->open_next;
+    return row || context->history.busy_lanes;
+}
+
+/* Programs can make contexts without end. */
+static void spare_disused_contexts(void)
+{
+    for (struct context *context = all_contexts(); context; context = context->next) {
+        if (!context_is_disused(context, moment_ns) || is_in_use(context))
+            continue;
+        lanes_forget(context);
+        harm_forget(context);
+        context_make_spare(context);
+    }
+}
+
 static bool make_pass(int64_t horizon_ns)
 {
     pass++;
@@ -336,6 +356,7 @@ static bool make_pass(int64_t horizon_ns)
     pacing_publish();
     meta_write_busy_streams(false);
     lanes_trim();
+    spare_disused_contexts();
     return active || busy_lanes;
 }
 

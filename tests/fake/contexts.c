@@ -28,6 +28,7 @@ static void end_context(struct fake_context *context)
     context->alive = false;
     context->fault_ns = 0;
     context->generation++;
+    remove_events(context);
 }
 
 static int retain(const struct fake_call *call)

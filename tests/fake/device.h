@@ -65,6 +65,7 @@ struct fake_context {
     bool is_green;
     struct fake_stream *streams;
     struct fake_stream legacy;
+    struct fake_event *events, *dead_events; /* the second died when it last ended */
     unsigned streams_made;
     int64_t fence_ns[CONNECTIONS]; /* each connection's last event */
 };
@@ -74,6 +75,7 @@ struct fake_event {
     unsigned generation;
     int64_t time_ns;
     struct fake_graph *capture;
+    struct fake_event *prev, *next;
 };
 
 /* What a call puts on a stream, or in a graph. */
@@ -143,6 +145,7 @@ void device_show_order(void *object);
 /* Under the lock, which those that take time let go of meanwhile. */
 void spend(int64_t ns);
 void remove_created_streams(struct fake_context *context);
+void remove_events(struct fake_context *context);
 /* For a wait or query: ruins each capture whose mode forbids that, unless the thread's allows it.
  */
 bool ruins_capture(void);

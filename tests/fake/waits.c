@@ -2,6 +2,7 @@
 #include "tests/fake/device.h"
 
 #include <math.h>
+#include <utlist.h>
 
 #define WANDER_RADIAN_NS (100.0 * SECOND)
 
@@ -49,6 +50,7 @@ static int create_event(const struct fake_call *call)
     struct fake_event *event = handle_make(&spare_events, sizeof *event);
     *event =
         (struct fake_event){.context = current_context, .generation = current_context->generation};
+    DL_PREPEND(current_context->events, event);
     *(struct fake_event **)call->w[0] = event;
     return 0;
 }
@@ -57,9 +59,20 @@ static int destroy_event(const struct fake_call *call)
 {
     if (!call->w[0])
         return INVALID_HANDLE;
-    event_of(call->w[0])->context = NULL;
-    handle_destroy(&spare_events, (void *)call->w[0]);
+    struct fake_event *event = event_of(call->w[0]);
+    DL_DELETE(event->context->events, event);
+    event->context = NULL;
+    handle_destroy(&spare_events, event);
     return 0;
+}
+
+/* Their handles are used again only after the context's next end, so that a late use is caught. */
+void remove_events(struct fake_context *context)
+{
+    for (struct fake_event *event = context->dead_events; event; event = event->next)
+        handle_destroy(&spare_events, event);
+    context->dead_events = context->events;
+    context->events = NULL;
 }
 
 static void fence_connection(struct fake_stream *stream)

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from fake_case import PROGRAMS, FakeCase
-from fake_cuda import FAULT, FOREVER, Cuda, sleep
-from harness import LIBRARY, MS, SANITIZERS, US, Trace, main
+from fake_cuda import FAULT, FOREVER, SECOND, Cuda, sleep, writer_in_step
+from harness import LIBRARY, MS, SANITIZERS, US, Trace, main, skip_under
 
 
 def start_endless_kernel():
@@ -49,6 +49,51 @@ class Lifetimes(FakeCase):
         self.assertEqual(["first" in row.tags for row in kernels], [True, True, False, True, True])
         for row in kernels:
             self.assert_near(row.exec_ns, 20 * MS, 100)
+
+    def test_a_record_that_is_used_again_keeps_nothing_of_its_old_context(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            for turn in range(6):
+                context = cu.make("cuCtxCreate_v4", 0, 0, turn % 2)
+                for stream in 0, cu.stream():
+                    cu.launch(kernel, (turn + 1) * MS, stream)
+                    cu.cuCtxSynchronize()
+                cu.cuCtxDestroy_v2(context)
+                with writer_in_step(SECOND):
+                    sleep(6 * SECOND)
+
+        trace = self.profile(program)
+        kernels = trace.find(kind="kernel")
+        self.assertEqual(
+            [(row.device, row.stream, "first" in row.tags) for row in kernels],
+            [(turn % 2, stream, not stream) for turn in range(6) for stream in (0, turn + 1)],
+        )
+        for number, (row, sync) in enumerate(zip(kernels, trace.find(kind="sync"))):
+            self.assert_near(row.exec_ns, (number // 2 + 1) * MS)
+            self.assert_near(sync.blocked_ns, row.exec_ns)
+
+    @skip_under("address thread", "a sanitizer has a heap of its own")
+    def test_contexts_without_end_take_no_more_memory(self):
+        def program():
+            cu, libc = Cuda().start(), ctypes.CDLL(None)
+            kernel = cu.kernel()
+
+            class Heap(ctypes.Structure):
+                _fields_ = [("counts", ctypes.c_int * 10)]
+
+            libc.mallinfo.restype = Heap
+            for _ in range(2):
+                for _ in range(200):
+                    context = cu.make("cuCtxCreate_v4", 0, 0, 0)
+                    cu.launch(kernel, US)
+                    cu.cuCtxDestroy_v2(context)
+                    with writer_in_step(SECOND):
+                        sleep(SECOND)
+                print(libc.mallinfo().counts[7])
+
+        before, after = map(int, self.run_program(program).stdout.split())
+        self.assertLess((after - before) / 200, 200, "bytes for each, whose record has over 2,000")
 
     def test_two_devices(self):
         def program():

@@ -11,7 +11,7 @@ import fake_nvtx
 from fake_case import PROGRAMS, FakeCase
 from fake_cuda import FOREVER, Cuda, await_writer, capture, sleep, writer_in_step
 from harness import MS, SYNCPROF, US, main
-from trace_files import definitions, meta_rows, read_trace, windows
+from trace_files import definitions, read_trace, windows
 
 KEEP = 1 << 20
 SETUP_CALLS = 4
