@@ -4,7 +4,7 @@
 #include "analysis/support/output.h"
 #include "analysis/verbs/verb.h"
 
-static const struct verb *const verbs[] = {&run_verb,      &report_verb,  &diff_verb,
+static const struct verb *const verbs[] = {&run_verb,      &report_verb,  &watch_verb, &diff_verb,
                                            &timeline_verb, &convert_verb, &doctor_verb};
 
 static void print_usage(FILE *out)

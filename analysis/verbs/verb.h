@@ -26,7 +26,8 @@ struct verb {
     int (*main)(int argc, char **argv); /* argv[0] is the verb; gives the exit status */
 };
 
-extern const struct verb run_verb, report_verb, diff_verb, timeline_verb, convert_verb, doctor_verb;
+extern const struct verb run_verb, report_verb, watch_verb, diff_verb, timeline_verb, convert_verb,
+    doctor_verb;
 
 /* Each of these prints, and gives the status to exit with. */
 int verb_help(const struct verb *verb);
