@@ -85,7 +85,8 @@ static struct context *add_record(struct context *context)
     context->legacy_stream = (struct stream){.context = context, .orders_with_legacy = true};
     parts.add(context);
     context->next = contexts;
-    return contexts = context;
+    contexts = context;
+    return context;
 }
 
 /* NULL if there is none. */

@@ -10,7 +10,8 @@
 
 static int64_t usual_bytes(void)
 {
-    return plan.keep_bytes / PARTS_TO_KEEP;
+    return min_ns(plan.keep_bytes / PARTS_TO_KEEP,
+                  max_ns(LARGE_PART_BYTES, plan.keep_bytes / MOST_PARTS_TO_KEEP));
 }
 
 /* A part is cut where that splits least, and less choosily as it grows. What trails a window is
@@ -44,7 +45,7 @@ unsigned part_spare_rows(void)
 
 bool part_can_hold(unsigned rows)
 {
-    return !trace_file_part_bytes() || rows <= PARTS_TO_KEEP * (uint64_t)part_spare_rows();
+    return !trace_file_part_bytes() || rows <= plan.keep_bytes / CAP_BYTES_PER_ROW;
 }
 
 /* Until the next part has its name, the end of this one is only a draft, which the last words of a

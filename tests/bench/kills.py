@@ -29,7 +29,7 @@ def run(options, folder):
                 shutil.rmtree(place)
         rows.append([mode, kills, counts["parts"] or "-", counts["files"], counts["torn"]])
     print_table(
-        f"SIGKILL at a random time, at {RATE:,} rows a second; parts are under --keep 1M",
+        f"SIGKILL at a random time, at {RATE:,} launches a second; parts are under --keep 1M",
         ["Trace", "Kills", "Parts made", "Files left, all read", "Of those, cut inside a write"],
         rows,
     )

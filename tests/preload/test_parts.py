@@ -178,6 +178,24 @@ class Parts(PartsCase):
                     self.done.stderr,
                 )
 
+    def test_a_cut_with_work_queued_and_pending_is_no_damage(self):
+        def program():
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            with writer_in_step(20 * MS):
+                for number in range(1, 3001):
+                    cu.launch(kernel, MS, blocks=number)
+                cu.cuCtxSynchronize()
+
+        self.run_program(program, env=self.settings())
+        parts = self.parts()
+        finished = {row.id for row in parts[0].calls}
+        pending = {int(row.details["of"]) for row in parts[0].rows if row.kind == "pending"}
+        self.assertGreater(len(pending - finished), 10)
+        self.assert_whole(parts)
+        self.assertEqual(self.warnings(self.folder) & DAMAGE, set())
+        self.assertEqual(sum(len(part.find(kind="kernel")) for part in parts), 3000)
+
     def test_each_counts_only_its_own(self):
         self.run_program(launches, 5000, env=self.settings())
         for part in self.parts():

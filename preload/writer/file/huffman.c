@@ -55,7 +55,7 @@ static void assign_bits(struct code *codes, unsigned symbols)
     for (struct code *code = codes; code < codes + symbols; code++) {
         unsigned number = next[code->length]++;
         for (unsigned bit = 0; bit < code->length; bit++, number >>= 1)
-            code->bits = (uint16_t)(code->bits << 1 | (number & 1));
+            code->bits = (uint16_t)((unsigned)code->bits << 1 | (number & 1));
     }
 }
 
