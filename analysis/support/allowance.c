@@ -12,8 +12,12 @@
 
 #define TEXT_BYTES 8192
 #define KIB 1024
-/* Of /proc/self/statm, from 0: what RLIMIT_DATA counts, and the stack. */
-#define DATA_FIELD 5
+
+/* Of /proc/self/statm. The second is what RLIMIT_DATA counts, and the stack. */
+enum field {
+    RESIDENT_FILES = 2,
+    DATA = 5
+};
 
 /* The two versions of control groups name the same things differently. */
 static const struct hierarchy {
@@ -24,6 +28,7 @@ static const struct hierarchy {
 };
 
 static size_t most_bytes, first_data_bytes;
+static bool limits_resident;
 
 static size_t smaller(size_t a, size_t b)
 {
@@ -91,14 +96,19 @@ size_t allowance_of_groups(const char *membership, const char *root)
     return left_bytes;
 }
 
-static size_t data_bytes(void)
+static size_t bytes_in(enum field wanted)
 {
     char text[TEXT_BYTES], *at = text;
     read_text("/proc/self/statm", text);
     size_t pages = 0;
-    for (int field = 0; field <= DATA_FIELD; field++)
+    for (unsigned field = 0; field <= wanted; field++)
         pages = strtoull(at, &at, 10);
     return pages * (size_t)getpagesize();
+}
+
+size_t resident_file_bytes(void)
+{
+    return bytes_in(RESIDENT_FILES);
 }
 
 static size_t limit_of(unsigned resource)
@@ -110,16 +120,17 @@ static size_t limit_of(unsigned resource)
 /* Linux does not enforce RLIMIT_RSS, which makes it a safe way to ask for less. */
 static void find_limits(void)
 {
-    first_data_bytes = data_bytes();
+    first_data_bytes = bytes_in(DATA);
     size_t available_bytes = number_in("/proc", "meminfo", "MemAvailable:", SIZE_MAX / KIB) * KIB;
     most_bytes = smaller(
         smaller(less(limit_of(RLIMIT_DATA), first_data_bytes), limit_of(RLIMIT_RSS)),
         smaller(available_bytes, allowance_of_groups("/proc/self/cgroup", "/sys/fs/cgroup")));
+    limits_resident = most_bytes == limit_of(RLIMIT_RSS);
 }
 
 struct allowance allowance_now(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_limits);
-    return (struct allowance){less(data_bytes(), first_data_bytes), most_bytes};
+    return (struct allowance){less(bytes_in(DATA), first_data_bytes), most_bytes, limits_resident};
 }

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,7 +27,7 @@
 /* A thread looks at the allowance again once it has asked for this much. */
 #define UNCHECKED_BYTES ((size_t)1 << 20)
 #define MALLOC_OVERHEAD_BYTES 32
-#define FRUGAL_BYTES ((size_t)64 << 20)
+#define FRUGAL_BYTES ((size_t)32 << 20)
 /* An array doubles up to this count. From there it grows by eighths, as its room may be on disk. */
 #define DOUBLED_COUNT ((size_t)1 << 16)
 #define GROWTH_PARTS 8
@@ -71,7 +72,7 @@ static _Noreturn void give_up(int error)
                 *at = '?';
         fprintf(stderr,
                 "syncprof: %sout of memory, and %s cannot hold the rest: %s\n"
-                "syncprof: set TMPDIR to a folder on a disk with as much room as the trace's CSV, "
+                "syncprof: set TMPDIR to a folder on a disk with more room, "
                 "or %s\n",
                 subject, folder, error == SPILL_IN_MEMORY ? "it is in memory too" : strerror(error),
                 shorter);
@@ -90,6 +91,22 @@ void memory_exhausted(void)
     give_up(0);
 }
 
+/* A file system that copies on write, or a quota, can run out of the room that was reserved. */
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (info->si_code == BUS_ADRERR && spill_holds(info->si_addr))
+        give_up(ENOSPC);
+    raise(number);
+}
+
+static void catch_bus_errors(void)
+{
+    const struct sigaction action = {.sa_sigaction = on_bus_error,
+                                     .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
+    sigaction(SIGBUS, &action, NULL);
+}
+
 static bool heap_has_room(size_t bytes, size_t more_bytes)
 {
     unchecked_bytes += more_bytes + MALLOC_OVERHEAD_BYTES;
@@ -106,8 +123,7 @@ static bool heap_has_room(size_t bytes, size_t more_bytes)
 static void *on_heap(void *block, size_t bytes)
 {
     block = block ? realloc(block, bytes) : calloc(1, bytes);
-    /* Huge pages save most faults. The advice covers malloc's whole mapping, or it could not grow.
-     */
+    /* Huge pages save most faults. To advise only a part of the mapping would split it. */
     if (block && bytes >= HUGE_BYTES) {
         size_t offset = (uintptr_t)block % (size_t)getpagesize();
         madvise((char *)block - offset, offset + malloc_usable_size(block), MADV_HUGEPAGE);
@@ -126,6 +142,12 @@ static void *place(void *block, size_t bytes)
     if (placed)
         return placed;
 
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_bus_errors);
+    if (is_frugal || allowance.limits_resident)
+        spill_limit_resident(is_frugal || allowance.most_bytes / 4 < FRUGAL_BYTES
+                                 ? FRUGAL_BYTES
+                                 : allowance.most_bytes / 4);
     placed = spill_allocate(bytes);
     if (placed && block) {
         memcpy(placed, block, held_bytes);

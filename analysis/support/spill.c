@@ -1,10 +1,13 @@
 #include "analysis/support/spill.h"
 
+#include "analysis/support/allowance.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,6 +29,9 @@
 #define SIZE_COUNT ((POOLED_BITS - SMALLEST_BITS + 1) * SIZES_PER_DOUBLING)
 #define MOST_FILES 4096
 #define LEAST_PAGE_BYTES 4096
+/* A walk maps some tens of megabytes in this time. */
+#define TRIM_EVERY_US 4000
+#define TRIMMER_STACK_BYTES ((size_t)256 << 10)
 
 struct file {
     char *start;
@@ -44,6 +50,8 @@ static struct file files[MOST_FILES], pool;
 static size_t file_count, pool_used_bytes;
 static struct pooled *unused[SIZE_COUNT];
 static _Atomic(char *) pool_start;
+static atomic_size_t most_resident_bytes = SIZE_MAX;
+static bool is_trimming;
 
 static bool is_in_memory(const char *folder)
 {
@@ -145,11 +153,51 @@ static void *take_from_pool(size_t bytes)
     return pooled->block;
 }
 
+void spill_limit_resident(size_t bytes)
+{
+    most_resident_bytes = bytes;
+}
+
+/* A page stays in the resident set once it is touched, and batch systems and the kernel choose what
+ * to kill by that. To unmap one loses nothing. The pool is reached at random, and is left alone. */
+static void *trim(void *unused_argument)
+{
+    for (bool goes_on = true; goes_on;) {
+        usleep(TRIM_EVERY_US);
+        size_t bytes = resident_file_bytes();
+        pthread_mutex_lock(&lock);
+        bool is_over = bytes > pool.bytes && bytes - pool.bytes > most_resident_bytes;
+        for (size_t i = 0; is_over && i < file_count; i++)
+            madvise(files[i].start, files[i].bytes, MADV_DONTNEED);
+        goes_on = is_trimming = file_count > 0;
+        pthread_mutex_unlock(&lock);
+    }
+    return unused_argument;
+}
+
+/* It mostly sleeps, so it needs no spare core, and it ends with the last file. */
+static bool start_trimming(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, TRIMMER_STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t thread;
+    bool is_started = pthread_create(&thread, &attributes, trim, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return is_started;
+}
+
 static void *take_file(size_t bytes)
 {
     errno = EMFILE;
     if (file_count == MOST_FILES || !map_new_file(&files[file_count], bytes, bytes))
         return NULL;
+    is_trimming = is_trimming || (most_resident_bytes != SIZE_MAX && start_trimming());
     return files[file_count++].start;
 }
 
@@ -190,6 +238,14 @@ bool spill_owns(const void *block)
     bool is_file = file_of(block);
     pthread_mutex_unlock(&lock);
     return is_file;
+}
+
+bool spill_holds(const void *address)
+{
+    for (size_t i = 0; i < file_count; i++)
+        if ((uintptr_t)address - (uintptr_t)files[i].start < files[i].bytes)
+            return true;
+    return is_pooled(address);
 }
 
 static void *grow_file(struct file *file, size_t bytes)

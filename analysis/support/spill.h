@@ -15,6 +15,13 @@ void spill_release(void *block);
 /* Of any pointer. It is quick. */
 bool spill_owns(const void *block);
 
+/* Whether an address is inside a block. It takes no lock, so a signal's handler may call it. */
+bool spill_holds(const void *address);
+
+/* About how much of the large blocks may count as resident. The kernel can still cache the rest.
+ * It costs a fault for each page of each walk. */
+void spill_limit_resident(size_t bytes);
+
 /* Where the files go: TMPDIR, unless that is unset or is itself in memory, and then /var/tmp. */
 const char *spill_folder(void);
 /* The errno for a folder that is in memory, where a file would save none. */

@@ -18,7 +18,7 @@ from report_speed import lengthen
 MIB = 2**20
 ON_DISK = "/var/tmp"
 SAMPLES = harness.ROOT / "samples" / "traces"
-no_sanitizer = harness.skip_under("address", "ASan cannot run under a limit on memory")
+no_sanitizer = harness.skip_under("address thread", "it cannot run under a limit on memory")
 
 
 def limits(**values):
@@ -77,24 +77,36 @@ class Bounded(ReportCase):
         for words in commands("long.csv"):
             self.assert_same(words, data=48 * MIB)
 
+    def test_pages_that_are_unmapped_keep_their_contents(self):
+        lengthen(self.folder / "long.csv", 400_000)
+        self.assert_same(["report", "long.csv", "--format=json"], rss=1)
+
+    def test_a_filter_spills_with_memory_to_spare(self):
+        lengthen(self.folder / "long.csv", 400_000)
+        for option, spills in ("--skip-warmup", False), ("--to=9s", True), ("--step=2", True):
+            process = self.start_reading({"TMPDIR": str(self.scratch)}, option)
+            self.assertEqual(bool(self.open_files(process, self.scratch)), spills, option)
+            process.kill()
+
     def start_reading(self, env, *options, **values):
         """Gives a report that has read most of a trace, and waits for the rest."""
         command = [harness.SYNCPROF, "report", "-", *options]
         process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=harness.full_environment(env, command[0]),
             preexec_fn=limits(**values),
         )
-        self.addCleanup(process.communicate)
+        self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         process.stdin.write((self.folder / "long.csv").read_bytes())
         process.stdin.flush()
         return process
 
     def open_files(self, process, folder):
-        paths = map(os.path.realpath, Path(f"/proc/{process.pid}/fd").iterdir())
-        return [path for path in paths if Path(path).parent == Path(folder).resolve()]
+        links = Path(f"/proc/{process.pid}/fd").iterdir()
+        return [link for link in links if link.resolve().parent == Path(folder).resolve()]
 
     def test_a_kill_leaves_nothing(self):
         lengthen(self.folder / "long.csv", 20_000)
@@ -103,6 +115,15 @@ class Bounded(ReportCase):
         process.kill()
         self.assertEqual(process.wait(), -signal.SIGKILL)
         self.assertEqual(list(self.scratch.iterdir()), [])
+
+    def test_room_that_is_lost_later_is_an_error_too(self):
+        """As when a file system that copies on write fills up."""
+        lengthen(self.folder / "long.csv", 20_000)
+        process = self.start_reading({"TMPDIR": str(self.scratch)}, rss=1)
+        (pool,) = self.open_files(process, self.scratch)
+        os.truncate(pool, 0)
+        self.assertRegex(process.communicate()[1], b"standard input: .* No space left on device")
+        self.assertEqual(process.returncode, 2)
 
     @unittest.skipUnless(is_in_memory("/dev/shm"), "no folder is in memory")
     def test_a_folder_in_memory_is_passed_over(self):
