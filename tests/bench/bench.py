@@ -10,12 +10,16 @@ from pathlib import Path
 
 import accuracy
 import advice
+import bounded
 import clock
 import context_cost
 import diffs
+import gzip_cost
 import html_page
 import import_speed
+import kills
 import known_answers
+import long_job
 import many_ranks
 import memory
 import overhead
@@ -31,8 +35,12 @@ PARTS = {
     "accuracy": accuracy,
     "clock": clock,
     "memory": memory,
+    "long_job": long_job,
+    "gzip_cost": gzip_cost,
+    "kills": kills,
     "diffs": diffs,
     "report_speed": report_speed,
+    "bounded": bounded,
     "import_speed": import_speed,
     "known_answers": known_answers,
     "timeline_speed": timeline_speed,
@@ -40,6 +48,7 @@ PARTS = {
     "html_page": html_page,
     "advice": advice,
 }
+NEED_NOTHING = "own_cost", "gzip_cost", "kills", "bounded", "many_ranks", "timeline_speed"
 ON_PUBLIC_TRACES = "import_speed", "known_answers"
 
 
@@ -62,10 +71,16 @@ def read_options():
     add("--tools", nargs="+", choices=overhead.COLUMNS, metavar="NAME", help=names)
     add("--rounds", type=at_least(1), default=31, help="turns of each overhead worker (31)")
     add("--workers", type=at_least(1), default=3, help="workers, or runs, of each tool (3)")
-    add("--seconds", type=at_least(1), default=60, help="length of each clock run (60)")
+    add(
+        "--seconds",
+        type=at_least(1),
+        default=60,
+        help="of a clock run; long_job has 5 times it (60)",
+    )
     add("--millions", type=at_least(2), default=10, help="millions of rows in long traces (10)")
     add("--pairs", type=at_least(1), default=20, help="unchanged pairs of sides in diffs (20)")
     add("--megabytes", type=at_least(1), default=1000, help="size of import_speed's trace (1000)")
+    add("--trace", type=Path, metavar="FILE", help="of report_speed: this one, not made-up ones")
     add("--public", type=Path, metavar="FOLDER", help="others' traces: see docs/other-profilers.md")
     add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")
     add("--cases", nargs="+", metavar="NAME", help="of advice: programs or groups of them")
@@ -82,6 +97,8 @@ def read_options():
     for folder in options.score, options.public:
         if folder and not folder.is_dir():
             parser.error(f"{folder} is not a folder")
+    if options.trace and not options.trace.is_file():
+        parser.error(f"{options.trace} is not a file")
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is called {unknown.pop()}; there are {', '.join(PARTS)}")
     if options.keep and options.keep.exists():
@@ -99,7 +116,7 @@ def succeeds(*command):
 
 def what_is_missing(part, options):
     """Asked in processes of their own, so that this one never holds the GPU."""
-    if part in ("own_cost", "many_ranks", "timeline_speed"):
+    if part in NEED_NOTHING:
         return None
     if part == "advice" and options.score:
         return None
@@ -113,7 +130,8 @@ def what_is_missing(part, options):
     if part == "html_page":
         return html_page.browser.why_no_browser()
     if part == "report_speed":
-        return None if succeeds("python3", "-c", "import pandas") else "pandas in python3"
+        has_peers = succeeds("python3", "-c", "import duckdb, pandas")
+        return None if has_peers else "DuckDB and pandas in python3"
     if not succeeds(sys.executable, "-c", "import gpu_case; exit(gpu_case.why_no_gpu())"):
         return "a GPU"
     if part == "advice":
@@ -125,6 +143,7 @@ def what_is_missing(part, options):
     uses_torch = part in ("overhead", "context_cost", "accuracy") and any(
         workload.program == workers.TORCH_WORKER for workload in options.workloads
     )
+    uses_torch |= part == "long_job"
     if part == "diffs" and not succeeds("python3", "-c", "import torch"):
         return "PyTorch in python3"
     probe = "import importlib.util as u; exit(not u.find_spec('torchvision'))"
