@@ -22,8 +22,10 @@
  */
 #define DEVIATION_SCALE 1.48
 #define MEDIAN_ERROR 1.25
-/* Fewer slow steps may be a stall, and fewer quick ones chance. */
+/* Fewer slow steps may be a stall, and fewer quick ones chance. A spell that has passed takes the
+ * second, since a loader needs a few steps to catch up after a stall. */
 #define FEWEST_STEPS 3
+#define FEWEST_SPELL_STEPS 8
 
 /* The bursts that have steps after warm-up. */
 struct paces {
@@ -110,7 +112,8 @@ static bool is_beyond_chance(const struct paces *paces, struct sides sides,
     int64_t medians_ns[PACE_BURSTS];
     memcpy(medians_ns, paces->medians_ns + sides.from, before * sizeof *medians_ns);
     double rise_ns = (double)(change->after_ns - change->before_ns);
-    return change->before.count >= FEWEST_STEPS && change->after.count >= FEWEST_STEPS &&
+    return change->before.count >= FEWEST_STEPS &&
+           change->after.count >= (change->has_ended ? FEWEST_SPELL_STEPS : FEWEST_STEPS) &&
            reaches(change->after_ns, least_percent(sides, change->has_ended), change->before_ns) &&
            rise_ns >=
                BURST_ERRORS * error_of_difference(spread_of(medians_ns, before), before, after) &&
@@ -127,10 +130,10 @@ static bool is_sudden(const struct paces *paces, struct sides sides, int64_t ris
     return reaches(jump_ns, ONE_RISE_PERCENT, rise_ns);
 }
 
-/* The step at which the pace passes a level, going `way`: the first of the burst `at`, unless the
- * steps on one side of that clearly show otherwise. */
-static const struct step *turning_step(const struct paces *paces, size_t at, int64_t level_ns,
-                                       int64_t way, bool pauses)
+/* Where the pace passes a level, going `way`, near the start of the burst `at`. A step or two on
+ * the wrong side of a pause may be chance. */
+static struct turning turning_at(const struct paces *paces, size_t at, int64_t level_ns,
+                                 int64_t way, bool pauses)
 {
     struct step_run run = steps_in(paces, at - 1, at + 1);
     const struct step *best = run.first;
@@ -143,7 +146,20 @@ static const struct step *turning_step(const struct paces *paces, size_t at, int
             best_score = score;
         }
     }
-    return pauses && best_score - edge_score < FEWEST_STEPS ? paces->bursts[at].first : best;
+    const struct step *edge = paces->bursts[at].first;
+    if (!pauses || best_score - edge_score >= FEWEST_STEPS)
+        return (struct turning){best, best};
+    best = best_score == edge_score ? edge : best;
+    return best < edge ? (struct turning){best, edge} : (struct turning){edge, best};
+}
+
+/* Unless that would leave nothing. */
+static void clip(struct step_run *run, const struct step *from, const struct step *to)
+{
+    from = from > run->first ? from : run->first;
+    to = to < run->first + run->count ? to : run->first + run->count;
+    if (from < to)
+        *run = (struct step_run){from, (size_t)(to - from)};
 }
 
 /* Gives where its slow bursts end; or 0 if no change begins at `at`. */
@@ -179,11 +195,15 @@ static size_t find_change(struct pace_change *change, const struct paces *paces,
     if (!is_sudden(paces, sides, change->after_ns - before_ns) ||
         !is_beyond_chance(paces, sides, change))
         return 0;
-    const struct step *first = turning_step(paces, at, level_ns, 1, pauses);
     struct step_run all = steps_in(paces, at, end);
-    const struct step *last =
-        change->has_ended ? turning_step(paces, end, level_ns, -1, pauses) : all.first + all.count;
+    change->onset = turning_at(paces, at, level_ns, 1, pauses);
+    if (change->has_ended)
+        change->recovery = turning_at(paces, end, level_ns, -1, pauses);
+    const struct step *first = change->onset.latest;
+    const struct step *last = change->has_ended ? change->recovery.earliest : all.first + all.count;
     change->slow = first < last ? (struct step_run){first, (size_t)(last - first)} : all;
+    clip(&change->before, change->before.first, change->onset.earliest);
+    clip(&change->after, change->slow.first, change->slow.first + change->slow.count);
     return end;
 }
 

@@ -4,14 +4,20 @@
 
 #include "analysis/findings/contrast.h"
 
+/* The first step at another pace is one of these, or between them. */
+struct turning {
+    const struct step *earliest, *latest;
+};
+
 struct pace_change {
     int64_t before_ns, after_ns; /* a step */
-    /* Whole bursts on each side, for a contrast. */
+    /* The nearer steps on each side, for a contrast. */
     struct step_run before, after;
-    struct step_run slow; /* all that are at the new pace */
+    struct step_run slow;           /* those that are surely at the new pace */
+    struct turning onset, recovery; /* the second, if it has ended */
     size_t slow_bursts;
-    bool has_ended; /* so the step after those is quick again */
-    bool is_last;   /* no later change follows */
+    bool has_ended;
+    bool is_last; /* no later change follows */
 };
 
 /* In order of time. The caller frees them. */

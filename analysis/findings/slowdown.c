@@ -13,10 +13,12 @@
 #define SAME_CHANGE_NS (5 * SECOND)
 
 /* "between 03:09:02 and 03:10:00 UTC", or "at" if the step before it was recorded. */
-static void say_when(char **text, const struct study *study, const struct step *step)
+static void say_when(char **text, const struct study *study, struct turning turning)
 {
-    int64_t from_ns = step[-1].end_ns, to_ns = step_from_ns(step);
-    if (is_recorded_between(study, step[-1].start_ns, step->start_ns))
+    const struct step *before = turning.earliest - 1;
+    int64_t from_ns = before->end_ns, to_ns = step_from_ns(turning.latest);
+    if (is_recorded_between(study, before->start_ns, turning.latest->start_ns) ||
+        strcmp(moment_text(study, from_ns).text, moment_text(study, to_ns).text) == 0)
         append_text(text, "at %s", moment_text(study, to_ns).text);
     else
         append_text(text, "between %s and %s", moment_text(study, from_ns).text,
@@ -28,10 +30,10 @@ static void say_change(struct finding *finding, const struct study *study,
                        const struct pace_change *change)
 {
     SAY(finding, "The step went from %s to %s ", TIME(change->before_ns), TIME(change->after_ns));
-    say_when(&finding->message, study, change->slow.first);
+    say_when(&finding->message, study, change->onset);
     if (change->has_ended) {
         SAY(finding, ", and recovered ");
-        say_when(&finding->message, study, change->slow.first + change->slow.count);
+        say_when(&finding->message, study, change->recovery);
     } else if (change->slow_bursts == 1) {
         SAY(finding, ". Only %s steps were recorded since, so it may yet pass",
             COUNT((int64_t)change->slow.count));
@@ -49,8 +51,10 @@ static void mark_as_told(struct findings *findings, const struct study *study,
     int64_t rise_ns = change->after_ns - change->before_ns;
     if (!told->stalled_ns)
         told->stalled_ns = allocate_array(study->steps.count, sizeof *told->stalled_ns);
-    for (size_t i = 0; i < change->slow.count; i++)
-        told->stalled_ns[change->slow.first + i - study->steps.list] += rise_ns;
+    const struct step *end =
+        change->has_ended ? change->recovery.latest : change->slow.first + change->slow.count;
+    for (const struct step *step = change->onset.earliest; step < end; step++)
+        told->stalled_ns[step - study->steps.list] += rise_ns;
     told->slowdown_ns = most(told->slowdown_ns, change->has_ended ? 0 : rise_ns);
 }
 
@@ -79,11 +83,12 @@ static void report(struct findings *findings, const struct study *study,
     finding_note(finding, "before_ns", change->before_ns);
     finding_note(finding, "after_ns", change->after_ns);
     finding_note(finding, "step", step_index(study, first));
-    finding_note(finding, EVIDENCE_EARLIEST, least(first[-1].end_ns, finding->start_ns));
+    finding_note(finding, EVIDENCE_EARLIEST,
+                 least(change->onset.earliest[-1].end_ns, finding->start_ns));
     finding_note(finding, EVIDENCE_LATEST, finding->start_ns);
     finding_note(finding, EVIDENCE_UNIX, unix_ns == UNMEASURED ? UNMEASURED : unix_ns / MS);
     finding_note(finding, "ended_ns",
-                 change->has_ended ? step_from_ns(first + change->slow.count) : UNMEASURED);
+                 change->has_ended ? step_from_ns(change->recovery.latest) : UNMEASURED);
     say_change(finding, study, change);
     finding->brief_length = change->has_ended ? 0 : strlen(finding->message);
     explain_slowdown(finding, findings->remedies, study, change, &contrast);

@@ -84,7 +84,7 @@ static bool explain_cause(struct finding *finding, const struct remedies *remedi
     enum cause cause = leading_cause(blame->causes_ns, BOUND_PERCENT, scale(rise_ns, steps, 1));
     if (!cause || !steps || cause == CAUSE_GPU_WAIT)
         return false;
-    SAY(finding, " For %s of that the GPU sits idle while the host ",
+    SAY(finding, " For %s of that the GPU sat idle while the host ",
         TIME(least(blame->idle_ns / steps, rise_ns)));
     finding_blame(finding, blame, cause);
     SAY(finding, ".");
@@ -96,7 +96,7 @@ static bool explain_cause(struct finding *finding, const struct remedies *remedi
 static void explain_own_code(struct finding *finding, const struct study *study,
                              const struct blame *blame, const struct contrast *contrast)
 {
-    SAY(finding, " For %s of that the GPU sits idle while the host runs its own code ",
+    SAY(finding, " For %s of that the GPU sat idle while the host ran its own code ",
         TIME(contrast->rise_ns));
     if (reaches(contrast->own_rise_ns, BOUND_PERCENT, contrast->rise_ns))
         finding_say_between(finding, study->trace, last_use_before(study->trace, contrast->call),
@@ -114,15 +114,21 @@ static void explain_work(struct finding *finding, const struct trace *trace,
 {
     const struct label *label = label_at(trace, contrast->call->label);
     bool is_one = reaches(contrast->own_rise_ns, BOUND_PERCENT, contrast->rise_ns);
-    SAY(finding, " %s of that is on the GPU, %s ", TIME(contrast->rise_ns),
-        is_one ? "where" : "in many operations. The largest rise is that");
+    bool runs_more = reaches(contrast->count.slower, CREEP_PERCENT, contrast->count.other);
+    SAY(finding, " %s of that is on the GPU%s ", TIME(contrast->rise_ns),
+        is_one ? ", where" : ", in many operations. Of those,");
     finding_say_name(finding, label_title(label));
     finding_say_where(finding);
-    SAY(finding, " went from %s a step to %s", TIME(contrast->time_ns.other),
-        TIME(contrast->time_ns.slower));
-    bool runs_more = reaches(contrast->count.slower, CREEP_PERCENT, contrast->count.other);
-    if (runs_more)
-        SAY(finding, ", and from %s runs to %s", COUNT(contrast->count.other),
+    if (!contrast->time_ns.other)
+        SAY(finding, " is new, and takes %s a step%s", TIME(contrast->time_ns.slower),
+            reaches(contrast->own_rise_ns, CREEP_PERCENT, contrast->rise_ns)
+                ? " in the place of other work"
+                : "");
+    else
+        SAY(finding, " went from %s a step to %s", TIME(contrast->time_ns.other),
+            TIME(contrast->time_ns.slower));
+    if (runs_more && contrast->count.other)
+        SAY(finding, ", and from %s to %s runs", COUNT(contrast->count.other),
             COUNT(contrast->count.slower));
     SAY(finding, ".");
     if (label->traits & COLLECTIVE)

@@ -40,7 +40,8 @@ static const char *bar_for_burst(const struct burst_table *bursts, int64_t time_
 {
     int64_t highest = COUNT_OF(bars) - 1;
     int64_t range_ns = most(bursts->most_ns - bursts->least_ns, bursts->least_ns);
-    return time_ns ? bars[1 + scale(time_ns - bursts->least_ns, highest - 1, range_ns)] : " ";
+    int64_t level = 1 + scale(time_ns - bursts->least_ns, highest - 1, range_ns);
+    return time_ns ? bars[up_to(level, highest)] : " ";
 }
 
 void text_bursts(struct report *report)

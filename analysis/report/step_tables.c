@@ -58,9 +58,10 @@ static void list_steps(struct step_tables *tables, const struct study *study,
         row->rank = process->rank_number;
         row->pid = process->pid;
         row->unix_ns = unix_time_ns(study->windows, row->start_ns);
-        while (bursts->count && step >= burst->first + burst->count)
+        while (bursts->count && burst + 1 < bursts->list + bursts->count &&
+               step >= burst->first + burst->count)
             burst++;
-        row->burst = bursts->count ? burst->index : UNMEASURED;
+        row->burst = bursts->count && step >= burst->first ? burst->index : UNMEASURED;
         for (enum part part = 0; part < PART_COUNT; part++)
             row->parts_ns[part] = split ? split->parts_ns[part] : UNMEASURED;
     }

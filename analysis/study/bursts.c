@@ -44,10 +44,17 @@ static void add_burst(struct cutter *cutter, int64_t from_ns, int64_t to_ns)
 static void cut_into_stretches(struct cutter *cutter)
 {
     const struct steps *steps = &cutter->study->steps;
-    int64_t from_ns = steps->list->start_ns;
+    if (steps->warmup == steps->count)
+        return;
+    int64_t from_ns = steps->list[steps->warmup].start_ns, typical_ns = 0;
+    for (uint32_t i = 0; i < steps->count; i++)
+        add_capped(&typical_ns, is_typical(&steps->list[i]) ? steps->list[i].time_ns : 0);
     int64_t length_ns = steps->list[steps->count - 1].host_end_ns + 1 - from_ns;
-    int64_t count = least(length_ns / SHORTEST_STRETCH_NS, steps->count / STRETCH_STEPS);
+    int64_t count =
+        least(least(length_ns, typical_ns) / SHORTEST_STRETCH_NS, steps->count / STRETCH_STEPS);
     count = count < FEWEST_STRETCHES ? 0 : least(count, MOST_STRETCHES);
+    cutter->next_step =
+        (uint32_t)least(most(cutter->next_step, steps->warmup), cutter->study->end_step);
     for (int64_t i = 0; i < count; i++)
         add_burst(cutter, from_ns + length_ns / count * i,
                   from_ns + (i + 1 < count ? length_ns / count * (i + 1) : length_ns));

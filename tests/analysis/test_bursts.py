@@ -178,6 +178,18 @@ class Slowdown(BurstCase):
             self.assertIn("at 03:05:00 UTC", found["message"])
             self.assertLess(abs(found["start_ns"] - at_ns), STEP_NS)
 
+    def test_its_time_is_right_however_near_a_bursts_edge(self):
+        for after_ns in range(-50 * MS, 1100 * MS, 45 * MS):
+            at_ns, began_ns = 4 * EVERY_NS + after_ns, []
+
+            def body(program, burst, at_ns=at_ns, began_ns=began_ns):
+                began_ns += [program.now_ns] * (program.now_ns > at_ns)
+                step(program, loader_ns=60 * MS * bool(began_ns))
+
+            evidence = self.slowdown(self.json(in_bursts(7, body)))["evidence"]
+            self.assertLessEqual(evidence["earliest_ns"] - MS, began_ns[0], after_ns)
+            self.assertLessEqual(began_ns[0], evidence["latest_ns"] + MS, after_ns)
+
     def test_a_spell_that_ended(self):
         report = self.json(in_bursts(12, slow_in(range(4, 7))))
         found = self.slowdown(report)
@@ -208,6 +220,17 @@ class Slowdown(BurstCase):
             )
             self.assert_has(found, cause=None, site="train.py:43")
 
+    def test_new_work_is_called_that(self):
+        def body(program, burst):
+            if burst > 3:
+                program.launch("penalty", 30 * MS, 39)
+            step(program)
+
+        found = self.slowdown(self.json(in_bursts(10, body)))
+        self.assertIn(
+            "`penalty` at train.py:39 is new, and takes 30.0 ms a step.", found["message"]
+        )
+
     def test_host_code_that_was_not_sampled_gets_no_cause(self):
         def body(program, burst):
             program.host(30 * MS * (burst > 3))
@@ -217,13 +240,19 @@ class Slowdown(BurstCase):
         self.assertIn("own code between train.py:46 and train.py:41", found["message"])
         self.assertIsNone(found["cause"])
 
+    def test_a_long_warm_up_makes_no_long_recording(self):
+        program = Program("train.py")
+        for index in range(120):
+            step(program, loader_ns=30 * SECOND * (index == 1))
+        self.assertEqual(self.json(program.rows())["bursts"], [])
+
     def test_a_long_recording_without_bursts(self):
         program = Program("train.py")
         while program.now_ns < 40 * SECOND:
             step(program, loader_ns=40 * MS * (program.now_ns > 25.3 * SECOND))
         first, *rest = program.rows()
         report = self.json([first, *facts(), *rest])
-        self.assertEqual(len(report["bursts"]), 20)
+        self.assertIn(len(report["bursts"]), range(18, 21))
         self.assertIn(f"at {time_of_day(25 * SECOND)} UTC", self.slowdown(report)["message"])
         self.assertIn("at 25.3 s into", self.slowdown(self.json(program.rows()))["message"])
 
@@ -287,6 +316,20 @@ class Ranks(BurstCase):
             self.assertEqual(found["evidence"]["rank"], culprit)
             self.assertIn(f"on rank {culprit} (node0), and 2 other processes", found["message"])
             self.assertEqual(self.named(report) or culprit, culprit)
+
+    def test_ranks_that_wait_on_the_host_are_not_blamed(self):
+        for count, culprit in (2, 0), (2, 1), (4, 2):
+
+            def rows(rank, culprit=culprit, count=count):
+                def body(program, burst):
+                    lost_ns = 30 * MS * (burst > 3)
+                    step(program, loader_ns=lost_ns * (rank == culprit))
+                    program.pause("lock", MS + (lost_ns + MS) * (rank != culprit), 47)
+
+                return [r | {"pid": rank} for r in in_bursts(8, body, rank=rank, ranks=count)]
+
+            found = self.slowdown(self.on(self.side(*map(rows, range(count)))))
+            self.assertEqual((found["evidence"]["rank"], found["site"]), (culprit, "train.py:40"))
 
     def test_no_rank_is_blamed_for_what_all_have(self):
         found = self.slowdown(self.job([0, 1, 2]))

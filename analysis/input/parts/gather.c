@@ -156,7 +156,7 @@ static char *keep_set(struct part_set set)
 static bool is_left_out(const struct gathering *gathering, const struct entry *entry)
 {
     char whole[PATH_MAX];
-    if (!entry->is_stub || !part_name_parse(entry->path, whole) ||
+    if (!entry->path || !entry->is_stub || !part_name_parse(entry->path, whole) ||
         !map_find(&gathering->wholes, whole, strlen(whole)))
         return false;
     if (access(entry->path, F_OK) == 0)
