@@ -113,10 +113,10 @@ static void explain_work(struct finding *finding, const struct trace *trace,
                          const struct contrast *contrast)
 {
     const struct label *label = label_at(trace, contrast->call->label);
-    bool is_one = reaches(contrast->own_rise_ns, BOUND_PERCENT, contrast->rise_ns);
+    bool is_one = reaches(contrast->own_rise_ns, WHOLE_CAUSE_PERCENT, contrast->rise_ns);
     bool runs_more = reaches(contrast->count.slower, CREEP_PERCENT, contrast->count.other);
     SAY(finding, " %s of that is on the GPU%s ", TIME(contrast->rise_ns),
-        is_one ? ", where" : ", in many operations. Of those,");
+        is_one ? ", where" : ", in several operations. Of those,");
     finding_say_name(finding, label_title(label));
     finding_say_where(finding);
     if (!contrast->time_ns.other)

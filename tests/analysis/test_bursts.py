@@ -220,6 +220,11 @@ class Slowdown(BurstCase):
             )
             self.assert_has(found, cause=None, site="train.py:43")
 
+    def test_all_kernels_slower_points_at_the_gpu_itself(self):
+        found = self.slowdown(self.json(at_speeds([1] * 4 + [1.5] * 4)))
+        self.assertIn("in several operations. Of those, `matmul`", found["message"])
+        self.assertIn("clocks", found["remedy"])
+
     def test_new_work_is_called_that(self):
         def body(program, burst):
             if burst > 3:
