@@ -228,8 +228,11 @@ static void mark_calls(struct study *study)
         bool is_named = labels[call->label] || places[call->place] ||
                         (origins->count && !(call->marks & PENDING) &&
                          named[origin_index(origins, trace, call)]);
+        unsigned marks = call->marks & ~(unsigned)(SELECTED | LISTED);
         if (in_time && in_range)
-            call->marks |= is_named ? SELECTED | LISTED : SELECTED;
+            marks |= is_named ? SELECTED | LISTED : SELECTED;
+        if (marks != call->marks) /* a page that is not written need not go to the disk again */
+            call->marks = marks & 0xFFFU;
     }
     if (selection->name)
         mark_operations(trace, labels, places, named);

@@ -4,13 +4,16 @@
 
 #include "analysis/trace/trace.h"
 
-/* Orders the ranges, parents first, turns range ids into indexes and grows the tree. Refuses too
- * deep a nest. */
+/* Orders the ranges, parents first, turns range ids into indexes, but for the calls', and grows the
+ * tree. Refuses too deep a nest. */
 bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem);
+/* From then on: the index of a range, or NONE. It notes an id that is not there. */
+uint32_t find_range(struct trace *trace, int64_t id);
 /* Resolves the sites, and makes those on one line of source one place. Those known only by their
  * function stay apart, as they may be different lines of it. */
 void link_places(struct trace *trace);
-/* Orders calls and clock reads, and ties each call to its stream, event record and neighbours. */
+/* Orders calls and clock reads, and ties each call to its range, stream, event record and
+ * neighbours. */
 void link_calls(struct trace *trace, uint32_t event_count);
 /* Ties nodes to their launches, which `launches` numbers by id. A launch with none borrows its
  * neighbour's, unless it came after `until_ns`. Graphs that hold the same get one label. */

@@ -6,30 +6,46 @@
 #define COPY_TO_SYNC_NS (200 * US)
 #define UNSITED_COPY_TO_SYNC_NS (20 * US)
 
-static void sort_calls(struct trace *trace)
+static struct keyed *order_of_calls(struct trace *trace)
 {
-    struct call *calls = trace->calls;
     struct keyed *order = allocate_array(trace->call_count, sizeof *order);
-    for (uint32_t i = 0; i < trace->call_count; i++) {
-        order[i] = (struct keyed){calls[i].start_ns, (uint32_t)calls[i].id, i};
-        trace->first_started += calls[i].start_ns == UNMEASURED;
+    const struct call *call = trace->calls;
+    for (uint32_t i = 0; i < trace->call_count; i++, call = next_call(call)) {
+        order[i] = (struct keyed){call->start_ns, (uint32_t)call->id, i};
+        trace->first_started += call->start_ns == UNMEASURED;
     }
     order_sort(order, trace->call_count);
+    return order;
+}
 
-    /* Each cycle of the permutation is turned in place: a second copy would double the memory. */
-    for (uint32_t first = 0; first < trace->call_count; first++) {
-        if (order[first].index == first)
-            continue;
-        struct call held = calls[first];
-        uint32_t to = first;
-        for (uint32_t from; (from = order[to].index) != first; to = from) {
-            calls[to] = calls[from];
-            order[to].index = to;
-        }
-        calls[to] = held;
+/* Brings a place its call, once all before it have theirs. The permutation's cycle is turned in
+ * place: a second copy would double the memory. */
+static struct call *settle(struct call *calls, struct keyed *order, uint32_t first)
+{
+    if (order[first].index == first)
+        return &calls[first];
+    struct call held = calls[first];
+    uint32_t to = first;
+    for (uint32_t from; (from = order[to].index) != first; to = from) {
+        calls[to] = calls[from];
         order[to].index = to;
     }
-    free(order);
+    calls[to] = held;
+    order[to].index = to;
+    return &calls[first];
+}
+
+struct found_range {
+    int64_t id;
+    uint32_t index;
+};
+
+static void link_range(struct trace *trace, struct call *call, struct found_range *recent)
+{
+    if (call->range_id != recent->id)
+        *recent = (struct found_range){call->range_id, find_range(trace, call->range_id)};
+    call->range = recent->index;
+    call->next_in_lane = NONE;
 }
 
 static int by_time(const void *left, const void *right)
@@ -71,13 +87,19 @@ static void link_copy(const struct trace *trace, struct call *call, struct call 
     }
 }
 
+/* All that changes every call is done in one walk, since each such walk writes a trace that is in
+ * a temporary file to the disk again. */
 void link_calls(struct trace *trace, uint32_t event_count)
 {
     link_stalls(trace);
-    sort_calls(trace);
-    link_graph_updates(trace);
-    link_pool_releases(trace);
-    link_held_copies(trace);
+    struct found_range recent = {UNMEASURED, NONE};
+    for (uint32_t i = 0; i < trace->stall_count; i++) {
+        link_range(trace, &trace->stalls[i].call, &recent);
+        link_range(trace, &trace->stalls[i].holder, &recent);
+    }
+    struct keyed *order = order_of_calls(trace);
+    for (uint32_t i = 0; i < trace->first_started; i++)
+        link_range(trace, settle(trace->calls, order, i), &recent);
     sort_array(trace->reads, trace->read_count, sizeof *trace->reads, by_time);
 
     struct call **thread_tails = allocate_array(trace->threads.count, sizeof(struct call *));
@@ -86,13 +108,15 @@ void link_calls(struct trace *trace, uint32_t event_count)
     memset(latest_records, 0xFF, event_count * sizeof *latest_records);
     uint32_t read = 0;
     for (uint32_t i = trace->first_started; i <= trace->call_count; i++) {
-        int64_t now_ns = i < trace->call_count ? trace->calls[i].start_ns : INT64_MAX;
+        struct call *call = i < trace->call_count ? settle(trace->calls, order, i) : NULL;
+        int64_t now_ns = call ? call->start_ns : INT64_MAX;
         for (; read < trace->read_count && trace->reads[read].start_ns <= now_ns; read++)
             if (thread_tails[trace->reads[read].thread])
                 thread_tails[trace->reads[read].thread]->marks |= BEFORE_CLOCK;
-        if (i == trace->call_count)
+        if (!call)
             break;
-        struct call *call = &trace->calls[i];
+        link_range(trace, call, &recent);
+        call->marks |= SELECTED | LISTED; /* until a filter says otherwise */
         if (names_events(call))
             link_event(trace, call, latest_records);
         link_copy(trace, call, thread_tails[call->thread]);
@@ -106,4 +130,8 @@ void link_calls(struct trace *trace, uint32_t event_count)
     free(latest_records);
     free(lane_tails);
     free(thread_tails);
+    free(order);
+    link_graph_updates(trace);
+    link_pool_releases(trace);
+    link_held_copies(trace);
 }

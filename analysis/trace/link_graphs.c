@@ -230,6 +230,7 @@ static void sum_up(struct trace *trace)
             struct call *operation = operation_at(trace, node->operation);
             add_content(&graphs->list[replay->graph], &known, operation->label, node->exec_ns);
             *operation = node_as_call(trace, launch, node);
+            operation->marks = IN_GRAPH; /* only the filter of names lists it */
         }
     }
     map_clear(&known, NULL);

@@ -40,8 +40,7 @@ static void drop_superseded(struct trace *trace, int64_t end_ns)
     trace->range_count = kept;
 }
 
-/* As index_of among all, and notes an id that is not there. */
-static uint32_t find_range(struct trace *trace, int64_t id)
+uint32_t find_range(struct trace *trace, int64_t id)
 {
     uint32_t index = index_of(trace, id, trace->range_count);
     if (index == NONE && id != UNMEASURED &&
@@ -125,15 +124,6 @@ bool link_ranges(struct trace *trace, int64_t end_ns, struct problem *problem)
     if (!link_parents(trace, problem))
         return false;
 
-    int64_t id = UNMEASURED;
-    uint32_t index = NONE;
-    for (struct call *call = trace->calls; call < trace->calls + trace->call_count;
-         call = next_call(call)) {
-        if (call->range_id != id)
-            index = find_range(trace, id = call->range_id);
-        call->range = index;
-        call->next_in_lane = NONE;
-    }
     for (uint32_t i = 0; i < trace->pending_count; i++) {
         struct call *call = &trace->pending[i].call;
         call->range = index_of(trace, call->range_id, trace->range_count);
