@@ -58,9 +58,15 @@ static const char help[] =
 
 static bool wants_report = true;
 
-static bool print_report(char *const *paths, size_t count)
+static bool print_report(const struct trace_list *files)
 {
-    struct profile *profile = profile_load(paths, count, &(struct selection){0}, false);
+    struct trace_list traces = {0};
+    for (size_t i = 0; i < files->count; i++)
+        trace_list_add(&traces, files->paths[i]);
+    trace_list_join_parts(&traces);
+    struct profile *profile =
+        profile_load(traces.paths, traces.count, &(struct selection){0}, false);
+    trace_list_release(&traces);
     if (!profile)
         return false;
     /* A closed pipe must not take the place of the program's own ending. */
@@ -159,8 +165,7 @@ static struct recording record(char *const *command, const char *output)
 
 static void report(struct recording *recording)
 {
-    const struct trace_list *traces = &recording->traces;
-    if (wants_report && traces->count && !print_report(traces->paths, traces->count))
+    if (wants_report && recording->traces.count && !print_report(&recording->traces))
         fail(recording);
 }
 

@@ -46,6 +46,15 @@ class LongJob(FakeCase):
             self.assert_whole_steps(alone)
             self.assertEqual([each["kind"] for each in alone["warnings"]], ["parts"])
 
+    def test_run_reports_the_parts_as_one_trace(self):
+        command = *self.command(training), 240, 999
+        done = self.execute(
+            SYNCPROF, "run", "--keep=1M", "-o", "t.csv", *command, env=self.environment()
+        )
+        self.assertGreater(len(self.traces()), 2)
+        self.assertRegex(done.stdout, r"(?m)^Steps +240, ")
+        self.assertNotIn("Warning", done.stdout)
+
     def test_a_slowdown_is_found_in_the_bursts_that_are_kept(self):
         report = self.report("job", 2000, 1850, every="400ms", duration="200ms", keep="1M")
         self.assertGreater(report["traces"][0]["first_part"], 1)

@@ -21,12 +21,12 @@ from program import doing, loop  # noqa: E402
 from synthetic import as_csv  # noqa: E402
 
 RELEASES = Path(__file__).resolve().parent
-VERBS = "run", "report", "diff", "timeline", "doctor"
+VERBS = "run", "report", "diff", "timeline", "watch", "doctor"
 FORMATS = "text", "json", "csv", "markdown", "html"
 TABLES = [
     *("split", "findings", "ranges", "timers", "kernels", "copies", "waits", "sites", "calls"),
     *("other_calls", "ranks", "steps", "interludes", "loops", "idle"),
-    *("phases", "modules", "operators"),
+    *("phases", "modules", "operators", "bursts"),
 ]
 METRICS = [
     *("steady", "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"),
@@ -65,7 +65,7 @@ OPTIONS = {
 }
 COMMANDS = [
     *(f"{verb} {flag}".strip() for verb in ("", *VERBS) for flag in ("-h", "--help", "--frob")),
-    *("--version", "frob", *VERBS[:-1]),
+    *("--version", "frob", *VERBS[:-2]),
     *(f"{verb} missing.csv" for verb in ("report", "timeline", "diff runs/before")),
     *(f"{verb} {TRACE} -o /dev/full" for verb in ("report", "timeline", f"diff {TRACE}")),
     f"report {TRACE} --format text",
@@ -74,6 +74,8 @@ COMMANDS = [
     *("run true", "run -- sh -c 'exit 7'", "run sh -c 'kill $$'", "run ./missing", f"run {TRACE}"),
     "run --repeat 2 -o repeats true",
     "doctor -o no/t.csv",
+    f"watch {TRACE} --format json --interval 2s --hang-after 1min",
+    *(f"watch {path} --once" for path in (TRACE, "missing.csv")),
 ]
 DOCTOR_OPTIONS = "--timeout 60 -o t.csv true", "--output t.csv"
 RUN_OPTIONS = [
@@ -82,6 +84,7 @@ RUN_OPTIONS = [
     *("--context", "--no-context", "--idle", "--no-idle", "--timing events", "--timing cupti"),
     *("--window profiler", "--window range:step", "--window signal:USR1"),
     *("--delay 1.5min", "--duration 30s", "--max-size 500M"),
+    *("--every 60s", "--keep 50M", "--no-report"),
 ]
 REPEAT_OPTIONS = "--repeat 2", "--repeat 1 --append"
 # With the meta rows that show each one's effect.
@@ -92,6 +95,8 @@ VARIABLES = {
     "SYNCPROF_CONTEXT=1 SYNCPROF_IDLE=1": "context idle",
     "SYNCPROF_TIMING=cupti SYNCPROF_CUPTI=none": "timing",
     "SYNCPROF_DELAY=1us SYNCPROF_DURATION=2h": "delay_ns duration_ns",
+    "SYNCPROF_EVERY=1h SYNCPROF_DURATION=3599.99s": "every_ns duration_ns",
+    "SYNCPROF_KEEP=50M": "keep part",
     "SYNCPROF_OUTPUT=t.%r%%.csv RANK=1 WORLD_SIZE=2": "rank ranks",
     "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=3": "rank ranks",
     "PMIX_RANK=2 SLURM_STEP_NUM_TASKS=3": "rank ranks",
@@ -195,6 +200,7 @@ class Interface(FakeCase):
         for verb, inputs in {
             "report --format json": [*REPORTS, *traces],
             "diff --format json": DIFFS,
+            "watch --once --format json": [TRACE, "runs/torchrun"],
             "timeline": [TRACE, "traces/q2_wrong_timer.csv", "runs/torchrun", *traces],
         }.items():
             for words in inputs:
