@@ -92,15 +92,14 @@
 #define CAP_CLOSING_BYTES (16 << 10)
 /* Dropping a part loses this share of what is kept. More parts would repeat more meta rows. */
 #define PARTS_TO_KEEP 8
-/* The writer waits while a part is deleted, for up to a second a gigabyte. So under a large cap
- * there are more parts, as far as we can spare a descriptor for each. */
-#define LARGE_PART_BYTES (256 << 20)
-#define MOST_PARTS_TO_KEEP 128
+/* Deleting even a small file can take over a second on a busy disk, so it starts while this share
+ * of the cap is still free. */
+#define DELETE_AHEAD_ONE_IN 16
 /* A part may run this far over while it waits for a moment with nothing under way. */
 #define PART_EXCESS_ONE_IN 4
 /* One that is smaller than this is not ended for the sake of the next window. */
 #define SMALLEST_PART_ONE_IN 4
-#define MAX_KEPT_PARTS (MOST_PARTS_TO_KEEP * SMALLEST_PART_ONE_IN + 1)
+#define MAX_KEPT_PARTS (PARTS_TO_KEEP * SMALLEST_PART_ONE_IN + 1)
 /* Left free for the `source` rows that `run` adds afterwards. */
 #define KEEP_SPARE_ONE_IN 64
 /* Near the size cap, this much text is compressed to learn how much room it really takes. */

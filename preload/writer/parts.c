@@ -10,8 +10,7 @@
 
 static int64_t usual_bytes(void)
 {
-    return min_ns(plan.keep_bytes / PARTS_TO_KEEP,
-                  max_ns(LARGE_PART_BYTES, plan.keep_bytes / MOST_PARTS_TO_KEEP));
+    return plan.keep_bytes / PARTS_TO_KEEP;
 }
 
 /* A part is cut where that splits least, and less choosily as it grows. What trails a window is

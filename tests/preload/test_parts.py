@@ -335,6 +335,18 @@ class Mishaps(PartsCase):
         (self.folder / "t.part000001.csv").unlink()
         self.assert_whole(self.parts())
 
+    def test_rows_are_written_while_a_deletion_hangs(self):
+        def program():
+            cu = Cuda().start()
+            while sum(path.stat().st_size for path in Path().glob("t.part*")) < KEEP * 61 // 64:
+                with writer_in_step(MS):
+                    launch(100, cu)
+                    sleep(50 * MS)
+            Path("gate").touch()
+
+        self.run_program(program, env=self.settings() | self.watched(DISK_UNLINK_AFTER="gate"))
+        self.assertEqual(self.parts()[0].meta["part"], "2")
+
     def test_a_stream_has_no_parts(self):
         self.run_program(launches, 2000, env=self.settings("/dev/stdout"))
         self.assertIn("ignoring SYNCPROF_KEEP", self.done.stderr)

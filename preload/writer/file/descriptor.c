@@ -67,18 +67,25 @@ bool descriptor_open(void)
     return opened >= 0;
 }
 
-void descriptor_close(void)
+static void close_descriptor(void)
 {
     int closing = atomic_exchange(&descriptor, -1);
     if (is_open_as(closing, &identity))
         close(closing);
+}
+
+void descriptor_close(void)
+{
+    close_descriptor();
     kept_parts_close();
 }
 
 void descriptor_abandon(void)
 {
-    if (descriptor >= 0 && !is_private)
-        descriptor_close();
+    if (descriptor < 0 || is_private)
+        return;
+    close_descriptor();
+    kept_parts_abandon();
 }
 
 bool descriptor_find_name(void)

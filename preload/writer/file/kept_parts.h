@@ -10,8 +10,10 @@ void kept_parts_add(const char *path, int descriptor, const struct stat *identit
 /* Deletes the oldest until a part of this size fits beside the rest, and they can take in one more.
  * Returns 0, or the error: EFBIG if it would not fit even alone. */
 int kept_parts_make_room(int64_t bytes);
-/* Or the child of a fork. */
 void kept_parts_close(void);
+
+/* In the child of a fork. */
+void kept_parts_abandon(void);
 
 /* The writer. */
 unsigned kept_parts_count(void);

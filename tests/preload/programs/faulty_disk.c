@@ -2,6 +2,7 @@
  *
  * DISK_BYTES           how much of a trace it holds
  * DISK_WRITE_MS        how much of the profiled program's time each write takes
+ * DISK_UNLINK_AFTER    a part is not deleted until this file exists
  * DISK_MOST_IN_FOLDER  it aborts the program if the current folder's CSV files would pass this
  * DISK_KILLS_AT_WRITE  it kills the program half-way through that write, counting from 1; and
  *                      likewise _RENAME and _UNLINK, before that call on a part */
@@ -65,8 +66,11 @@ int rename(const char *old, const char *new)
 int unlink(const char *name)
 {
     static int count;
-    if (is_file_thread() && strstr(name, ".part") && ++count == setting("DISK_KILLS_AT_UNLINK", 0))
+    bool is_part = is_file_thread() && strstr(name, ".part");
+    if (is_part && ++count == setting("DISK_KILLS_AT_UNLINK", 0))
         die();
+    for (const char *gate = getenv("DISK_UNLINK_AFTER"); is_part && gate && access(gate, F_OK);)
+        poll(NULL, 0, 1);
     return unlinkat(AT_FDCWD, name, 0);
 }
 
