@@ -104,11 +104,13 @@ struct budget {
     int64_t left_ns, spent_ns;
 };
 
-/* For the interval, or until its share of a core has paid for what it has done. */
+/* For the interval, or until its share of a core has paid for what it has done. The first update,
+ * which catches up, leaves no debt. */
 static void rest(struct budget *budget, int64_t interval_ns)
 {
     int64_t spent_ns = cpu_ns(RUSAGE_SELF) + cpu_ns(RUSAGE_CHILDREN);
-    budget->left_ns -= spent_ns - budget->spent_ns;
+    budget->left_ns = budget->spent_ns ? budget->left_ns - (spent_ns - budget->spent_ns)
+                                       : or_zero(SAVED_CPU_NS - spent_ns);
     budget->spent_ns = spent_ns;
     int64_t rest_ns = most(interval_ns, scale(or_zero(-budget->left_ns), 100, CPU_PERCENT));
     budget->left_ns = least(budget->left_ns + scale(rest_ns, CPU_PERCENT, 100), SAVED_CPU_NS);
@@ -141,7 +143,7 @@ static bool can_redraw(FILE *out)
 static int follow(struct watch *watch, const struct options *options)
 {
     bool draws = options->format == FORMAT_TEXT && can_redraw(stdout);
-    struct budget budget = {.left_ns = SAVED_CPU_NS};
+    struct budget budget = {0};
     for (enum drawing drawing = watch->is_once ? DRAW_ONCE : DRAW_FIRST;; drawing = DRAW_AGAIN) {
         bool has_news = watch_update(watch);
         if (!has_something_to_watch(watch))

@@ -97,7 +97,7 @@ static void open_window(struct feed *feed, int64_t time_ns, bool is_guessed)
         last->to_ns = INT64_MAX;
         return;
     }
-    if (feed->window_count == MOST_WINDOWS) {
+    if (last && feed->window_count == MOST_WINDOWS) {
         feed->window_count /= 2;
         memmove(feed->windows, feed->windows + feed->window_count,
                 feed->window_count * sizeof *feed->windows);
@@ -140,10 +140,12 @@ static void add_fact(struct feed *feed, const struct tail_row *next)
         return;
     if (row_is_meta(row, META_EVERY_NS))
         feed->period_ns = number_in(row);
+    if (row_is_meta(row, META_DELAY_NS))
+        feed->delay_ns = number_in(row);
     feed->has_trigger |= row_is_meta(row, META_WINDOW);
     feed->has_duration |= row_is_meta(row, META_DURATION_NS);
-    feed->has_window |= feed->has_trigger || feed->has_duration || feed->period_ns ||
-                        row_is_meta(row, META_DELAY_NS);
+    feed->has_window |=
+        feed->has_trigger || feed->has_duration || feed->period_ns || feed->delay_ns;
     /* Each part has the same again, under other ids. */
     const char *text = memchr(next->text, ',', next->bytes);
     size_t bytes = next->bytes - (size_t)(text - next->text);

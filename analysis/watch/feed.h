@@ -39,7 +39,8 @@ struct feed {
     struct window *windows;
     size_t window_count;
     int64_t period_ns; /* of its bursts; or 0 */
-    bool has_window;   /* a setting chooses what is recorded */
+    int64_t delay_ns;
+    bool has_window; /* a setting chooses what is recorded */
     bool has_trigger, has_duration;
     bool has_stopped; /* at its cap */
 

@@ -172,16 +172,18 @@ enum manner {
     STRAIGHT_ON
 };
 
-/* Gives how much text it read, and sets `is_behind` if it stopped short. */
-static int64_t read_file(struct follower *follower, const char *path, int64_t most_bytes,
-                         enum manner manner)
+/* As far as it was listed, so that an update does not chase the writer. Gives how much text it
+ * read, and sets `is_behind` if it stopped short. */
+static int64_t read_file(struct follower *follower, const struct listed_file *file,
+                         int64_t most_bytes, enum manner manner)
 {
+    const char *path = file->path;
     struct feed *feed = &follower->feed;
     struct problem problem;
     struct tail_row next;
     int64_t before = tail_text_bytes(follower->tail);
     enum tail_result result = TAIL_ROW;
-    if (!tail_open(follower->tail, path, &problem))
+    if (!tail_open(follower->tail, path, file->status.st_size, &problem))
         result = access(path, F_OK) == 0 ? TAIL_UNREADABLE : TAIL_WAITS;
     follower->is_behind = false;
     while ((result == TAIL_ROW || result == TAIL_DAMAGED) && !follower->is_behind &&
@@ -208,7 +210,7 @@ static int64_t read_on(struct follower *follower, int64_t most_bytes, enum manne
     follower->is_behind = false;
     for (size_t at; !follower->is_behind && (at = find_file(follower)) < follower->file_count;) {
         const struct listed_file *file = follower->files[at];
-        bytes += read_file(follower, file->path, most_bytes - bytes, manner);
+        bytes += read_file(follower, file, most_bytes - bytes, manner);
         if (follower->is_behind || follower->feed.end_ns != UNMEASURED)
             continue;
         /* A part may lack its last rows for a moment after the next has begun, but no longer. */
@@ -224,6 +226,17 @@ static int64_t read_on(struct follower *follower, int64_t most_bytes, enum manne
 int64_t follower_read(struct follower *follower, int64_t most_bytes)
 {
     return read_on(follower, most_bytes, UNTIL_STRETCH);
+}
+
+int64_t follower_backlog(const struct follower *follower)
+{
+    if (!follower->is_behind)
+        return 0;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < follower->file_count; i++)
+        if (follower->files[i]->opening.part >= follower->part)
+            add_capped(&bytes, follower->files[i]->status.st_size);
+    return tail_unpacked(follower->tail, bytes - tail_offset(follower->tail));
 }
 
 static void skip_ahead(struct follower *follower, size_t from)
@@ -251,9 +264,10 @@ static void skip_ahead(struct follower *follower, size_t from)
         2 * (left_bytes + or_zero(introduction_bytes)))
         return;
     if (introduction_bytes > 0)
-        read_file(follower, file->path, introduction_bytes, STRAIGHT_ON);
+        read_file(follower, file, introduction_bytes, STRAIGHT_ON);
     int64_t offset = tail_offset(follower->tail);
-    if (follower->feed.end_ns == UNMEASURED && tail_open(follower->tail, file->path, &problem) &&
+    if (follower->feed.end_ns == UNMEASURED &&
+        tail_open(follower->tail, file->path, file->status.st_size, &problem) &&
         tail_skip(follower->tail, left_bytes)) {
         follower->skipped_bytes += tail_offset(follower->tail) - offset;
         feed_skip(&follower->feed);

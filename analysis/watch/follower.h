@@ -70,7 +70,9 @@ void follower_probe(struct follower *follower);
 void follower_note_files(struct follower *follower, int64_t now_ns);
 /* Reads to the end, or until a stretch is due or so much text is read. Gives how much was. */
 int64_t follower_read(struct follower *follower, int64_t most_bytes);
-/* Or skips all but what it can hold, and reads that. */
+/* About how much text is still to be read. */
+int64_t follower_backlog(const struct follower *follower);
+/* Skips all but what it can hold, and reads that. */
 void follower_hurry(struct follower *follower);
 void follower_judge(struct follower *follower, int64_t now_ns, int64_t hang_ns);
 

@@ -30,7 +30,8 @@ bool opening_read(struct opening *opening, const char *path, struct problem *pro
     process_init(&opening->process, path);
     struct tail *tail = tail_new();
     struct tail_row next;
-    enum tail_result result = tail_open(tail, path, problem) ? TAIL_ROW : TAIL_UNREADABLE;
+    enum tail_result result =
+        tail_open(tail, path, INT64_MAX, problem) ? TAIL_ROW : TAIL_UNREADABLE;
     int rows = 0;
     for (; result == TAIL_ROW && rows < OPENING_ROWS; rows++) {
         result = tail_next(tail, &next, problem);

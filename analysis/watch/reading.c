@@ -18,7 +18,9 @@
 
 #define EXCERPT_FOLDER "/proc/self/fd/"
 #define SLOWDOWN "slowdown"
+/* What a report says of a hang that is over. */
 #define ENDED_WHILE_STUCK "Ended while stuck: "
+#define ONLY_KILLED ", so the job may only have been killed"
 /* Of the processes that wait in different places, so many are named. */
 #define PLACES_NAMED 3
 
@@ -287,6 +289,9 @@ static void tell_hang(const struct inquiry *inquiry, const struct profile *profi
         bool has_lead = strncmp(hang->message, ENDED_WHILE_STUCK, strlen(ENDED_WHILE_STUCK)) == 0;
         append_text(&text, "%s", hang->message + (has_lead ? strlen(ENDED_WHILE_STUCK) : 0));
         *text = (char)toupper((unsigned char)*text);
+        char *doubt = strstr(text, ONLY_KILLED);
+        if (doubt)
+            memcpy(doubt, ".", sizeof ".");
         tell_finding(inquiry, profile, false);
     }
     if (!hang->is_stuck || !hang->absent)

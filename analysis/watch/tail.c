@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -49,14 +48,11 @@ void tail_free(struct tail *tail)
     free(tail);
 }
 
-bool tail_open(struct tail *tail, const char *path, struct problem *problem)
+bool tail_open(struct tail *tail, const char *path, int64_t size, struct problem *problem)
 {
-    struct stat status;
     tail->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (tail->file < 0 || fstat(tail->file, &status) != 0)
-        return FAIL(problem, 0, "%s", strerror(errno));
-    tail->size = status.st_size;
-    return true;
+    tail->size = size;
+    return tail->file >= 0 || FAIL(problem, 0, "%s", strerror(errno));
 }
 
 void tail_close(struct tail *tail)

@@ -26,8 +26,8 @@ struct tail;
 struct tail *tail_new(void);
 void tail_free(struct tail *tail);
 
-/* It reads on from where it was, up to the size that the file has now. */
-bool tail_open(struct tail *tail, const char *path, struct problem *problem);
+/* It reads on from where it was, up to `size`. */
+bool tail_open(struct tail *tail, const char *path, int64_t size, struct problem *problem);
 enum tail_result tail_next(struct tail *tail, struct tail_row *next, struct problem *problem);
 void tail_close(struct tail *tail);
 

@@ -45,12 +45,12 @@
 #define STRETCH_STEPS 8
 /* Without bursts a stretch is taken so often. It is half as long, so that two never touch. */
 #define STRETCH_EVERY_NS (10 * SECOND)
-/* While catching up, they are compared only if the step has lately changed to this much. */
+/* Where it would be dear, they are compared only if the step has lately changed to this much. */
 #define CHANGED_STEP_PERCENT 110
 #define TREND_POINTS 60
 
 /* What an update may read and study before it skips to the traces' ends: the first, and any other.
- * Starting a study counts as the third. */
+ * The first is not spent on what it cannot get through. Starting a study counts as the third. */
 #define FIRST_UPDATE_BYTES (512 * MIB)
 #define UPDATE_BYTES (96 * MIB)
 #define STUDY_BYTES MIB

@@ -165,11 +165,20 @@ static bool has_lately_changed(const struct insight *run)
 {
     int64_t least_ns = INT64_MAX, most_ns = 0;
     for (size_t i = run->trend_count;
-         i-- && i + STRETCHES_BEFORE_SLOWDOWN + 1 >= run->trend_count;) {
+         i-- && run->trend_count - i <= (size_t)2 * STRETCHES_BEFORE_SLOWDOWN;) {
         least_ns = least(least_ns, run->trend[i].step_ns);
         most_ns = most(most_ns, run->trend[i].step_ns);
     }
     return reaches(most_ns, CHANGED_STEP_PERCENT, least_ns);
+}
+
+/* The trend is of one process, and so cannot show that the others are steady. */
+static bool may_have_slowed(const struct watch *watch, bool is_behind)
+{
+    const struct insight *run = &watch->run;
+    return has_lately_changed(run) ||
+           (!is_behind && (*run->history.finding.kind || watch->crew.count > 1 ||
+                           watch->crew.members[0]->feed.period_ns));
 }
 
 static int64_t own_time_ns(const struct follower *follower, int64_t clock_ns)
@@ -204,11 +213,13 @@ static bool is_settling(const struct watch *watch)
 static void catch_up(struct watch *watch)
 {
     struct insight *run = &watch->run;
-    int64_t left_bytes = run->has_read ? UPDATE_BYTES : FIRST_UPDATE_BYTES;
+    bool is_first = !run->has_read;
+    int64_t left_bytes = is_first ? FIRST_UPDATE_BYTES : UPDATE_BYTES;
     run->has_read = true;
     for (bool is_behind = true; is_behind;) {
         bool hurries = left_bytes <= 0, is_due = false;
-        int64_t each_bytes = left_bytes / (int64_t)watch->crew.count + 1;
+        int64_t each_bytes = least(left_bytes, UPDATE_BYTES) / (int64_t)watch->crew.count + 1;
+        int64_t backlog_bytes = 0;
         is_behind = false;
         EACH_MEMBER_OF(&watch->crew, each) {
             if (hurries)
@@ -217,21 +228,29 @@ static void catch_up(struct watch *watch)
                 left_bytes -= follower_read(each, each_bytes);
             is_behind |= each->is_behind && !hurries;
             is_due |= history_is_due(&each->history, &each->feed);
+            add_capped(&backlog_bytes, follower_backlog(each));
+        }
+        if (backlog_bytes > FIRST_UPDATE_BYTES && is_first) {
+            left_bytes -= FIRST_UPDATE_BYTES - UPDATE_BYTES;
+            is_first = false;
         }
         judge(watch);
         if (is_behind ? !is_due : is_settling(watch))
             continue;
         left_bytes -= study_present(watch);
         keep_stretches(watch);
-        if (run->owes_history && (!is_behind || has_lately_changed(run)))
+        if (run->owes_history && may_have_slowed(watch, is_behind))
             left_bytes -= study_history(watch);
     }
     judge(watch);
 }
 
+/* What it said last is kept for a job that dies of it. */
 static void study_hang(struct watch *watch, bool has_changed)
 {
     struct insight *run = &watch->run;
+    if (watch->state == STATE_DIED)
+        return;
     if (!watch_stuck_follower(watch)) {
         run->hang = (struct reading){0};
     } else if (has_changed || llabs(watch->now_ns - run->hang_studied_ns) >= HANG_NS) {
@@ -240,22 +259,27 @@ static void study_hang(struct watch *watch, bool has_changed)
     }
 }
 
-static void mix(uint64_t *digest, const void *bytes, size_t count)
+/* FNV-1a. */
+static void mix(uint64_t *digest, int64_t number)
 {
-    unsigned hash = 0;
-    HASH_VALUE(bytes, count, hash);
-    *digest = (*digest + hash) * UINT64_C(0x9E3779B97F4A7C15);
+    *digest = (*digest ^ (uint64_t)number) * UINT64_C(0x100000001B3);
+}
+
+static void mix_text(uint64_t *digest, const char *text)
+{
+    do
+        mix(digest, *text);
+    while (*text++);
 }
 
 static uint64_t digest_of_states(const struct watch *watch)
 {
     uint64_t digest = 1;
     EACH_MEMBER_OF(&watch->crew, each) {
-        const int64_t facts[] = {each->state, each->damages > 0,
-                                 each->state == STATE_HUNG ? (int64_t)map_count(&each->feed.pending)
-                                                           : 0};
-        mix(&digest, facts, sizeof facts);
-        mix(&digest, each->opening.key, strlen(each->opening.key));
+        mix(&digest, each->state);
+        mix(&digest, each->damages > 0);
+        mix(&digest, each->state == STATE_HUNG ? (int64_t)map_count(&each->feed.pending) : 0);
+        mix_text(&digest, each->opening.key);
     }
     return digest;
 }
@@ -273,12 +297,12 @@ bool watch_update(struct watch *watch)
     uint64_t digest = digest_of_states(watch), before = watch->digest;
     study_hang(watch, digest != run->states_digest);
     run->states_digest = digest;
-    const int64_t facts[] = {run->present.to_ns, run->present.steps, run->present.step_ns};
-    mix(&digest, facts, sizeof facts);
-    const char *const texts[] = {run->present.verdict, run->present.problem, run->hang.hang,
-                                 run->history.finding.message};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        mix(&digest, texts[i], strlen(texts[i]));
+    mix(&digest, run->present.to_ns);
+    mix(&digest, run->present.steps);
+    mix_text(&digest, run->present.verdict);
+    mix_text(&digest, run->present.problem);
+    mix_text(&digest, run->hang.hang);
+    mix_text(&digest, run->history.finding.message);
     watch->digest = digest;
     return digest != before;
 }

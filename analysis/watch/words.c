@@ -45,7 +45,8 @@ int64_t next_burst_in_ns(const struct watch *watch)
     if (!chief || !chief->feed.period_ns || chief->feed.has_stopped || is_over(watch->state) ||
         watch->state == STATE_READING || feed_is_recording(&chief->feed))
         return UNMEASURED;
-    return chief->feed.period_ns - watch->now_ns % chief->feed.period_ns;
+    int64_t delay_ns = or_zero(follower_clock_ns(chief, chief->feed.delay_ns) - watch->now_ns);
+    return delay_ns + chief->feed.period_ns - (watch->now_ns + delay_ns) % chief->feed.period_ns;
 }
 
 bool is_listed_rank(const struct watch *watch, const struct follower *follower)
@@ -98,6 +99,14 @@ static bool has_any(const struct watch *watch, enum state state)
     return false;
 }
 
+static bool has_worked(const struct watch *watch)
+{
+    EACH_MEMBER_OF(&watch->crew, each)
+        if (follower_works(each))
+            return true;
+    return false;
+}
+
 static void say_stuck(char **text, const struct watch *watch, const struct follower *stuck)
 {
     const struct feed *feed = &stuck->feed;
@@ -127,18 +136,16 @@ static void say_stuck(char **text, const struct watch *watch, const struct follo
 static void say_ending(char **text, const struct watch *watch)
 {
     int64_t end_ns = 0, wall_ns = 0;
-    bool works = false;
     EACH_MEMBER_OF(&watch->crew, each) {
         end_ns = most(end_ns, follower_clock_ns(each, each->feed.latest_ns));
         wall_ns = most(wall_ns, each->feed.latest_ns);
-        works |= follower_works(each);
     }
     append_text(text, "%s at %s UTC", watch->state == STATE_ENDED ? "Ended" : "Last seen",
                 utc_time(end_ns).text);
     if (watch->now_ns - end_ns >= 2 * MINUTE)
         append_text(text, ", %s ago", time_in_words(watch->now_ns - end_ns).text);
     append_text(text, ", after %s%s.", time_in_words(wall_ns).text,
-                works ? "" : " with no GPU work recorded");
+                has_worked(watch) ? "" : " with no GPU work recorded");
 }
 
 static void say_waiting(char **text, const struct watch *watch)
@@ -164,7 +171,9 @@ char *state_text(const struct watch *watch)
         append_text(&text, "Still reading, so this is not yet the present.");
     } else {
         append_text(&text, "Running for %s%s.", time_in_words(chief->now_ns).text,
-                    watch->state == STATE_STARTING ? ", with no GPU work recorded yet" : "");
+                    watch->state != STATE_STARTING ? ""
+                    : has_worked(watch) ? ", but no process that is left has given the GPU work"
+                                        : ", with no GPU work recorded yet");
         say_recording(&text, watch, &chief->feed);
     }
     if (has_any(watch, STATE_DIED)) {
@@ -172,6 +181,8 @@ char *state_text(const struct watch *watch)
         append_text(&text,
                     " was killed or crashed: the process is gone, and its trace has no end.");
     }
+    if (watch->state == STATE_DIED && *watch->run.hang.hang)
+        append_text(&text, " As last seen: %s", watch->run.hang.hang);
     if (has_any(watch, STATE_CUT_SHORT)) {
         say_those(&text, watch, STATE_CUT_SHORT);
         append_text(&text, " could not write its trace, and may be running on.");

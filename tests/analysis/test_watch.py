@@ -1,5 +1,6 @@
 """`syncprof watch` says of a growing trace what holds now, and keeps up with its files."""
 
+import calendar
 import gzip
 import json
 import os
@@ -8,6 +9,7 @@ import resource
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from harness import MS, ROOT, SYNCPROF, main, skip_under
@@ -266,6 +268,13 @@ class Hangs(WatchCase):
         self.append(loop.burst(2, 0) + loop.burst(3, 0))
         self.assertIn("No GPU work in the last 2 bursts", self.once()["message"])
 
+    def test_no_burst_is_due_within_the_delay(self):
+        began = time.gmtime()
+        origin = time.strftime("%Y-%m-%dT%H:%M:%S.000000000Z", began)
+        self.append(opening(**BURSTS, delay_ns=3600 * SECOND, origin=origin))
+        due_s = self.once()["next_burst_unix_ms"] // 1000
+        self.assertEqual(due_s, (calendar.timegm(began) + 3660) // 60 * 60)
+
     def test_a_call_that_stays_pending_while_later_bursts_work_is_no_hang(self):
         loop = Loop()
         self.append(opening(**self.sleeper()[1], **BURSTS) + loop.burst(1))
@@ -311,6 +320,37 @@ class Files(WatchCase):
             watcher.until(lambda update, rank=rank: update["ranks"][rank]["state"] == "ended")
         self.assertEqual(watcher.process.wait(60), 0)
 
+    def test_ranks_in_bursts_whose_clocks_began_apart(self):
+        """Rank 1 falls behind in the fifth burst, and the others wait in their collective."""
+        for rank in range(3):
+            loop, name, late_ns = Loop(), f"{rank}.csv", rank * 7 * SECOND
+            origin = f"2026-01-01T03:00:{rank * 7:02}.000000000Z"
+            self.append(opening(**BURSTS, rank=rank, ranks=3, pid=rank + 7, origin=origin), name)
+            program = loop.program
+            for minute in range(1, 7):
+                program.now_ns = opened_ns = minute * 60 * SECOND - late_ns
+                for step in range(1, 21):
+                    if minute >= 5 and rank == 1:
+                        program.pause("sleep", 30 * MS, 20)
+                    program.launch("layer", 8 * MS, 22)
+                    together_ns = opened_ns + step * (40 if minute >= 5 else 10) * MS
+                    program.launch(
+                        "ncclDevKernel_AllReduce", together_ns - program.idle_at_ns(), 23
+                    )
+                    program.calls[-1]["detail"] = (
+                        f"collective=all_reduce comm=c seq={minute * 999 + step}"
+                    )
+                    program.synchronize(24)
+                edges = meta("window_open", opened_ns), meta("window_close", program.now_ns)
+                self.append(text_of(edges[:1]) + loop.news() + text_of(edges[1:]), name)
+        update = self.once()
+        self.assert_step(update, 40 * MS)
+        self.assertEqual(update["verdict"]["kind"], "straggler-bound")
+        self.assertEqual([r["role"] for r in update["ranks"]], ["worker", "straggler", "worker"])
+        self.assertEqual([r["waiting_percent"] > 70 for r in update["ranks"]], [True, False, True])
+        self.assertEqual((update["slowdown"]["rank"], update["slowdown"]["cause"]), (1, "sleep"))
+        self.assertEqual((update["slowdown"]["unix_ms"] - ORIGIN_MS) // 60_000, 5)
+
     def test_a_rerun_that_writes_the_same_file(self):
         self.append(opening() + Loop().steps(30))
         watcher = self.watch()
@@ -333,6 +373,20 @@ class Files(WatchCase):
         update = self.once()
         self.assertEqual([rank["path"] for rank in update["ranks"]], ["t.csv"])
         self.assertEqual(update["warnings"], [])
+
+    def test_a_file_that_grows_while_it_is_read(self):
+        loop = Loop()
+        self.append(opening() + loop.steps(2000, gpu_ns=100 * MS))
+        watcher = self.watch()
+        while watcher.lines.qsize() < 3 and watcher.process.poll() is None:
+            self.append(loop.steps(1, gpu_ns=100 * MS))
+            time.sleep(0.002)
+        self.append(loop.end())
+        watcher.ends()
+        self.assertEqual({update["state"] for update in watcher.updates}, {"running", "ended"})
+        times_ms = [update["to_unix_ms"] for update in watcher.updates]
+        self.assertEqual(times_ms, sorted(times_ms))
+        self.assertGreater(times_ms[0] - ORIGIN_MS, 199_000)
 
     def test_steps_run_on_across_parts(self):
         watcher, loop = self.watch("t.part000001.csv"), Loop()
@@ -363,6 +417,40 @@ class Files(WatchCase):
         self.assertRegex(
             update["warnings"][-1]["message"], r"^39\.\d GiB of earlier rows were skip"
         )
+
+    def test_packed_bursts_are_skipped_through_in_one_file_or_in_parts(self):
+        filler = gzip.compress(text_of([meta("padding", "x" * 100_000)] * 100).encode())
+        for names in ["t.csv.gz"] * 3, [f"t.part00000{part}.csv.gz" for part in (1, 2, 3)]:
+            with self.subTest(names[0]):
+                loop, folder = Loop(), str(len(set(names)))
+                for part, name in enumerate(f"{folder}/{name}" for name in names):
+                    is_part = ".part" in name
+                    if is_part or not part:
+                        self.append(opening(**BURSTS, part=part + 1 if is_part else None), name)
+                    if part == 1:
+                        self.append(filler * 200, name)
+                    for minute in range(1 + 10 * part, 5 + 10 * part) if part != 1 else ():
+                        self.append(loop.burst(minute, 100, gpu_ns=(10 + 10 * part) * MS), name)
+                    if is_part or part == 2:
+                        self.append(loop.end("next_part" * (part < 2)), name)
+                update = self.once(folder)
+                self.assertEqual((update["state"], kinds(update)), ("ended", ["skipped"]))
+                self.assert_step(update, 30 * MS)
+                found = update["slowdown"]
+                self.assertIn((found["earliest_unix_ms"] - ORIGIN_MS) // 60_000, (3, 4))
+                self.assertGreaterEqual((found["unix_ms"] - ORIGIN_MS) // 60_000, 21)
+
+    def test_a_rank_that_ends_before_its_launcher(self):
+        loop = Loop()
+        self.append(opening(rank=0, ranks=1) + loop.steps(30), "rank.csv")
+        self.append(opening(pid=6) + Loop().news(), "launcher.csv")
+        self.assertEqual([rank["path"] for rank in self.once()["ranks"]], ["rank.csv"])
+        self.append(loop.end(), "rank.csv")
+        self.assertIn("no process that is left has given the GPU work", self.once()["message"])
+        self.append(text_of([meta("write_error", "No space left on device")]), "launcher.csv")
+        update = self.once()
+        self.assertEqual((update["state"], kinds(update)), ("cut_short", ["cut_short"]))
+        self.assert_step(update, 10 * MS)
 
     def test_bad_input(self):
         self.append("a,b\n1,2\n", "table.csv")

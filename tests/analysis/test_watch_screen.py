@@ -112,8 +112,9 @@ class Screen(WatchCase):
         self.assertTrue(saying("Ranks 1 idle, 3 hung rank 3 idle")(lines), lines)
         for rows, columns in (24, 80), (10, 60), (5, 40), (2, 20):
             terminal.resize(rows, columns)
-            lines = terminal.until(lambda lines, rows=rows: len(lines) < rows)
-            self.assertLess(max(map(len, lines)), columns)
+            lines = terminal.until(
+                lambda lines, r=rows, c=columns: len(lines) < r and max(map(len, lines)) < c
+            )
             self.assertTrue(saying("State Hung")(lines), lines)
             self.assertNotIn("\033", "".join(lines))
 
