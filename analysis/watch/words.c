@@ -182,7 +182,7 @@ char *state_text(const struct watch *watch)
                     " was killed or crashed: the process is gone, and its trace has no end.");
     }
     if (watch->state == STATE_DIED && *watch->run.hang.hang)
-        append_text(&text, " As last seen: %s", watch->run.hang.hang);
+        append_text(&text, " Before that: %s", watch->run.hang.hang);
     if (has_any(watch, STATE_CUT_SHORT)) {
         say_those(&text, watch, STATE_CUT_SHORT);
         append_text(&text, " could not write its trace, and may be running on.");
