@@ -198,6 +198,13 @@ class PartsAndGzip(RerunCase):
             self.assertLessEqual({parts: 2000, others: 1500}.items(), self.jobs(".earlier").items())
         self.assertEqual(self.jobs(), {"t.csv": 7, "u.csv.gz": 7})
 
+    def test_run_reports_on_parts_as_one_trace(self):
+        done = self.run_script(f"{self.app} 4000", "--keep=1M", "-o", "t.csv")
+        self.assertGreater(len(self.traces()), 2)
+        verdict = done.stdout.strip().split("\n\n")[0].split("\nSteps")[0]
+        self.assertIn(verdict, self.execute(SYNCPROF, "report", ".").stdout)
+        self.assertNotIn("in each process", " ".join(done.stdout.split()))
+
     def test_a_live_process_keeps_its_name_after_its_first_part_has_gone(self):
         def first():
             sys.argv.insert(1, "12000")
