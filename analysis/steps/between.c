@@ -14,7 +14,8 @@ struct sharing {
     bool *places;          /* that such a turn has */
     int64_t kernels;
     bool trains;
-    int64_t last_beats; /* between the two turns before */
+    int64_t last_beats;          /* between the two turns before */
+    uint32_t *earlier_of_thread; /* for each call, or NONE; only if the beats go by thread */
 };
 
 /* What some beats hold. */
@@ -109,12 +110,28 @@ static void give(struct sharing *sharing, uint32_t from, uint32_t to)
         step->host_end_ns = most(step->host_end_ns, return_ns(beat_call(beats, i)));
     const struct call *calls = beats->trace->calls;
     uint32_t thread = beat_call(beats, from)->thread;
-    for (uint32_t i = beats->calls[to - 1] + 1; i-- > beats->trace->first_started;) {
+    for (uint32_t i = beats->calls[to - 1]; i != NONE && i >= beats->trace->first_started;) {
         if (i < beats->calls[from] && calls[i].start_ns < step->start_ns)
             break;
-        if (steps->of_call[i] == NONE && (!beats->by_thread || calls[i].thread == thread))
+        bool is_own = !beats->by_thread || calls[i].thread == thread;
+        if (steps->of_call[i] == NONE && is_own)
             steps->of_call[i] = steps->count - 1;
+        i = beats->by_thread && is_own ? sharing->earlier_of_thread[i] : i - 1;
     }
+}
+
+/* Thousands of other threads can make calls during one thread's step. */
+static uint32_t *link_threads(const struct trace *trace)
+{
+    uint32_t *earlier = allocate_array(trace->call_count, sizeof *earlier);
+    uint32_t *lasts = allocate_array(trace->threads.count, sizeof *lasts);
+    memset(lasts, 0xFF, trace->threads.count * sizeof *lasts);
+    for (uint32_t i = trace->first_started; i < trace->call_count; i++) {
+        earlier[i] = lasts[trace->calls[i].thread];
+        lasts[trace->calls[i].thread] = i;
+    }
+    free(lasts);
+    return earlier;
 }
 
 /* Where a turn starts that follows no other: as far before its first call as others do. */
@@ -229,6 +246,7 @@ void steps_of_turns(struct steps *steps, const struct turns *turns, const struct
     struct sharing sharing = {steps, beats, source,
                               .kernel_seen = allocate_array(trace->labels.count, sizeof(uint32_t)),
                               .places = allocate_array(trace->places.count, sizeof(bool))};
+    sharing.earlier_of_thread = beats->by_thread ? link_threads(trace) : NULL;
     describe_typical(&sharing, turns);
     steps->trains = sharing.trains;
     int64_t *marks = allocate_array(2 * (size_t)turns->count, sizeof *marks);
@@ -249,4 +267,5 @@ void steps_of_turns(struct steps *steps, const struct turns *turns, const struct
     free(marks);
     free(sharing.kernel_seen);
     free(sharing.places);
+    free(sharing.earlier_of_thread);
 }
