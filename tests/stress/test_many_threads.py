@@ -18,8 +18,8 @@ UNPACED_CALLS = 500_000 if SANITIZERS else 1_000_000
 # Pools and heaps keep their largest size, so memory can step up whenever the writer is held up for
 # longer than before. A leak shows instead in every stretch of the run, so the median one is judged.
 STRETCHES = 20
-# Six pages in a stretch. Less than this is for the leak check of ASan to find.
-MOST_BYTES_PER_CALL = 0.05
+# Pools settle by up to half of this, until about 20 million calls. Less is for ASan's leak check.
+MOST_BYTES_PER_CALL = 0.08
 MOST_RESIDENT_BYTES = 64 * MIB
 
 
