@@ -192,7 +192,7 @@ static struct job_hang find_stuck(const struct job *job)
     }
     map_clear(&tried, NULL);
     if (hang.member) {
-        hang.message = copy_text("Ended while stuck: ");
+        hang.message = copy_text(ENDED_WHILE_STUCK);
         roster_say(&hang.message, &best.inside);
         append_text(&hang.message, " %s in ", best.inside.count > 1 ? "wait" : "waits");
         say_stop(&hang.message, hang.stop);
@@ -205,7 +205,7 @@ static struct job_hang find_stuck(const struct job *job)
         const struct standing *own = &hang.member->standing;
         if (reaches(own->recent_ns, BOUND_PERCENT, own->stalled_ns))
             append_text(&hang.message,
-                        " But it had lately taken up to %s, so the job may only have been killed "
+                        " But it had lately taken up to %s" ONLY_KILLED " "
                         "in it.",
                         units_time(own->recent_ns).text);
     }
@@ -267,7 +267,7 @@ static struct job_hang find_mismatch(const struct job *job)
     if (camps[0].stop && camps[1].stop) {
         hang = (struct job_hang){
             format_text("%she ranks launched different collectives at seq %" PRId64 ". ",
-                        is_stuck ? "Ended while stuck: t" : "T", first->seq),
+                        is_stuck ? ENDED_WHILE_STUCK "t" : "T", first->seq),
             *camps[0].group.list, .stop = camps[0].stop, .is_stuck = is_stuck, .is_mismatch = true};
         for (int i = 0; i < 2; i++) {
             append_text(&hang.message, i ? ", but on " : "On ");

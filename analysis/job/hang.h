@@ -5,6 +5,10 @@
 #include "analysis/job/matching.h"
 #include "analysis/study/study.h"
 
+/* Parts of the message that do not suit a job which still runs. */
+#define ENDED_WHILE_STUCK "Ended while stuck: "
+#define ONLY_KILLED ", so the job may only have been killed"
+
 /* One rank's launch of a collective. */
 struct stop {
     char *text, *site; /* NULL if there is none */

@@ -18,9 +18,6 @@
 
 #define EXCERPT_FOLDER "/proc/self/fd/"
 #define SLOWDOWN "slowdown"
-/* What a report says of a hang that is over. */
-#define ENDED_WHILE_STUCK "Ended while stuck: "
-#define ONLY_KILLED ", so the job may only have been killed"
 /* Of the processes that wait in different places, so many are named. */
 #define PLACES_NAMED 3
 

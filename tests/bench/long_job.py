@@ -14,7 +14,7 @@ from workers import PATIENCE_S
 PROGRAM = "python3", Path(__file__).resolve().parent / "workloads" / "long_job.py"
 CAUSE = "data_loader"
 # Bursts this frequent fill the cap within five minutes.
-EVERY_S, DURATION_S, KEEP_BYTES = 8, 2, 50 * 2**20
+EVERY_S, DURATION_S, KEEP_BYTES = 8, 2.5, 50 * 2**20
 LOOK_EVERY_S = 0.005
 
 
