@@ -223,7 +223,8 @@ static bool read_run(struct reading *reading, const struct selection *selection,
                                 .totals = &unused,
                                 .take = take_trace,
                                 .context = reading,
-                                .survey = &reading->job.survey};
+                                .survey = &reading->job.survey,
+                                .is_silent = true};
     size_t members = 0;
     for (size_t i = 0; i < side->traces.count; i++)
         members += is_read(&side->processes[i], reading);
@@ -236,7 +237,11 @@ static bool read_run(struct reading *reading, const struct selection *selection,
         if (!is_read(process, reading))
             continue;
         path = side->traces.paths[i];
-        if (!pipeline_run(&pipeline, process))
+        const struct process *next = process + 1, *end = side->processes + side->traces.count;
+        /* Whether one that does no work is compared may change meanwhile. */
+        while (next < end && !(next->works && is_read(next, reading)))
+            next++;
+        if (!pipeline_run_before(&pipeline, process, next < end ? next : NULL))
             return false;
     }
     if (!reading->processes_with_range)

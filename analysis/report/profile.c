@@ -14,11 +14,11 @@
 #endif
 
 /* These only read the study, and each writes to its own part of the profile, so they may run side
- * by side. The first is the main thread's, and the rest come longest first. */
+ * by side. The longest comes first. */
 enum pass {
-    MODEL_PASS,
     FINDINGS_PASS,
-    BREAKDOWN_PASS,
+    FIRST_MODEL_PASS,
+    BREAKDOWN_PASS = FIRST_MODEL_PASS + MODEL_PART_COUNT,
     JOB_PASS,
     PASS_COUNT
 };
@@ -34,14 +34,15 @@ static void run_pass(void *context, size_t pass)
 {
     const struct passes *passes = context;
     struct profile *profile = passes->profile;
-    if (pass == MODEL_PASS)
-        model_add(&profile->model, passes->study, passes->process->works);
-    else if (pass == FINDINGS_PASS)
+    if (pass == FINDINGS_PASS)
         findings_add_trace(&profile->findings, passes->study);
     else if (pass == BREAKDOWN_PASS)
         breakdown_add(&profile->model.breakdown, passes->study, passes->gives_steps);
-    else
+    else if (pass == JOB_PASS)
         job_add(&profile->job, passes->process, passes->study);
+    else
+        model_add(&profile->model, (enum model_part)(pass - FIRST_MODEL_PASS), passes->study,
+                  passes->process->works);
 }
 
 static void take_trace(void *context, const struct process *process, struct study *study)

@@ -120,7 +120,13 @@ static const struct step *step_among(const struct step *list, uint32_t count, in
 
 const struct step *step_at(const struct steps *steps, int64_t time_ns)
 {
+    /* Most who ask are walking through time. */
+    static _Thread_local uint32_t last;
+    if (last + 1 < steps->count && steps->list[last].start_ns <= time_ns &&
+        time_ns < least(steps->list[last].host_end_ns, steps->list[last + 1].start_ns))
+        return &steps->list[last];
     const struct step *step = step_among(steps->list, steps->count, time_ns);
+    last = step ? (uint32_t)(step - steps->list) : last;
     return step ? step : step_among(steps->interludes, steps->interlude_count, time_ns);
 }
 

@@ -9,6 +9,16 @@
 static const UT_icd value_type = {.sz = sizeof(int64_t)};
 static const UT_icd weight_type = {.sz = sizeof(uint32_t)};
 
+void amount_join(struct amount *amount, const struct amount *other)
+{
+    (void)__builtin_add_overflow(amount->sum, other->sum, &amount->sum);
+    amount->measured += other->measured;
+    amount->unmeasured += other->unmeasured;
+    amount->upper_bounds += other->upper_bounds;
+    amount->estimated |= other->estimated;
+    amount->has_guess |= other->has_guess;
+}
+
 int64_t amount_total(const struct amount *amount)
 {
     return amount->unmeasured && !amount_has_value(amount) ? UNMEASURED : amount->sum;

@@ -46,6 +46,9 @@ static inline bool amount_add(struct amount *amount, struct sample sample)
            !__builtin_add_overflow(amount->sum, share, &amount->sum);
 }
 
+/* As if its samples were added. */
+void amount_join(struct amount *amount, const struct amount *other);
+
 /* UNMEASURED if there were rows but none had a value. With no rows at all it is 0. */
 int64_t amount_total(const struct amount *amount);
 

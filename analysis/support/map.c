@@ -44,8 +44,9 @@ static bool are_same(const unsigned char *a, const unsigned char *b, size_t byte
 }
 
 /* Each row is looked up several times, and uthash's own function takes a key byte by byte. */
-static unsigned hash_of(const unsigned char *key, size_t bytes)
+unsigned map_hash(const void *start, size_t bytes)
 {
+    const unsigned char *key = start;
     uint64_t hash = bytes, word = 0;
     if (bytes < sizeof word) {
         for (size_t i = 0; i < bytes; i++)
@@ -61,7 +62,7 @@ static unsigned hash_of(const unsigned char *key, size_t bytes)
 void *map_find(const struct map *map, const void *key, size_t key_bytes)
 {
     struct map_node *node = NULL;
-    unsigned hash = hash_of(key, key_bytes);
+    unsigned hash = map_hash(key, key_bytes);
     HASH_FIND_BYHASHVALUE(hh, map->nodes, key, (unsigned)key_bytes, hash, node);
     return record_of(node);
 }
@@ -70,7 +71,7 @@ void *map_add(struct map *map, const void *key, size_t key_bytes, size_t record_
 {
     struct map_node *node = allocate_zeroed(sizeof *node + record_bytes + key_bytes);
     const char *own_key = memcpy((char *)node->record + record_bytes, key, key_bytes);
-    unsigned hash = hash_of(key, key_bytes);
+    unsigned hash = map_hash(key, key_bytes);
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->nodes, own_key, (unsigned)key_bytes, hash, node);
     return node->record;
 }

@@ -40,4 +40,7 @@ void map_sort_with(struct map *map, int (*compare)(const void *, const void *, c
 /* Empties the map. `release`, unless NULL, frees what a record points to. */
 void map_clear(struct map *map, void (*release)(void *record));
 
+/* For a cache that has no map. */
+unsigned map_hash(const void *start, size_t bytes);
+
 #endif

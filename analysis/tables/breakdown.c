@@ -7,6 +7,20 @@
 
 #include <inttypes.h>
 
+/* Of one trace at a time, in 6 MiB. */
+#define MOST_BATCHES 16384
+
+/* Calls that go to the same rows. They are summed first, since those may be a dozen. */
+struct batch {
+    uint32_t origin;
+    enum phase phase;
+    bool is_open, in_step;
+    struct usage usage;
+    struct amount work_ns;
+    int64_t waits, runs, host_ns, startup_ns, layer_exec_ns;
+    int64_t operators_lead_ns, modules_lead_ns;
+};
+
 /* The rows of one trace, each NULL until it is needed. */
 struct rows {
     struct breakdown *breakdown;
@@ -16,8 +30,10 @@ struct rows {
     struct layer {
         struct portion *row;
         int64_t exec_ns;
-    } * layers;               /* for each module */
-    bool in_step, in_startup; /* the call at hand is in a typical one, or is start-up */
+    } * layers;   /* for each module */
+    bool in_step; /* the call at hand is in a typical one */
+    struct batch *batches;
+    size_t batch_count;
 };
 
 static struct portion *row_named(struct map *table, const char *name)
@@ -64,11 +80,10 @@ static void open_modules(struct rows *rows, uint32_t index)
             new_module_row(&rows->breakdown->modules, module_at(tree, chain[depth]), row);
 }
 
-static void add_host(const struct rows *rows, struct portion *row, enum phase phase,
-                     int64_t host_ns)
+static void add_host(struct portion *row, bool in_step, enum phase phase, int64_t host_ns)
 {
     struct effort *efforts[] = {&row->all, &row->step};
-    for (size_t i = 0; host_ns && i <= rows->in_step; i++) {
+    for (size_t i = 0; host_ns && i <= in_step; i++) {
         add_capped(&efforts[i]->host_ns, host_ns);
         if (phase == PHASE_FORWARD)
             add_capped(&efforts[i]->forward_host_ns, host_ns);
@@ -77,26 +92,54 @@ static void add_host(const struct rows *rows, struct portion *row, enum phase ph
     }
 }
 
-static void add_call(const struct rows *rows, struct portion *row, const struct call *call,
-                     enum phase phase, bool counts)
+static void add_batch(struct portion *row, const struct batch *batch, int64_t count,
+                      int64_t lead_ns)
 {
-    const struct trace *trace = rows->study->trace;
     struct effort *efforts[] = {&row->all, &row->step};
-    for (size_t i = 0; i <= rows->in_step; i++) {
+    for (size_t i = 0; i <= batch->in_step; i++) {
         struct effort *effort = efforts[i];
-        effort->count += counts && !(call->marks & IN_GRAPH);
-        effort->waits += is_wait(call);
-        usage_add(&effort->usage, trace, call);
-        if (is_work(call) && !is_opened(call) &&
-            (phase == PHASE_FORWARD || phase == PHASE_BACKWARD))
-            amount_add(phase == PHASE_FORWARD ? &effort->forward_exec_ns
-                                              : &effort->backward_exec_ns,
-                       work_sample(trace, call));
+        effort->count += count;
+        effort->waits += batch->waits;
+        usage_join(&effort->usage, &batch->usage);
+        if (batch->phase == PHASE_FORWARD)
+            amount_join(&effort->forward_exec_ns, &batch->work_ns);
+        else if (batch->phase == PHASE_BACKWARD)
+            amount_join(&effort->backward_exec_ns, &batch->work_ns);
     }
-    if (rows->in_startup)
-        add_capped(&row->startup_ns, unblocked_ns(call));
-    else
-        add_host(rows, row, phase, unblocked_ns(call));
+    add_capped(&row->startup_ns, batch->startup_ns);
+    add_host(row, batch->in_step, batch->phase, batch->host_ns);
+    add_host(row, batch->in_step, batch->phase, lead_ns);
+}
+
+static void close_batch(struct rows *rows, const struct batch *batch)
+{
+    if (!batch->is_open)
+        return;
+    const struct origins *origins = &rows->study->origins;
+    add_batch(rows->phases[batch->phase], batch, batch->usage.calls, 0);
+    if (rows->operators[batch->origin])
+        add_batch(rows->operators[batch->origin], batch, batch->runs, batch->operators_lead_ns);
+    for (uint32_t at = origins->list[batch->origin].module; at != NONE;
+         at = module_at(&origins->tree, at)->parent) {
+        add_batch(rows->layers[at].row, batch, batch->usage.calls, batch->modules_lead_ns);
+        add_capped(&rows->layers[at].exec_ns, batch->layer_exec_ns);
+    }
+}
+
+/* Also makes sure of its rows. */
+static struct batch *batch_for(struct rows *rows, uint32_t index, enum phase phase)
+{
+    struct batch *batch = &rows->batches[(2 * index + rows->in_step) & (rows->batch_count - 1)];
+    if (batch->is_open && batch->origin == index && batch->phase == phase)
+        return batch;
+    close_batch(rows, batch);
+    *batch = (struct batch){index, phase, .is_open = true, .in_step = rows->in_step};
+    const struct origin *origin = &rows->study->origins.list[index];
+    phase_row(rows, phase);
+    if (origin->operator_name && !rows->operators[index])
+        rows->operators[index] = row_named(&rows->breakdown->operators, origin->operator_name);
+    open_modules(rows, origin->module);
+    return batch;
 }
 
 static void add_framework_wait(struct rows *rows, int64_t waiting_ns)
@@ -109,40 +152,41 @@ static void add_framework_wait(struct rows *rows, int64_t waiting_ns)
     }
 }
 
+/* The time before a call may belong to only the outer ones of its modules. */
+static void add_lead(struct rows *rows, struct batch *batch, const struct lead_up *lead)
+{
+    const struct origins *origins = &rows->study->origins;
+    for (enum phase each = 0; each < PHASE_COUNT; each++)
+        if (lead->phases_ns[each])
+            add_host(phase_row(rows, each), rows->in_step, each, lead->phases_ns[each]);
+    if (lead->waiting_ns)
+        add_framework_wait(rows, lead->waiting_ns);
+    add_capped(&batch->operators_lead_ns, lead->is_operators ? lead->inside_ns : 0);
+    if (lead->module == origins->list[batch->origin].module)
+        add_capped(&batch->modules_lead_ns, lead->inside_ns);
+    else
+        for (uint32_t at = lead->module; at != NONE; at = module_at(&origins->tree, at)->parent)
+            add_host(rows->layers[at].row, rows->in_step, batch->phase, lead->inside_ns);
+}
+
 static void add_to_all(struct rows *rows, const struct call *call, const struct lead_up *lead)
 {
     const struct trace *trace = rows->study->trace;
     const struct origins *origins = &rows->study->origins;
-    uint32_t index = origin_index(origins, trace, call);
-    const struct origin *origin = &origins->list[index];
-    enum phase phase = phase_of(origins, trace, call);
+    struct batch *batch =
+        batch_for(rows, origin_index(origins, trace, call), phase_of(origins, trace, call));
     bool is_node = call->marks & IN_GRAPH;
-    rows->in_startup = part_of(rows->study, call) == PART_STARTUP;
-    add_call(rows, phase_row(rows, phase), call, phase, true);
-    for (enum phase each = 0; each < PHASE_COUNT; each++)
-        if (lead->phases_ns[each])
-            add_host(rows, phase_row(rows, each), each, lead->phases_ns[each]);
-    if (lead->waiting_ns)
-        add_framework_wait(rows, lead->waiting_ns);
-
-    if (origin->operator_name) {
-        struct portion **row = &rows->operators[index];
-        *row = *row ? *row : row_named(&rows->breakdown->operators, origin->operator_name);
-        add_call(rows, *row, call, phase,
-                 !is_node && origins->roles[call - trace->calls].begins_run && did_run(call));
-        add_host(rows, *row, phase, lead->is_operators ? lead->inside_ns : 0);
-    }
-
-    open_modules(rows, origin->module);
-    bool is_inside = false;
-    for (uint32_t at = origin->module; at != NONE; at = module_at(&origins->tree, at)->parent) {
-        struct layer *layer = &rows->layers[at];
-        is_inside |= at == lead->module;
-        add_call(rows, layer->row, call, phase, true);
-        add_host(rows, layer->row, phase, is_inside ? lead->inside_ns : 0);
-        if (is_work(call) && !is_one_time(call) && !is_opened(call))
-            add_capped(&layer->exec_ns, or_zero(call->exec_ns) * (is_node ? call->weight : 1));
-    }
+    usage_add(&batch->usage, trace, call);
+    batch->waits += is_wait(call);
+    batch->runs += !is_node && origins->roles[call - trace->calls].begins_run && did_run(call);
+    add_capped(part_of(rows->study, call) == PART_STARTUP ? &batch->startup_ns : &batch->host_ns,
+               unblocked_ns(call));
+    add_lead(rows, batch, lead);
+    if (!is_work(call) || is_opened(call))
+        return;
+    amount_add(&batch->work_ns, work_sample(trace, call));
+    if (!is_one_time(call))
+        add_capped(&batch->layer_exec_ns, or_zero(call->exec_ns) * (is_node ? call->weight : 1));
 }
 
 static void add_nodes(struct rows *rows, bool gives_steps)
@@ -182,6 +226,10 @@ void breakdown_add(struct breakdown *breakdown, const struct study *study, bool 
     struct rows rows = {breakdown, study,
                         .operators = allocate_array(study->origins.count, sizeof(struct portion *)),
                         .layers = allocate_array(tree->modules.count, sizeof *rows.layers)};
+    for (rows.batch_count = 2;
+         rows.batch_count < MOST_BATCHES && rows.batch_count / 2 < study->origins.count;)
+        rows.batch_count *= 2;
+    rows.batches = allocate_array(rows.batch_count, sizeof *rows.batches);
     for (uint32_t i = 0; i < trace->first_started; i++)
         if (trace->calls[i].marks & LISTED)
             add_to_all(&rows, &trace->calls[i], &(struct lead_up){.module = NONE});
@@ -193,6 +241,9 @@ void breakdown_add(struct breakdown *breakdown, const struct study *study, bool 
         add_to_all(&rows, gap.call, &lead);
     }
     add_nodes(&rows, gives_steps);
+    for (size_t i = 0; i < rows.batch_count; i++)
+        close_batch(&rows, &rows.batches[i]);
+    free(rows.batches);
     for (uint32_t i = 0; i < tree->modules.count; i++)
         if (rows.layers[i].row)
             tally_add(&rows.layers[i].row->layers, module_at(tree, i)->path,

@@ -30,8 +30,17 @@ struct model {
     struct breakdown breakdown; /* added to by whoever chooses the steps */
 };
 
+/* A trace is added to each. They share nothing, so each may be on another thread. */
+enum model_part {
+    MODEL_KERNELS,
+    MODEL_CALLS,
+    MODEL_RANGES,
+    MODEL_REST,
+    MODEL_PART_COUNT
+};
+
 /* A process that never `works` the GPU is in the split only if no other does. */
-void model_add(struct model *model, const struct study *study, bool works);
+void model_add(struct model *model, enum model_part part, const struct study *study, bool works);
 void model_finish(struct model *model);
 void model_release(struct model *model);
 

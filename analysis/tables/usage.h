@@ -39,4 +39,18 @@ static inline void usage_add(struct usage *usage, const struct trace *trace,
         amount_add(&usage->exec_ns, work_sample(trace, call));
 }
 
+static inline void usage_join(struct usage *usage, const struct usage *other)
+{
+    usage->calls += other->calls;
+    usage->operations += other->operations;
+    usage->borrowed += other->borrowed;
+    usage->nodes += other->nodes;
+    usage->collective_ns += other->collective_ns;
+    amount_join(&usage->call_ns, &other->call_ns);
+    amount_join(&usage->launch_ns, &other->launch_ns);
+    amount_join(&usage->waiting_ns, &other->waiting_ns);
+    amount_join(&usage->queue_ns, &other->queue_ns);
+    amount_join(&usage->exec_ns, &other->exec_ns);
+}
+
 #endif

@@ -57,10 +57,32 @@ static bool add_to(int64_t *sum, int64_t value, int64_t weight)
            !__builtin_add_overflow(*sum, share, sum);
 }
 
-static struct call call_of(struct loader *loader, const struct row *row)
+static struct launch_numbers numbers_of(struct loader *loader, const struct row *row)
 {
     struct trace *trace = loader->trace;
     uint32_t label = label_number(&trace->labels, row, &loader->key);
+    return (struct launch_numbers){.is_known = true,
+                                   .label = label,
+                                   .place = place_of(trace, row, label),
+                                   .thread = number_of(&trace->threads, row->tid),
+                                   .lane = lane_of(trace, row),
+                                   .context = stacks_context_of(&trace->stacks, row)};
+}
+
+static struct launch_numbers numbers_of_kernel(struct loader *loader, const struct row *row)
+{
+    struct launch_numbers *kept = launch_cache_find(&loader->cache, row);
+    if (kept && kept->is_known)
+        return *kept;
+    struct launch_numbers numbers = numbers_of(loader, row);
+    numbers.shape = shape_number(&loader->trace->resources, row, numbers.label);
+    if (kept)
+        *kept = numbers;
+    return numbers;
+}
+
+static struct call call_of(const struct row *row, struct launch_numbers numbers)
+{
     return (struct call){
         .id = row->id,
         .start_ns = row->start_ns,
@@ -73,11 +95,12 @@ static struct call call_of(struct loader *loader, const struct row *row)
         .bytes = row->bytes,
         .range_id = row->range,
         .weight = (uint32_t)row->weight,
-        .label = label,
-        .place = place_of(trace, row, label),
-        .thread = number_of(&trace->threads, row->tid),
-        .lane = lane_of(trace, row),
-        .context = stacks_context_of(&trace->stacks, row),
+        .shape = numbers.shape,
+        .label = numbers.label,
+        .place = numbers.place,
+        .thread = numbers.thread,
+        .lane = numbers.lane,
+        .context = numbers.context,
         .tags = (uint16_t)row->tags,
         .kind = row->kind & 0xFU,
     };
@@ -112,7 +135,7 @@ static bool add_pending(struct loader *loader, const struct row *row, struct pro
     int64_t key = final.id == UNMEASURED ? -1 - row->line : final.id;
     struct pending_call *pending = map_obtain(&loader->pending, &key, sizeof key, sizeof *pending);
     if (!pending->awaits_gpu && !pending->is_whole)
-        pending->call = call_of(loader, &final);
+        pending->call = call_of(&final, numbers_of(loader, &final));
     pending->call.marks = PENDING;
     add_collective(loader, &final, true, pending->call.label);
     pending->awaits_gpu |= awaits_gpu;
@@ -140,12 +163,10 @@ static bool add_call(struct loader *loader, const struct row *row)
     struct trace *trace = loader->trace;
     trace->calls = make_room(trace->calls, trace->call_count, sizeof *trace->calls);
     struct call *call = &trace->calls[trace->call_count++];
-    *call = call_of(loader, row);
+    *call = call_of(row, (row->kind == KIND_KERNEL ? numbers_of_kernel : numbers_of)(loader, row));
     supersede(loader, row->id);
     add_collective(loader, row, false, call->label);
-    if (row->kind == KIND_KERNEL)
-        call->shape = shape_number(&trace->resources, row, call->label);
-    else if (row->kind == KIND_MEMCPY)
+    if (row->kind == KIND_MEMCPY)
         call->buffer = buffer_number(&trace->resources, row);
     else if (row->kind == KIND_GRAPH) /* until link_graphs */
         call->replay = (uint32_t)up_to(row_detail_number(row, DETAIL_NODES), UINT32_MAX);
@@ -386,5 +407,6 @@ void loader_release(struct loader *loader)
     catalog_clear(&loader->events, NULL);
     catalog_clear(&loader->launches, NULL);
     map_clear(&loader->pending, NULL);
+    launch_cache_release(&loader->cache);
     utstring_done(&loader->key);
 }

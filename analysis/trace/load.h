@@ -2,6 +2,7 @@
 #ifndef SYNCPROF_TRACE_LOAD_H
 #define SYNCPROF_TRACE_LOAD_H
 
+#include "analysis/trace/launch_cache.h"
 #include "analysis/trace/process.h"
 #include "analysis/trace/trace.h"
 
@@ -16,6 +17,7 @@ struct loader {
     struct catalog events;
     struct catalog launches; /* that nodes name, by id */
     struct map pending;      /* of struct pending_call, by id, until a final row has that */
+    struct launch_cache cache;
     UT_string key;
 };
 
