@@ -125,6 +125,7 @@ void findings_add_trace(struct findings *findings, const struct study *study)
     if (findings->told.recurring_causes &&
         !reaches(working_ns(&study->wall), BOUND_PERCENT, study->wall.steady.wall_ns))
         drop_trifles(findings, study);
+    settle_slowed_gaps(findings, study);
     findings->gains.overlap_ns += findings->trace_gains.overlap_ns;
     findings->gains.launching_ns += findings->trace_gains.launching_ns;
     if (findings->warmed_ns) {

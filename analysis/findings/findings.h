@@ -33,6 +33,7 @@ struct finding {
     enum tier tier;
     bool yields;     /* to any other that can save time: it is paid once, or is their effect */
     bool is_of_step; /* as a whole, so it is the same in another process whatever its subject */
+    bool is_of_gap;  /* a slowdown in the host's own code, whose time a host_gap would count too */
     int64_t rank_ns;
     int64_t time_ns;
     int64_t saving_ns;      /* UNMEASURED if the remedy is not about speed */

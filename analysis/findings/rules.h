@@ -26,6 +26,10 @@ trace_rule find_unawaited_copy, find_page_migration, find_serialized_streams,
 void find_straggler(struct findings *findings, const struct model *model, const struct job *job);
 void settle_exposed_communication(struct findings *findings, const struct model *model,
                                   const struct job *job);
+/* Midway between a slowdown's two paces, so that it also parts those of ranks that began apart. */
+int64_t slowdown_parting_ns(const struct finding *slowdown);
+/* So that a slowdown and a host_gap do not claim the same time. */
+void settle_slowed_gaps(struct findings *findings, const struct study *study);
 void settle_slowdowns(struct findings *findings, const struct job *job);
 void find_stuck_collective(struct findings *findings, const struct job *job);
 

@@ -11,6 +11,8 @@
 #define EVIDENCE_LATEST "latest_ns"
 /* Ranks' bursts are at the same moments, but their clocks and their stretches may differ. */
 #define SAME_CHANGE_NS (5 * SECOND)
+/* With this much of a host_gap's time in a slowdown, the rest is not worth a second finding. */
+#define SAME_GAP_PERCENT 70
 
 /* "between 03:09:02 and 03:10:00 UTC", or "at" if the step before it was recorded. */
 static void say_when(char **text, const struct study *study, struct turning turning)
@@ -115,6 +117,37 @@ void find_slowdown(struct findings *findings, const struct study *study)
             report(findings, study, &changes[i]);
     }
     free(changes);
+}
+
+int64_t slowdown_parting_ns(const struct finding *slowdown)
+{
+    int64_t earliest_ns = finding_noted(slowdown, EVIDENCE_EARLIEST);
+    return earliest_ns + (slowdown->start_ns - earliest_ns) / 2;
+}
+
+/* What the slowdowns of its trace already claim of a finding's time. */
+static int64_t claimed_ns(const struct findings *findings, const struct finding *gap)
+{
+    int64_t sum_ns = 0;
+    for (const struct finding *each = map_first(&findings->list); each; each = map_next(each))
+        if (each->path == gap->path && strcmp(each->kind, KIND) == 0 && each->cause == gap->cause &&
+            *each->site && strcmp(each->site, gap->site) == 0 && each->is_of_gap)
+            add_capped(&sum_ns, scale(finding_noted(each, EVIDENCE_OWN), each->count, 1));
+    return sum_ns;
+}
+
+void settle_slowed_gaps(struct findings *findings, const struct study *study)
+{
+    for (struct finding *gap = map_first(&findings->list), *next; gap; gap = next) {
+        next = map_next(gap);
+        if (gap->path != study->path || strcmp(gap->kind, "host_gap") != 0)
+            continue;
+        int64_t shared_ns = claimed_ns(findings, gap);
+        if (reaches(shared_ns, SAME_GAP_PERCENT, gap->time_ns))
+            finding_remove(findings, gap);
+        else if (shared_ns)
+            SAY(gap, " %s of that time is the slowdown's.", TIME(shared_ns));
+    }
 }
 
 /* One process's. */

@@ -87,6 +87,7 @@ static bool explain_cause(struct finding *finding, const struct remedies *remedi
     SAY(finding, " For %s of that the GPU sat idle while the host ",
         TIME(least(blame->idle_ns / steps, rise_ns)));
     finding_blame(finding, blame, cause);
+    finding->is_of_gap = true;
     SAY(finding, ".");
     ADVISE(finding, "Find what changed there at that time. ");
     advise_on_cause(finding, remedies, blame, cause, PAUSES_ALWAYS);
@@ -98,7 +99,8 @@ static void explain_own_code(struct finding *finding, const struct study *study,
 {
     SAY(finding, " For %s of that the GPU sat idle while the host ran its own code ",
         TIME(contrast->rise_ns));
-    if (reaches(contrast->own_rise_ns, BOUND_PERCENT, contrast->rise_ns))
+    finding->is_of_gap = reaches(contrast->own_rise_ns, BOUND_PERCENT, contrast->rise_ns);
+    if (finding->is_of_gap)
         finding_say_between(finding, study->trace, last_use_before(study->trace, contrast->call),
                             contrast->call);
     else

@@ -185,9 +185,20 @@ static const char *each_of(const struct model *model)
     return model->workers > 1 ? " in each process" : "";
 }
 
-static void say_what_was_judged(const struct model *model, const char *kind, struct growth growth,
-                                char **text)
+/* The latest that has not ended; or NULL. */
+static const struct finding *lasting_slowdown(const struct findings *findings)
 {
+    const struct finding *latest = NULL;
+    for (const struct finding *each = map_first(&findings->list); each; each = map_next(each))
+        if (each->brief_length && (!latest || each->start_ns > latest->start_ns))
+            latest = each;
+    return latest;
+}
+
+static void say_what_was_judged(const struct model *model, const char *kind,
+                                const struct findings *findings, char **text)
+{
+    struct growth growth = findings->growth;
     const struct pace *pace = &model->pace;
     const struct split *judged = &model->wall.judged;
     if (!pace->leads)
@@ -202,6 +213,8 @@ static void say_what_was_judged(const struct model *model, const char *kind, str
     else if (growth.last_ns)
         append_text(text, " of the steps, which grow from %s to %s.", TIME(growth.first_ns),
                     TIME(growth.last_ns));
+    else if (lasting_slowdown(findings))
+        append_text(text, " of the steps.");
     else
         append_text(text, " of a typical step of %s.", TIME(pace->median_ns));
     if (strcmp(kind, "gpu-bound") == 0 &&
@@ -270,11 +283,13 @@ static struct verdict judge(const struct model *model, const struct findings *fi
         verdict.steady_kind = judge_job(wall, job, &rest);
         if (!verdict.steady_kind)
             verdict.steady_kind = judge_steady(wall, findings->gains, &rest);
-        say_what_was_judged(model, verdict.steady_kind, findings->growth, &rest);
+        say_what_was_judged(model, verdict.steady_kind, findings, &rest);
         if (strcmp(verdict.steady_kind, "unbalanced") == 0)
             say_busiest_device(job, &rest);
+        const char *opening =
+            lasting_slowdown(findings) ? "Before and since, taken together, it is " : "";
         if (has_rest || !starts)
-            append_text(text, "%s%s", starts ? " The rest is " : "", rest);
+            append_text(text, "%s%s", starts ? " The rest is " : opening, rest);
         free(rest);
     }
     if (cause && !recurs)
@@ -291,19 +306,30 @@ static struct verdict judge(const struct model *model, const struct findings *fi
     return verdict;
 }
 
+/* All other figures are of both paces, so they describe no step that the job takes now. */
+static void lead_with(const struct finding *slowdown, char **text)
+{
+    char *rest = *text;
+    int64_t tenths = slowdown_parting_ns(slowdown) / (SECOND / 10);
+    int64_t rank = finding_noted(slowdown, "rank");
+    *text = format_text("%.*s", (int)slowdown->brief_length, slowdown->message);
+    if (rank != UNMEASURED)
+        append_text(text, " The cause is on rank %" PRId64 ".", rank);
+    append_text(text, " %s For the slower steps alone, report with --from=%" PRId64 ".%ds.", rest,
+                tenths / 10, (int)(tenths % 10));
+    free(rest);
+}
+
 struct verdict verdict_reach(const struct model *model, const struct findings *findings,
                              const struct job *job)
 {
     struct verdict verdict = judge(model, findings, job);
     const char *hang = job->hang.is_stuck ? job->hang.message : model->wall.hang;
-    const struct finding *latest = NULL;
-    for (const struct finding *each = map_first(&findings->list); each; each = map_next(each))
-        if (each->brief_length && (!latest || each->start_ns > latest->start_ns))
-            latest = each;
-    if (latest)
-        append_text(&verdict.message, " %.*s", (int)latest->brief_length, latest->message);
     if (job->straggler.message)
         append_text(&verdict.message, " %s", job->straggler.brief);
+    const struct finding *slowdown = lasting_slowdown(findings);
+    if (slowdown)
+        lead_with(slowdown, &verdict.message);
     if (hang) {
         char *before = verdict.message;
         verdict.message = working_ns(&model->wall) >= NOTABLE_NS

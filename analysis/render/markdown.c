@@ -41,9 +41,11 @@ static void write_sheet(const struct profile *profile, const struct sheet *sheet
                         unsigned *marks_used, FILE *out)
 {
     fprintf(out, "\n## %s\n\n| |", sheet->title);
+    const struct column *whole =
+        sheet == &sheets[SHEET_SPLIT] ? sheet_column(sheet, "time_ns") : NULL;
     for (const struct column *column = sheet->columns; column->key; column++)
         if (heading_of(column, profile))
-            fprintf(out, " %s |", column->heading);
+            fprintf(out, " %s |", column == whole ? split_title(profile) : column->heading);
     fputs("\n|---|", out);
     for (const struct column *column = sheet->columns; column->key; column++)
         if (heading_of(column, profile))

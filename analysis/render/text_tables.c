@@ -184,12 +184,19 @@ void text_table(struct report *report, const struct sheet *sheet)
         begin_kernels(&table, sheet);
     else
         begin_sheet(report, &table, sheet);
-    for (size_t i = 0; record && i < rows; i++, record = map_next(record)) {
+    size_t count = map_count(records), shown = 0;
+    /* The first few bursts would say nothing of how a long job went. */
+    bool spreads = sheet == &sheets[SHEET_BURSTS] && count > rows && !report->view->limit &&
+                   !(report->profile->sorted && sheet_column(sheet, report->profile->sorted));
+    for (size_t i = 0; record && shown < rows; i++, record = map_next(record)) {
+        if (spreads && i * (rows - 1) < shown * (count - 1))
+            continue;
+        shown++;
         if (kernels)
             add_kernel(report, &table, record);
         else
             add_record(report, &table, sheet, record, record_label(sheet, record));
     }
     table_end(&table, &report->page);
-    text_more(&report->page, map_count(records), rows, "--limit all");
+    text_more(&report->page, count, rows, "--limit all");
 }

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 
 from harness import MS, US, main
 from lockstep import run_job
@@ -110,6 +111,18 @@ class Steps(BurstCase):
         late = self.json(rows, "--from", "200s")["bursts"]
         self.assertEqual([row["index"] for row in late], [4, 5, 6])
 
+    def test_the_text_spreads_its_few_rows_over_the_run(self):
+        rows = in_bursts(28, even, 300 * MS)
+
+        def listed(*options):
+            return list(map(int, re.findall(r"\n  (\d+), 03:", self.text(rows, *options))))
+
+        self.assertEqual(listed(), list(range(1, 29, 3)))
+        self.assertEqual(listed("--limit=3"), [1, 2, 3])
+
+    def test_markdown_does_not_call_them_the_whole_run(self):
+        self.assertIn("| | recorded | share |", self.text(in_bursts(2, even), "--format=markdown"))
+
     def test_bursts_with_no_loop_have_their_rows(self):
         program = Program()
         for minute, name in enumerate(("one", "two"), 1):
@@ -157,6 +170,27 @@ class Slowdown(BurstCase):
         )
         self.assertEqual(evidence["unix_ms"] // 1000, 1769829000)
         self.assertIsNone(evidence["ended_ns"])
+
+    def test_the_verdict_leads_with_it_and_calls_neither_pace_typical(self):
+        rows = in_bursts(12, slow_in(range(9, 12), loader_ns=80 * MS))
+        verdict = self.json(rows)["verdict"]["message"]
+        self.assertRegex(verdict, r"^The step went .* stayed so\. Before and since, taken together")
+        self.assertNotIn("typical", verdict)
+        since = self.json(rows, re.search(r"--from=[\d.]+s", verdict)[0])
+        self.assertEqual([row["index"] for row in since["bursts"]], [10, 11, 12])
+        self.assertRegex(since["verdict"]["message"], r"^Host-bound: .* loader.* step of 136 ms")
+
+    def test_no_host_gap_claims_its_time_again(self):
+        def gaps(usual_ns):
+            rows = in_bursts(12, lambda p, n: step(p, loader_ns=usual_ns + 40 * MS * (n > 5)))
+            report = self.json(rows)
+            found = [each for each in report["findings"] if each["kind"] == "host_gap"]
+            return self.slowdown(report), found
+
+        self.assertEqual(gaps(0)[1], [])
+        slowdown, (gap,) = gaps(40 * MS)
+        shared = re.search(r"([\d.]+) s of that time is the slowdown's\.$", gap["message"])
+        self.assert_near(float(shared[1]) * SECOND, slowdown["time_ns"])
 
     def test_the_last_burst_alone_even_while_it_is_written(self):
         rows = in_bursts(7, slow_in([6]))
@@ -320,6 +354,7 @@ class Ranks(BurstCase):
             self.assert_has(found, cause="data_loader", processes=1)
             self.assertEqual(found["evidence"]["rank"], culprit)
             self.assertIn(f"on rank {culprit} (node0), and 2 other processes", found["message"])
+            self.assertIn(f"so. The cause is on rank {culprit}.", report["verdict"]["message"])
             self.assertEqual(self.named(report) or culprit, culprit)
 
     def test_ranks_that_wait_on_the_host_are_not_blamed(self):
