@@ -6,10 +6,12 @@
 #include "analysis/support/files.h"
 #include "format/part_name.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <fts.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 void trace_list_add(struct trace_list *list, const char *path)
 {
@@ -82,11 +84,31 @@ bool trace_list_add_folder(struct trace_list *list, const char *folder)
     return searched;
 }
 
+/* With --keep, no file has the name that the user gave to -o. Gives whether it has any parts. */
+static bool add_parts_of(struct trace_list *list, const char *whole)
+{
+    size_t before = list->count;
+    char *folder = format_text("%.*s", (int)(basename(whole) - whole), whole), own[PATH_MAX];
+    struct dirent **entries = NULL;
+    int count = scandir(*folder ? folder : ".", &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        char *path = format_text("%s%s", folder, entries[i]->d_name);
+        if (part_name_parse(path, own) && strcmp(own, whole) == 0)
+            trace_list_add(list, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    free(folder);
+    return list->count > before;
+}
+
 static bool add_operand(struct trace_list *list, const char *operand)
 {
     struct stat status;
     if (is_standard_input(operand) || stat(operand, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        trace_list_add(list, operand);
+        if (access(operand, F_OK) == 0 || !add_parts_of(list, operand))
+            trace_list_add(list, operand);
         return true;
     }
     size_t before = list->count;

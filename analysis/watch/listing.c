@@ -1,5 +1,6 @@
 #include "analysis/watch/listing.h"
 
+#include "analysis/input/stream.h"
 #include "analysis/support/containers.h"
 #include "analysis/watch/tail.h"
 #include "analysis/watch/tuning.h"
@@ -159,8 +160,9 @@ static void add_operand(struct search *search, const char *operand, struct map *
     }
     if (exists)
         note_file(search->listing, operand, &status, true);
-    char whole[PATH_MAX];
-    part_name_parse(operand, whole);
+    char whole[PATH_MAX], *file = input_file_of(operand, &(int64_t){0});
+    part_name_parse(file, whole);
+    free(file);
     size_t known = map_count(wholes);
     map_keep_text(wholes, whole);
     char *folder = format_text("%.*s", (int)(basename(whole) - whole), whole);

@@ -107,6 +107,15 @@ class Parts(LockstepCase):
         self.assert_has(report["traces"][0], first_part=2, last_part=4)
         self.assertEqual(self.on(folder)["traces"][0]["path"], f"{folder}/t.part000005.csv#1")
 
+    def test_the_name_that_was_given_to_run_stands_for_them(self):
+        folder = self.store(self.five()[1:], 2)
+        expected = self.on(folder)
+        self.store(in_parts(training(5), [], pid=8), folder=folder, stem="t.other")
+        self.assertEqual(self.on(f"{folder}/t.csv"), expected)
+        self.assertIn("No such file", self.report(f"{folder}/u.csv", status=2).stderr)
+        self.write(training(5), f"{folder}/t.csv")
+        self.assertIsNone(self.on(f"{folder}/t.csv")["traces"][0]["first_part"])
+
     def test_counts_are_summed(self):
         parts = self.five()
         for part in parts:

@@ -398,6 +398,8 @@ class Files(WatchCase):
             self.append(rows + loop.end("next_part" * (part < 3)), f"t.part{part:06}.csv")
         last = watcher.ends()
         self.assertEqual((last["steps"], last["warnings"]), (90, []))
+        as_reports_name_them = self.watch("t.part000003.csv#1").ends()
+        self.assertEqual(as_reports_name_them["state"], "ended")
 
     @skip_under("address thread", "it reads half a gigabyte first")
     def test_the_end_of_a_huge_trace_is_reached_in_bounded_memory(self):
