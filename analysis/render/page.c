@@ -1,5 +1,6 @@
 #include "analysis/render/page.h"
 
+#include "analysis/support/measure.h"
 #include "analysis/support/memory.h"
 #include "analysis/support/utf8.h"
 
@@ -83,4 +84,20 @@ bool page_settle(struct draft_page *draft, const struct page *page, size_t *line
     }
     free(draft->text);
     return fits;
+}
+
+const char *page_bar(int64_t level)
+{
+    static const char *const bars[PAGE_BARS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    return bars[up_to(level, PAGE_BARS - 1)];
+}
+
+int page_take_phrases(const char **text, size_t room)
+{
+    static const char separator[] = " | ";
+    const char *line = *text, *end = strchr(line, '\0');
+    for (const char *at = line; strlen(line) > room && (at = strstr(at, separator)); at++)
+        end = (size_t)(at - line) <= room || !*end ? at : end;
+    *text = end + (*end ? strlen(separator) : 0);
+    return (int)(end - line);
 }

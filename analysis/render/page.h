@@ -3,6 +3,7 @@
 #define SYNCPROF_RENDER_PAGE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #define PAGE_COLUMNS 100
@@ -35,5 +36,13 @@ bool page_settle(struct draft_page *draft, const struct page *page, size_t *line
 
 /* Prints `lead`, which must be plain ASCII, and then `text`, wrapped to stay to its right. */
 void page_paragraph(const struct page *page, enum style style, const char *lead, const char *text);
+
+#define PAGE_BARS 8
+/* One column of a chart, from 0. A level beyond either end gets the bar at that end. */
+const char *page_bar(int64_t level);
+
+/* Takes a line from phrases that " | " separates: as many as fit in `room`, and at least one. Gives
+ * its length, and leaves `*text` at the next. */
+int page_take_phrases(const char **text, size_t room);
 
 #endif

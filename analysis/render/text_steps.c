@@ -5,43 +5,35 @@
 
 #define INDENT "           "
 
-static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-
 /* Growth is drawn to scale. Otherwise noise should look flat, and one stall must not flatten the
  * others, so each bar stands for a range of multiples of the median. */
 static const char *bar_for(const struct profile *profile, int64_t time_ns)
 {
-    static const int least_percent[COUNT_OF(bars) - 1] = {60, 140, 200, 300, 450, 700, 1000};
-    int64_t top_ns = profile->findings.growth.last_ns, level = 0, highest = COUNT_OF(bars) - 1;
+    static const int least_percent[PAGE_BARS - 1] = {60, 140, 200, 300, 450, 700, 1000};
+    int64_t top_ns = profile->findings.growth.last_ns, level = 0, highest = PAGE_BARS - 1;
     if (top_ns)
-        return bars[least(scale(time_ns, highest + 1, top_ns), highest)];
+        return page_bar(scale(time_ns, PAGE_BARS, top_ns));
     while (level < highest && reaches(time_ns, least_percent[level], profile->model.pace.median_ns))
         level++;
-    return bars[level];
+    return page_bar(level);
 }
 
-/* A line breaks between two phases, and never within one. */
 static void print_phases(const struct report *report)
 {
-    static const char separator[] = " | ";
     char *text = phases_text(report->profile);
-    size_t room = PAGE_COLUMNS - strlen(INDENT);
-    for (char *line = text, *end; *line; line = end + (*end ? strlen(separator) : 0)) {
-        end = strchr(line, '\0');
-        for (char *at = line; strlen(line) > room && (at = strstr(at, separator)); at++)
-            end = (size_t)(at - line) <= room ? at : end;
-        fprintf(report->page.out, INDENT "%.*s\n", (int)(end - line), line);
-    }
+    for (const char *line = text, *next = text; *line; line = next)
+        fprintf(report->page.out, INDENT "%.*s\n",
+                page_take_phrases(&next, PAGE_COLUMNS - strlen(INDENT)), line);
     free(text);
 }
 
 /* To scale from the quickest, but never so enlarged that a machine's drift looks like a change. */
 static const char *bar_for_burst(const struct burst_table *bursts, int64_t time_ns)
 {
-    int64_t highest = COUNT_OF(bars) - 1;
+    int64_t highest = PAGE_BARS - 1;
     int64_t range_ns = most(bursts->most_ns - bursts->least_ns, bursts->least_ns);
     int64_t level = 1 + scale(time_ns - bursts->least_ns, highest - 1, range_ns);
-    return time_ns ? bars[up_to(level, highest)] : " ";
+    return time_ns ? page_bar(level) : " ";
 }
 
 void text_bursts(struct report *report)

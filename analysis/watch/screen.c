@@ -87,7 +87,6 @@ static void add_wrapped(struct screen *screen, struct line line)
 /* From 0 to the longest, so that a bar's height is its time. */
 static void append_chart(char **text, const int64_t *times_ns, size_t count)
 {
-    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     int64_t top_ns = 0, sum_ns = 0;
     for (size_t i = 0; i < count; i++) {
         top_ns = most(top_ns, times_ns[i]);
@@ -96,8 +95,8 @@ static void append_chart(char **text, const int64_t *times_ns, size_t count)
     /* Steps that are all alike are drawn half high, which leaves room for a rise to show. */
     top_ns = most(top_ns, scale(sum_ns, 2, (int64_t)count));
     for (size_t i = 0; i < count; i++) {
-        int64_t halves = scale(times_ns[i], 2 * COUNT_OF(bars), top_ns);
-        append_text(text, "%s", bars[up_to((halves - 1) / 2, COUNT_OF(bars) - 1)]);
+        int64_t halves = scale(times_ns[i], 2 * (int64_t)PAGE_BARS, top_ns);
+        append_text(text, "%s", page_bar((halves - 1) / 2));
     }
 }
 
@@ -157,18 +156,11 @@ static void add_trend(struct screen *screen, const struct insight *run, bool has
                               .need = NEED_DETAIL});
 }
 
-/* A line breaks between two phases, and never within one. */
 static void add_phases(struct screen *screen, const char *text)
 {
-    static const char separator[] = " | ";
-    while (*text) {
-        const char *end = strchr(text, '\0');
-        for (const char *at = text; strlen(text) > room_of(screen) && (at = strstr(at, separator));
-             at++)
-            end = (size_t)(at - text) <= room_of(screen) || !*end ? at : end;
-        add_cut(screen, (struct line){"", format_text("%.*s", (int)(end - text), text),
-                                      .need = NEED_DETAIL});
-        text = end + (*end ? strlen(separator) : 0);
+    for (const char *line = text; *line; line = text) {
+        int length = page_take_phrases(&text, room_of(screen));
+        add_cut(screen, (struct line){"", format_text("%.*s", length, line), .need = NEED_DETAIL});
     }
 }
 
