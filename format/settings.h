@@ -34,6 +34,7 @@
 #define SMALLEST_KEEP (1 << 20)
 /* The library looks at the clock only every 10 ms. */
 #define SHORTEST_EVERY_NS 100000000
+#define SHORTEST_BURST_NS 20000000
 #define LONGEST_TRIGGER (sizeof "range:" - 1 + 160)
 
 /* The variables in which a launcher describes a process. */
@@ -196,6 +197,8 @@ static inline const char *why_no_bursts(int64_t every_ns, int64_t duration_ns, b
         return "a window already says when to record";
     if (every_ns < SHORTEST_EVERY_NS)
         return "it must be at least 100ms";
+    if (duration_ns && duration_ns < SHORTEST_BURST_NS)
+        return "a burst must last at least 20ms";
     return duration_ns >= every_ns ? "the duration of a burst must be shorter" : NULL;
 }
 

@@ -30,6 +30,8 @@ static sem_t file_opened;
 static _Atomic int64_t swept_until_ns;
 static atomic_uint collectors;
 static atomic_bool exiting, ended_by_stand_in;
+/* All is written, though an old part may yet have to be deleted. */
+static atomic_bool is_closing;
 
 static _Atomic enum pause {
     NOT_PAUSED,
@@ -189,6 +191,7 @@ static void *run_writer(void *unused)
             trace_file_find_name();
             say_farewell();
         }
+        is_closing = true;
         trace_file_close();
     }
     sampler_stop();
@@ -250,7 +253,7 @@ static void wait_for_file(bool (*is_written)(void))
             sweep_drop_backlog(true);
     }
     bool log_may_hang = trace_file_is_stalled() && descriptor_shares_disk_with_stderr();
-    if (!running || is_written())
+    if (!running || is_closing || is_written())
         return;
     notice_send(NOTICE_CUT_SHORT, "gave up waiting for %s to be written", trace_file_name());
     if (!log_may_hang)

@@ -1,5 +1,6 @@
 #include "preload/waits/cuts.h"
 
+#include "preload/timing/lanes.h"
 #include "preload/waits/note_sweep.h"
 #include "preload/waits/open_ranges.h"
 #include "preload/waits/sweep.h"
@@ -9,12 +10,13 @@
 /* No later than the notes have been swept, since the next of them may close the window. */
 static void cut(void)
 {
-    static int64_t final_rows;
+    static int64_t renewed_at;
     open_ranges_end_part(part_spare_rows());
     /* Pending rows that filled a part by themselves would do so for ever. */
-    if (!part_begin_next(notes_swept_ns) || final_rows == csv_final_rows())
+    int64_t progress = csv_final_rows() + window_openings;
+    if (!part_begin_next(notes_swept_ns) || progress == renewed_at)
         return;
-    final_rows = csv_final_rows();
+    renewed_at = progress;
     open_ranges_renew_pending(part_spare_rows());
     sweep_renew_pending(part_spare_rows());
 }

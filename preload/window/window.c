@@ -183,13 +183,13 @@ static bool is_time_for_burst(int64_t time_ns)
 
 void window_keep_time(int64_t time_ns)
 {
-    if (plan.every_ns && !is_time_for_burst(time_ns))
+    bool is_between_bursts = plan.every_ns && !is_time_for_burst(time_ns);
+    bool has_run_out = plan.trigger.kind == TRIGGER_SIGNAL && plan.duration_ns && closing_note &&
+                       time_ns - switched_on_ns >= plan.duration_ns;
+    if (is_between_bursts || has_run_out)
         switch_off();
     else if (plan.trigger.kind == TRIGGER_NONE && plan_has_window())
         switch_on();
-    else if (plan.trigger.kind == TRIGGER_SIGNAL && plan.duration_ns && closing_note &&
-             time_ns - switched_on_ns >= plan.duration_ns)
-        switch_off();
 }
 
 void window_bar(bool counting)

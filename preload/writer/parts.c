@@ -13,11 +13,18 @@ static int64_t usual_bytes(void)
     return plan.keep_bytes / PARTS_TO_KEEP;
 }
 
+/* Opening rows can be longer than the margin that is kept under the size cap. */
+static bool another_may_follow(void)
+{
+    return plan.keep_bytes &&
+           (!plan.max_bytes || plan.max_bytes - trace_file_bytes() >= SMALLEST_MAX_SIZE);
+}
+
 /* A part is cut where that splits least, and less choosily as it grows. What trails a window is
  * better left with it than made a part in which nothing was recorded. */
 bool part_is_full(bool is_quiet)
 {
-    if (!plan.keep_bytes)
+    if (!another_may_follow())
         return false;
     int64_t excess_bytes = trace_file_part_bytes() - usual_bytes();
     if (excess_bytes < 0)
@@ -29,7 +36,7 @@ bool part_is_full(bool is_quiet)
 bool part_is_full_before_window(void)
 {
     static int64_t at_last_window_bytes;
-    if (!plan.keep_bytes || recording_is_on() || recording_is_nearly_full())
+    if (!another_may_follow() || recording_is_on() || recording_is_nearly_full())
         return false;
     int64_t window_bytes = trace_file_written_bytes() - at_last_window_bytes;
     at_last_window_bytes += window_bytes;

@@ -69,6 +69,7 @@ class Bursts(FakeCase):
         for settings, cause in (
             ({"every": "1s", "duration": "1s"}, "the duration of a burst must be shorter"),
             ({"every": "5ms"}, "it must be at least 100ms"),
+            ({"every": "1s", "duration": "5ms"}, "a burst must last at least 20ms"),
             ({"every": "1s", "window": "profiler"}, "a window already says when to record"),
         ):
             with self.subTest(cause):

@@ -36,6 +36,15 @@ def launches():
     launch(int(sys.argv[1]))
 
 
+def nearly_fill_cap():
+    """So far that the first part's deletion begins, and no further."""
+    cu = Cuda().start()
+    while sum(path.stat().st_size for path in Path().glob("t.part*")) < KEEP * 61 // 64:
+        with writer_in_step(MS):
+            launch(100, cu)
+            sleep(50 * MS)
+
+
 def noisy_ranges():
     """With names that hardly compress."""
     chance, cu, nvtx = random.Random(1), Cuda().start(), fake_nvtx.Nvtx()
@@ -247,6 +256,34 @@ class Parts(PartsCase):
         self.assertEqual(len(windows(parts[-1])), 1)
         self.assertIn(int(parts[-1].meta["part"]), range(9, 13))
 
+    def test_none_is_begun_whose_opening_rows_would_pass_the_size_cap(self):
+        long_word = "'" * 12_000
+        for size in "165K", "185K":
+            self.run_program(launches, 3000, long_word, env=self.settings(SYNCPROF_MAX_SIZE=size))
+            parts = self.parts()
+            self.assert_whole(parts)
+            self.assertIn("max_size_reached", parts[-1].meta)
+
+    def test_a_hang_is_still_shown_after_parts_of_empty_windows(self):
+        def program():
+            cu = Cuda().start()
+            cu.cuProfilerStart()
+            cu.launch(cu.kernel("stuck"), FOREVER, cu.stream())
+            with writer_in_step(10 * MS):
+                sleep(300 * MS)
+                for _ in range(20):
+                    for _ in range(200):
+                        cu.cuProfilerStop()
+                        cu.cuProfilerStart()
+                    sleep(50 * MS)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        env = self.settings(SYNCPROF_WINDOW="profiler")
+        self.run_program(program, env=env, status=-signal.SIGKILL)
+        parts = self.parts()
+        self.assertEqual([len(part.calls) for part in parts[1:3]], [0, 0])
+        self.assertEqual([row.name for row in parts[-1].rows if row.kind == "pending"], ["stuck"])
+
     def test_the_newest_shows_a_hang_by_itself(self):
         def program():
             cu, nvtx = Cuda().start(), fake_nvtx.Nvtx()
@@ -337,15 +374,17 @@ class Mishaps(PartsCase):
 
     def test_rows_are_written_while_a_deletion_hangs(self):
         def program():
-            cu = Cuda().start()
-            while sum(path.stat().st_size for path in Path().glob("t.part*")) < KEEP * 61 // 64:
-                with writer_in_step(MS):
-                    launch(100, cu)
-                    sleep(50 * MS)
+            nearly_fill_cap()
             Path("gate").touch()
 
         self.run_program(program, env=self.settings() | self.watched(DISK_UNLINK_AFTER="gate"))
         self.assertEqual(self.parts()[0].meta["part"], "2")
+
+    def test_a_deletion_that_hangs_at_exit_leaves_the_trace_whole(self):
+        env = self.settings() | self.watched(DISK_UNLINK_AFTER="never")
+        self.run_program(nearly_fill_cap, env=env)
+        self.assert_whole(self.parts())
+        self.assertNotIn("cut short", self.done.stderr)
 
     def test_a_stream_has_no_parts(self):
         self.run_program(launches, 2000, env=self.settings("/dev/stdout"))

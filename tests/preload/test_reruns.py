@@ -224,6 +224,25 @@ class PartsAndGzip(RerunCase):
         self.bare(f"{self.app} 2500; {self.app} 2; true", env=self.KEEP | {"LD_PRELOAD": LIBRARY})
         self.assertEqual(self.jobs(), {"t.partN.csv": 2, "t.P.partN.csv": 2500})
 
+    def test_write_protected_traces_are_not_deleted(self):
+        def program():
+            cu = Cuda()
+            if os.geteuid() == 0:
+                os.seteuid(65534)
+            cu.start()
+
+        self.bare(f"{self.app} 2500", env=self.KEEP)
+        self.bare(f"{self.app} 1")
+        self.bare(f"{self.app} 2", "u.csv")
+        self.folder.chmod(0o777)
+        protected = self.traces()
+        for path in protected:
+            path.chmod(0o444)
+        for name in "t.csv", "u.csv":
+            self.run_program(program, env=self.KEEP | {"SYNCPROF_OUTPUT": name})
+        self.assertEqual([path for path in protected if not path.exists()], [])
+        self.assertLessEqual({"t.P.partN.csv", "u.partN.csv"}, set(self.jobs()))
+
     def test_the_users_file_with_a_parts_name_is_kept(self):
         (self.folder / "t.part000002.csv").write_text("mine")
         self.bare(f"{self.app} 2500", env=self.KEEP)

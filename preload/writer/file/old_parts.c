@@ -34,14 +34,15 @@ static bool exists(const char *path)
     return lstat(path, &(struct stat){0}) == 0;
 }
 
-/* A process holds the locks of all its parts. */
-static bool is_live(const char *path)
+/* A process holds the locks of all its parts. And what we could not overwrite, we do not delete. */
+static bool is_live_or_protected(const char *path)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool live = file < 0 || (flock(file, LOCK_SH | LOCK_NB) != 0 &&
-                             (errno == EWOULDBLOCK || old_trace_may_be_live(path)));
-    if (file >= 0)
-        close(file);
+    int file = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return true;
+    bool live = flock(file, LOCK_SH | LOCK_NB) != 0 &&
+                (errno == EWOULDBLOCK || old_trace_may_be_live(path));
+    close(file);
     return live;
 }
 
@@ -51,7 +52,7 @@ static bool must_stay(const char *path)
     struct stat status;
     return lstat(path, &status) == 0 &&
            (!S_ISREG(status.st_mode) || !old_file_is_trace(path) ||
-            old_trace_is_of_this_run(path) || is_live(path)) &&
+            old_trace_is_of_this_run(path) || is_live_or_protected(path)) &&
            exists(path);
 }
 
