@@ -47,6 +47,8 @@
 #define STRETCH_EVERY_NS (10 * SECOND)
 /* Where it would be dear, they are compared only if the step has lately changed to this much. */
 #define CHANGED_STEP_PERCENT 110
+/* Or if a burst's 95th percentile is this much of its median, which is the least slowdown. */
+#define UNEVEN_STEP_PERCENT 125
 #define TREND_POINTS 60
 
 /* What an update may read and study before it skips to the traces' ends: the first, and any other.

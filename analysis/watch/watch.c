@@ -172,13 +172,19 @@ static bool has_lately_changed(const struct insight *run)
     return reaches(most_ns, CHANGED_STEP_PERCENT, least_ns);
 }
 
+/* Whether its median could hide a change late in it. */
+static bool is_uneven(const struct reading *present)
+{
+    return !present->steps || reaches(present->step_p95_ns, UNEVEN_STEP_PERCENT, present->step_ns);
+}
+
 /* The trend is of one process, and so cannot show that the others are steady. */
 static bool may_have_slowed(const struct watch *watch, bool is_behind)
 {
     const struct insight *run = &watch->run;
     return has_lately_changed(run) ||
            (!is_behind && (*run->history.finding.kind || watch->crew.count > 1 ||
-                           watch->crew.members[0]->feed.period_ns));
+                           (watch->crew.members[0]->feed.period_ns && is_uneven(&run->present))));
 }
 
 static int64_t own_time_ns(const struct follower *follower, int64_t clock_ns)
