@@ -151,12 +151,16 @@ static void add_device(struct traffic *traffic, const struct process *process,
     for (enum gpu_part part = 0; part < GPU_PART_COUNT; part++)
         parts_ns[part] = spans_within(&device->parts[part], from_ns, to_ns);
     int64_t busy_ns = not_idle_ns(parts_ns) - parts_ns[GPU_GRAPH_GAPS];
+    /* What it did between two bursts is not known. */
+    int64_t span_ns = has_windows(study->windows)
+                          ? most(spans_within(&study->recorded, from_ns, to_ns), busy_ns)
+                          : to_ns - from_ns;
     *total = (struct device_total){
         .process = process,
         .device = *(const int64_t *)catalog_at(&study->trace->devices, number),
-        .span_ns = to_ns - from_ns,
+        .span_ns = span_ns,
         .busy_ns = busy_ns,
-        .idle_ns = to_ns - from_ns - busy_ns,
+        .idle_ns = span_ns - busy_ns,
         .compute_ns = device->compute_ns,
         .communication_ns = device->communication_ns,
         .exposed_ns = device->exposed_ns,

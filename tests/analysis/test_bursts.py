@@ -371,6 +371,14 @@ class Ranks(BurstCase):
             found = self.slowdown(self.on(self.side(*map(rows, range(count)))))
             self.assertEqual((found["evidence"]["rank"], found["site"]), (culprit, "train.py:40"))
 
+    def test_a_device_is_not_idle_between_bursts(self):
+        report = self.job([])
+        devices, recorded_ns = report["devices"], sum(row["time_ns"] for row in report["bursts"])
+        self.assertEqual(len(devices), 3)
+        for row in devices:
+            self.assert_near(row["span_ns"], recorded_ns)
+            self.assertLess(row["idle_ns"], row["span_ns"] // 8)
+
     def test_no_rank_is_blamed_for_what_all_have(self):
         found = self.slowdown(self.job([0, 1, 2]))
         self.assert_has(found, cause="data_loader", processes=3)
