@@ -105,15 +105,18 @@ struct budget {
 };
 
 /* For the interval, or until its share of a core has paid for what it has done. The first update,
- * which catches up, leaves no debt. */
-static void rest(struct budget *budget, int64_t interval_ns)
+ * which catches up, leaves no debt. Nor does a debt make it miss a burst, as long as it rests for
+ * as long as it worked. */
+static void rest(struct budget *budget, int64_t interval_ns, int64_t news_in_ns)
 {
     int64_t spent_ns = cpu_ns(RUSAGE_SELF) + cpu_ns(RUSAGE_CHILDREN);
-    budget->left_ns = budget->spent_ns ? budget->left_ns - (spent_ns - budget->spent_ns)
-                                       : or_zero(SAVED_CPU_NS - spent_ns);
+    int64_t worked_ns = spent_ns - budget->spent_ns;
+    budget->left_ns =
+        budget->spent_ns ? budget->left_ns - worked_ns : or_zero(SAVED_CPU_NS - spent_ns);
     budget->spent_ns = spent_ns;
-    int64_t rest_ns = most(interval_ns, scale(or_zero(-budget->left_ns), 100, CPU_PERCENT));
-    budget->left_ns = least(budget->left_ns + scale(rest_ns, CPU_PERCENT, 100), SAVED_CPU_NS);
+    int64_t owed_ns = scale(or_zero(-budget->left_ns), 100, CPU_PERCENT);
+    int64_t rest_ns = most(interval_ns, least(owed_ns, most(news_in_ns, worked_ns)));
+    budget->left_ns = up_to(budget->left_ns + scale(rest_ns, CPU_PERCENT, 100), SAVED_CPU_NS);
     nanosleep(&(struct timespec){rest_ns / SECOND, rest_ns % SECOND}, NULL);
 }
 
@@ -156,7 +159,7 @@ static int follow(struct watch *watch, const struct options *options)
             return EXIT_BAD_INPUT;
         if (watch->is_once || is_over(watch->state))
             break;
-        rest(&budget, options->interval_ns);
+        rest(&budget, options->interval_ns, watch_news_in_ns(watch));
     }
     EACH_MEMBER_OF(&watch->crew, each)
         if (each->state == STATE_DIED || each->state == STATE_HUNG)

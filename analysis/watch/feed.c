@@ -140,6 +140,8 @@ static void add_fact(struct feed *feed, const struct tail_row *next)
         return;
     if (row_is_meta(row, META_EVERY_NS))
         feed->period_ns = number_in(row);
+    if (row_is_meta(row, META_DURATION_NS))
+        feed->duration_ns = number_in(row);
     if (row_is_meta(row, META_DELAY_NS))
         feed->delay_ns = number_in(row);
     feed->has_trigger |= row_is_meta(row, META_WINDOW);

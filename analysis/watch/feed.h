@@ -38,7 +38,7 @@ struct feed {
     struct map drops;   /* of struct drop, followed by its key */
     struct window *windows;
     size_t window_count;
-    int64_t period_ns; /* of its bursts; or 0 */
+    int64_t period_ns, duration_ns; /* of its bursts; or 0 */
     int64_t delay_ns;
     bool has_window; /* a setting chooses what is recorded */
     bool has_trigger, has_duration;

@@ -34,6 +34,8 @@
 #define CONTEXT_BURSTS 3
 /* By then each call of a burst that has closed has a row, or a pending one. */
 #define SETTLING_NS ((TRACE_PENDING_AFTER_MS + 50) * MS)
+/* After its due end, which the library may be a little late for. */
+#define BURST_WRITTEN_NS (SETTLING_NS + 50 * MS)
 
 /* A slowdown is looked for in the last few stretches. Once there is one, those around its start and
  * its end stay among them: the finding wants three before it to be sure. */

@@ -103,11 +103,20 @@ static bool holds_more_than_present(const struct crew *crew)
     return false;
 }
 
+/* What is known of the last whole burst says more than the start of this one. */
+static bool awaits_end_of_burst(const struct watch *watch)
+{
+    EACH_MEMBER_OF(&watch->crew, each)
+        if (each->present.is_unfinished && each->state == STATE_RUNNING)
+            return watch->run.present.steps > 0;
+    return false;
+}
+
 static int64_t study_present(struct watch *watch)
 {
     struct insight *run = &watch->run;
     int64_t bytes = 0;
-    if (!find_present(watch, run->step_ns))
+    if (!find_present(watch, run->step_ns) || awaits_end_of_burst(watch))
         return bytes;
     struct reading present = {0};
     if (run->present.to_ns - run->widened_ns >= WIDE_LOOK_EVERY_NS || !run->widened_ns) {
@@ -311,6 +320,18 @@ bool watch_update(struct watch *watch)
     mix_text(&digest, run->history.finding.message);
     watch->digest = digest;
     return digest != before;
+}
+
+int64_t watch_news_in_ns(const struct watch *watch)
+{
+    EACH_MEMBER_OF(&watch->crew, each) {
+        const struct feed *feed = &each->feed;
+        if (feed->period_ns > 0 && !is_over(each->state)) {
+            int64_t written_ns = up_to(feed->duration_ns, feed->period_ns) + BURST_WRITTEN_NS;
+            return feed->period_ns - or_zero(clock_now_ns() - written_ns) % feed->period_ns;
+        }
+    }
+    return INT64_MAX;
 }
 
 void watch_release(struct watch *watch)

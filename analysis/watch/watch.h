@@ -41,6 +41,8 @@ struct watch {
 
 /* Gives whether there is news. */
 bool watch_update(struct watch *watch);
+/* How long from now until the next burst is over and written; INT64_MAX if there are no bursts. */
+int64_t watch_news_in_ns(const struct watch *watch);
 void watch_release(struct watch *watch);
 
 /* If the job is hung or idle, the last of its processes to become so; and otherwise NULL. */
