@@ -22,8 +22,12 @@ char *cupti_command(const struct process *process)
     /* A rank's own command does not start its job. */
     bool is_usable = command && !process->rank && strlen(command) <= LONGEST_QUOTED_COMMAND &&
                      !strchr(command, '\n');
-    return format_text("syncprof run --timing " TIMING_CUPTI " -- %s",
-                       is_usable ? command : "COMMAND");
+    /* Without its bounds, a long job would be recorded whole. */
+    char *bounds = windows_flags(&process->windows);
+    char *text = format_text("syncprof run --timing " TIMING_CUPTI "%s -- %s", bounds,
+                             is_usable ? command : "COMMAND");
+    free(bounds);
+    return text;
 }
 
 void process_init(struct process *process, const char *path)

@@ -2,6 +2,9 @@
 
 #include "analysis/support/units.h"
 #include "analysis/trace/trace.h"
+#include "format/settings.h"
+
+#include <inttypes.h>
 
 /* A call that saw the window open can begin this long after it has closed. */
 #define LATE_CALL_NS MS
@@ -40,6 +43,10 @@ bool windows_add(struct windows *windows, const struct row *row, struct problem 
             return FAIL(problem, row->line, "the " META_PART " row has no number from 1 up");
         add_part(&windows->parts, number);
     }
+    if (row_is_meta(row, META_MAX_SIZE))
+        windows->max_bytes = or_zero(value_of_size(row->detail));
+    if (row_is_meta(row, META_KEEP))
+        windows->keep_bytes = or_zero(value_of_keep(row->detail));
     if (row_is_meta(row, META_WINDOW) && !windows->trigger && *row->detail)
         windows->trigger = copy_text(row->detail);
     for (size_t i = 0; i < COUNT_OF(times); i++) {
@@ -139,6 +146,30 @@ char *windows_describe(const struct windows *windows)
                     units_time(windows->duration_ns).text);
     if (!*text)
         append_text(&text, "none");
+    return text;
+}
+
+/* `units` go from the largest down to 1. */
+static void add_flag(char **text, const char *flag, int64_t value, const struct value_unit *units)
+{
+    while (value % units->size)
+        units++;
+    if (value > 0)
+        append_text(text, " --%s %" PRId64 "%s", flag, value / units->size, units->name);
+}
+
+char *windows_flags(const struct windows *windows)
+{
+    static const struct value_unit times[] = {{"s", SECOND}, {"ms", MS}, {"ns", 1}};
+    static const struct value_unit sizes[] = {{"G", 1 << 30}, {"M", 1 << 20}, {"", 1}};
+    const char *trigger = windows->trigger;
+    char *text = trigger ? format_text(" --window '%s'", strpbrk(trigger, "'\n") ? "WHAT" : trigger)
+                         : copy_text("");
+    add_flag(&text, "delay", windows->delay_ns, times);
+    add_flag(&text, "every", windows->every_ns, times);
+    add_flag(&text, "duration", windows->duration_ns, times);
+    add_flag(&text, "max-size", windows->max_bytes, sizes);
+    add_flag(&text, "keep", windows->keep_bytes, sizes);
     return text;
 }
 

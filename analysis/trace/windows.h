@@ -12,6 +12,7 @@ struct trace;
 struct windows {
     char *trigger;                           /* SYNCPROF_WINDOW, or NULL */
     int64_t delay_ns, duration_ns, every_ns; /* 0 if not set */
+    int64_t max_bytes, keep_bytes;           /* likewise */
     bool reached_cap;
     struct part_count {
         int64_t first, last, count; /* 0 unless it was written in parts */
@@ -67,6 +68,8 @@ static inline int64_t unix_time_ns(const struct windows *windows, int64_t time_n
 bool windows_are_arbitrary(const struct windows *windows);
 /* The settings, as in `range:step, delay 30.0 s`. The caller frees it. */
 char *windows_describe(const struct windows *windows);
+/* And as flags of `run`, each with a space before it. */
+char *windows_flags(const struct windows *windows);
 
 /* Each window lasts until the calls that began in it have returned; `with_work`, also until the
  * work that they issued has ended. */

@@ -260,6 +260,18 @@ class Doubts(HtmlCase):
         self.assertEqual(self.json([count, *rows])["warnings"], [])
         self.assertIn("lost_rows", warnings_of(self.json([count, *rows[:-4], rows[-1]])))
 
+    def test_the_command_keeps_the_bounds_of_the_recording(self):
+        for settings, flags in (
+            ({"every_ns": 60_000 * MS, "duration_ns": 2500 * MS}, "--every 60s --duration 2500ms"),
+            ({"max_size": 10**6, "keep": 1 << 30}, "--max-size 1000000 --keep 1G"),
+            ({"window": "range:step *", "delay_ns": 7}, "--window 'range:step *' --delay 7ns"),
+            ({"window": "range:it's"}, "--window 'WHAT'"),
+        ):
+            facts = settings | {"command": "./serve", "window_open": 0}
+            rows = [*(meta(key, value) for key, value in facts.items()), *serving(every=0).rows()]
+            warning = warnings_of(self.json(rows))["closed_graphs"]
+            self.assertTrue(warning.endswith(f"--timing cupti {flags} -- ./serve"), warning)
+
     def test_closed_graphs_get_the_command_or_the_reason(self):
         rows = [meta("command", "./serve --fast"), *serving(every=0).rows()]
         warning = warnings_of(self.json(rows))["closed_graphs"]
