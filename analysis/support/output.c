@@ -1,11 +1,13 @@
 #include "analysis/support/output.h"
 
 #include "analysis/support/message.h"
+#include "format/trace_name.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static void report_write_error(const char *path)
 {
@@ -15,6 +17,28 @@ static void report_write_error(const char *path)
 FILE *output_open(const char *path)
 {
     FILE *out = path ? fopen(path, "we") : stdout;
+    if (!out)
+        report_write_error(path);
+    return out;
+}
+
+static ssize_t write_packed(void *file, const char *bytes, size_t count)
+{
+    return (ssize_t)gzfwrite(bytes, 1, count, file);
+}
+
+static int close_packed(void *file)
+{
+    return gzclose(file) == Z_OK ? 0 : EOF;
+}
+
+FILE *output_open_trace(const char *path)
+{
+    if (!path || !trace_name_is_compressed(path))
+        return output_open(path);
+    static const cookie_io_functions_t packing = {.write = write_packed, .close = close_packed};
+    gzFile file = gzopen(path, "wb1e");
+    FILE *out = file ? fopencookie(file, "w", packing) : NULL;
     if (!out)
         report_write_error(path);
     return out;

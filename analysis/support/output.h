@@ -8,6 +8,8 @@
 
 /* A NULL path means stdout. On failure, these print why and give NULL or false. */
 FILE *output_open(const char *path);
+/* The same, but a name that ends in .gz gives gzip, as it does in the library. */
+FILE *output_open_trace(const char *path);
 bool output_close(FILE *out, const char *path);
 
 bool output_wants_colour(FILE *out);

@@ -46,7 +46,7 @@ static enum row_answer write_row(void *context, const struct row *row, struct pr
         return ROW_REFUSED;
     }
     if (!conversion->out) {
-        conversion->cannot_write = !(conversion->out = output_open(conversion->path));
+        conversion->cannot_write = !(conversion->out = output_open_trace(conversion->path));
         if (conversion->cannot_write)
             return ROW_IS_LAST_WANTED;
         write_trace_header(conversion->out);

@@ -1,6 +1,7 @@
 """`syncprof convert`, and other profilers' traces wherever a trace is taken."""
 
 import json
+import gzip
 import random
 
 import harness
@@ -19,6 +20,13 @@ class Convert(ExportCase):
         name = self.save(training_loop())
         text = self.convert(name).stdout
         self.assertEqual(self.answer(self.write(text)), self.answer(name))
+
+    def test_a_name_that_ends_in_gz_gives_gzip(self):
+        name = self.save(training_loop())
+        for _ in range(2):
+            self.convert(name, "-o", "t.csv.gz")
+        packed = (self.folder / "t.csv.gz").read_bytes()
+        self.assertEqual(gzip.decompress(packed).decode(), self.convert(name).stdout)
 
     def test_so_it_is_for_random_exports_with_any_names(self):
         for seed in range(30):
