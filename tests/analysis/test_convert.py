@@ -1,7 +1,7 @@
 """`syncprof convert`, and other profilers' traces wherever a trace is taken."""
 
-import json
 import gzip
+import json
 import random
 
 import harness
