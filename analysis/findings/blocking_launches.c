@@ -16,7 +16,7 @@ static enum edit unblock(const struct change *change, const struct call *call)
 void find_blocking_launches(struct findings *findings, const struct study *study)
 {
     struct suspect *suspects = suspects_new(study), all = {0};
-    EACH_CALL(study->trace, call) {
+    EACH_SPECIAL_CALL(study->trace, call) {
         if (!(call->marks & SELECTED) || !is_blocking(call))
             continue;
         suspect_add(&suspects[call->place], call, waited_ns(call));

@@ -45,7 +45,7 @@ static struct suspect find_leak(const struct study *study, const struct blocks *
     int64_t totals[CREEP_BLOCKS] = {0};
     const struct step_run *final = &blocks->runs[CREEP_BLOCKS - 1];
     size_t block = 0;
-    EACH_CALL(study->trace, call) {
+    EACH_SPECIAL_CALL(study->trace, call) {
         if (call->kind != KIND_MEMORY || !did_run(call) ||
             call->start_ns < blocks->runs->first->start_ns ||
             call->start_ns >= final->first[final->count - 1].host_end_ns)

@@ -157,7 +157,7 @@ void find_frequent_alloc(struct findings *findings, const struct study *study)
     struct suspect *suspects = suspects_new(study), *frees = suspects_new(study), all = {0};
     bool *places = allocate_array(trace->places.count, sizeof *places);
     int64_t free_count = 0;
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         if ((call->marks & RELEASES_POOL) && is_routine(study, call))
             all.time_ns += unblocked_ns(call);
         if (call->kind != KIND_MEMORY || !is_in_steady_state(study, call->start_ns) ||

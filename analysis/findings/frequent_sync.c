@@ -41,8 +41,10 @@ static void find_waits(const struct study *study, struct suspect *suspects)
     const struct call *wait = NULL;
     int64_t wait_ns = 0;
     bool work_since = false;
-    const struct call *copy = NULL;
-    EACH_CALL(study->trace, call) {
+    const struct call *copy = NULL, *next = study->trace->calls + study->trace->first_started;
+    EACH_SPECIAL_CALL(study->trace, call) {
+        work_since |= call > next; /* those between are launches */
+        next = call + 1;
         if (call->kind == KIND_MEMCPY && (call->marks & SYNCHRONOUS))
             copy = call;
         if (call->marks & ENDS_COPY) {

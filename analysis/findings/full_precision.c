@@ -51,9 +51,8 @@ void find_full_precision(struct findings *findings, const struct study *study)
                   HAS_ANY(label->name, "ampere_sgemm_", "simt_sgemm_", "gemm_f32f32_f32f32_f32");
         has_tf32 |= HAS_ANY(label->name, "tf32", "s1688gemm");
     }
-    struct suspect products = cut_launches(study, cuts);
-    if (!has_tf32 && products.count >= LOOP_COUNT &&
-        products.time_ns >= LONG_KERNEL_NS * products.count)
+    struct suspect products = has_tf32 ? (struct suspect){0} : cut_launches(study, cuts);
+    if (products.count >= LOOP_COUNT && products.time_ns >= LONG_KERNEL_NS * products.count)
         report(findings, study, cuts, &products);
     free(cuts);
 }

@@ -9,7 +9,7 @@ static bool is_hidden_wait(const struct call *call)
 
 static void find_waits(const struct study *study, struct suspect *suspects[SORT_COUNT])
 {
-    EACH_CALL(study->trace, call) {
+    EACH_SPECIAL_CALL(study->trace, call) {
         if (!(call->marks & SELECTED) || !is_hidden_wait(call) ||
             is_tuning_at(study, call->start_ns))
             continue;

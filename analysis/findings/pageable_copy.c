@@ -23,7 +23,7 @@ int64_t usual_bytes_per_second(const char *gpu)
 static int64_t measured_bytes_per_second(const struct trace *trace, unsigned direction)
 {
     int64_t bytes = 0, exec_ns = 0;
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         if (is_timed_work(call) && !(call->tags & TAG_PAGEABLE) && !(call->marks & GUESSED_GPU) &&
             call->bytes >= LARGE_COPY_BYTES && has_trait(trace, call, direction)) {
             bytes += call->bytes;
@@ -134,7 +134,7 @@ void find_pageable_copy(struct findings *findings, const struct study *study)
     struct suspect *sorted[SORT_COUNT], suspects[FINDINGS_PER_KIND * SORT_COUNT];
     for (enum sort sort = 0; sort < SORT_COUNT; sort++)
         sorted[sort] = suspects_new(study);
-    EACH_CALL(study->trace, call) {
+    EACH_SPECIAL_CALL(study->trace, call) {
         bool synchronous = call->marks & SYNCHRONOUS;
         if (!(call->tags & TAG_PAGEABLE) || !is_work(call) || !(call->marks & SELECTED) ||
             !has_trait(study->trace, call, UPLOADS | DOWNLOADS) ||

@@ -11,7 +11,7 @@ void find_queue_full(struct findings *findings, const struct study *study)
 {
     struct suspect *suspects = suspects_new(study);
     struct suspect all = {0};
-    EACH_CALL(study->trace, call) {
+    EACH_SPECIAL_CALL(study->trace, call) {
         if (!(call->marks & SELECTED) || !found_queue_full(call) ||
             is_tuning_at(study, call->start_ns))
             continue;

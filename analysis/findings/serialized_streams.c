@@ -236,9 +236,19 @@ static void report(struct findings *findings, const struct turns *turns,
         finding_bound(finding, study, worst, saving);
 }
 
+static bool may_take_turns(const struct trace *trace)
+{
+    for (uint32_t i = 0; i < trace->lanes.count; i++) {
+        int64_t stream = lane_at(trace, i)->stream;
+        if (stream > 0 && stream_order_of(&trace->resources, stream) != ORDER_NON_BLOCKING)
+            return true;
+    }
+    return false;
+}
+
 void find_serialized_streams(struct findings *findings, const struct study *study)
 {
-    if (study->trace->lanes.count < 2)
+    if (study->trace->lanes.count < 2 || !may_take_turns(study->trace))
         return;
     struct turns turns = {study, allocate_array(study->trace->lanes.count, sizeof *turns.lanes), 0};
     struct suspect *suspects = suspects_new(study);

@@ -25,7 +25,7 @@ static struct spans *crowded_spans(const struct study *study)
     struct spans *crowded = allocate_array(trace->devices.count, sizeof *crowded);
     int64_t *ends_ns = allocate_array(trace->devices.count, sizeof *ends_ns);
     for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = &trace->calls[study->gpu_order[i].index];
+        const struct call *call = work_at(study, i);
         uint32_t device = lane_at(trace, call->lane)->device;
         if (!is_launch(call))
             continue;

@@ -18,7 +18,7 @@ static bool is_cut(const double *cuts, const struct call *call)
 static struct node_walk routine_nodes(const struct study *study)
 {
     struct node_walk walk = {.trace = study->trace};
-    EACH_CALL(study->trace, call)
+    EACH_SPECIAL_CALL(study->trace, call)
         if (is_opened(call) && is_routine(study, call))
             node_walk_add(&walk, call);
     return walk;

@@ -23,7 +23,7 @@ void find_tiny_nodes(struct findings *findings, const struct study *study)
     const struct trace *trace = study->trace;
     struct node_walk walk = {.trace = trace};
     struct suspect launches = {0}, tiny = {0};
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         if (is_opened(call) && is_steady_call(study, call)) {
             suspect_add(&launches, call, call->exec_ns);
             node_walk_add(&walk, call);

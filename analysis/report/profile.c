@@ -8,11 +8,6 @@
 #include "analysis/support/threads.h"
 #include "analysis/support/units.h"
 
-/* A shorter trace is summed before a thread would pay. The build for TSan lowers it. */
-#ifndef THREADED_CALLS
-#define THREADED_CALLS 4000
-#endif
-
 /* These only read the study, and each writes to its own part of the profile, so they may run side
  * by side. The longest comes first. */
 enum pass {
@@ -50,11 +45,7 @@ static void take_trace(void *context, const struct process *process, struct stud
     struct profile *profile = context;
     struct passes passes = {profile, process, study,
                             step_tables_offer(&profile->steps, process, study)};
-    if (study->trace->call_count >= THREADED_CALLS)
-        threads_share(PASS_COUNT, run_pass, &passes);
-    else
-        for (size_t pass = 0; pass < PASS_COUNT; pass++)
-            run_pass(&passes, pass);
+    threads_share_if_long(study->trace->call_count, PASS_COUNT, run_pass, &passes);
     if (passes.gives_steps) {
         profile->model.pace = study->pace;
         free(profile->job_steps);

@@ -84,7 +84,7 @@ static struct spans find_callbacks(const struct trace *trace)
 {
     struct keyed *order = NULL;
     size_t count = 0;
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         if (call->kind != KIND_OTHER || !is_on_gpu(call))
             continue;
         order = make_room(order, count, sizeof *order);
@@ -287,6 +287,14 @@ static void walk_gap(struct walk *walk, const struct call *next, int64_t from_ns
     mend_stacks(activities, first);
 }
 
+/* Whether a spell is under way, or begins before a moment. Most gaps are too short for one. */
+static bool may_be_seen(const struct walk *walk, int64_t before_ns)
+{
+    const struct stacks *stacks = &walk->study->trace->stacks;
+    return walk->current_count || (walk->next_spell < stacks->spell_count &&
+                                   stacks->spells[walk->next_spell].start_ns < before_ns);
+}
+
 void find_activities(struct study *study)
 {
     const struct trace *trace = study->trace;
@@ -302,14 +310,14 @@ void find_activities(struct study *study)
     survey_threads(&walk);
     int64_t frontier_ns = 0;
     EACH_GAP(study, gap) {
-        walk_gap(&walk, gap.call, gap.from_ns, gap.from_ns + gap.host_ns);
+        if (may_be_seen(&walk, gap.from_ns + gap.host_ns))
+            walk_gap(&walk, gap.call, gap.from_ns, gap.from_ns + gap.host_ns);
         if (is_on_gpu(gap.call))
             walk.issued_end_ns = most(walk.issued_end_ns, gpu_end_ns(gap.call));
         frontier_ns = gap.frontier_ns;
     }
     if (!study->wall.hang)
         walk_gap(&walk, trace->calls + trace->call_count, frontier_ns, study->phases.end_ns);
-    study->thread_names = thread_names_find(trace, study->pid);
     spans_clear(&walk.callbacks);
     map_clear(&walk.workers, NULL);
     free(walk.leads);

@@ -20,12 +20,23 @@ static const struct step *step_of(const struct settler *settler, const struct ca
     return step_at(settler->steps, call->start_ns);
 }
 
+/* Also gives each call the role that its own stack says. */
 static void survey(struct settler *settler)
 {
     const struct origins *origins = settler->origins;
-    EACH_CALL(settler->trace, call) {
-        uint32_t index = origin_index(origins, settler->trace, call);
+    const struct trace *trace = settler->trace;
+    uint32_t *last_ranges = allocate_array(trace->threads.count, sizeof *last_ranges);
+    for (const struct call *call = trace->calls; call < trace->calls + trace->call_count;
+         call = next_call(call)) {
+        uint32_t index = origin_index(origins, trace, call);
         const struct origin *origin = &origins->list[index];
+        const struct call_context *context = context_at(&trace->stacks, call->context);
+        bool begins_run = origin->is_xla ? last_ranges[call->thread] != call->range + 1
+                                         : !context || !context->is_again;
+        *role_of(settler, call) = (struct call_role){(uint8_t)origin->phase, begins_run};
+        last_ranges[call->thread] = call->range + 1;
+        if (call < trace->calls + trace->first_started)
+            continue;
         settler->recurs[index] =
             settler->recurs[index] || !settler->steps->count || step_of(settler, call);
         if (origin->phase != PHASE_BACKWARD)
@@ -34,6 +45,7 @@ static void survey(struct settler *settler)
         if (origin->module != NONE)
             settler->is_trained[module_at(&origins->tree, origin->module)->root] = true;
     }
+    free(last_ranges);
 }
 
 /* Plain inference and a frozen teacher have no_grad too. So it must be a model that the program
@@ -104,7 +116,8 @@ static void close_run(const struct settler *settler, struct open_run *run, const
         if (is_forward && computes(trace, call) && step_of(settler, call) == step)
             role_of(settler, call)->phase = PHASE_FORWARD;
     }
-    free(run->calls);
+    if (run->count)
+        free(run->calls);
     *run = (struct open_run){.before = next,
                              .is_evaluating = phase == PHASE_EVALUATION ||
                                               (run->is_evaluating && phase == PHASE_DATA)};
@@ -142,7 +155,7 @@ static void settle_by_neighbours(const struct settler *settler)
 /* A node has the phase of the call that was captured for it, unless a compiler hid that. */
 static void settle_captures(struct origins *origins, const struct trace *trace)
 {
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         struct origin *origin = &origins->list[origin_index(origins, trace, call)];
         if (((call->tags & TAG_CAPTURED) || call->kind == KIND_GRAPH) &&
             origin->captured_phase == PHASE_UNKNOWN)
@@ -153,16 +166,17 @@ static void settle_captures(struct origins *origins, const struct trace *trace)
             each->captured_phase = each->phase == PHASE_UNKNOWN ? PHASE_OTHER : each->phase;
 }
 
-void settle_phases(struct origins *origins, const struct trace *trace, const struct steps *steps)
+void origins_find_roles(struct origins *origins, const struct trace *trace,
+                        const struct steps *steps)
 {
+    if (!origins->roles)
+        return;
     struct settler settler = {origins,
                               trace,
                               steps,
                               allocate_array(origins->count, sizeof(bool)),
                               allocate_array(origins->tree.modules.count, sizeof(bool)),
                               NULL};
-    for (uint32_t i = 0; i < trace->first_started; i++)
-        origins->roles[i].phase = (uint8_t)origin_of(origins, trace, &trace->calls[i])->phase;
     survey(&settler);
     settle_alone(&settler);
     settle_by_neighbours(&settler);

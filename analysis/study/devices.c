@@ -136,8 +136,9 @@ static void find_used(struct study *study)
 {
     const struct trace *trace = study->trace;
     uint32_t touched = 0;
-    for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = &trace->calls[study->gpu_order[i].index];
+    for (size_t i = 0; i < study->gpu_order_count && study->used_devices < trace->devices.count;
+         i++) {
+        const struct call *call = work_at(study, i);
         struct device_time *device = &study->devices[lane_at(trace, call->lane)->device];
         touched += !device->has_work;
         device->has_work = true;
@@ -165,7 +166,7 @@ static void settle_plain(struct study *study)
     int64_t until_ns = 0;
     study->devices->parts[GPU_WORK] = study->gpu_busy;
     for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = &study->trace->calls[study->gpu_order[i].index];
+        const struct call *call = work_at(study, i);
         if (!is_launch(call))
             continue;
         study->devices->compute_ns += up_to(gpu_end_ns(call) - until_ns, call->exec_ns);
@@ -192,7 +193,7 @@ void find_devices(struct study *study)
     for (uint32_t i = 0; i < devices; i++)
         ends[i + 1] += ends[i];
     for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = &trace->calls[study->gpu_order[i].index];
+        const struct call *call = work_at(study, i);
         uint32_t number = lane_at(trace, call->lane)->device;
         struct layers *layers = &streams[2 * (size_t)(ends[number] + places[call->lane])];
         if (is_opened(call))

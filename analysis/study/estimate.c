@@ -13,11 +13,12 @@ static double size_of(const struct call *call)
     return is_copy(call) ? (double)most(call->bytes, TINY_COPY_BYTES) : 1;
 }
 
-static struct average *averages_by_label(struct study *study, bool *any_untimed)
+static struct average *averages_by_label(struct study *study, bool *any_untimed, bool *any_missing)
 {
     const struct trace *trace = study->trace;
     struct average *averages = allocate_array(trace->labels.count, sizeof *averages);
     EACH_CALL(trace, call) {
+        *any_missing |= call->blocked_ns == UNMEASURED || (is_work(call) && !is_on_gpu(call));
         if (is_work(call) && call->exec_ns != UNMEASURED) {
             double weight = call->tags & TAG_THINNED ? TRACE_THINNED_ONE_IN : call->weight;
             averages[call->label].exec_ns += (double)call->exec_ns * weight;
@@ -46,9 +47,9 @@ static int64_t start_by_queue_ns(const struct call *call, int64_t ready_ns)
     return most(ready_ns, return_ns(call)) + ASSUMED_LATENCY_NS;
 }
 
-static void guess_durations(struct study *study, bool *any_untimed)
+static void guess_durations(struct study *study, bool *any_untimed, bool *any_missing)
 {
-    struct average *averages = averages_by_label(study, any_untimed);
+    struct average *averages = averages_by_label(study, any_untimed, any_missing);
     int64_t end_ns = study->phases.end_ns;
     EACH_CALL(study->trace, call) {
         if (!*any_untimed)
@@ -98,11 +99,13 @@ static int64_t turn_ns(const struct trace *trace, const struct lane *lane, struc
 void estimate_untimed(struct study *study)
 {
     const struct trace *trace = study->trace;
-    bool any_untimed = false;
-    guess_durations(study, &any_untimed);
+    bool any_untimed = false, any_missing = false;
+    guess_durations(study, &any_untimed, &any_missing);
     study->gpu_estimated = study->gpu_timed && any_untimed && guesses_matter(trace);
-    struct remainder *remainders = thinned_remainders(trace, study->phases.end_ns);
     study->gpu_timed |= !any_untimed;
+    if (!any_missing)
+        return;
+    struct remainder *remainders = thinned_remainders(trace, study->phases.end_ns);
     int64_t *lane_ends_ns = allocate_array(trace->lanes.count, sizeof *lane_ends_ns);
     /* A device synchronize proves all its lanes idle, without a visit to each. */
     struct {

@@ -45,7 +45,8 @@ static inline void gap_move_to(struct gap *gap, const struct call *call)
 
 static inline bool gap_advance(struct gap *gap, const struct trace *trace)
 {
-    const struct call *call = gap->call ? gap->call + 1 : trace->calls + trace->first_started;
+    const struct call *call =
+        gap->call ? next_call(gap->call) : trace->calls + trace->first_started;
     if (call >= trace->calls + trace->call_count)
         return false;
     gap_move_to(gap, call);

@@ -46,20 +46,6 @@ static bool read_contexts(struct origins *origins, const struct stack_reader *re
     return has_any;
 }
 
-static void mark_runs(struct origins *origins, const struct trace *trace)
-{
-    uint32_t *last_ranges = allocate_array(trace->threads.count, sizeof *last_ranges);
-    for (uint32_t i = 0; i < trace->call_count; i++) {
-        const struct call *call = &trace->calls[i];
-        const struct call_context *context = context_at(&trace->stacks, call->context);
-        origins->roles[i].begins_run = origin_of(origins, trace, call)->is_xla
-                                           ? last_ranges[call->thread] != call->range + 1
-                                           : !context || !context->is_again;
-        last_ranges[call->thread] = call->range + 1;
-    }
-    free(last_ranges);
-}
-
 static uint32_t place_within(struct trace *trace, uint32_t outer, const char *line)
 {
     char *key = format_text("%c%u %s", '\n', outer, line);
@@ -81,7 +67,7 @@ static void split_places(const struct origins *origins, struct trace *trace)
     struct split_place {
         uint32_t outer, inner; /* the second is 0 until it is known */
     } *last = allocate_array(origins->count, sizeof *last);
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         bool meets_host = call->kind == KIND_SYNC || has_trait(trace, call, UPLOADS | DOWNLOADS);
         const struct place *place = place_at(trace, call->place);
         if (!meets_host || call->context == NONE || !place->cell || place->library_line)
@@ -95,7 +81,7 @@ static void split_places(const struct origins *origins, struct trace *trace)
     free(last);
 }
 
-void origins_find(struct origins *origins, struct trace *trace, const struct steps *steps)
+void origins_find(struct origins *origins, struct trace *trace)
 {
     const struct stacks *stacks = &trace->stacks;
     if (!stacks->contexts.count)
@@ -111,11 +97,8 @@ void origins_find(struct origins *origins, struct trace *trace, const struct ste
     bool has_xla = read_xla_names(origins->list + stacks->contexts.count, &origins->tree, trace);
     for (uint32_t i = 0; !has_torch && i < stacks->contexts.count; i++)
         origins->list[i].phase = PHASE_OTHER;
-    if (has_torch || has_xla) {
+    if (has_torch || has_xla)
         origins->roles = allocate_array(trace->call_count, sizeof *origins->roles);
-        mark_runs(origins, trace);
-        settle_phases(origins, trace, steps);
-    }
     split_places(origins, trace);
 }
 

@@ -51,7 +51,10 @@ struct origins {
 
 /* Also gives waits and transfers a place for each library line behind their site, so that no rule
  * takes them for one call. */
-void origins_find(struct origins *origins, struct trace *trace, const struct steps *steps);
+void origins_find(struct origins *origins, struct trace *trace);
+/* Fills in `roles` and each `captured_phase`. */
+void origins_find_roles(struct origins *origins, const struct trace *trace,
+                        const struct steps *steps);
 void origins_release(struct origins *origins);
 
 /* Unless they are empty. */
@@ -80,8 +83,6 @@ static inline enum phase phase_of(const struct origins *origins, const struct tr
         return origin_of(origins, trace, call)->captured_phase;
     return (enum phase)origins->roles[call - trace->calls].phase;
 }
-
-void settle_phases(struct origins *origins, const struct trace *trace, const struct steps *steps);
 
 /* Fills in an origin for each node of the tree of ranges, and tells whether any is XLA's. */
 bool read_xla_names(struct origin *origins, struct module_tree *tree, const struct trace *trace);

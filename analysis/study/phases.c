@@ -82,7 +82,7 @@ static bool loads_compiled(const struct trace *trace, const struct call *call)
 
 static bool compiles_between(const struct trace *trace, int64_t from_ns, int64_t to_ns)
 {
-    EACH_CALL(trace, call)
+    EACH_SPECIAL_CALL(trace, call)
         if (call->start_ns >= to_ns || (call->start_ns >= from_ns && loads_compiled(trace, call)))
             return call->start_ns < to_ns;
     return false;
@@ -129,13 +129,24 @@ static int64_t steady_from_ns(const struct study *study, int64_t first_work_ns)
 /* Between two launches, a compiler may make other calls before and after it loads its code. */
 static void add_seen_compiling(struct study *study)
 {
+    const struct trace *trace = study->trace;
+    const struct call *unseen = trace->calls + trace->first_started;
     struct spans seen = {0};
     int64_t from_ns = 0;
-    bool loads = false;
-    EACH_CALL(study->trace, call) {
-        loads |= is_real_setup(call) || loads_compiled(study->trace, call);
-        if (!is_launch(call))
+    EACH_SPECIAL_CALL(trace, special) {
+        if (special < unseen)
             continue;
+        if (special > unseen)
+            from_ns = return_ns(special - 1);
+        const struct call *call = special, *end = trace->calls + trace->call_count;
+        bool loads = false;
+        for (; call < end; call++) {
+            loads |= is_real_setup(call) || loads_compiled(trace, call);
+            if (is_launch(call))
+                break;
+        }
+        if (call == end)
+            break;
         if (loads) {
             EACH_ACTIVITY(study, activity, from_ns, call->start_ns) {
                 if (activity->cause == CAUSE_COMPILE)
@@ -143,7 +154,7 @@ static void add_seen_compiling(struct study *study)
             }
         }
         from_ns = return_ns(call);
-        loads = false;
+        unseen = call + 1;
     }
     spans_merge(&study->compiling, &seen);
     spans_clear(&seen);
@@ -174,10 +185,7 @@ static void add_capturing(struct study *study)
 /* All that a step does until it has its new code is start-up, and so are a tuner's trials. */
 static void find_compiling(struct study *study)
 {
-    bool may_compile = any_has_traits(study->trace, LOADS_COMPILED);
-    EACH_CALL(study->trace, call) {
-        if (!may_compile)
-            break;
+    EACH_SPECIAL_CALL(study->trace, call) {
         if (!loads_compiled(study->trace, call))
             continue;
         const struct step *step = step_at(&study->steps, call->start_ns);
@@ -214,7 +222,7 @@ static void extend_to_windows(const struct study *study, struct phases *phases)
     int64_t from_ns = spans_start_at(&study->recorded, phases->steady_from_ns);
     int64_t to_ns = spans_end_at(&study->recorded, phases->steady_to_ns);
     bool starts_up = !from_ns, shuts_down = to_ns >= phases->end_ns;
-    EACH_CALL(study->trace, call) {
+    EACH_SPECIAL_CALL(study->trace, call) {
         starts_up |= is_real_setup(call) && call->start_ns <= phases->steady_from_ns;
         shuts_down |= is_real_setup(call) && call->start_ns >= phases->steady_to_ns;
     }
@@ -236,7 +244,9 @@ void find_phases(struct study *study)
     struct phases *phases = &study->phases;
     int64_t first_work_ns = phases->first_call_ns = phases->end_ns;
     int64_t last_use_ns = 0;
+    const struct call **last_calls = allocate_array(trace->places.count, sizeof(struct call *));
     EACH_CALL(trace, call) {
+        last_calls[call->place] = call;
         phases->first_call_ns = least(phases->first_call_ns, call->start_ns);
         if (is_work(call))
             first_work_ns = least(first_work_ns, call->start_ns);
@@ -264,6 +274,8 @@ void find_phases(struct study *study)
         find_compiling(study);
 
     study->steady_places = allocate_array(trace->places.count, sizeof(bool));
-    EACH_CALL(trace, call)
-        study->steady_places[call->place] |= call->start_ns >= phases->steady_from_ns;
+    for (uint32_t i = 0; i < trace->places.count; i++)
+        study->steady_places[i] =
+            last_calls[i] && last_calls[i]->start_ns >= phases->steady_from_ns;
+    free(last_calls);
 }

@@ -215,7 +215,10 @@ static void mark_calls(struct study *study)
     for (uint32_t i = study->first_step; i < study->end_step; i++)
         threads[study->steps.list[i].thread] = true;
 
+    bool takes_all = selects_all(selection);
     for (uint32_t i = 0; i < trace->call_count + trace->pending_count; i++) {
+        if (takes_all && i >= trace->first_started && i < trace->call_count)
+            continue; /* the link has marked those */
         struct call *call =
             i < trace->call_count ? &trace->calls[i] : &trace->pending[i - trace->call_count].call;
         /* A pending one lasts into any later time. */

@@ -44,7 +44,8 @@ static void paint(struct painter *painter, enum part part, int64_t to_ns)
 static void paint_calls(struct painter *painter, int64_t to_ns)
 {
     for (enum part part = 0; part < PART_PROFILER; part++)
-        paint(painter, part, least(painter->until_ns[part], to_ns));
+        if (painter->until_ns[part] > painter->now_ns)
+            paint(painter, part, least(painter->until_ns[part], to_ns));
 }
 
 static void note_causes(struct painter *painter, int64_t to_ns)
@@ -152,12 +153,16 @@ static void measure_step(const struct study *study, const struct spans *computin
         measure_gpu(study, computing, &(struct spans){&span, 1}, split);
 }
 
-void split_wall_time(struct study *study)
+static struct spans steady_window_of(const struct study *study)
+{
+    return spans_clipped(&study->window, study->phases.steady_from_ns, study->phases.steady_to_ns);
+}
+
+void split_host_time(struct study *study)
 {
     const struct phases *phases = &study->phases;
     struct wall *wall = &study->wall;
-    struct spans steady_window =
-        spans_clipped(&study->window, phases->steady_from_ns, phases->steady_to_ns);
+    struct spans steady_window = steady_window_of(study);
     struct painter painter = {.study = study,
                               .window = spans_clipped(&study->window, 0, INT64_MAX)};
     spans_keep(&painter.window, &study->recorded);
@@ -167,34 +172,37 @@ void split_wall_time(struct study *study)
     painter.judged_window = spans_clipped(judged_window, 0, INT64_MAX);
     spans_keep(&painter.judged_window, &study->recorded);
     painter.step = study->first_step;
-    if (study->selection->lists_steps && study->pace.count && !study->steps.overlap)
-        study->step_splits = allocate_array((size_t)study->pace.count, sizeof(struct split));
     paint_run(&painter);
     add_tails(&wall->judged, judged_window, &painter.judged_window);
     add_tails(&wall->whole, &study->window, &painter.window);
     add_tails(&wall->steady, &steady_window, &painter.steady_window);
+    spans_clear(&painter.judged_window);
+    spans_clear(&steady_window);
+    spans_clear(&painter.window);
+    spans_clear(&painter.steady_window);
+    wall->before_cuda_ns = least(spans_within(&study->window, 0, phases->first_call_ns),
+                                 wall->whole.parts_ns[PART_STARTUP]);
+}
 
-    struct spans computing = {0};
+void split_gpu_time(struct study *study)
+{
+    struct wall *wall = &study->wall;
+    struct spans steady_window = steady_window_of(study), computing = {0};
     for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = &study->trace->calls[study->gpu_order[i].index];
+        const struct call *call = work_at(study, i);
         if (!is_transfer(study->trace, call))
             spans_add(&computing, call->gpu_start_ns, gpu_end_ns(call));
     }
     spans_merge(&computing, &study->inherited_work);
     measure_gpu(study, &computing, &study->window, &wall->whole);
     measure_gpu(study, &computing, &steady_window, &wall->steady);
-    measure_gpu(study, &computing, judged_window, &wall->judged);
+    measure_gpu(study, &computing, study->pace.leads ? &study->typical : &steady_window,
+                &wall->judged);
     for (uint32_t i = 0; study->step_splits && i < study->pace.count; i++)
         measure_step(study, &computing, &study->steps.list[study->first_step + i],
                      &study->step_splits[i]);
     spans_clear(&computing);
-    spans_clear(&painter.judged_window);
     spans_clear(&steady_window);
-    spans_clear(&painter.window);
-    spans_clear(&painter.steady_window);
-
-    wall->before_cuda_ns = least(spans_within(&study->window, 0, phases->first_call_ns),
-                                 wall->whole.parts_ns[PART_STARTUP]);
     wall->devices = study->used_devices;
     wall->gpu_unknown = !study->gpu_timed;
     wall->gpu_estimated = study->gpu_estimated;

@@ -1,6 +1,7 @@
 #include "analysis/study/study.h"
 
 #include "analysis/support/message.h"
+#include "analysis/support/threads.h"
 
 static void order_gpu_work(struct study *study)
 {
@@ -14,7 +15,7 @@ static void order_gpu_work(struct study *study)
     }
     order_sort(study->gpu_order, study->gpu_order_count);
     for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = &trace->calls[study->gpu_order[i].index];
+        const struct call *call = work_at(study, i);
         spans_add(&study->gpu_busy, call->gpu_start_ns, gpu_end_ns(call));
         study->gpu_end_ns = most(study->gpu_end_ns, gpu_end_ns(call));
     }
@@ -66,6 +67,72 @@ static void find_steps(struct study *study)
     free(marking);
 }
 
+/* In each of these rounds, the tasks write to parts of the study that the others do not read. */
+enum {
+    ESTIMATE_TASK,
+    TOOLKIT_TASK,
+    FIRST_ROUND_TASKS
+};
+enum {
+    STEPS_TASK,
+    GPU_WORK_TASK,
+    THREAD_NAMES_TASK,
+    SECOND_ROUND_TASKS
+};
+enum {
+    HOST_TIME_TASK,
+    GPU_TIME_TASK,
+    ROLES_TASK,
+    LAST_ROUND_TASKS
+};
+
+static void run_first_round(void *context, size_t task)
+{
+    struct study *study = context;
+    if (task == ESTIMATE_TASK)
+        estimate_untimed(study);
+    else
+        study->toolkit = toolkit_of(study->trace);
+}
+
+static void follow_gpu_work(struct study *study)
+{
+    order_gpu_work(study);
+    if (has_windows(study->windows))
+        study->inherited_work = inherited_work(&study->recorded, study->trace,
+                                               study->gpu_timed && !study->gpu_estimated);
+    spans_merge(&study->gpu_busy, &study->inherited_work);
+    find_activities(study);
+    spans_merge(&study->blocked, &study->activities.gpu_waits);
+}
+
+static void run_second_round(void *context, size_t task)
+{
+    struct study *study = context;
+    const struct trace *trace = study->trace;
+    if (task == STEPS_TASK) {
+        find_tunings(study);
+        find_steps(study);
+    } else if (task == GPU_WORK_TASK) {
+        follow_gpu_work(study);
+    } else if (trace->stacks.spell_count && trace->first_started < trace->call_count) {
+        study->thread_names = thread_names_find(trace, study->pid);
+    }
+}
+
+static void run_last_round(void *context, size_t task)
+{
+    struct study *study = context;
+    if (task == HOST_TIME_TASK) {
+        split_host_time(study);
+    } else if (task == GPU_TIME_TASK) {
+        find_devices(study);
+        split_gpu_time(study);
+    } else {
+        origins_find_roles(&study->origins, study->trace, &study->steps);
+    }
+}
+
 void study_begin(struct study *study, int64_t end_ns)
 {
     struct trace *trace = study->trace;
@@ -75,26 +142,18 @@ void study_begin(struct study *study, int64_t end_ns)
         trace->read_count = trace->record_count = 0;
     }
     study->phases.end_ns = study->timeless ? 0 : or_zero(end_ns);
-    study->toolkit = toolkit_of(trace);
-    estimate_untimed(study);
-    order_gpu_work(study);
+    threads_share_if_long(trace->call_count, FIRST_ROUND_TASKS, run_first_round, study);
     study->recorded = windows_spans(study->windows, trace, study->phases.end_ns, false);
-    if (has_windows(study->windows))
-        study->inherited_work =
-            inherited_work(&study->recorded, trace, study->gpu_timed && !study->gpu_estimated);
-    spans_merge(&study->gpu_busy, &study->inherited_work);
-    find_activities(study);
-    spans_merge(&study->blocked, &study->activities.gpu_waits);
-    find_tunings(study);
-    find_steps(study);
+    threads_share_if_long(trace->call_count, SECOND_ROUND_TASKS, run_second_round, study);
     if (study->selection->has_fixed_warmup)
         tunings_release(&study->tunings);
-    origins_find(&study->origins, trace, &study->steps);
+    origins_find(&study->origins, trace);
     find_phases(study);
     select_calls(study);
     find_pace(study);
-    find_devices(study);
-    split_wall_time(study);
+    if (study->selection->lists_steps && study->pace.count && !study->steps.overlap)
+        study->step_splits = allocate_array((size_t)study->pace.count, sizeof(struct split));
+    threads_share_if_long(trace->call_count, LAST_ROUND_TASKS, run_last_round, study);
 }
 
 void study_release(struct study *study)

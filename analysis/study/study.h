@@ -90,7 +90,8 @@ void find_phases(struct study *study);
 void select_calls(struct study *study);
 void find_pace(struct study *study);
 void find_devices(struct study *study);
-void split_wall_time(struct study *study);
+void split_host_time(struct study *study);
+void split_gpu_time(struct study *study);
 
 /* Of the steps from `first` up to `end`, but for `leads`. */
 struct pace pace_of(const struct steps *steps, uint32_t first, uint32_t end);
@@ -106,6 +107,14 @@ enum part part_of(const struct study *study, const struct call *call);
     for (const struct step *(name) = (study)->end_step ? (study)->steps.list + (study)->first_step \
                                                        : NULL;                                     \
          (name) && (name) < (study)->steps.list + (study)->end_step; (name)++)
+
+/* For a walk along `gpu_order`. */
+static inline const struct call *work_at(const struct study *study, size_t index)
+{
+    const struct call *call = &study->trace->calls[study->gpu_order[index].index];
+    fetch_ahead(call);
+    return call;
+}
 
 /* Counted from 1. */
 static inline int64_t step_index(const struct study *study, const struct step *step)

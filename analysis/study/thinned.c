@@ -20,7 +20,7 @@ static bool proves_idle(const struct call *call)
 struct remainder *thinned_remainders(const struct trace *trace, int64_t end_ns)
 {
     bool has_any = false;
-    EACH_CALL(trace, call)
+    EACH_SPECIAL_CALL(trace, call)
         has_any |= is_thinned_out(call);
     if (!has_any)
         return NULL;

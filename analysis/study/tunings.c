@@ -104,7 +104,7 @@ static void add_trial(struct study *study, struct burst *burst, struct mark star
 void find_tunings(struct study *study)
 {
     const struct trace *trace = study->trace;
-    if (!trace->record_count || !trace->has_sites)
+    if (!trace->record_count || !trace->has_sites || !any_has_traits(trace, READS_EVENTS))
         return;
     struct mark *marks = allocate_array(trace->record_count, sizeof *marks), now = {0};
     struct burst burst = {0};

@@ -6,9 +6,6 @@
 /* The middle of a value's first ten bits is within 0.1% of it. */
 #define KEPT_BITS 10
 
-static const UT_icd value_type = {.sz = sizeof(int64_t)};
-static const UT_icd weight_type = {.sz = sizeof(uint32_t)};
-
 void amount_join(struct amount *amount, const struct amount *other)
 {
     (void)__builtin_add_overflow(amount->sum, other->sum, &amount->sum);
@@ -29,33 +26,23 @@ bool amount_is_partial(const struct amount *amount)
     return amount->measured && amount->unmeasured && !amount->estimated;
 }
 
-/* Weights take no room until there is one that is not 1. */
-static void keep_weight(struct distribution *distribution, int64_t weight)
+void distribution_keep(struct distribution *distribution, int64_t value, int64_t weight)
 {
-    if (!distribution->weights && weight == 1)
-        return;
-    if (!distribution->weights) {
-        utarray_new(distribution->weights, &weight_type);
-        for (unsigned i = 0; i < utarray_len(distribution->values); i++)
-            utarray_push_back(distribution->weights, &(uint32_t){1});
+    size_t count = distribution->count++;
+    if (count == distribution->room) {
+        size_t room = distribution->room += count / 2 + 1;
+        distribution->values = resize_array(distribution->values, room, sizeof(int64_t));
+        if (distribution->weights)
+            distribution->weights = resize_array(distribution->weights, room, sizeof(uint32_t));
     }
-    uint32_t kept = weight < UINT32_MAX ? (uint32_t)weight : UINT32_MAX;
-    utarray_push_back(distribution->weights, &kept);
-}
-
-static void keep(struct distribution *distribution, int64_t value, int64_t weight)
-{
-    if (!distribution->values)
-        utarray_new(distribution->values, &value_type);
-    keep_weight(distribution, weight);
-    utarray_push_back(distribution->values, &value);
-}
-
-void distribution_add(struct distribution *distribution, struct sample sample)
-{
-    if (sample.value != UNMEASURED && !sample.is_guess)
-        keep(distribution, sample.value, sample.weight + sample.guesses);
-    amount_add(&distribution->amount, sample);
+    if (!distribution->weights && weight != 1) {
+        distribution->weights = allocate_array(distribution->room, sizeof(uint32_t));
+        for (size_t i = 0; i < count; i++)
+            distribution->weights[i] = 1;
+    }
+    distribution->values[count] = value;
+    if (distribution->weights)
+        distribution->weights[count] = weight < UINT32_MAX ? (uint32_t)weight : UINT32_MAX;
 }
 
 static int64_t rounded(int64_t value)
@@ -68,14 +55,10 @@ static int64_t rounded(int64_t value)
 
 void distribution_thin(struct distribution *distribution)
 {
-    struct distribution old = *distribution;
-    size_t count = old.values ? utarray_len(old.values) : 0;
-    if (!count)
-        return;
-    const int64_t *values = utarray_front(old.values);
-    const uint32_t *weights = old.weights ? utarray_front(old.weights) : NULL;
+    const int64_t *values = distribution->values;
+    const uint32_t *weights = distribution->weights;
     struct map bins = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < distribution->count; i++) {
         int64_t value = rounded(values[i]);
         struct sample *bin = map_obtain(&bins, &value, sizeof value, sizeof *bin);
         *bin = (struct sample){.value = value, .weight = bin->weight + (weights ? weights[i] : 1)};
@@ -83,7 +66,7 @@ void distribution_thin(struct distribution *distribution)
     distribution_release(distribution);
     for (struct sample *bin = map_first(&bins); bin; bin = map_next(bin))
         for (int64_t left = bin->weight; left > 0; left -= UINT32_MAX)
-            keep(distribution, bin->value, left);
+            distribution_keep(distribution, bin->value, left);
     map_clear(&bins, NULL);
 }
 
@@ -92,10 +75,7 @@ void distribution_finish(struct distribution *distribution)
     distribution->median = distribution->p95 = UNMEASURED;
     if (!distribution->values)
         return;
-    struct ranked list = {.values = utarray_front(distribution->values),
-                          .weights =
-                              distribution->weights ? utarray_front(distribution->weights) : NULL,
-                          .count = utarray_len(distribution->values)};
+    struct ranked list = {distribution->values, distribution->weights, distribution->count};
     distribution->median = rank_median(list);
     distribution->p95 = rank_percentile(list, 95);
     distribution_release(distribution);
@@ -103,9 +83,9 @@ void distribution_finish(struct distribution *distribution)
 
 void distribution_release(struct distribution *distribution)
 {
-    if (distribution->values)
-        utarray_free(distribution->values);
-    if (distribution->weights)
-        utarray_free(distribution->weights);
-    distribution->values = distribution->weights = NULL;
+    free(distribution->values);
+    free(distribution->weights);
+    distribution->values = NULL;
+    distribution->weights = NULL;
+    distribution->count = distribution->room = 0;
 }

@@ -64,10 +64,26 @@ bool amount_is_partial(const struct amount *amount);
 struct distribution {
     struct amount amount;
     int64_t median, p95; /* of the measured rows, by weight; UNMEASURED if there are none */
-    UT_array *values, *weights;
+    int64_t *values;
+    uint32_t *weights; /* NULL while all are 1 */
+    size_t count, room;
 };
 
-void distribution_add(struct distribution *distribution, struct sample sample);
+/* For distribution_add. */
+void distribution_keep(struct distribution *distribution, int64_t value, int64_t weight);
+
+static inline void distribution_add(struct distribution *distribution, struct sample sample)
+{
+    amount_add(&distribution->amount, sample);
+    if (sample.value == UNMEASURED || sample.is_guess)
+        return;
+    int64_t weight = sample.weight + sample.guesses;
+    if (weight == 1 && !distribution->weights && distribution->count < distribution->room)
+        distribution->values[distribution->count++] = sample.value;
+    else
+        distribution_keep(distribution, sample.value, weight);
+}
+
 /* Rounds the values so far to within 0.1%, and keeps each once. The amount stays exact. */
 void distribution_thin(struct distribution *distribution);
 void distribution_finish(struct distribution *distribution);

@@ -2,7 +2,7 @@
 
 #include "analysis/support/containers.h"
 
-#define HINTS 61
+#define HINTS 64
 #define NEARBY 32
 
 static int64_t total_before(const struct spans *spans, size_t index)
@@ -31,10 +31,8 @@ void spans_add(struct spans *spans, int64_t from_ns, int64_t to_ns)
 
 /* Of the first span that ends later. Most questions follow the last one closely, so the search
  * begins around its answer, which is only a hint and may be of another set. */
-static size_t index_at(const struct spans *spans, int64_t time_ns)
+static size_t search(const struct spans *spans, int64_t time_ns, size_t *hint)
 {
-    static _Thread_local size_t hints[HINTS];
-    size_t *hint = &hints[(uintptr_t)spans / sizeof *spans % HINTS];
     size_t low = *hint > NEARBY ? *hint - NEARBY : 0, high = *hint + NEARBY;
     if (low && (low > spans->count || spans->list[low - 1].to_ns > time_ns))
         low = 0;
@@ -50,9 +48,23 @@ static size_t index_at(const struct spans *spans, int64_t time_ns)
     return *hint = low;
 }
 
-static int64_t total_until(const struct spans *spans, int64_t time_ns)
+static inline size_t index_at(const struct spans *spans, int64_t time_ns)
 {
-    size_t index = index_at(spans, time_ns);
+    static _Thread_local size_t hints[HINTS];
+    if (!spans->count || spans->list->to_ns > time_ns)
+        return 0;
+    if (spans->list[spans->count - 1].to_ns <= time_ns)
+        return spans->count;
+    size_t *hint = &hints[(uintptr_t)spans / sizeof *spans % HINTS], index = *hint;
+    if (index && index < spans->count && spans->list[index - 1].to_ns <= time_ns &&
+        spans->list[index].to_ns > time_ns)
+        return index;
+    return search(spans, time_ns, hint);
+}
+
+/* `index` is that of the time. */
+static int64_t total_until(const struct spans *spans, size_t index, int64_t time_ns)
+{
     int64_t inside_ns = index < spans->count ? or_zero(time_ns - start_of(spans, index)) : 0;
     return total_before(spans, index) + inside_ns;
 }
@@ -78,9 +90,14 @@ int64_t spans_start_after(const struct spans *spans, int64_t time_ns)
 
 int64_t spans_within(const struct spans *spans, int64_t from_ns, int64_t to_ns)
 {
-    if (spans->count == 1)
-        return or_zero(least(to_ns, spans->list->to_ns) - most(from_ns, start_of(spans, 0)));
-    return to_ns > from_ns ? total_until(spans, to_ns) - total_until(spans, from_ns) : 0;
+    if (to_ns <= from_ns)
+        return 0;
+    size_t first = index_at(spans, from_ns);
+    if (first == spans->count)
+        return 0;
+    if (to_ns <= spans->list[first].to_ns)
+        return or_zero(to_ns - most(from_ns, start_of(spans, first)));
+    return total_until(spans, index_at(spans, to_ns), to_ns) - total_until(spans, first, from_ns);
 }
 
 int64_t spans_common(const struct spans *spans, const struct spans *few)

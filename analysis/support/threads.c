@@ -11,6 +11,10 @@
 #define STACK_BYTES ((size_t)512 << 10)
 /* As many as Linux can be built for. */
 #define MAX_CORES 8192
+/* The build for TSan lowers it. */
+#ifndef THREADED_CALLS
+#define THREADED_CALLS 4000
+#endif
 
 static atomic_int running;
 static _Thread_local bool is_started;
@@ -101,4 +105,14 @@ void threads_share(size_t count, void (*task)(void *context, size_t index), void
     run_tasks(&tasks);
     while (started)
         thread_join(&threads[--started]);
+}
+
+void threads_share_if_long(size_t calls, size_t count, void (*task)(void *context, size_t index),
+                           void *context)
+{
+    if (calls >= THREADED_CALLS)
+        threads_share(count, task, context);
+    else
+        for (size_t index = 0; index < count; index++)
+            task(context, index);
 }

@@ -29,5 +29,8 @@ size_t threads_spare(void);
 /* Runs the tasks from 0 up to `count`, begun in that order, on this thread and on spare cores. The
  * first is always on this one. */
 void threads_share(size_t count, void (*task)(void *context, size_t index), void *context);
+/* Keeps them on this thread if they go through too few `calls` for another to pay. */
+void threads_share_if_long(size_t calls, size_t count, void (*task)(void *context, size_t index),
+                           void *context);
 
 #endif

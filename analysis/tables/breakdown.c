@@ -195,7 +195,7 @@ static void add_nodes(struct rows *rows, bool gives_steps)
     for (int in_step = 0; in_step <= 1; in_step++) {
         struct node_walk walk = {.trace = study->trace, .only_listed = true};
         rows->in_step = in_step;
-        EACH_CALL(study->trace, call)
+        EACH_SPECIAL_CALL(study->trace, call)
             if (is_opened(call) && (gives_steps && is_in_typical_step(study, call)) == in_step)
                 node_walk_add(&walk, call);
         EACH_NODE(&walk, node)

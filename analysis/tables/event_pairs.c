@@ -98,7 +98,7 @@ static void add_event(struct auditor *auditor, const struct call *call)
 void timers_add_event_pairs(struct map *timers, const struct study *study)
 {
     const struct trace *trace = study->trace;
-    if (!trace->record_count)
+    if (!trace->record_count || !any_has_traits(trace, READS_EVENTS))
         return;
     struct auditor auditor = {
         .timers = timers,

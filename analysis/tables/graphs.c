@@ -35,6 +35,8 @@ static void add_launch(struct graph_total *total, const struct trace *trace,
 
 void graphs_add(struct map *graphs, const struct trace *trace)
 {
+    if (!trace->graphs.replay_count)
+        return;
     struct graph_total **totals = allocate_array(trace->labels.count, sizeof(struct graph_total *));
     struct node_walk walk = {.trace = trace};
     EACH_LISTED_CALL(trace, call) {

@@ -1,5 +1,6 @@
 #include "analysis/tables/kernels.h"
 
+#include "analysis/support/threads.h"
 #include "analysis/trace/nodes.h"
 #include "analysis/trace/samples.h"
 
@@ -144,6 +145,24 @@ void kernels_thin(struct map *kernels)
         each_distribution(kernel, distribution_thin);
 }
 
+static void finish_one(void *kernels, size_t index)
+{
+    each_distribution(((struct kernel **)kernels)[index], distribution_finish);
+}
+
+static void finish_distributions(const struct map *kernels)
+{
+    struct kernel **list = allocate_array(map_count(kernels), sizeof(struct kernel *));
+    size_t count = 0;
+    int64_t launches = 0;
+    for (struct kernel *kernel = map_first(kernels); kernel; kernel = map_next(kernel)) {
+        list[count++] = kernel;
+        launches += kernel->count;
+    }
+    threads_share_if_long((size_t)launches, count, finish_one, list);
+    free(list);
+}
+
 static int by_name(const void *left, const void *right)
 {
     const struct kernel *a = left, *b = right;
@@ -163,10 +182,10 @@ static int by_time(const void *left, const void *right)
 
 void kernels_finish(struct map *kernels)
 {
+    finish_distributions(kernels);
     map_sort(kernels, by_name);
     bool like_previous = false;
     for (struct kernel *kernel = map_first(kernels); kernel; kernel = map_next(kernel)) {
-        each_distribution(kernel, distribution_finish);
         const struct kernel *next = map_next(kernel);
         bool like_next = next && strcmp(kernel->name, next->name) == 0;
         kernel->label = copy_text(*kernel->name ? kernel->name : "(no name)");

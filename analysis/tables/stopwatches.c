@@ -94,11 +94,11 @@ void timers_add_stopwatches(struct map *timers, const struct study *study)
         .watches = allocate_array(trace->threads.count, sizeof(struct watch)),
         .first_reads = allocate_array(trace->places.count, sizeof(uint32_t)),
     };
-    uint32_t next = trace->first_started;
+    const struct call *next = trace->calls + trace->first_started;
+    const struct call *end = trace->calls + trace->call_count;
     for (uint32_t i = 0; i < trace->read_count; i++) {
-        for (; next < trace->call_count && trace->calls[next].start_ns < trace->reads[i].start_ns;
-             next++)
-            add_call(&pairing, &trace->calls[next]);
+        for (; next < end && next->start_ns < trace->reads[i].start_ns; next = next_call(next))
+            add_call(&pairing, next);
         add_read(&pairing, &trace->reads[i]);
     }
     free(pairing.watches);

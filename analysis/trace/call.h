@@ -125,6 +125,13 @@ static inline bool is_synchronize(const struct call *call)
            (!(call->tags & TAG_POLL) || call->blocked_ns >= REAL_SETUP_NS);
 }
 
+/* Nearly every call of a long trace is a kernel's launch that ran and met nothing on its way. */
+static inline bool is_special(const struct call *call)
+{
+    const unsigned usual_tags = TAG_UPPER_BOUND | TAG_BORROWED | TAG_SERIALIZED | TAG_CONCURRENT;
+    return call->kind != KIND_KERNEL || (call->tags & ~usual_tags) || call->blocked_ns > 0;
+}
+
 static inline bool is_one_time(const struct call *call)
 {
     return (call->kind == KIND_SETUP || (call->tags & (TAG_FIRST | TAG_CAPTURED))) &&

@@ -91,7 +91,6 @@ static void link_copy(const struct trace *trace, struct call *call, struct call 
  * a temporary file to the disk again. */
 void link_calls(struct trace *trace, uint32_t event_count)
 {
-    link_stalls(trace);
     struct found_range recent = {UNMEASURED, NONE};
     for (uint32_t i = 0; i < trace->stall_count; i++) {
         link_range(trace, &trace->stalls[i].call, &recent);
@@ -106,6 +105,7 @@ void link_calls(struct trace *trace, uint32_t event_count)
     struct call **lane_tails = allocate_array(trace->lanes.count, sizeof(struct call *));
     uint32_t *latest_records = allocate_array(event_count, sizeof *latest_records);
     memset(latest_records, 0xFF, event_count * sizeof *latest_records);
+    trace->specials = allocate_array(trace->call_count / SPECIALS_IN_WORD + 1, sizeof(uint64_t));
     uint32_t read = 0;
     for (uint32_t i = trace->first_started; i <= trace->call_count; i++) {
         struct call *call = i < trace->call_count ? settle(trace->calls, order, i) : NULL;
@@ -115,8 +115,10 @@ void link_calls(struct trace *trace, uint32_t event_count)
                 thread_tails[trace->reads[read].thread]->marks |= BEFORE_CLOCK;
         if (!call)
             break;
+        fetch_ahead(call);
         link_range(trace, call, &recent);
         call->marks |= SELECTED | LISTED; /* until a filter says otherwise */
+        trace->specials[i / SPECIALS_IN_WORD] |= (uint64_t)is_special(call) << i % SPECIALS_IN_WORD;
         if (names_events(call))
             link_event(trace, call, latest_records);
         link_copy(trace, call, thread_tails[call->thread]);

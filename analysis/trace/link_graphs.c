@@ -73,7 +73,8 @@ static void find_replays(struct trace *trace, struct catalog *launches)
     struct graphs *graphs = &trace->graphs;
     uint32_t known = launches->count, *firsts = group_nodes(graphs, known);
     graphs->unplaced += graphs->node_count;
-    for (struct call *call = trace->calls; call < trace->calls + trace->call_count;
+    bool has_graphs = any_is_of_kind(trace, KIND_GRAPH);
+    for (struct call *call = trace->calls; has_graphs && call < trace->calls + trace->call_count;
          call = next_call(call)) {
         if (call->kind != KIND_GRAPH)
             continue;

@@ -3,8 +3,6 @@
 
 #include "analysis/support/order.h"
 
-/* The profiler's own work around a call takes microseconds, and a contended lock little more. */
-#define STALL_NS MS
 /* A thread that waits for the driver's lock goes on this soon after the holder's call returns. */
 #define RELEASE_NS MS
 /* A synchronize has this much time of its own only if it unmaps memory. */
@@ -27,6 +25,8 @@ void link_graph_updates(struct trace *trace)
 {
     bool *updates = allocate_array(trace->threads.count, sizeof *updates);
     for (uint32_t i = trace->call_count; i-- > trace->first_started;) {
+        if (!is_special_at(trace, i))
+            continue;
         struct call *call = &trace->calls[i];
         if (call->kind == KIND_GRAPH && did_run(call))
             updates[call->thread] = !(call->tags & TAG_FIRST);
@@ -46,7 +46,7 @@ void link_pool_releases(struct trace *trace)
     if (!any_has_traits(trace, FREES | NAMED_ASYNC))
         return;
     bool has_freed = false;
-    EACH_CALL(trace, call) {
+    EACH_SPECIAL_CALL(trace, call) {
         has_freed |= has_trait(trace, call, FREES) && has_trait(trace, call, NAMED_ASYNC);
         if (call->kind != KIND_SYNC)
             continue;
@@ -119,32 +119,42 @@ static void examine(struct trace *trace, struct holders holders, struct call *ca
     add_stall(trace, call, holder, moved_ns);
 }
 
-void link_stalls(struct trace *trace)
+void link_stalls(struct trace *trace, const uint32_t *lengthy, uint32_t count)
 {
     struct holders holders = {trace->calls, NULL, 0};
-    const struct call *end = trace->calls + trace->call_count;
-    for (const struct call *call = trace->calls; trace->threads.count > 1 && call < end;
-         call = next_call(call)) {
+    for (uint32_t i = 0; trace->threads.count > 1 && i < count; i++) {
+        const struct call *call = &trace->calls[lengthy[i]];
         if (!may_hold_driver(call))
             continue;
         holders.returns = make_room(holders.returns, holders.count, sizeof *holders.returns);
         holders.returns[holders.count++] =
-            (struct keyed){.key = return_ns(call), .index = (uint32_t)(call - trace->calls)};
+            (struct keyed){.key = return_ns(call), .index = lengthy[i]};
     }
     order_sort(holders.returns, holders.count);
-    for (struct call *call = trace->calls; holders.count && call < end; call = next_call(call))
+    for (uint32_t i = 0; holders.count && i < count; i++) {
+        struct call *call = &trace->calls[lengthy[i]];
         if ((is_work(call) || call->kind == KIND_EVENT) && !is_one_time(call) &&
             !(call->tags & (TAG_PAGEABLE | TAG_QUEUE_FULL)) && call->start_ns != UNMEASURED &&
             call->api_ns != UNMEASURED)
             examine(trace, holders, call);
+    }
     free(holders.returns);
+}
+
+static bool loads_on_created_stream(const struct trace *trace)
+{
+    EACH_SPECIAL_CALL(trace, call)
+        if (call->kind == KIND_KERNEL && (call->tags & TAG_FIRST) &&
+            lane_at(trace, call->lane)->stream > 0)
+            return true;
+    return false;
 }
 
 /* A load may also return at once, and leave its kernel to wait for the work before it. Copies on
  * any stream then wait too. */
 void link_held_copies(struct trace *trace)
 {
-    if (trace->threads.count < 2 || trace->lanes.count < 2)
+    if (trace->threads.count < 2 || trace->lanes.count < 2 || !loads_on_created_stream(trace))
         return;
     const struct call *loader = NULL;
     int64_t *ready_ns = allocate_array(trace->lanes.count, sizeof *ready_ns);

@@ -165,6 +165,10 @@ static bool add_call(struct loader *loader, const struct row *row)
     struct call *call = &trace->calls[trace->call_count++];
     *call = call_of(row, (row->kind == KIND_KERNEL ? numbers_of_kernel : numbers_of)(loader, row));
     supersede(loader, row->id);
+    if (is_lengthy(call)) {
+        loader->lengthy = make_room(loader->lengthy, loader->lengthy_count, sizeof(uint32_t));
+        loader->lengthy[loader->lengthy_count++] = trace->call_count - 1;
+    }
     add_collective(loader, row, false, call->label);
     if (row->kind == KIND_MEMCPY)
         call->buffer = buffer_number(&trace->resources, row);
@@ -234,9 +238,7 @@ static bool add_nodes_of_all(struct loader *loader)
     const struct trace *trace = loader->trace;
     struct node_walk walk = {.trace = trace};
     bool fits = true;
-    if (!trace->graphs.replay_count)
-        return true;
-    EACH_CALL(trace, call)
+    EACH_SPECIAL_CALL(trace, call)
         node_walk_add(&walk, call);
     EACH_NODE(&walk, node)
         fits = fits && add_to(&loader->sums->exec_ns, node->exec_ns, node->weight) &&
@@ -394,6 +396,7 @@ bool loader_finish(struct loader *loader, const struct process *process, struct 
     resources_finish(&loader->trace->resources);
     stacks_finish(&loader->trace->stacks);
     link_places(loader->trace);
+    link_stalls(loader->trace, loader->lengthy, loader->lengthy_count);
     link_calls(loader->trace, loader->events.count);
     collectives_finish(&loader->trace->collectives, &loader->trace->labels);
     link_graphs(loader->trace, &loader->launches, process->cupti_until_ns);
@@ -407,6 +410,7 @@ void loader_release(struct loader *loader)
     catalog_clear(&loader->events, NULL);
     catalog_clear(&loader->launches, NULL);
     map_clear(&loader->pending, NULL);
+    free(loader->lengthy);
     launch_cache_release(&loader->cache);
     utstring_done(&loader->key);
 }

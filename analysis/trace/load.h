@@ -18,6 +18,7 @@ struct loader {
     struct catalog launches; /* that nodes name, by id */
     struct map pending;      /* of struct pending_call, by id, until a final row has that */
     struct launch_cache cache;
+    uint32_t *lengthy, lengthy_count; /* for link_stalls */
     UT_string key;
 };
 

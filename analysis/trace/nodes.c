@@ -62,9 +62,7 @@ void node_walk_add(struct node_walk *walk, const struct call *launch)
 struct node_walk node_walk_of_listed(const struct trace *trace)
 {
     struct node_walk walk = {.trace = trace, .only_listed = true};
-    if (!trace->graphs.replay_count)
-        return walk;
-    EACH_CALL(trace, call)
+    EACH_SPECIAL_CALL(trace, call)
         if (call->marks & SELECTED)
             node_walk_add(&walk, call);
     return walk;

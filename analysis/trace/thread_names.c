@@ -35,6 +35,11 @@ static bool surely_borrows_site(const struct trace *trace, const struct call *ca
            (call->range == NONE || trace->ranges[call->range].tid == tid_of(trace, call->thread));
 }
 
+static bool is_its_function(const struct habits *habits, const char *function)
+{
+    return function == habits->function || strcmp(function, habits->function) == 0;
+}
+
 static void note_call(struct habits *habits, const struct trace *trace, const struct call *call)
 {
     habits->calls++;
@@ -52,7 +57,7 @@ static void note_call(struct habits *habits, const struct trace *trace, const st
     const char *function = function_of(trace, call->place);
     if (!habits->lead)
         habits->function = function;
-    habits->lead += strcmp(function, habits->function) == 0 ? 1 : -1;
+    habits->lead += is_its_function(habits, function) ? 1 : -1;
 }
 
 static char *role_of(const struct habits *habits, bool is_pytorch)
@@ -85,7 +90,7 @@ struct thread_names thread_names_find(const struct trace *trace, int64_t pid)
     EACH_CALL(trace, call) {
         struct habits *own = &habits[call->thread];
         own->in_function += call->kind != KIND_SETUP && own->lead &&
-                            strcmp(function_of(trace, call->place), own->function) == 0;
+                            is_its_function(own, function_of(trace, call->place));
     }
     struct thread_names names = {.pid = pid};
     bool is_pytorch = runs_pytorch(trace);

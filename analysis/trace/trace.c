@@ -8,6 +8,14 @@ bool any_has_traits(const struct trace *trace, unsigned traits)
     return false;
 }
 
+bool any_is_of_kind(const struct trace *trace, enum trace_kind kind)
+{
+    for (uint32_t i = 0; i < trace->labels.count; i++)
+        if (label_at(trace, i)->kind == kind)
+            return true;
+    return false;
+}
+
 const char *site_of(const struct trace *trace, uint32_t place)
 {
     return place_at(trace, place)->cell ? place_at(trace, place)->source.label : "";
@@ -65,6 +73,7 @@ static void release_graphs(struct graphs *graphs)
 void trace_release(struct trace *trace)
 {
     free(trace->calls);
+    free(trace->specials);
     free(trace->pending);
     free(trace->ranges);
     free(trace->reads);

@@ -70,6 +70,7 @@ struct clock_read {
 struct trace {
     struct call *calls;           /* those with no start come first */
     struct pending_call *pending; /* likewise. No figure takes them in */
+    uint64_t *specials;           /* a bit for each call that has a start and is_special */
     struct range *ranges;
     struct clock_read *reads;
     uint32_t call_count, first_started, pending_count, range_count, read_count, record_count;
@@ -149,6 +150,7 @@ static inline bool has_trait(const struct trace *trace, const struct call *call,
 
 /* Whether any label has all of these traits. If none does, a walk through the calls is saved. */
 bool any_has_traits(const struct trace *trace, unsigned traits);
+bool any_is_of_kind(const struct trace *trace, enum trace_kind kind);
 
 /* Of a call or node; NULL if it is none, nor a graph that may hide some. */
 static inline struct collective *collective_of_call(const struct trace *trace,
@@ -178,11 +180,16 @@ const char *place_name(const struct trace *trace, const struct call *call);
 /* The processor stops reading ahead at each page's end, and a report walks the calls dozens of
  * times. This asks for the lines of the cache that a later call has. */
 #define CALLS_AHEAD 32
-static inline struct call *next_call(const struct call *call)
+static inline void fetch_ahead(const struct call *call)
 {
     uintptr_t ahead = (uintptr_t)call + CALLS_AHEAD * sizeof *call;
     __builtin_prefetch((const void *)ahead);
     __builtin_prefetch((const void *)(ahead + sizeof *call / 2));
+}
+
+static inline struct call *next_call(const struct call *call)
+{
+    fetch_ahead(call);
     return (struct call *)call + 1;
 }
 
@@ -195,6 +202,29 @@ static inline struct call *next_call(const struct call *call)
     for (struct call * (name) = (trace)->calls; (name) < (trace)->calls + (trace)->call_count;     \
          (name) = next_call(name))                                                                 \
         if ((name)->marks & LISTED)
+
+#define SPECIALS_IN_WORD 64
+
+static inline bool is_special_at(const struct trace *trace, uint32_t index)
+{
+    return trace->specials[index / SPECIALS_IN_WORD] >> index % SPECIALS_IN_WORD & 1;
+}
+
+/* The first at or after an index; or NULL. */
+static inline struct call *special_from(const struct trace *trace, size_t index)
+{
+    for (; index < trace->call_count; index += SPECIALS_IN_WORD - index % SPECIALS_IN_WORD) {
+        uint64_t bits = trace->specials[index / SPECIALS_IN_WORD] >> index % SPECIALS_IN_WORD;
+        if (bits)
+            return &trace->calls[index + (size_t)__builtin_ctzll(bits)];
+    }
+    return NULL;
+}
+
+/* As EACH_CALL, for a loop that has no use for the others. It does not touch their memory. */
+#define EACH_SPECIAL_CALL(trace, name)                                                             \
+    for (struct call * (name) = special_from(trace, (trace)->first_started); (name);               \
+         (name) = special_from(trace, (size_t)((name) - (trace)->calls) + 1))
 
 /* The index of the first call that begins at this time or later; `call_count` if none does. */
 static inline uint32_t first_call_from(const struct trace *trace, int64_t time_ns)
