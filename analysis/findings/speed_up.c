@@ -10,7 +10,7 @@ double *cuts_new(const struct trace *trace)
     return allocate_array(trace->resources.shapes.count, sizeof(double));
 }
 
-static bool is_cut(const double *cuts, const struct call *call)
+static inline bool is_cut(const double *cuts, const struct call *call)
 {
     return call->kind == KIND_KERNEL && is_on_gpu(call) && cuts[call->shape] > 0;
 }

@@ -3,7 +3,9 @@
 struct painter {
     struct study *study;
     struct spans window, steady_window, judged_window; /* as far as the host was recorded */
-    uint32_t step;                                     /* the first that is not yet painted */
+    bool is_in_whole, is_in_steady, is_in_judged;      /* from now on, until the next edge */
+    int64_t edge_ns;
+    uint32_t step; /* the first that is not yet painted */
     int64_t now_ns;
     int64_t until_ns[PART_PROFILER]; /* how long the calls so far keep each part going */
 };
@@ -21,15 +23,39 @@ static void paint_steps(struct painter *painter, enum part part, int64_t to_ns)
     }
 }
 
+static bool is_inside(struct painter *painter, const struct spans *window, int64_t time_ns)
+{
+    int64_t end_ns = spans_end_at(window, time_ns);
+    painter->edge_ns =
+        least(painter->edge_ns, end_ns > time_ns ? end_ns : spans_start_after(window, time_ns));
+    return end_ns > time_ns;
+}
+
+static void paint_over_edge(struct painter *painter, enum part part, int64_t to_ns)
+{
+    struct wall *wall = &painter->study->wall;
+    wall->whole.parts_ns[part] += spans_within(&painter->window, painter->now_ns, to_ns);
+    wall->steady.parts_ns[part] += spans_within(&painter->steady_window, painter->now_ns, to_ns);
+    wall->judged.parts_ns[part] += spans_within(&painter->judged_window, painter->now_ns, to_ns);
+    painter->edge_ns = INT64_MAX;
+    painter->is_in_whole = is_inside(painter, &painter->window, to_ns);
+    painter->is_in_steady = is_inside(painter, &painter->steady_window, to_ns);
+    painter->is_in_judged = is_inside(painter, &painter->judged_window, to_ns);
+}
+
 static void paint(struct painter *painter, enum part part, int64_t to_ns)
 {
     int64_t from_ns = painter->now_ns;
     if (to_ns <= from_ns)
         return;
     struct study *study = painter->study;
-    study->wall.whole.parts_ns[part] += spans_within(&painter->window, from_ns, to_ns);
-    study->wall.steady.parts_ns[part] += spans_within(&painter->steady_window, from_ns, to_ns);
-    study->wall.judged.parts_ns[part] += spans_within(&painter->judged_window, from_ns, to_ns);
+    if (to_ns > painter->edge_ns) {
+        paint_over_edge(painter, part, to_ns);
+    } else {
+        study->wall.whole.parts_ns[part] += painter->is_in_whole ? to_ns - from_ns : 0;
+        study->wall.steady.parts_ns[part] += painter->is_in_steady ? to_ns - from_ns : 0;
+        study->wall.judged.parts_ns[part] += painter->is_in_judged ? to_ns - from_ns : 0;
+    }
     if (study->step_splits)
         paint_steps(painter, part, to_ns);
     /* What the profiler does in warm-up, it does once: a stopwatch is spoiled by that too. */
@@ -136,21 +162,21 @@ static void add_tails(struct split *split, const struct spans *all, const struct
         spans_within(all, 0, INT64_MAX) - spans_within(recorded, 0, INT64_MAX);
 }
 
-static void measure_gpu(const struct study *study, const struct spans *computing,
+static void measure_gpu(const struct study *study, const struct spans *transfers,
                         const struct spans *window, struct split *split)
 {
     split->wall_ns = spans_within(window, 0, INT64_MAX);
     split->gpu_busy_ns = spans_common(&study->gpu_busy, window);
-    split->gpu_transfers_ns = split->gpu_busy_ns - spans_common(computing, window);
+    split->gpu_transfers_ns = spans_common(transfers, window);
     devices_measure(study, window, split->gpu_ns);
 }
 
-static void measure_step(const struct study *study, const struct spans *computing,
+static void measure_step(const struct study *study, const struct spans *transfers,
                          const struct step *step, struct split *split)
 {
     struct span span = {step->end_ns, step->time_ns};
     if (is_listed_step(study, step))
-        measure_gpu(study, computing, &(struct spans){&span, 1}, split);
+        measure_gpu(study, transfers, &(struct spans){&span, 1}, split);
 }
 
 static struct spans steady_window_of(const struct study *study)
@@ -184,24 +210,40 @@ void split_host_time(struct study *study)
                                  wall->whole.parts_ns[PART_STARTUP]);
 }
 
+/* When the GPU had nothing but transfers. Other work is listed only where it meets one. */
+static struct spans lone_transfers(const struct study *study)
+{
+    struct spans transfers = {0}, beside = {0};
+    int64_t transfers_end_ns = 0, others_end_ns = 0;
+    for (size_t i = 0; i < study->gpu_order_count; i++) {
+        const struct call *call = work_at(study, i);
+        int64_t *end_ns = &others_end_ns;
+        if (is_transfer(study->trace, call)) {
+            spans_add(&transfers, call->gpu_start_ns, gpu_end_ns(call));
+            end_ns = &transfers_end_ns;
+        }
+        *end_ns = most(*end_ns, gpu_end_ns(call));
+        if (call->gpu_start_ns < transfers_end_ns)
+            spans_add(&beside, call->gpu_start_ns, others_end_ns);
+    }
+    spans_merge(&beside, &study->inherited_work);
+    spans_remove(&transfers, &beside);
+    spans_clear(&beside);
+    return transfers;
+}
+
 void split_gpu_time(struct study *study)
 {
     struct wall *wall = &study->wall;
-    struct spans steady_window = steady_window_of(study), computing = {0};
-    for (size_t i = 0; i < study->gpu_order_count; i++) {
-        const struct call *call = work_at(study, i);
-        if (!is_transfer(study->trace, call))
-            spans_add(&computing, call->gpu_start_ns, gpu_end_ns(call));
-    }
-    spans_merge(&computing, &study->inherited_work);
-    measure_gpu(study, &computing, &study->window, &wall->whole);
-    measure_gpu(study, &computing, &steady_window, &wall->steady);
-    measure_gpu(study, &computing, study->pace.leads ? &study->typical : &steady_window,
+    struct spans steady_window = steady_window_of(study), transfers = lone_transfers(study);
+    measure_gpu(study, &transfers, &study->window, &wall->whole);
+    measure_gpu(study, &transfers, &steady_window, &wall->steady);
+    measure_gpu(study, &transfers, study->pace.leads ? &study->typical : &steady_window,
                 &wall->judged);
     for (uint32_t i = 0; study->step_splits && i < study->pace.count; i++)
-        measure_step(study, &computing, &study->steps.list[study->first_step + i],
+        measure_step(study, &transfers, &study->steps.list[study->first_step + i],
                      &study->step_splits[i]);
-    spans_clear(&computing);
+    spans_clear(&transfers);
     spans_clear(&steady_window);
     wall->devices = study->used_devices;
     wall->gpu_unknown = !study->gpu_timed;

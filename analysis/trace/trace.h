@@ -180,7 +180,7 @@ const char *place_name(const struct trace *trace, const struct call *call);
 /* The processor stops reading ahead at each page's end, and a report walks the calls dozens of
  * times. This asks for the lines of the cache that a later call has. */
 #define CALLS_AHEAD 32
-static inline void fetch_ahead(const struct call *call)
+static inline __attribute__((always_inline)) void fetch_ahead(const struct call *call)
 {
     uintptr_t ahead = (uintptr_t)call + CALLS_AHEAD * sizeof *call;
     __builtin_prefetch((const void *)ahead);
