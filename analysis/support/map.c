@@ -61,6 +61,8 @@ unsigned map_hash(const void *start, size_t bytes)
 
 void *map_find(const struct map *map, const void *key, size_t key_bytes)
 {
+    if (!map->nodes)
+        return NULL;
     struct map_node *node = NULL;
     unsigned hash = map_hash(key, key_bytes);
     HASH_FIND_BYHASHVALUE(hh, map->nodes, key, (unsigned)key_bytes, hash, node);

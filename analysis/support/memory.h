@@ -7,6 +7,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#define CACHE_LINE_BYTES 64
+
 /* Each verb has its own status for a failure. */
 void memory_set_exit_status(int status);
 /* The file that is being read, for the message. */

@@ -13,6 +13,7 @@ struct launch_numbers {
 struct launch_cache {
     struct launch_slot *slots;
     uint32_t launches;
+    uint16_t last; /* the slot that was asked for */
 };
 
 /* For a kernel's row. The caller fills in those that are not known. NULL if they are not kept. */

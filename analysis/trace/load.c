@@ -163,6 +163,7 @@ static bool add_call(struct loader *loader, const struct row *row)
     struct trace *trace = loader->trace;
     trace->calls = make_room(trace->calls, trace->call_count, sizeof *trace->calls);
     struct call *call = &trace->calls[trace->call_count++];
+    fetch_ahead(call);
     *call = call_of(row, (row->kind == KIND_KERNEL ? numbers_of_kernel : numbers_of)(loader, row));
     supersede(loader, row->id);
     if (is_lengthy(call)) {

@@ -9,6 +9,7 @@
 /* A block of shorter rows than the preload's is read in several goes. */
 #define BLOCK_ENTRIES (BLOCK_BYTES / 100)
 #define BLOCK_COUNT 8
+#define ENTRIES_AHEAD 8
 /* One inflates while the other parses. Taking the rows is slower than either. */
 #define READING_THREADS 2
 /* A shorter file is read before a thread would pay. */
@@ -170,8 +171,25 @@ static struct block *next_block(struct blocks *blocks)
     return block;
 }
 
+/* What another core has parsed is in that core's cache. */
+static inline __attribute__((always_inline)) void fetch(const struct entry *far,
+                                                        const struct entry *near)
+{
+    for (size_t bytes = 0; bytes < sizeof *far; bytes += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)far + bytes);
+    if (!near->is_row)
+        return;
+    __builtin_prefetch(near->row.api);
+    __builtin_prefetch(near->row.symbol);
+    __builtin_prefetch(near->row.grid);
+    __builtin_prefetch(near->row.detail);
+    __builtin_prefetch(near->row.detail + CACHE_LINE_BYTES / 2);
+}
+
 struct entry *blocks_next(struct blocks *blocks)
 {
+    if (blocks->end - blocks->next > ENTRIES_AHEAD)
+        fetch(blocks->next + ENTRIES_AHEAD, blocks->next + ENTRIES_AHEAD / 2);
     if (blocks->next != blocks->end)
         return blocks->next++;
     struct block *block = blocks->current;
