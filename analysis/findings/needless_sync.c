@@ -157,8 +157,18 @@ static void report_moved(struct findings *findings, const struct study *study,
     finding->saving_ns = 0;
 }
 
+static bool has_explicit(const struct trace *trace)
+{
+    EACH_SPECIAL_CALL(trace, call)
+        if (is_explicit(call))
+            return true;
+    return false;
+}
+
 void find_needless_sync(struct findings *findings, const struct study *study)
 {
+    if (!has_explicit(study->trace))
+        return;
     struct suspect *suspects = suspects_new(study);
     find_idle(study, suspects);
     size_t count = suspects_rank(study, suspects);

@@ -156,9 +156,17 @@ static void report(struct findings *findings, const struct study *study,
 }
 
 /* If rows were lost, the wait may be among them. */
+static bool has_async_download(const struct trace *trace)
+{
+    EACH_SPECIAL_CALL(trace, call)
+        if (is_async_download(trace, call))
+            return true;
+    return false;
+}
+
 void find_unawaited_copy(struct findings *findings, const struct study *study)
 {
-    if (study->lacks_rows)
+    if (study->lacks_rows || !has_async_download(study->trace))
         return;
     const struct trace *trace = study->trace;
     struct suspect *suspects = suspects_new(study);

@@ -14,6 +14,6 @@ struct lead_up {
 };
 
 /* For a study whose origins have `roles`. Start-up, and what the filters leave out, is nobody's. */
-struct lead_up lead_up_to(const struct study *study, const struct gap *gap);
+void lead_up_to(const struct study *study, const struct gap *gap, struct lead_up *lead);
 
 #endif

@@ -40,7 +40,8 @@ static inline bool amount_add(struct amount *amount, struct sample sample)
     ++*(sample.is_guess ? &amount->unmeasured : &amount->measured);
     amount->has_guess |= sample.is_guess;
     amount->upper_bounds += sample.upper_bound;
-    amount->estimated |= sample.weight > 1 || sample.is_guess || sample.is_estimate;
+    /* With `||`, gcc reads the flags as one word, which stalls on their stores. */
+    amount->estimated |= (sample.weight > 1) | sample.is_guess | sample.is_estimate;
     int64_t share = 0;
     return !__builtin_mul_overflow(sample.value, sample.weight, &share) &&
            !__builtin_add_overflow(amount->sum, share, &amount->sum);

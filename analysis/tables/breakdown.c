@@ -237,7 +237,8 @@ void breakdown_add(struct breakdown *breakdown, const struct study *study, bool 
         if (!(gap.call->marks & LISTED))
             continue;
         rows.in_step = gives_steps && is_in_typical_step(study, gap.call);
-        struct lead_up lead = lead_up_to(study, &gap);
+        struct lead_up lead;
+        lead_up_to(study, &gap, &lead);
         add_to_all(&rows, gap.call, &lead);
     }
     add_nodes(&rows, gives_steps);

@@ -7,6 +7,7 @@
 #define SLOT_COUNT 16384
 #define KEY_BYTES 220
 #define KEY_TEXTS 6
+#define USUAL_SLOT_BYTES 192
 /* A shorter trace would not repay the slots' pages. */
 #define UNCACHED_LAUNCHES 4096
 
@@ -16,6 +17,8 @@ struct launch_slot {
     uint8_t starts[KEY_TEXTS]; /* of the texts in the key */
     char key[KEY_BYTES];
 };
+
+_Static_assert(SLOT_COUNT - 1 <= UINT16_MAX && KEY_BYTES <= UINT8_MAX, "a slot's indexes fit");
 
 struct key {
     int64_t numbers[3];
@@ -35,7 +38,7 @@ static bool has_key(const struct launch_slot *slot, const struct key *key)
 /* NULL if the key is too long. */
 static struct launch_slot *slot_for(struct launch_slot *slots, const struct key *key)
 {
-    struct launch_slot fresh = {0};
+    struct launch_slot fresh;
     size_t bytes = sizeof key->numbers;
     memcpy(fresh.key, key->numbers, bytes);
     for (size_t i = 0; i < KEY_TEXTS; i++) {
@@ -47,8 +50,11 @@ static struct launch_slot *slot_for(struct launch_slot *slots, const struct key 
         bytes += text_bytes;
     }
     struct launch_slot *slot = &slots[map_hash(fresh.key, bytes) % SLOT_COUNT];
-    if (memcmp(slot->key, fresh.key, bytes) != 0)
-        *slot = fresh;
+    if (!slot->starts[0] || memcmp(slot->key, fresh.key, bytes) != 0) {
+        slot->numbers.is_known = false;
+        memcpy(slot->starts, fresh.starts, sizeof slot->starts);
+        memcpy(slot->key, fresh.key, bytes);
+    }
     return slot;
 }
 
@@ -65,7 +71,7 @@ struct launch_numbers *launch_cache_find(struct launch_cache *cache, const struc
     if (!has_key(slot, &key) && !(slot = slot_for(cache->slots, &key)))
         return NULL;
     cache->last = last->follower = (uint16_t)(slot - cache->slots);
-    for (size_t bytes = 0; bytes < sizeof *slot; bytes += CACHE_LINE_BYTES)
+    for (size_t bytes = 0; bytes < USUAL_SLOT_BYTES; bytes += CACHE_LINE_BYTES)
         __builtin_prefetch((char *)&cache->slots[slot->follower] + bytes);
     return &slot->numbers;
 }

@@ -81,9 +81,9 @@ static struct launch_numbers numbers_of_kernel(struct loader *loader, const stru
     return numbers;
 }
 
-static struct call call_of(const struct row *row, struct launch_numbers numbers)
+static void set_call(struct call *call, const struct row *row, struct launch_numbers numbers)
 {
-    return (struct call){
+    *call = (struct call){
         .id = row->id,
         .start_ns = row->start_ns,
         .api_ns = row->api_ns,
@@ -135,7 +135,7 @@ static bool add_pending(struct loader *loader, const struct row *row, struct pro
     int64_t key = final.id == UNMEASURED ? -1 - row->line : final.id;
     struct pending_call *pending = map_obtain(&loader->pending, &key, sizeof key, sizeof *pending);
     if (!pending->awaits_gpu && !pending->is_whole)
-        pending->call = call_of(&final, numbers_of(loader, &final));
+        set_call(&pending->call, &final, numbers_of(loader, &final));
     pending->call.marks = PENDING;
     add_collective(loader, &final, true, pending->call.label);
     pending->awaits_gpu |= awaits_gpu;
@@ -164,7 +164,7 @@ static bool add_call(struct loader *loader, const struct row *row)
     trace->calls = make_room(trace->calls, trace->call_count, sizeof *trace->calls);
     struct call *call = &trace->calls[trace->call_count++];
     fetch_ahead(call);
-    *call = call_of(row, (row->kind == KIND_KERNEL ? numbers_of_kernel : numbers_of)(loader, row));
+    set_call(call, row, (row->kind == KIND_KERNEL ? numbers_of_kernel : numbers_of)(loader, row));
     supersede(loader, row->id);
     if (is_lengthy(call)) {
         loader->lengthy = make_room(loader->lengthy, loader->lengthy_count, sizeof(uint32_t));

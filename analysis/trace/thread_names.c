@@ -60,17 +60,26 @@ static void note_call(struct habits *habits, const struct trace *trace, const st
     habits->lead += is_its_function(habits, function) ? 1 : -1;
 }
 
-static char *role_of(const struct habits *habits, bool is_pytorch)
+/* NULL if only its function can name it. */
+static const char *usual_role_of(const struct habits *habits, bool is_pytorch)
 {
     if (is_pytorch && habits->shows_backward && 2 * habits->borrowed_launches > habits->launches)
-        return copy_text("backward");
+        return "backward";
     if (habits->calls && habits->polls == habits->calls)
-        return copy_text("polling");
+        return "polling";
     if (habits->work && habits->uploads == habits->work)
-        return copy_text("upload");
+        return "upload";
     /* Its sites are the lender's, so their function says nothing of it. */
     if (habits->borrows_site)
-        return copy_text("worker");
+        return "worker";
+    return NULL;
+}
+
+static char *role_of(const struct habits *habits, bool is_pytorch)
+{
+    const char *usual = usual_role_of(habits, is_pytorch);
+    if (usual)
+        return copy_text(usual);
     const char *function = habits->function;
     if (2 * habits->in_function <= habits->calls || !*function || *function == '<')
         return NULL;
@@ -87,13 +96,17 @@ struct thread_names thread_names_find(const struct trace *trace, int64_t pid)
     EACH_CALL(trace, call)
         if (call->kind != KIND_SETUP && tid_of(trace, call->thread) != pid)
             note_call(&habits[call->thread], trace, call);
+    bool is_pytorch = runs_pytorch(trace), needs_functions = false;
+    for (uint32_t i = 0; i < trace->threads.count; i++)
+        needs_functions |= habits[i].lead && !usual_role_of(&habits[i], is_pytorch);
     EACH_CALL(trace, call) {
+        if (!needs_functions)
+            break;
         struct habits *own = &habits[call->thread];
         own->in_function += call->kind != KIND_SETUP && own->lead &&
                             is_its_function(own, function_of(trace, call->place));
     }
     struct thread_names names = {.pid = pid};
-    bool is_pytorch = runs_pytorch(trace);
     for (uint32_t i = 0; i < trace->threads.count; i++) {
         int64_t tid = tid_of(trace, i);
         *(char **)map_add(&names.roles, &tid, sizeof tid, sizeof(char *)) =
