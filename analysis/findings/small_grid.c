@@ -36,8 +36,8 @@ static struct spans *crowded_spans(const struct study *study)
     return crowded;
 }
 
-/* One for each shape, of the launches that were timed. `others` is how long they had company, and
- * `needed` how many ran inside graphs. */
+/* One for each shape, of the launches that were timed. `others` is how long they had company,
+ * `needed` how many ran inside graphs, and `exec_ns` the time of the others, guessed or not. */
 static struct suspect *small_launches(const struct study *study)
 {
     const struct trace *trace = study->trace;
@@ -51,7 +51,10 @@ static struct suspect *small_launches(const struct study *study)
         if (call->kind == KIND_KERNEL && (call->marks & SELECTED) && is_thinned_out(call))
             add_capped(&suspects[call->shape].others, or_zero(call->exec_ns));
         if (call->kind != KIND_KERNEL || !is_on_gpu(call) || !(call->marks & SELECTED) ||
-            (call->marks & GUESSED_GPU) || !is_small(shape_at(trace, call->shape)))
+            !is_small(shape_at(trace, call->shape)))
+            continue;
+        add_capped(&suspects[call->shape].exec_ns, call->exec_ns);
+        if (call->marks & GUESSED_GPU)
             continue;
         suspect_add(&suspects[call->shape], call, call->exec_ns);
         suspects[call->shape].others += spans_within(&crowded[lane_at(trace, call->lane)->device],
@@ -173,14 +176,19 @@ void find_small_grid(struct findings *findings, const struct study *study)
         if (!chief.count)
             break;
         double *cuts = cuts_new(trace);
+        int64_t exec_ns = 0;
         for (uint32_t i = 0; i < count; i++) {
             const struct launch_shape *shape = shape_at(trace, i);
             if (suspects[i].count && shape->key.label == chief.worst->label) {
                 cuts[i] = cut_for(shape, false);
+                add_capped(&exec_ns, suspects[i].exec_ns);
                 suspects[i] = (struct suspect){0};
             }
         }
-        report(findings, study, cuts, &chief);
+        /* Quicker kernels save no more than they took, and that is far easier to tell. */
+        if (trace->graphs.replay_count ||
+            is_notable(exec_ns, NOTABLE_KERNEL_PERCENT, whole_for(study, chief.last)))
+            report(findings, study, cuts, &chief);
         free(cuts);
     }
     free(suspects);
