@@ -9,12 +9,12 @@
 #include "analysis/support/units.h"
 
 /* These only read the study, and each writes to its own part of the profile, so they may run side
- * by side. The longest comes first. */
+ * by side. The longest come first. */
 enum pass {
     FINDINGS_PASS,
+    BREAKDOWN_PASS,
     FIRST_MODEL_PASS,
-    BREAKDOWN_PASS = FIRST_MODEL_PASS + MODEL_PART_COUNT,
-    JOB_PASS,
+    JOB_PASS = FIRST_MODEL_PASS + MODEL_PART_COUNT,
     PASS_COUNT
 };
 

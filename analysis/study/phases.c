@@ -33,23 +33,26 @@ static void extend(struct stretch *stretch, const struct call *call)
     stretch->operations++;
 }
 
-/* The caller frees them. */
-static struct stretch *stretches_of(const struct study *study, int64_t first_work_ns, size_t *count)
+struct stretches {
+    struct stretch *list;
+    size_t count;
+};
+
+static void begin_stretch(struct stretches *stretches, int64_t from_ns)
 {
-    struct stretch *stretches = make_room(NULL, 0, sizeof *stretches);
-    stretches[0] = (struct stretch){.from_ns = first_work_ns};
-    *count = 1;
-    EACH_CALL(study->trace, call) {
-        if (is_tuning_at(study, call->start_ns))
-            stretches[*count - 1].last_ns = 0;
-        else
-            extend(&stretches[*count - 1], call);
-        if (!is_launch(call) || !did_run(call) || !(call->tags & TAG_FIRST))
-            continue;
-        stretches = make_room(stretches, *count, sizeof *stretches);
-        stretches[(*count)++] = (struct stretch){.from_ns = return_ns(call)};
-    }
-    return stretches;
+    stretches->list = make_room(stretches->list, stretches->count, sizeof *stretches->list);
+    stretches->list[stretches->count++] = (struct stretch){.from_ns = from_ns};
+}
+
+static void add_to_stretches(const struct study *study, struct stretches *stretches,
+                             const struct call *call)
+{
+    if (is_tuning_at(study, call->start_ns))
+        stretches->list[stretches->count - 1].last_ns = 0;
+    else
+        extend(&stretches->list[stretches->count - 1], call);
+    if (is_launch(call) && did_run(call) && (call->tags & TAG_FIRST))
+        begin_stretch(stretches, return_ns(call));
 }
 
 /* Copies alone are usually a model's weights, so they must dwarf everything else. */
@@ -114,15 +117,12 @@ static int64_t steady_by_steps_ns(const struct study *study, const struct stretc
                                                                                  : from_ns;
 }
 
-static int64_t steady_from_ns(const struct study *study, int64_t first_work_ns)
+static int64_t steady_from_ns(const struct study *study, struct stretches stretches)
 {
-    size_t count = 0;
-    struct stretch *stretches = stretches_of(study, first_work_ns, &count);
-    int64_t from_ns = steady_by_launches_ns(stretches, count);
+    int64_t from_ns = steady_by_launches_ns(stretches.list, stretches.count);
     if (study->steps.count && !study->steps.overlap && !study->selection->has_fixed_warmup &&
         !study->selection->per)
-        from_ns = steady_by_steps_ns(study, stretches, count, from_ns);
-    free(stretches);
+        from_ns = steady_by_steps_ns(study, stretches.list, stretches.count, from_ns);
     return from_ns;
 }
 
@@ -245,7 +245,10 @@ void find_phases(struct study *study)
     int64_t first_work_ns = phases->first_call_ns = phases->end_ns;
     int64_t last_use_ns = 0;
     const struct call **last_calls = allocate_array(trace->places.count, sizeof(struct call *));
+    struct stretches stretches = {0};
+    begin_stretch(&stretches, 0);
     EACH_CALL(trace, call) {
+        add_to_stretches(study, &stretches, call);
         last_calls[call->place] = call;
         phases->first_call_ns = least(phases->first_call_ns, call->start_ns);
         if (is_work(call))
@@ -259,7 +262,9 @@ void find_phases(struct study *study)
         if (is_on_gpu(call))
             last_use_ns = most(last_use_ns, gpu_end_ns(call));
     }
-    phases->steady_from_ns = least(steady_from_ns(study, first_work_ns), phases->end_ns);
+    stretches.list->from_ns = first_work_ns;
+    phases->steady_from_ns = least(steady_from_ns(study, stretches), phases->end_ns);
+    free(stretches.list);
     phases->steady_to_ns = most(least(last_use_ns, phases->end_ns), phases->steady_from_ns);
     if (has_windows(study->windows) && first_work_ns < phases->end_ns)
         extend_to_windows(study, phases);
