@@ -82,6 +82,9 @@ def random_calls():
         act(0)
     nvtx.pop()
     cu.cuCtxSynchronize()
+    # An exit waits only so long for the writer, which a sanitizer can leave far behind.
+    with writer_in_step(10 * MS):
+        sleep(500 * MS)
 
 
 def facts(calls):
