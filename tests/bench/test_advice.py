@@ -116,7 +116,7 @@ class Scoring(harness.Case):
         )
 
     def test_each_case_has_its_program_its_line_and_its_place_in_the_docs(self):
-        docs = (ROOT / "docs" / "advice.md").read_text()
+        docs = (ROOT / "docs" / "internals" / "advice.md").read_text()
         self.assertEqual(len({case.name for case in cases.CASES}), len(cases.CASES))
         for case in cases.CASES:
             lines = record.lines_to_blame(case.program)["lines"]
