@@ -1,5 +1,10 @@
 /* Finds the work that events slow, and has thinning.h leave them out for as long as that lasts.
- * docs/architecture.md has the rules. Writer only: the sweep calls these in time order. */
+ * Writer only: the sweep calls these in time order.
+ *
+ * Each kernel is judged by itself. One in a chain of dependent launches goes untimed for a trial,
+ * and stays so while that gains a tenth. One among more busy streams than connections goes untimed
+ * until the crowd is gone, unless the streams are filled one after another or every kernel fills
+ * its share of the GPU. */
 #ifndef SYNCPROF_HARM_H
 #define SYNCPROF_HARM_H
 

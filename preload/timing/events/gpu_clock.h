@@ -1,5 +1,6 @@
 /* Puts GPU events on the host's clock, through an anchor: an event whose host time is known.
- * Successive anchors, which anchors.c finds, give the drift between the two clocks.
+ * Successive anchors, which anchors.c finds, give the drift between the two clocks. The driver
+ * gives elapsed times as 32-bit floats, which is another reason to keep the anchor recent.
  *
  * The caller holds the context's `clock_lock`. */
 #ifndef SYNCPROF_GPU_CLOCK_H
