@@ -48,7 +48,8 @@ class Formats(DiffCase):
         )
         keys = set(re.findall(r'^ *"(\w+)":', printed, re.M))
         keys |= set(self.diff(*options, "--format=csv").stdout.splitlines()[0].split(","))
-        manual = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in ("diff", "report"))
+        reference = ROOT / "docs" / "reference"
+        manual = "".join((reference / f"{page}.md").read_text() for page in ("diff", "report"))
         self.assertEqual({key for key in keys if f"`{key}`" not in manual}, set())
         for metric in (
             self.compare(*options)["totals"] | self.compare(*self.sides)["by_step"]["totals"]

@@ -1,4 +1,4 @@
-"""The queries and the snippet in docs/jobs.md, as printed, give what `syncprof report` does."""
+"""The queries and the snippet in docs/reference/ranks.md give what `syncprof report` does."""
 
 import contextlib
 import gzip
@@ -52,7 +52,7 @@ class Examples(ReportCase):
             (traces / f"t.part{number:06}.csv.gz").write_bytes(b"".join(members))
 
     def example(self, language, index=-1):
-        text = (ROOT / "docs/jobs.md").read_text()
+        text = (ROOT / "docs/reference/ranks.md").read_text()
         return re.findall(f"```{language}\n(.*?)```", text, re.S)[index]
 
     def expected(self):
