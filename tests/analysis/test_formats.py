@@ -9,6 +9,7 @@ from harness import MS, ROOT
 from program import Program, ProgramCase, doing
 from synthetic import meta
 
+REFERENCE = ROOT / "docs" / "reference"
 TABLES = [
     "split",
     "findings",
@@ -41,7 +42,7 @@ class Formats(ProgramCase):
 
     def test_each_table_has_the_same_rows_in_each_format(self):
         report, whole = self.json(self.rows), self.csv(self.rows)
-        manual = (ROOT / "docs" / "report.md").read_text()
+        manual = (REFERENCE / "report.md").read_text()
         for table in TABLES:
             with self.subTest(table):
                 self.assertTrue(report[table])
@@ -60,9 +61,7 @@ class Formats(ProgramCase):
 
     def test_every_json_key_is_in_the_manual(self):
         text = self.text([*self.rows[:-1], meta("gpu", "Test GPU")], "--format=json")
-        manual = (ROOT / "docs" / "report.md").read_text() + (
-            ROOT / "docs" / "findings.md"
-        ).read_text()
+        manual = (REFERENCE / "report.md").read_text() + (REFERENCE / "findings.md").read_text()
         keys = set(re.findall(r'^ *"(\w+)":', text, re.MULTILINE))
         self.assertIn("message", keys)
         self.assertEqual({key for key in keys if f"`{key}`" not in manual}, set())
