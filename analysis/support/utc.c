@@ -5,29 +5,23 @@
 #include <stdio.h>
 #include <time.h>
 
-static struct tm fields_of(int64_t unix_ns)
+static struct figure spell(int64_t unix_ns, bool as_date)
 {
-    struct tm fields = {0};
-    gmtime_r(&(time_t){unix_ns / SECOND}, &fields);
-    return fields;
+    struct figure figure = {""};
+    struct tm fields;
+    if (unix_ns != UNMEASURED && gmtime_r(&(time_t){unix_ns / SECOND}, &fields))
+        strftime(figure.text, sizeof figure.text, as_date ? "%Y-%m-%d" : "%H:%M:%S", &fields);
+    return figure;
 }
 
 struct figure utc_time(int64_t unix_ns)
 {
-    struct figure figure = {""};
-    struct tm fields = fields_of(unix_ns);
-    if (unix_ns != UNMEASURED)
-        strftime(figure.text, sizeof figure.text, "%H:%M:%S", &fields);
-    return figure;
+    return spell(unix_ns, false);
 }
 
 struct figure utc_date(int64_t unix_ns)
 {
-    struct figure figure = {""};
-    struct tm fields = fields_of(unix_ns);
-    if (unix_ns != UNMEASURED)
-        strftime(figure.text, sizeof figure.text, "%Y-%m-%d", &fields);
-    return figure;
+    return spell(unix_ns, true);
 }
 
 struct figure utc_stamp(int64_t unix_ns)

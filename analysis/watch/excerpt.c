@@ -104,7 +104,7 @@ static void write_facts(FILE *out, const struct feed *feed, const struct extent 
     write_trace_header(out);
     for (const char *fact = map_first(&feed->facts); fact; fact = map_next(fact))
         fputs(fact, out);
-    if (!extent->is_whole && !feed->has_duration)
+    if (!extent->is_whole && !feed->duration_ns)
         write_meta(out, META_DURATION_NS, most(extent->to_ns - extent->from_ns, 1));
 }
 

@@ -145,9 +145,7 @@ static void add_fact(struct feed *feed, const struct tail_row *next)
     if (row_is_meta(row, META_DELAY_NS))
         feed->delay_ns = number_in(row);
     feed->has_trigger |= row_is_meta(row, META_WINDOW);
-    feed->has_duration |= row_is_meta(row, META_DURATION_NS);
-    feed->has_window |=
-        feed->has_trigger || feed->has_duration || feed->period_ns || feed->delay_ns;
+    feed->has_window |= feed->has_trigger || feed->duration_ns || feed->period_ns || feed->delay_ns;
     /* Each part has the same again, under other ids. */
     const char *text = memchr(next->text, ',', next->bytes);
     size_t bytes = next->bytes - (size_t)(text - next->text);

@@ -41,7 +41,7 @@ struct feed {
     int64_t period_ns, duration_ns; /* of its bursts; or 0 */
     int64_t delay_ns;
     bool has_window; /* a setting chooses what is recorded */
-    bool has_trigger, has_duration;
+    bool has_trigger;
     bool has_stopped; /* at its cap */
 
     int64_t latest_ns;
