@@ -114,9 +114,11 @@ static bool is_shown(const struct profile *profile, const struct view *view, enu
         return view_shows(view, id);
     if (id == SHEET_DEVICES)
         return shows_traffic(profile, id);
-    /* The table of calls holds the other calls too. A single rank or loop is told elsewhere. */
-    return id != SHEET_OTHER_CALLS && map_count(sheet_records(&sheets[id], profile)) >
-                                          (id == SHEET_RANKS || id == SHEET_LOOPS);
+    /* The calls hold the other calls too, and the sites the lines. A single rank or loop is told
+     * elsewhere. */
+    return id != SHEET_OTHER_CALLS && id != SHEET_LINES &&
+           map_count(sheet_records(&sheets[id], profile)) >
+               (id == SHEET_RANKS || id == SHEET_LOOPS);
 }
 
 void html_report_tables(struct json *json, const struct profile *profile, const struct view *view)

@@ -174,6 +174,19 @@ static const struct column sites[] = {
     {0}};
 #undef RECORD
 
+#define RECORD struct line_total
+static const struct column lines[] = {
+    ADDED("site", NULL, TEXT, site),
+    ADDED("function", NULL, TEXT, function),
+    ADDED("file", NULL, TEXT, file),
+    ADDED("line", NULL, COUNT, line),
+    ADDED("library_site", NULL, TEXT, library_site),
+    ADDED("syncs", "syncs", COUNT, syncs),
+    ADDED("launches", "launches", COUNT, launches),
+    ADDED("exec_ns", "execution", TIMES, exec_ns),
+    {0}};
+#undef RECORD
+
 #define RECORD struct idle_total
 static const struct column idle[] = {
     COLUMN("cause", NULL, TEXT, cause),
@@ -393,6 +406,7 @@ const struct sheet sheets[SHEET_COUNT] = {
     [SHEET_DEVICES] = SHEET("devices", "Devices", job.traffic.devices, device_total, label, devices),
     [SHEET_COLLECTIVES] = SHEET("collectives", "Collectives", job.traffic.collectives, collective_total, label, collectives),
     [SHEET_BURSTS] = SHEET("bursts", "Bursts", steps.bursts.rows, burst_row, label, bursts),
+    [SHEET_LINES] = SHEET("lines", "Lines, and the libraries' lines behind them", model.lines, line_total, label, lines),
 };
 static const struct sheet step_sheets[] = {
     SHEET("phases", "Phases, a step", model.breakdown.phases, portion, name, step_phases),

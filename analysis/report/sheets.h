@@ -64,6 +64,7 @@ enum sheet_id {
     SHEET_DEVICES,
     SHEET_COLLECTIVES,
     SHEET_BURSTS,
+    SHEET_LINES,
     SHEET_COUNT
 };
 

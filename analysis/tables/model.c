@@ -39,6 +39,7 @@ static void add_rest(struct model *model, const struct study *study, bool works)
     graphs_add(&model->graphs, study->trace);
     idle_add(&model->idle, study);
     sites_add(&model->sites, study);
+    lines_add(&model->lines, study);
     flame_add(&model->flame, study);
     timers_add_stopwatches(&model->timers, study);
     timers_add_event_pairs(&model->timers, study);
@@ -67,6 +68,7 @@ void model_finish(struct model *model)
     calls_finish(&model->other_calls);
     breakdown_finish(&model->breakdown);
     sites_finish(&model->sites);
+    lines_finish(&model->lines);
     ranges_finish(&model->ranges);
     timers_finish(&model->timers);
 }
@@ -83,6 +85,7 @@ void model_release(struct model *model)
     breakdown_release(&model->breakdown);
     flame_release(&model->flame);
     sites_release(&model->sites);
+    lines_release(&model->lines);
     ranges_release(&model->ranges);
     timers_release(&model->timers);
 }

@@ -8,6 +8,7 @@
 #include "analysis/tables/graphs.h"
 #include "analysis/tables/idle.h"
 #include "analysis/tables/kernels.h"
+#include "analysis/tables/lines.h"
 #include "analysis/tables/ranges.h"
 #include "analysis/tables/sites.h"
 #include "analysis/tables/timers.h"
@@ -23,6 +24,7 @@ struct model {
     struct map graphs;                            /* of struct graph_total */
     struct map calls, copies, waits, other_calls; /* of struct calls */
     struct map idle;                              /* of struct idle_total */
+    struct map lines;                             /* of struct line_total */
     struct map sites;                             /* of struct site_total */
     struct map ranges;                            /* of struct range_total */
     struct map timers;                            /* of struct timer */

@@ -24,7 +24,7 @@ static const char help[] =
     "  -o, --output FILE  write the report to FILE instead of standard output\n"
     "  --table TABLE      only split, findings, ranges, timers, kernels, copies, waits, sites,\n"
     "                     calls, other_calls, ranks, steps, interludes, loops, idle, phases,\n"
-    "                     modules, operators, graphs, devices, collectives or bursts\n"
+    "                     modules, operators, graphs, devices, collectives, bursts or lines\n"
     "  --sort COLUMN      sort the tables that have it, largest first: count, exec, queue,\n"
     "                     launch_overhead, blocked, name or any other column of --format csv\n"
     "  --limit N|all      rows of each table (default: 10 as text, what fits as html,\n"

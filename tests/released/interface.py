@@ -26,7 +26,7 @@ FORMATS = "text", "json", "csv", "markdown", "html"
 TABLES = [
     *("split", "findings", "ranges", "timers", "kernels", "copies", "waits", "sites", "calls"),
     *("other_calls", "ranks", "steps", "interludes", "loops", "idle"),
-    *("phases", "modules", "operators", "bursts"),
+    *("phases", "modules", "operators", "bursts", "lines"),
 ]
 METRICS = [
     *("steady", "host_code", "launch_overhead", "waiting", "transfers", "allocation", "profiler"),
