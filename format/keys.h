@@ -154,6 +154,9 @@
 #define TO_HOST "host"
 #define SPARES_CHAIN "chain"
 #define SPARES_STREAMS "streams"
+/* The `window` of a trace that holds one block of the program. No setting has this value. */
+#define WINDOW_OF_BLOCK "record"
+
 #define ENDING_EXEC "exec"
 #define ENDING_NEXT_PART "next_part"
 

@@ -85,7 +85,8 @@ static void warn_of_windows(const struct windows *windows, const char *path, int
                             struct map *warnings)
 {
     bool has_reason = has_window_settings(windows) || windows->reached_cap;
-    if (!has_windows(windows) || (lacks_parts(windows) && !(has_reason && windows->openings.count)))
+    if (!has_windows(windows) || is_block(windows) ||
+        (lacks_parts(windows) && !(has_reason && windows->openings.count)))
         return;
     char *settings = windows_describe(windows);
     int64_t count = (int64_t)windows->openings.count;

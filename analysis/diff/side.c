@@ -34,11 +34,12 @@ static struct entry *rank_entry(struct ledger *ledger, const struct process *pro
 /* From the first process's start to the last one's end, if their traces say when that was. */
 static void add_lifetime(struct reading *reading, const struct process *process)
 {
-    int64_t wall_ns = up_to(process->wall_ns, LONGEST_STUDIED_NS);
+    int64_t wall_ns = up_to(lifetime_ns(process), LONGEST_STUDIED_NS);
     reading->longest_ns = most(reading->longest_ns, wall_ns);
     if (process->origin_ns != UNMEASURED) {
-        reading->from_ns = least(reading->from_ns, process->origin_ns);
-        reading->to_ns = most(reading->to_ns, process->origin_ns + wall_ns);
+        int64_t from_ns = process->origin_ns + up_to(lifetime_from_ns(process), LONGEST_STUDIED_NS);
+        reading->from_ns = least(reading->from_ns, from_ns);
+        reading->to_ns = most(reading->to_ns, from_ns + wall_ns);
     }
 }
 

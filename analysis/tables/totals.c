@@ -64,7 +64,7 @@ bool totals_add_process(struct totals *totals, const struct process *process)
     bool counts = process->works || !totals->has_worker;
     totals->cut_short |= counts && !process->complete;
     totals->sampled |= process->auto_sample || process->sample > 1;
-    return (!counts || amount_add(&totals->wall_ns, exact_sample(process->wall_ns))) &&
+    return (!counts || amount_add(&totals->wall_ns, exact_sample(lifetime_ns(process)))) &&
            amount_add(&totals->profiler_ns, exact_sample(process->self_ns)) &&
            amount_add(&totals->profiler_gpu_ns, exact_sample(process->gpu_cost_ns)) &&
            amount_add(&totals->writer_cpu_ns, exact_sample(process->writer_cpu_ns));

@@ -57,6 +57,20 @@ static inline bool used_events(const struct process *process)
     return (!process->cupti && !process->profiler) || process->cupti_until_ns != UNMEASURED;
 }
 
+/* The time that stands for the whole run: of a block, until its work had ended. */
+static inline int64_t lifetime_from_ns(const struct process *process)
+{
+    return is_block(&process->windows) ? process->windows.openings.times_ns[0] : 0;
+}
+
+static inline int64_t lifetime_ns(const struct process *process)
+{
+    if (!is_block(&process->windows))
+        return process->wall_ns;
+    return most(process->windows.recorded_ns,
+                or_zero(or_zero(process->latest_ns) - lifetime_from_ns(process)));
+}
+
 /* Whether it has a row for every call since its start. */
 static inline bool is_recorded_whole(const struct process *process)
 {

@@ -162,7 +162,7 @@ char *windows_flags(const struct windows *windows)
 {
     static const struct value_unit times[] = {{"s", SECOND}, {"ms", MS}, {"ns", 1}};
     static const struct value_unit sizes[] = {{"G", 1 << 30}, {"M", 1 << 20}, {"", 1}};
-    const char *trigger = windows->trigger;
+    const char *trigger = is_block(windows) ? NULL : windows->trigger;
     char *text = trigger ? format_text(" --window '%s'", strpbrk(trigger, "'\n") ? "WHAT" : trigger)
                          : copy_text("");
     add_flag(&text, "delay", windows->delay_ns, times);

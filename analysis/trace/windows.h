@@ -6,6 +6,8 @@
 #include "analysis/support/map.h"
 #include "analysis/support/spans.h"
 
+#include <string.h>
+
 struct trace;
 
 /* Zero it to begin. */
@@ -36,6 +38,13 @@ void windows_release(struct windows *windows);
 static inline bool has_window_settings(const struct windows *windows)
 {
     return windows->trigger || windows->delay_ns || windows->duration_ns;
+}
+
+/* Of Python's record(): its one window is all that it is about. */
+static inline bool is_block(const struct windows *windows)
+{
+    return windows->trigger && strcmp(windows->trigger, WINDOW_OF_BLOCK) == 0 &&
+           windows->openings.count;
 }
 
 static inline bool has_windows(const struct windows *windows)

@@ -131,11 +131,12 @@ static void gather(struct recording *recording, char *const *command, const char
     for (size_t i = 0; i < traces->count; i++)
         sources_store(traces->paths[i]);
     const char *unwritten = notices->first[NOTICE_UNWRITTEN];
-    if (!traces->count)
+    bool wants_no_trace = !wants_report && strcmp(pattern, "/dev/null") == 0;
+    if (!traces->count && !wants_no_trace)
         diagnose_missing_trace(command, &recording->outcome, notices, survivor);
     else if (unwritten)
         message("a process has no trace: %s", unwritten);
-    else if (survivor)
+    else if (survivor && !wants_no_trace)
         tell_of_survivor("", command[0], survivor);
     recording->is_short = notices->first[NOTICE_CUT_SHORT];
     if (unwritten || (recording->is_short && !traces->count))

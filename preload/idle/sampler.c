@@ -15,7 +15,7 @@
 static pthread_t thread;
 static bool is_to_be_joined;
 static atomic_bool is_running, is_to_stop;
-static _Atomic int64_t cpu_ns;
+static _Atomic int64_t cpu_ns, turn_ns;
 
 static struct subject {
     struct task task;
@@ -147,6 +147,7 @@ static void sample_until_the_end(void)
             sampled_ns = time_ns;
             cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         }
+        turn_ns = time_ns;
         bool rests = !is_open || period_ns >= RESTING_NS;
         sleep_ns(rests ? RESTING_NS : SAMPLE_PERIOD_NS / 2 + (int64_t)(chance % SAMPLE_PERIOD_NS));
     }
@@ -193,6 +194,11 @@ void sampler_stop(void)
 bool sampler_is_running(void)
 {
     return is_running;
+}
+
+bool sampler_has_posted_until(int64_t time_ns)
+{
+    return !is_running || turn_ns > time_ns;
 }
 
 int64_t sampler_cpu_ns(void)

@@ -12,6 +12,8 @@ void sampler_stop(void);
 
 /* Any thread. */
 bool sampler_is_running(void);
+/* For a time at which a pause ended. */
+bool sampler_has_posted_until(int64_t time_ns);
 int64_t sampler_cpu_ns(void);
 
 #endif

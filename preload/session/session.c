@@ -88,6 +88,21 @@ bool session_is_ours(void)
     return (state == RECORDING || state == ENDING) && settings.pid == getpid();
 }
 
+bool session_has_started(void)
+{
+    return state != NOT_STARTED;
+}
+
+bool session_has_stopped(void)
+{
+    return state != NOT_STARTED && !writer_is_running();
+}
+
+bool session_was_forked(void)
+{
+    return state == FORKED;
+}
+
 /* To the sampler it is a call, or our sleep would pass for the program's. */
 static void collect_all(void)
 {
@@ -120,6 +135,16 @@ static void hand_over_own_calls(void)
         return;
     call_buffer_end_paused();
     call_buffer_catch_up();
+}
+
+int64_t session_mark_edge(void)
+{
+    if (state != RECORDING)
+        return now_ns();
+    hand_over_own_calls();
+    if (settings.idle)
+        watched_call_ended(now_ns());
+    return now_ns();
 }
 
 /* Any other thread that ends the process meanwhile waits too. */

@@ -4,6 +4,7 @@
 #define SYNCPROF_SESSION_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Starts the trace on the first call. */
 bool session_is_recording(void);
@@ -16,6 +17,14 @@ void session_note_driver_started(void);
 
 /* A library that we need to the end has been loaded since. */
 void session_collect_before_new_exit_handlers(void);
+
+/* Unlike session_is_recording, these start nothing. */
+bool session_has_started(void);
+bool session_has_stopped(void);
+bool session_was_forked(void);
+
+/* Gives the time, and ends the calling thread's pause or run of queries there. */
+int64_t session_mark_edge(void);
 
 /* These suit a signal handler, and the child of a vfork, in which they do nothing. */
 

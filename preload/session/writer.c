@@ -9,10 +9,12 @@
 #include "preload/base/settings.h"
 #include "preload/gpu/contexts.h"
 #include "preload/idle/sampler.h"
+#include "preload/session/blocks.h"
 #include "preload/session/doorbell.h"
 #include "preload/waits/sweep.h"
 #include "preload/window/window.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/block_files.h"
 #include "preload/writer/file/descriptor.h"
 #include "preload/writer/file/trace_file.h"
 #include "preload/writer/losses.h"
@@ -39,6 +41,21 @@ static _Atomic enum pause {
     PAUSED
 } pause_state;
 
+static struct sweep_pass sweep_with_blocks(int64_t until_ns, bool is_urgent)
+{
+    bool is_awaited = blocks_take_in();
+    struct sweep_pass pass = sweep_until(until_ns, is_urgent || is_awaited);
+    blocks_complete(pass.reached_ns);
+    pass.is_busy |= is_awaited;
+    return pass;
+}
+
+static void flush_files(void)
+{
+    trace_file_flush();
+    block_files_flush();
+}
+
 static void write_ending(int64_t end_ns, const char *ending)
 {
     if (trace_file_flush())
@@ -52,7 +69,9 @@ static void complete_file(void)
     sampler_stop();
     notes_claim_held();
     int64_t end_ns = now_ns();
+    blocks_take_in();
     sweep_finish(end_ns);
+    blocks_finish(end_ns);
     host_rows_write();
     meta_write_lacks();
     meta_write_busy_streams(true);
@@ -77,12 +96,13 @@ static void complete_file_for_now(void)
 {
     notes_claim_held();
     int64_t end_ns = now_ns();
-    if (sweep_until(end_ns, true).reached_ns < end_ns)
+    if (sweep_with_blocks(end_ns, true).reached_ns < end_ns)
         sweep_write_pending_ahead(end_ns);
     sweep_write_pending(INT64_MAX);
     host_rows_write();
     meta_write_lacks();
     meta_write_busy_streams(true);
+    block_files_flush();
     if (trace_file_begin_draft() || trace_file_error())
         write_ending(end_ns, ENDING_EXEC);
     recording_finish();
@@ -97,9 +117,9 @@ static void write_for_killer(void)
 {
     int64_t rung_ns = now_ns();
     sleep_ns(SWEEP_LAG_NS);
-    if (sweep_until(rung_ns, true).reached_ns < rung_ns)
+    if (sweep_with_blocks(rung_ns, true).reached_ns < rung_ns)
         sweep_write_pending_ahead(rung_ns);
-    trace_file_flush();
+    flush_files();
     doorbell_answer();
 }
 
@@ -117,14 +137,14 @@ static bool write_until_exit(void)
             complete_file_for_now();
         window_keep_time(now_ns());
         int64_t horizon_ns = now_ns() - SWEEP_LAG_NS;
-        struct sweep_pass pass = sweep_until(horizon_ns, collectors);
+        struct sweep_pass pass = sweep_with_blocks(horizon_ns, collectors);
         swept_until_ns = pass.reached_ns;
         if (pass.reached_ns < horizon_ns)
             sweep_write_pending_ahead(horizon_ns - PENDING_AFTER_NS);
         host_rows_write();
         meta_write_lacks();
         if (horizon_ns - flushed_ns >= FLUSH_EVERY_NS) {
-            trace_file_flush();
+            flush_files();
             if (!losses_update(horizon_ns, false))
                 return false;
             flushed_ns = horizon_ns;
@@ -145,7 +165,7 @@ static bool stand_in(void)
         bool is_exec = pause_state == PAUSE_WANTED;
         meta_write_lacks(); /* what a pending row means depends on the timer */
         sweep_write_pending_ahead(now_ns() - (is_exec ? 0 : PENDING_AFTER_NS));
-        trace_file_flush();
+        flush_files();
         if (doorbell_has_rung())
             doorbell_answer();
         if (is_exec)

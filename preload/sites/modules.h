@@ -26,7 +26,7 @@ struct module {
     char build_id[BUILD_ID_TEXT_BYTES];
     int64_t file_bytes, modified_ns; /* tell a rebuilt file that has no build id */
     unsigned number;                 /* the writer's, as is the next */
-    long part;
+    long edition;
 };
 
 /* Rises when modules_check_unloads finds that an address may have changed its meaning. */

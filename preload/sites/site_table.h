@@ -20,9 +20,9 @@ struct site {
     uint8_t frame_count;
     bool in_library; /* no code of the user's was on the stack */
     bool reads_clock;
-    /* The writer's: its name, that as a cell, and the latest part that has its row. */
+    /* The writer's: its name, that as a cell, and the edition of its row. */
     const char *name, *cell;
-    long part;
+    long edition;
 };
 
 /* The site that is like `wanted`, made as a deep copy if new. NULL if memory has run out. */

@@ -309,6 +309,26 @@ void sweep_write_pending_ahead(int64_t began_before_ns)
     arrivals_write_pending(began_before_ns);
 }
 
+static bool began_in(const struct row *row, int64_t from_ns, int64_t to_ns)
+{
+    return row->start_ns >= from_ns && row->start_ns < to_ns;
+}
+
+bool sweep_owes_rows_begun_in(int64_t from_ns, int64_t to_ns)
+{
+    for (const struct row *row = open_calls; row; row = row->open_next) {
+        if (began_in(row, from_ns, to_ns))
+            return true;
+    }
+    for (const struct lane *lane = busy_lanes; lane; lane = lane->busy_next) {
+        for (const struct row *row = lane->operations; row; row = row->lane_next) {
+            if (began_in(row, from_ns, to_ns))
+                return true;
+        }
+    }
+    return false;
+}
+
 void sweep_drop_backlog(bool dropping)
 {
     drops_backlog = dropping;

@@ -25,6 +25,9 @@ void sweep_write_pending_ahead(int64_t began_before_ns);
  * pending rows again, so that it shows a hang by itself. At most so many. */
 void sweep_renew_pending(unsigned most);
 
+/* Whether a call that began in this time is under way, or its work is. */
+bool sweep_owes_rows_begun_in(int64_t from_ns, int64_t to_ns);
+
 /* While this is set, calls are counted instead of swept. Any thread. */
 void sweep_drop_backlog(bool dropping);
 

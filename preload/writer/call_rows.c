@@ -9,20 +9,20 @@
 #include "preload/sites/stack_tree.h"
 #include "preload/timing/thinning.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/file/trace_file.h"
+#include "preload/writer/file/audience.h"
 #include "preload/writer/meta_rows.h"
 #include "preload/writer/parts.h"
 #include "preload/writer/recording.h"
 
 struct kernel_cells {
-    long part; /* the latest that has its `symbol` row */
+    long edition; /* of its `symbol` row */
     char symbol[sizeof((struct kernel_label *)0)->symbol];
     char name[CSV_PREPARED_BYTES(TRACE_NAME_MAX)];
 };
 
 static void make_cells(struct kernel *kernel)
 {
-    kernel->cells = malloc(sizeof *kernel->cells);
+    kernel->cells = calloc(1, sizeof *kernel->cells);
     if (!kernel->cells)
         return;
     struct kernel_label label;
@@ -37,14 +37,14 @@ SELDOM static void introduce(struct kernel *kernel)
         make_cells(kernel);
     if (!kernel->cells)
         return;
-    kernel->cells->part = trace_file_part;
+    audience_introduce(&kernel->cells->edition);
     meta_write_symbol(kernel->cells->symbol, kernel->mangled);
 }
 
 /* Writes the kernel's `symbol` row first if this is its first mention. */
 static const struct kernel_cells *cells_of(struct kernel *kernel)
 {
-    if (kernel && (!kernel->cells || kernel->cells->part != trace_file_part))
+    if (kernel && (!kernel->cells || kernel->cells->edition != edition))
         introduce(kernel);
     return kernel ? kernel->cells : NULL;
 }
@@ -62,6 +62,7 @@ static void write_identity(const struct row *row, uint64_t id, enum trace_kind k
     if (request->call_context && !stack_number(request->call_context))
         context_introduce(request->call_context);
 
+    audience_include_span(row->start_ns, row->start_ns);
     csv_begin_row(id, kind);
     if (request->api)
         csv_add_word(COLUMN_API, 0, request->api);

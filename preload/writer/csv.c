@@ -2,6 +2,8 @@
 
 #include "preload/base/clock.h"
 #include "preload/base/origin.h"
+#include "preload/writer/file/audience.h"
+#include "preload/writer/file/block_files.h"
 #include "preload/writer/file/trace_file.h"
 
 #include <stdbool.h>
@@ -253,6 +255,8 @@ void csv_begin_row(uint64_t id, enum trace_kind kind)
 {
     counted_rows += kind != KIND_META;
     pending_rows += kind == KIND_PENDING;
+    if (row_audience != AUDIENCE_TRACE && kind != KIND_META)
+        block_files_count_row(row_audience);
     row_is_call = kind < KIND_RANGE;
     csv_count(COLUMN_ID, id);
     csv_add_word(COLUMN_KIND, 0, csv_kind_name(kind));

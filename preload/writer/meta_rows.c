@@ -16,6 +16,8 @@
 #include "preload/timing/timer.h"
 #include "preload/window/plan.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/audience.h"
+#include "preload/writer/file/block_files.h"
 #include "preload/writer/file/descriptor.h"
 #include "preload/writer/file/trace_file.h"
 #include "preload/writer/losses.h"
@@ -32,18 +34,31 @@
 /* Programs can make streams without end. One that is forgotten only gets its row again. */
 #define REMEMBERED_STREAMS 1024
 
-/* What this part has been told. */
+/* The edition in which each fact was last written. */
 static struct {
-    bool cupti, cupti_until, driver, managed_memory;
-    bool lacks[LACK_COUNT], models[MAX_DEVICES], calibrations[MAX_DEVICES];
-    unsigned memberships, busy_streams;
-    int32_t streams[REMEMBERED_STREAMS];
+    long cupti, cupti_until, driver, managed_memory, memberships;
+    long lacks[LACK_COUNT], models[MAX_DEVICES], sizes[MAX_DEVICES], calibrations[MAX_DEVICES];
+    struct written_stream {
+        int32_t stream;
+        long edition;
+    } streams[REMEMBERED_STREAMS];
 } written;
+static unsigned memberships_written, busy_streams_in_part;
 
 /* Counts since the start, as the closing rows last had them. A part has what it added. */
 static struct counts {
-    int64_t timings, records, unmatched, ranges, clock_reads, self_ns, gpu_cost_ns, cpu_ns, rows;
+    struct lost_counts lost;
+    int64_t self_ns, gpu_cost_ns, cpu_ns, rows;
 } closing, before_part;
+
+/* If so, the next row is for the files that lack it. */
+static bool is_due(long *last_edition)
+{
+    if (*last_edition == edition)
+        return false;
+    audience_introduce(last_edition);
+    return true;
+}
 
 static uint64_t write_meta(const char *key, const char *symbol, int64_t device, const char *value)
 {
@@ -108,7 +123,7 @@ static void write_plan(void)
         meta_write_number(META_EVERY_NS, plan.every_ns);
 }
 
-void meta_write_opening(void)
+static void write_opening(const char *job)
 {
     /* Only the first time: later, the program may be changing its environment, or forking while
      * gmtime_r holds its lock. */
@@ -119,7 +134,7 @@ void meta_write_opening(void)
         nvtx_is_taken = settings_nvtx_is_taken();
     }
     meta_write_number(META_FORMAT, TRACE_FORMAT_VERSION);
-    write_text(META_JOB, settings.job);
+    write_text(META_JOB, job);
     if (settings.rank >= 0) {
         write_text(META_LAUNCH, settings.launch);
         meta_write_number(META_RANK, settings.rank);
@@ -149,6 +164,24 @@ void meta_write_opening(void)
     write_plan();
 }
 
+void meta_write_opening(void)
+{
+    write_opening(settings.job);
+}
+
+/* With a job of its own, each block is a run to a diff, and the same block of all ranks is one. */
+void meta_open_block(int place, long number, int64_t from_ns)
+{
+    char job[sizeof settings.job + 24];
+    snprintf(job, sizeof job, "%s.%ld", settings.job, number);
+    audience_set_usual(AUDIENCE_BLOCK(place));
+    csv_header();
+    write_opening(job);
+    write_text(META_WINDOW, WINDOW_OF_BLOCK);
+    meta_write_number(META_WINDOW_OPEN, from_ns - origin.monotonic_ns);
+    audience_set_usual(AUDIENCE_TRACE);
+}
+
 void meta_write_part(void)
 {
     if (!descriptor_is_in_parts())
@@ -159,7 +192,7 @@ void meta_write_part(void)
 
 void meta_begin_part(void)
 {
-    memset(&written, 0, sizeof written);
+    busy_streams_in_part = 0;
     before_part = closing;
     meta_write_lacks();
 }
@@ -167,32 +200,28 @@ void meta_begin_part(void)
 static void write_cupti(void)
 {
     struct cupti_facts cupti = timers_cupti_facts();
-    if (cupti.path && !written.cupti) {
+    if (cupti.path && is_due(&written.cupti)) {
         begin_meta(META_CUPTI);
         csv_detail_count(DETAIL_VERSION, cupti.version);
         csv_detail_text(DETAIL_PATH, cupti.path);
         csv_end_row();
     }
-    if (cupti.until_ns && !written.cupti_until)
+    if (cupti.until_ns && is_due(&written.cupti_until))
         meta_write_number(META_CUPTI_UNTIL, cupti.until_ns - origin.monotonic_ns);
-    written.cupti = cupti.path;
-    written.cupti_until = cupti.until_ns;
 }
 
 void meta_write_lacks(void)
 {
     write_cupti();
     for (enum lack lack = 0; lack < LACK_COUNT; lack++) {
-        if (lacks[lack] && !written.lacks[lack]) {
-            written.lacks[lack] = true;
+        if (lacks[lack] && is_due(&written.lacks[lack]))
             write_text(META_LACKS, lacks[lack]);
-        }
     }
 }
 
 static void write_device_size(const struct context *context)
 {
-    if (!context->size.multiprocessors)
+    if (!context->size.multiprocessors || !is_due(&written.sizes[context->device]))
         return;
     begin_meta(META_DEVICE_SIZE);
     csv_number(COLUMN_DEVICE, context->device);
@@ -212,8 +241,9 @@ void meta_add_communicator(const struct communicator *communicator)
 
 static void write_memberships(void)
 {
-    for (const struct membership *next; (next = membership_at(written.memberships));
-         written.memberships++) {
+    unsigned index = written.memberships == edition ? memberships_written : 0;
+    for (const struct membership *next; (next = membership_at(index)); index++) {
+        audience_introduce(&(long){index < memberships_written ? written.memberships : 0});
         begin_meta(META_COMMUNICATOR);
         csv_number(COLUMN_DEVICE, next->device);
         meta_add_communicator(next->communicator);
@@ -221,42 +251,41 @@ static void write_memberships(void)
         csv_detail_signed(DETAIL_RANK, next->rank);
         csv_end_row();
     }
+    memberships_written = index;
+    written.memberships = edition;
 }
 
 void meta_write_device(const struct context *context)
 {
     int device = context->device;
-    if (!written.driver) {
+    if (is_due(&written.driver)) {
         char text[24];
         snprintf(text, sizeof text, "%d.%d", driver.version / 1000, driver.version % 1000 / 10);
         write_text(META_DRIVER, text);
-        written.driver = true;
     }
-    if (!written.managed_memory && managed_memory_is_used()) {
+    if (managed_memory_is_used() && is_due(&written.managed_memory))
         meta_write_number(META_MANAGED_MEMORY, 1);
-        written.managed_memory = true;
-    }
     write_memberships();
     if (device >= MAX_DEVICES)
         return;
-    if (!written.models[device]) {
+    if (is_due(&written.models[device])) {
         write_meta(META_GPU, NULL, device, context->device_name);
         write_device_size(context);
     }
-    written.models[device] = true;
     char text[200];
-    if (!written.calibrations[device] && timers_describe(device, text, sizeof text)) {
+    if (written.calibrations[device] != edition && timers_describe(device, text, sizeof text)) {
+        audience_introduce(&written.calibrations[device]);
         write_meta(META_CALIBRATION, NULL, device, text);
-        written.calibrations[device] = true;
     }
 }
 
 void meta_write_stream(const struct call_request *request)
 {
-    int32_t *slot = &written.streams[request->stream % REMEMBERED_STREAMS];
-    if (*slot == request->stream)
+    struct written_stream *slot = &written.streams[request->stream % REMEMBERED_STREAMS];
+    if (slot->stream != request->stream)
+        *slot = (struct written_stream){request->stream, 0};
+    if (!is_due(&slot->edition))
         return;
-    *slot = request->stream;
     begin_meta(META_STREAM);
     csv_number(COLUMN_DEVICE, request->context->device);
     csv_number(COLUMN_STREAM, request->stream);
@@ -274,10 +303,10 @@ void meta_write_symbol(const char *symbol, const char *mangled)
 /* Too many is written at once, and again as it doubles, so that a trace cut short still has it. */
 void meta_write_busy_streams(bool is_final)
 {
-    unsigned known = written.busy_streams;
+    unsigned known = busy_streams_in_part;
     bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * known;
     if (most_busy_lanes > known && (urgent || is_final))
-        meta_write_number(META_BUSY_STREAMS, written.busy_streams = most_busy_lanes);
+        meta_write_number(META_BUSY_STREAMS, busy_streams_in_part = most_busy_lanes);
 }
 
 /* Always of one length, so that as the count grows it needs no more of the disk. */
@@ -309,6 +338,42 @@ static int64_t own_threads_cpu_ns(void)
     return sum_ns;
 }
 
+struct lost_counts meta_lost_counts(void)
+{
+    struct cupti_facts cupti = timers_cupti_facts();
+    return (struct lost_counts){.calls = (int64_t)losses_dropped_calls(),
+                                .timings = (int64_t)dropped_timings,
+                                .records = (int64_t)cupti.dropped_records,
+                                .unmatched = (int64_t)cupti.unmatched_records,
+                                .ranges = (int64_t)ranges_dropped(),
+                                .clock_reads = (int64_t)readings_dropped()};
+}
+
+/* All but the calls. */
+static void write_lost(const struct lost_counts *now, const struct lost_counts *before)
+{
+    meta_write_number(META_DROPPED_TIMINGS, now->timings - before->timings);
+    if (timers_cupti_facts().path) {
+        meta_write_number(META_DROPPED_RECORDS, now->records - before->records);
+        meta_write_number(META_UNMATCHED_RECORDS, now->unmatched - before->unmatched);
+    }
+    meta_write_number(META_DROPPED_RANGES, now->ranges - before->ranges);
+    meta_write_number(META_DROPPED_CLOCK_READS, now->clock_reads - before->clock_reads);
+}
+
+/* It ends now, since its work may have outlasted it. */
+void meta_close_block(int place, const struct lost_counts *before, int64_t to_ns)
+{
+    struct lost_counts now = meta_lost_counts();
+    audience_set_usual(AUDIENCE_BLOCK(place));
+    meta_write_number(META_WINDOW_CLOSE, to_ns - origin.monotonic_ns);
+    meta_write_number(META_DROPPED_ROWS, now.calls - before->calls);
+    write_lost(&now, before);
+    meta_write_number(META_ROWS, block_file_rows(place));
+    meta_write_number(META_END, now_ns() - origin.monotonic_ns);
+    audience_set_usual(AUDIENCE_TRACE);
+}
+
 #define WRITE_COUNT(key, field, total)                                                             \
     meta_write_number(key, (closing.field = (int64_t)(total)) - before_part.field)
 
@@ -316,14 +381,8 @@ void meta_write_closing(int64_t end_ns, const char *ending)
 {
     trace_file_keep_legible();
     meta_write_number(META_DROPPED_ROWS, (int64_t)losses_close_count());
-    WRITE_COUNT(META_DROPPED_TIMINGS, timings, dropped_timings);
-    struct cupti_facts cupti = timers_cupti_facts();
-    if (cupti.path) {
-        WRITE_COUNT(META_DROPPED_RECORDS, records, cupti.dropped_records);
-        WRITE_COUNT(META_UNMATCHED_RECORDS, unmatched, cupti.unmatched_records);
-    }
-    WRITE_COUNT(META_DROPPED_RANGES, ranges, ranges_dropped());
-    WRITE_COUNT(META_DROPPED_CLOCK_READS, clock_reads, readings_dropped());
+    closing.lost = meta_lost_counts();
+    write_lost(&closing.lost, &before_part.lost);
     WRITE_COUNT(META_SELF_NS, self_ns, summary_self_ns());
     if (summary_gpu_cost_ns() != UNKNOWN_NS)
         WRITE_COUNT(META_GPU_COST_NS, gpu_cost_ns, summary_gpu_cost_ns());

@@ -4,6 +4,7 @@
 #include "preload/clocks/readings.h"
 #include "preload/ranges/range.h"
 #include "preload/writer/csv.h"
+#include "preload/writer/file/audience.h"
 #include "preload/writer/summary.h"
 
 static void begin_row(uint64_t id, enum trace_kind kind, const char *api, const char *name,
@@ -11,6 +12,9 @@ static void begin_row(uint64_t id, enum trace_kind kind, const char *api, const 
 {
     if (site)
         site_introduce(site);
+    /* A range may outlast a block, whose file would then seem to show a hang. */
+    if (kind != KIND_PENDING)
+        audience_include_span(note->time_ns, note->time_ns);
     csv_begin_row(id, kind);
     csv_add_word(COLUMN_API, 0, api);
     csv_text(COLUMN_NAME, name);

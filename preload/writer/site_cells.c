@@ -8,7 +8,7 @@
 #include "preload/sites/pages.h"
 #include "preload/sites/site_table.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/file/trace_file.h"
+#include "preload/writer/file/audience.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -108,9 +108,9 @@ void begin_meta(const char *key)
 void module_introduce(struct module *module)
 {
     static unsigned last_number;
-    if (module->part == trace_file_part)
+    if (module->edition == edition)
         return;
-    module->part = trace_file_part;
+    audience_introduce(&module->edition);
     if (!module->number)
         module->number = ++last_number;
     begin_meta(META_MODULE);
@@ -154,9 +154,9 @@ SELDOM static void introduce(struct site *site)
         name_site(site);
     if (!site->cell)
         return;
-    site->part = trace_file_part;
     for (int i = 0; i < site->frame_count; i++)
         module_introduce(site->frames[i].module);
+    audience_introduce(&site->edition);
     begin_meta(META_SITE);
     site_write_cell(site);
     csv_detail_text(DETAIL_CELL, site->name);
@@ -174,7 +174,7 @@ SELDOM static void introduce(struct site *site)
 
 void site_introduce(struct site *site)
 {
-    if (site->part != trace_file_part)
+    if (site->edition != edition)
         introduce(site);
 }
 

@@ -9,7 +9,7 @@
 #include "preload/sites/modules.h"
 #include "preload/sites/tuning.h"
 #include "preload/writer/csv.h"
-#include "preload/writer/file/trace_file.h"
+#include "preload/writer/file/audience.h"
 #include "preload/writer/recording.h"
 
 #include <inttypes.h>
@@ -19,7 +19,7 @@ struct file {
     UT_hash_handle hh;
     unsigned number;
     const char *owner;
-    long part;
+    long edition;
 };
 
 static struct file *files; /* by path, which is the first such site's */
@@ -29,13 +29,13 @@ static struct file *files; /* by path, which is the first such site's */
 static struct numbered {
     struct stack_node *node;
     uint32_t first; /* of its row */
-    uint32_t part;  /* the latest that has that row */
+    uint32_t edition;
 } numbered[2 * MAX_STACK_NODES];
 static uint32_t last_number;
 
 uint32_t stack_number(const struct stack_node *node)
 {
-    return node && numbered[node->number].part == (uint32_t)trace_file_part ? node->number : 0;
+    return node && numbered[node->number].edition == (uint32_t)edition ? node->number : 0;
 }
 
 /* Numbers the nodes of one row, which are given innermost first. */
@@ -67,11 +67,11 @@ static struct file *file_for(const char *path)
 static unsigned introduce_file(const struct stack_node *line)
 {
     struct file *file = file_for(line->line->path);
-    if (!file || file->part == trace_file_part)
+    if (!file || file->edition == edition)
         return file ? file->number : 0;
-    if (!file->part)
+    if (!file->edition)
         file->owner = python_owner_name(line->flags);
-    file->part = trace_file_part;
+    audience_introduce(&file->edition);
     begin_meta(META_FILE);
     csv_detail_count(DETAIL_NUMBER, file->number);
     csv_detail_text(DETAIL_PATH, line->line->path);
@@ -82,10 +82,11 @@ static unsigned introduce_file(const struct stack_node *line)
 
 static void begin_numbered(const char *key, const struct stack_node *node)
 {
+    audience_introduce(&(long){numbered[node->number].edition});
     begin_meta(key);
     csv_detail_count(DETAIL_NUMBER, node->number);
     csv_detail_count(DETAIL_PARENT, node->parent ? node->parent->number : 0);
-    numbered[node->number].part = (uint32_t)trace_file_part;
+    numbered[node->number].edition = (uint32_t)edition;
 }
 
 static void write_frame(const struct stack_node *node)
@@ -119,7 +120,7 @@ static void write_native_frames(uint32_t first)
         char frame[40];
         sprintf(frame, "%u+0x%" PRIxPTR, native->module->number, native->offset);
         csv_add_word(COLUMN_DETAIL, number == first ? '=' : '/', frame);
-        numbered[number].part = (uint32_t)trace_file_part;
+        numbered[number].edition = (uint32_t)edition;
     }
     csv_end_row();
 }
@@ -173,6 +174,7 @@ void host_rows_write(void)
                  holder_stack = introduce_stack(spell.holder_stack);
         if (spell.site)
             site_introduce(spell.site);
+        audience_include_span(spell.start_ns, spell.end_ns);
         csv_begin_row(csv_new_id(), KIND_HOST);
         csv_text(COLUMN_NAME, names[spell.state]);
         csv_number(COLUMN_PID, settings.pid);

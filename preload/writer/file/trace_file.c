@@ -1,10 +1,13 @@
 #include "preload/writer/file/trace_file.h"
 
 #include "format/trace_name.h"
+#include "preload/base/cache_line.h"
 #include "preload/base/io_thread.h"
 #include "preload/base/origin.h"
 #include "preload/base/tuning.h"
 #include "preload/window/plan.h"
+#include "preload/writer/file/audience.h"
+#include "preload/writer/file/block_files.h"
 #include "preload/writer/file/descriptor.h"
 #include "preload/writer/file/gzip.h"
 #include "preload/writer/file/kept_parts.h"
@@ -18,7 +21,7 @@
 long trace_file_part = 1;
 
 static char buffer[FILE_BUFFER_BYTES];
-static size_t buffered, legible_from;
+static size_t buffered, legible_from, row_from;
 /* As on the disk: of this file, and of all the parts before it. */
 static int64_t written_bytes, draft_from, earlier_bytes;
 static uint64_t calls;
@@ -96,7 +99,7 @@ static bool write_buffer(void (*job)(void *data), void *data)
         if (error)
             choose_cut();
     }
-    buffered = 0;
+    buffered = row_from = 0;
     legible_from = sizeof buffer;
     return !error;
 }
@@ -131,6 +134,7 @@ bool trace_file_end_part(void)
     if (!trace_file_flush())
         return false;
     trace_file_part++;
+    audience_begin_part();
     trace_file_keep_legible();
     return true;
 }
@@ -187,10 +191,24 @@ void trace_file_append(const char *bytes, size_t length)
     }
 }
 
+/* Rows are laid out in the trace's buffer, even those that are not for it. */
+SELDOM static void share_row(void)
+{
+    block_files_append(row_audience, buffer + row_from, buffered - row_from);
+    if (!(row_audience & AUDIENCE_TRACE))
+        buffered = row_from;
+}
+
+SELDOM static void write_in_mid_row(void)
+{
+    share_row();
+    write_buffer(append_buffer, &(bool){!(row_audience & AUDIENCE_TRACE)});
+}
+
 char *trace_file_room(size_t length)
 {
     if (length > sizeof buffer - buffered)
-        write_buffer(append_buffer, &(bool){false});
+        write_in_mid_row();
     return buffer + buffered;
 }
 
@@ -231,6 +249,10 @@ void trace_file_keep_legible(void)
 
 void trace_file_end_row(bool is_call)
 {
+    if (row_audience != AUDIENCE_TRACE)
+        share_row();
+    row_audience = usual_audience;
+    row_from = buffered;
     calls += is_call;
     if (!is_compressed)
         mark_end(written_bytes + (int64_t)buffered);
@@ -248,7 +270,7 @@ static void rewrite_end(void *data)
     struct rewrite *rewrite = data;
     struct bytes bytes = packed_buffer();
     rewrite->succeeded = descriptor_rewrite_end(rewrite->offset, bytes.start, bytes.length);
-    buffered = 0;
+    buffered = row_from = 0;
 }
 
 static bool buffer_replaces_end(int64_t offset)
@@ -283,7 +305,7 @@ uint64_t trace_file_lost_calls(void)
 
 bool trace_file_write_last_words(void (*write_rows)(void))
 {
-    buffered = 0;
+    buffered = row_from = 0;
     trace_file_keep_legible();
     write_rows();
     return cut.offset && buffer_replaces_end(cut.offset);

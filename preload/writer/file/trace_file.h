@@ -6,8 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The number of the part that rows now go to: 1 if there are no parts. Each part needs its own meta
- * rows, so whatever has one remembers in which part it last did. */
+/* The number of the part that rows now go to: 1 if there are no parts. */
 extern long trace_file_part;
 
 /* Also writes what has been appended so far, and the rows that `end_opening` adds once the file is
