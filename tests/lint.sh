@@ -23,7 +23,7 @@ tools=$deps/linters
 if [[ ! -x $tools/bin/ruff ]]; then
     say "getting ruff and mypy"
     python3 -m venv "$tools"
-    "$tools/bin/pip" install -q --no-compile --disable-pip-version-check mypy==2.5.0 ruff==0.17.8
+    "$tools/bin/pip" install -q --no-compile --disable-pip-version-check mypy==2.5.0 ruff==0.17.8 pytest
 fi
 
 say "clang-format"

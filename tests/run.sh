@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Gets what is missing, builds, and runs every test but those of tests/release.sh.
 #     tests/run.sh [--quick] [CTEST_ARGUMENT...]
-# --quick runs the analysis, preload, sites and released tests, less those that need an extra tool.
+# --quick runs the analysis, preload, sites, python and released tests, less any that need a tool.
 set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -10,7 +10,7 @@ source "$(dirname "$0")/setup.sh"
 build_with_tests
 if [[ ${1:-} == --quick ]]; then
     export SYNCPROF_TEST_QUICK=1
-    set -- -L '^(analysis|preload|sites|released)$' "${@:2}"
+    set -- -L '^(analysis|preload|sites|python|released)$' "${@:2}"
 else
     get_data_tools || say "could not get them, so the examples that use them are not tested"
     get_browser || say "could not get Chromium, so the web page is not opened"

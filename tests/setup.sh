@@ -26,12 +26,12 @@ use_unpacked_python() {
     have_python
 }
 
-# For the examples in docs/jobs.md. Offline, their tests skip.
+# For the examples in docs/reference/ranks.md, and the Python package. Offline, their tests skip.
 get_data_tools() {
-    [[ -d $deps/python/duckdb ]] && return
-    say "getting DuckDB and pandas"
+    [[ -d $deps/python/duckdb && -d $deps/python/xdist ]] && return
+    say "getting DuckDB, pandas and pytest"
     python3 -m pip install -q --no-warn-conflicts --disable-pip-version-check --only-binary=:all: \
-        --target "$deps/python" duckdb pandas
+        --upgrade --target "$deps/python" duckdb pandas pytest pytest-xdist
 }
 
 configure_with_tests() {

@@ -22,6 +22,19 @@ FILES = {
 # A compiler on a busy machine, and perhaps downloads.
 BUILD_TIMEOUT_S = 1200
 
+BUDGET_TEST = """\
+import ctypes, pytest
+
+@pytest.mark.syncprof(waits=0)
+def test_waits():
+    cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    cuda.cuInit(0)
+    cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+    cuda.cuCtxSetCurrent(context)
+    # One too many.
+    cuda.cuCtxSynchronize()
+"""
+
 # Layers over the system's folders take whatever is written to them, and go with the namespace.
 PRIVATE_SYSTEM = """
 mkdir layers && mount -t tmpfs layers layers
@@ -72,6 +85,23 @@ class InstallCase(Case):
     def assert_prefix_works(self, prefix, **options):
         self.assertEqual({name for name in FILES if (prefix / name).is_file()}, FILES)
         self.assert_works(prefix / "bin" / "syncprof", prefix / "lib" / "libsyncprof.so", **options)
+
+    def assert_python_works(self, venv):
+        """The package, its command and its plugin, with nothing of the checkout on any path."""
+        env = {"PYTHONPATH": "", "LD_LIBRARY_PATH": DRIVER}
+        python = venv / "bin" / "python"
+        self.execute(python, "-m", "pip", "install", "-q", "pytest", env=env)
+        done = self.execute(
+            python, "-m", "syncprof", "run", PROGRAM, env=env, status=PROGRAM_STATUS
+        )
+        self.assert_reported(done)
+        (self.folder / "test_budget.py").write_text(BUDGET_TEST)
+        self.execute(venv / "bin" / "pytest", "test_budget.py", env=env)
+        done = self.execute(
+            venv / "bin" / "pytest", "--syncprof", "test_budget.py", env=env, status=1
+        )
+        self.assertIn("1 at test_budget.py:10 in test_waits", done.stdout)
+        self.assertEqual(len(list(venv.glob("lib/*/site-packages/syncprof/py.typed"))), 1)
 
     def on_private_system(self, script, *arguments):
         """Runs a script that may change /usr, /etc and /var, and leaves this machine's alone."""

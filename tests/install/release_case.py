@@ -92,7 +92,9 @@ class ReleaseCase(InstallCase):
             self.assertEqual(files_in(tree), FILES)
         with zipfile.ZipFile(self.wheel) as wheel:
             packed = [name for name in wheel.namelist() if ".dist-info/" not in name]
-            self.assertEqual(len(packed), len(FILES))
+            package = {f"syncprof/{path.name}" for path in (ROOT / "python/syncprof").glob("*.*")}
+            self.assertEqual({name for name in packed if ".data/" not in name}, package)
+            self.assertEqual(len(packed), len(FILES) + len(package))
             for name in FILES:
                 place = "scripts/syncprof" if name == "bin/syncprof" else f"data/{name}"
                 in_wheel = wheel.read(f"syncprof-{VERSION}.data/{place}")

@@ -48,6 +48,7 @@ class Release(release_case.ReleaseCase):
         self.execute(sys.executable, "-m", "venv", "venv")
         self.pip_install(self.folder / "venv" / "bin" / "python")
         self.assert_prefix_works(self.folder / "venv")
+        self.assert_python_works(self.folder / "venv")
 
     def test_the_wheel_for_one_user(self):
         self.pip_install(self.platform.python, "--user", env={"PYTHONUSERBASE": self.folder / "me"})

@@ -54,6 +54,7 @@ class Pip(InstallCase):
         self.assertIn(f"Successfully installed syncprof-{VERSION}", said)
         shutil.rmtree(self.folder / "repository")
         self.assert_prefix_works(self.folder / "venv")
+        self.assert_python_works(self.folder / "venv")
         self.execute(self.pip, "uninstall", "-y", "syncprof")
         self.assertEqual([name for name in FILES if (self.folder / "venv" / name).exists()], [])
 
