@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Records what samples/ keeps: traces/, of Q1 to Q5 in each form and of idle time, or runs/, for
-# diffs. Needs a GPU.
+# Records what samples/ keeps: traces/, of Q1 to Q5 in each form and of idle time; runs/, for
+# diffs; or guide/, for the manual. Needs a GPU.
 set -euo pipefail
 
 fail() {
@@ -8,8 +8,8 @@ fail() {
     exit 2
 }
 
-[[ $# -eq 2 || ($# -eq 3 && $3 == --runs) ]] ||
-    fail "usage: samples/record_traces.sh BUILD_DIR OUT_DIR [--runs]"
+[[ $# -eq 2 || ($# -eq 3 && $3 =~ ^--(runs|guide)$) ]] ||
+    fail "usage: samples/record_traces.sh BUILD_DIR OUT_DIR [--runs|--guide]"
 [[ -f $1/libsyncprof.so ]] || fail "$1 has no libsyncprof.so; run: cmake --build $1"
 sources=$(dirname "$(realpath "$0")")
 build=$(realpath "$1")
@@ -32,13 +32,13 @@ END
     grep -q ',host,.*,example$' "$1" || fail "$1 has no host row to replace"
 }
 
-# record NAME FOLDER COMMAND...     The command is relative to FOLDER.
+# record NAME FOLDER COMMAND...     The command is relative to FOLDER. Flags of `run` may lead it.
 record() {
     local trace=$out/$1.csv folder=$2
     shift 2
     echo "== $*" >&2
     rm -f "$trace"
-    (cd "$folder" && "$build/syncprof" run --quiet -o "$trace" -- "$@" >/dev/null)
+    (cd "$folder" && "$build/syncprof" run --quiet -o "$trace" "$@" >/dev/null)
     [[ -s $trace ]] || fail "$* left no trace"
     anonymize "$trace"
 }
@@ -65,6 +65,17 @@ record_forms() {
         record "${name}_fixed" "$@" --fixed
     fi
 }
+
+if [[ ${3:-} == --guide ]]; then
+    cd "$sources/pytorch"
+    record train . python3 train.py
+    record train_workers . python3 train.py --workers 8
+    record serve . python3 serve.py
+    record serve_graph . --timing cupti python3 serve.py --graph
+    record long_job . --every 3s --duration 400ms python3 train.py --steps 260 --slow-after 160
+    gzip -9 --force --no-name "$out"/*.csv
+    exit
+fi
 
 if [[ $# -eq 3 ]]; then
     record_runs before 5 "$build/samples" ./regressions heavy same
