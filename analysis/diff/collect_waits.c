@@ -13,14 +13,6 @@ struct group {
     struct map waited_for;
 };
 
-static bool is_bound_to_wait(const struct trace *trace, const struct call *call)
-{
-    if (call->kind == KIND_SYNC)
-        return !(call->tags & TAG_POLL) && !(call->marks & ENDS_COPY);
-    return (call->marks & SYNCHRONOUS) || is_synchronous_free(trace, call) ||
-           ((call->tags & TAG_PAGEABLE) && has_trait(trace, call, DOWNLOADS));
-}
-
 const char *wait_name(const struct trace *trace, const struct call *call)
 {
     if (call->tags & TAG_QUEUE_FULL)

@@ -116,7 +116,7 @@ static struct survey survey_places(const struct change *change, const struct lau
         int64_t cost_ns = cost_of(change->trace, &gap, &preparing_ns);
         if (call < loop->first || call > loop->last)
             continue;
-        survey.waits += always_waits(call);
+        survey.waits += breaks_graph(call);
         if (!is_edited(change, call) || !(call->marks & SELECTED))
             continue;
         survey.launches++;

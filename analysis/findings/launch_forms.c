@@ -99,9 +99,9 @@ void find_form(struct launch_loop *loop)
     EACH_LOOP_CALL(loop, call) {
         const struct step *before = step;
         step = step_in_loop(loop, call, step);
-        if (step != before || (!loop->steps && always_waits(call)))
+        if (step != before || (!loop->steps && breaks_graph(call)))
             end_step(&walk);
-        else if (always_waits(call))
+        else if (breaks_graph(call))
             end_run(&walk);
         if (role_in(loop, call) == NO_LAUNCH || !is_surveyed(loop, call))
             continue;

@@ -96,7 +96,7 @@ static bool is_skipped_check(const struct plan *plan, const struct call *call)
 {
     const struct study *study = plan->loop->study;
     if (!plan->capture.fuses || !plan->loop->has_phases ||
-        !(always_waits(call) || call->marks & ENDS_COPY))
+        !(breaks_graph(call) || call->marks & ENDS_COPY))
         return false;
     const char *line = origin_of(&study->origins, study->trace, call)->library_line;
     return line && strstr(line, "transformers/masking_utils.py");
@@ -149,7 +149,7 @@ static void cut_into_graphs(struct plan *plan)
         gap_move_to(&gap, call);
         host_ns += gap.host_ns;
         step = step_in_loop(loop, call, step);
-        if ((always_waits(call) && !is_skipped_check(plan, call)) || gap.follows_pause)
+        if ((breaks_graph(call) && !is_skipped_check(plan, call)) || gap.follows_pause)
             close_graph(plan, &graph);
         if (role_in(loop, call) == NO_LAUNCH)
             continue;

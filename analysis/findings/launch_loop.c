@@ -93,7 +93,7 @@ static void guess_model(struct launch_loop *loop)
     EACH_LOOP_CALL(loop, call) {
         const struct step *before = step;
         step = step_in_loop(loop, call, step);
-        if (step != before || always_waits(call))
+        if (step != before || breaks_graph(call))
             previous = NULL;
         if (role_in(loop, call) == NO_LAUNCH)
             continue;
@@ -136,7 +136,7 @@ static void add_up(struct launch_loop *loop)
     EACH_LOOP_CALL(loop, call) {
         if (!is_surveyed(loop, call))
             continue;
-        loop->waits += always_waits(call);
+        loop->waits += breaks_graph(call);
         if (role_in(loop, call) == NO_LAUNCH)
             continue;
         loop->launches++;

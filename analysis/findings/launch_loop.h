@@ -113,6 +113,12 @@ static inline bool is_launched(const struct trace *trace, const struct call *cal
     return is_work(call) && !is_transfer(trace, call) && !is_one_time(call);
 }
 
+/* No graph holds a call that waits for the GPU. Counted once for a copy and its synchronize. */
+static inline bool breaks_graph(const struct call *call)
+{
+    return (is_synchronize(call) && !(call->marks & ENDS_COPY)) || (call->marks & SYNCHRONOUS);
+}
+
 static inline enum role role_in(const struct launch_loop *loop, const struct call *call)
 {
     return (enum role)loop->roles[call - loop->first];

@@ -82,7 +82,7 @@ static bool is_one_call(const struct launch_loop *loop)
     bool has_all = reaches(at_place[chief], ONE_LINE_PERCENT, loop->launches);
     free(at_place);
     EACH_LOOP_CALL(loop, call)
-        waits += always_waits(call) && is_surveyed(loop, call) && site_place(trace, call) == chief;
+        waits += breaks_graph(call) && is_surveyed(loop, call) && site_place(trace, call) == chief;
     int64_t outside = loop->launches - loop->of_role[IN_MODEL];
     return has_all && *site_of(trace, chief) && reaches(waits, MAIN_PART_PERCENT, loop->steps) &&
            reaches(waits, MAIN_PART_PERCENT, loop->waits) &&

@@ -127,17 +127,21 @@ static void confine(const struct confinement *limits)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
+int child_become(char *const *command)
+{
+    execvp(command[0], command);
+    int error = errno;
+    message("cannot run %s: %s", command[0], strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
 /* The pipe closes on exec, so it tells a failed exec from a program that itself exits 127. */
 static _Noreturn void become_program(char *const *command, const struct inherited *inherited,
                                      int failure_pipe)
 {
     restore_signals(inherited);
-    execvp(command[0], command);
-    int error = errno;
-    message("cannot run %s: %s", command[0], strerror(error));
-    if (write(failure_pipe, "!", 1) != 1)
-        _exit(EXIT_RUN_FAILED);
-    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
+    int status = child_become(command);
+    _exit(write(failure_pipe, "!", 1) == 1 ? status : EXIT_RUN_FAILED);
 }
 
 /* `limits` is NULL for the user's program. */

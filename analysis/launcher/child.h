@@ -24,6 +24,9 @@ struct outcome child_run(char *const *command);
  * asked to stop. One descriptor stands for its input, and another for both its outputs. */
 struct outcome child_run_confined(char *const *command, int input, int output, int timeout_s);
 
+/* Replaces this process. If it cannot, prints why and gives the status to exit with. */
+int child_become(char *const *command);
+
 /* Dies of the program's signal, if it had one; otherwise gives the status to exit with. */
 int child_reproduce(struct outcome outcome);
 

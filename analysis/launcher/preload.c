@@ -10,6 +10,8 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
+static bool is_lent;
+
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
 #ifdef __aarch64__
@@ -56,7 +58,8 @@ static char *loadable_path(const char *library)
         return copy_text(library);
     int descriptor = open(library, O_RDONLY | O_CLOEXEC); /* stays open while children run */
     char *path = format_text("/proc/%d/fd/%d", getpid(), descriptor);
-    if (descriptor >= 0 && access(path, R_OK) == 0)
+    is_lent = descriptor >= 0 && access(path, R_OK) == 0;
+    if (is_lent)
         return path;
     message("cannot preload %s: move it to a path with no space, colon or $", library);
     free(path);
@@ -109,6 +112,11 @@ static void allow_linked_asan(void)
     append_entry(&options, old ? old : "");
     environment_set("ASAN_OPTIONS", options);
     free(options);
+}
+
+bool preload_needs_us(void)
+{
+    return is_lent;
 }
 
 bool preload_install(void)

@@ -9,5 +9,7 @@ char *preload_find_library(void);
 
 /* Changes this process's environment, which children inherit. On failure, prints why. */
 bool preload_install(void);
+/* Whether they then reach the library through a descriptor of this process. */
+bool preload_needs_us(void);
 
 #endif

@@ -189,6 +189,15 @@ static inline bool is_synchronous_free(const struct trace *trace, const struct c
     return has_trait(trace, call, FREES) && !has_trait(trace, call, NAMED_ASYNC);
 }
 
+/* By what the call is, whether or not it had to. A copy and its synchronize count once. */
+static inline bool is_bound_to_wait(const struct trace *trace, const struct call *call)
+{
+    if (call->kind == KIND_SYNC)
+        return !(call->tags & TAG_POLL) && !(call->marks & ENDS_COPY);
+    return (call->marks & SYNCHRONOUS) || is_synchronous_free(trace, call) ||
+           ((call->tags & TAG_PAGEABLE) && has_trait(trace, call, DOWNLOADS));
+}
+
 /* A copy that crosses the bus. One within a device is more like a kernel. */
 static inline bool is_transfer(const struct trace *trace, const struct call *call)
 {

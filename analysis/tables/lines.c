@@ -60,10 +60,11 @@ void lines_add(struct map *lines, const struct study *study)
                             allocate_array(trace->places.count, sizeof(struct line_total *)),
                             allocate_array(study->origins.count, sizeof(struct found))};
     EACH_LISTED_CALL(trace, call) {
-        if (!is_work(call) && !always_waits(call))
+        bool waits = did_run(call) && is_bound_to_wait(trace, call);
+        if (!is_work(call) && !waits)
             continue;
         struct line_total *total = find(&finder, call);
-        total->syncs += always_waits(call);
+        total->syncs += waits;
         total->launches += is_work(call) && is_launch(call);
         if (is_work(call) && !is_opened(call))
             amount_add(&total->exec_ns, work_sample(trace, call));

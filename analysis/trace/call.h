@@ -125,13 +125,6 @@ static inline bool is_synchronize(const struct call *call)
            (!(call->tags & TAG_POLL) || call->blocked_ns >= REAL_SETUP_NS);
 }
 
-/* For whatever the GPU has to do, so no graph can hold it. A copy and its synchronize count once.
- */
-static inline bool always_waits(const struct call *call)
-{
-    return (is_synchronize(call) && !(call->marks & ENDS_COPY)) || (call->marks & SYNCHRONOUS);
-}
-
 /* Nearly every call of a long trace is a kernel's launch that ran and met nothing on its way. */
 static inline bool is_special(const struct call *call)
 {

@@ -16,6 +16,7 @@
 
 /* Far more than any comparison needs. */
 #define MOST_REPEATS 10000
+#define NO_FILE "/dev/null"
 
 static const char help[] =
     "Usage: syncprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
@@ -131,12 +132,11 @@ static void gather(struct recording *recording, char *const *command, const char
     for (size_t i = 0; i < traces->count; i++)
         sources_store(traces->paths[i]);
     const char *unwritten = notices->first[NOTICE_UNWRITTEN];
-    bool wants_no_trace = !wants_report && strcmp(pattern, "/dev/null") == 0;
-    if (!traces->count && !wants_no_trace)
+    if (!traces->count)
         diagnose_missing_trace(command, &recording->outcome, notices, survivor);
     else if (unwritten)
         message("a process has no trace: %s", unwritten);
-    else if (survivor && !wants_no_trace)
+    else if (survivor)
         tell_of_survivor("", command[0], survivor);
     recording->is_short = notices->first[NOTICE_CUT_SHORT];
     if (unwritten || (recording->is_short && !traces->count))
@@ -181,6 +181,14 @@ static struct outcome run_once(char *const *command, const char *output)
     struct recording recording = record(command, traces_pattern(output));
     report(&recording);
     return finish(&recording);
+}
+
+/* For a program that records its own blocks. With nothing to do afterwards, we stand aside. */
+static int run_without_trace(char *const *command)
+{
+    environment_set(OUTPUT_VARIABLE, NO_FILE);
+    free(environment_start_job());
+    return preload_needs_us() ? child_reproduce(child_run(command)) : child_become(command);
 }
 
 /* Stops at the first run that goes wrong. Only the last is reported. */
@@ -335,6 +343,8 @@ static int run_main(int argc, char **argv)
     if (!prepare_environment())
         return EXIT_RUN_FAILED;
     char *const *command = argv + optind;
+    if (!repeats && !wants_report && strcmp(traces_pattern(output), NO_FILE) == 0)
+        return run_without_trace(command);
     return child_reproduce(repeats ? run_repeatedly(command, output, (unsigned long)repeats, append)
                                    : run_once(command, output));
 }

@@ -56,14 +56,14 @@ static int why_none_can_begin(const char *path)
     plan_read();
     if (plan_has_window() || plan.max_bytes)
         return EINVAL;
-    return strlen(path) < PATH_MAX ? 0 : ENAMETOOLONG;
+    return !path || strlen(path) < PATH_MAX ? 0 : ENAMETOOLONG;
 }
 
 EXPORTED long syncprof_record_begin(const char *path)
 {
     static _Atomic long last_number;
     int error = why_none_can_begin(path);
-    if (error)
+    if (error || !path)
         return -error;
     for (struct block *block = blocks; block < blocks + MAX_BLOCKS; block++) {
         if (!move(block, FREE, CLAIMED))

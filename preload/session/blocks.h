@@ -9,7 +9,8 @@
 
 /* Exported, for any thread. None waits or calls CUDA. */
 
-/* `path` is the absolute one of an empty file. Returns the block's number; or, negated:
+/* `path` is the absolute one of an empty file. NULL only asks, and gives 0 for yes.
+ * Returns the block's number; or, negated:
  *     ECHILD        this process was forked after its parent's first CUDA call
  *     EINVAL        a window or a size cap chooses what is recorded
  *     EAGAIN        too many blocks are open or not yet written

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import linecache
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ._results import Record, Report
@@ -59,22 +59,21 @@ MEASURES = {
 }
 
 
-def place_of(line: Record) -> str:
+def place_of(line: Record, folder: Path) -> str:
     """With the user's path, which an editor can open."""
     place: str = line.site or "no known line"
     if line.file and line.line:
-        is_inside = line.file.startswith(os.getcwd() + os.sep)
-        place = f"{os.path.relpath(line.file) if is_inside else line.file}:{line.line}"
+        place = f"{line.file.removeprefix(f'{folder}/')}:{line.line}"
     if line.function:
         place += f" in {line.function}"
     return f"{line.library_site}, called from {place}" if line.library_site else place
 
 
-def blame(measure: Measure, report: Report) -> list[str]:
+def blame(measure: Measure, report: Report, folder: Path) -> list[str]:
     lines = sorted(filter(measure.of_line, report.lines), key=measure.of_line, reverse=True)
     said = []
     for line in lines[:BLAMED_LINES]:
-        said.append(f"  {measure.form.format(measure.of_line(line))} at {place_of(line)}")
+        said.append(f"  {measure.form.format(measure.of_line(line))} at {place_of(line, folder)}")
         if source := linecache.getline(line.file or "", line.line or 0).strip():
             said.append(f"      {source}")
     if len(lines) > BLAMED_LINES:
@@ -110,14 +109,15 @@ class Budget:
     def __bool__(self) -> bool:
         return bool(self.limits or self.forbidden)
 
-    def excesses(self, report: Report) -> list[str]:
+    def excesses(self, report: Report, folder: Path) -> list[str]:
+        """Files in `folder` are named from there."""
         said = []
         for key, limit in self.limits.items():
             measure = MEASURES[key]
             if (total := measure.total(report)) > limit:
                 spent = measure.form.format(total)
                 said += [f"{measure.words}: {spent}, over the budget of {key}={limit}"]
-                said += blame(measure, report)
+                said += blame(measure, report, folder)
         for finding in report.findings:
             if finding.kind in self.forbidden:
                 place = f" at {finding.site}" if finding.site else ""

@@ -6,10 +6,10 @@ import functools
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen  # by name, which a test's mocks then miss
 from typing import NoReturn
 
 
@@ -33,19 +33,22 @@ def command() -> str:
 
 def output_of(arguments: Sequence[str], folder: str) -> str:
     """Status 1 is a gate that failed, which the output tells."""
-    done = subprocess.run(
+    with Popen(
         [command(), *arguments],
         cwd=folder,
         env={name: value for name, value in os.environ.items() if name != "LD_PRELOAD"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdin=DEVNULL,
+        stdout=PIPE,
+        stderr=PIPE,
         encoding="utf-8",
         errors="replace",
-    )
-    if done.returncode not in (0, 1):
-        said = "\n".join(line.removeprefix("syncprof: ") for line in done.stderr.splitlines())
-        raise Error(said or f"the command ended with status {done.returncode}", done.returncode)
-    return done.stdout
+    ) as process:
+        output, messages = process.communicate()
+    status = process.returncode
+    if status not in (0, 1):
+        said = "\n".join(line.removeprefix("syncprof: ") for line in messages.splitlines())
+        raise Error(said or f"the command ended with status {status}", status)
+    return output
 
 
 def own_command_line() -> list[str]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import re
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from ._budgets import MEASURES, Budget
-from ._command import Error
 from ._recording import NothingRecorded, Recording, record
 from ._results import Report
 
@@ -24,10 +25,12 @@ def budget_of(item: pytest.Item) -> Budget:
     """A test's marker overrides its class's and module's, key by key."""
     options: dict[str, Any] = {}
     try:
-        for marker in item.iter_markers("syncprof"):
+        # iter_markers has no order of nearness within one test or class.
+        markers = (marker for node in item.listchain() for marker in node.own_markers)
+        for marker in (marker for marker in markers if marker.name == "syncprof"):
             if marker.args:
                 raise ValueError("it takes only keywords, as in waits=0")
-            options = {**marker.kwargs, **options}
+            options.update(marker.kwargs)
         return Budget.of(options)
     except ValueError as error:
         cause = str(error)
@@ -40,44 +43,63 @@ def file_name(test: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_.-]+', '-', test)[-LONGEST_NAME:].strip('-.')}.{digest}.csv"
 
 
+@contextlib.contextmanager
+def noting_errors(item: pytest.Item) -> Iterator[None]:
+    """The test's mocks are in force, and may break anything. That must not fail it."""
+    try:
+        yield
+    except Exception as error:
+        item.stash[FIGURES] = {"error": str(error) or repr(error)}
+
+
 class RecordedTests:
     def __init__(self, config: pytest.Config) -> None:
         folder = config.getoption("syncprof_dir")
         self.folder: Path | None = config.invocation_params.dir / folder if folder else None
         self.tests: dict[str, dict[str, Any]] = {}
 
-    def judge(self, item: pytest.Item, budget: Budget, recording: Recording) -> list[str]:
-        report: Report | None = None
-        try:
+    def path_for(self, item: pytest.Item) -> Path | None:
+        return self.folder and self.folder / file_name(item.nodeid)
+
+    def study(self, item: pytest.Item, recording: Recording) -> Report | None:
+        """None if the test gave the GPU no work."""
+        report = None
+        with contextlib.suppress(NothingRecorded):
             report = recording.report()
-        except NothingRecorded:
-            pass
-        except Error as error:
-            item.stash[FIGURES] = {"error": str(error)}
-            return [f"the budget cannot be checked: {error}"] if budget else []
         if not report or not report.lines:
-            if self.folder:
-                (self.folder / file_name(item.nodeid)).unlink(missing_ok=True)
-            if budget:
-                item.warn(
-                    pytest.PytestWarning("it has a syncprof budget, but gave the GPU no work")
-                )
-            return []
+            if path := self.path_for(item):
+                path.unlink()
+            return None
         figures = {key: measure.total(report) for key, measure in MEASURES.items()}
         item.stash[FIGURES] = figures | {"finding": next((f.kind for f in report.findings), "")}
-        said = budget.excesses(report)
-        doubt = budget.doubt(report) if budget and not said else None
-        return [f"the budget cannot be checked: {doubt}"] if doubt else said
+        return report
+
+    def judge(self, item: pytest.Item, budget: Budget, report: Report | None) -> list[str]:
+        doubt = item.stash.get(FIGURES, {}).get("error")
+        if report:
+            if said := budget.excesses(report, item.config.invocation_params.dir):
+                return said + ([f"The trace is {self.path_for(item)}"] if self.folder else [])
+            doubt = budget.doubt(report)
+        elif not doubt:
+            item.warn(pytest.PytestWarning("it has a syncprof budget, but gave the GPU no work"))
+        return [f"the budget cannot be checked: {doubt}"] if doubt else []
 
     # Innermost, so that other plugins' work stays outside.
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        budget = budget_of(item)
-        with record(self.folder and self.folder / file_name(item.nodeid)) as recording:
+        budget, recording, report = budget_of(item), None, None
+        with noting_errors(item):
+            recording = record(self.path_for(item)).__enter__()
+        try:
             yield
-        if said := self.judge(item, budget, recording):
-            kept = [f"The trace is {self.folder / file_name(item.nodeid)}"] if self.folder else []
-            pytest.fail("\n".join(said + kept), pytrace=False)
+        finally:
+            if recording:
+                recording.__exit__()
+            if recording and sys.exc_info()[0] is not KeyboardInterrupt:
+                with noting_errors(item):
+                    report = self.study(item, recording)
+        if budget and (said := self.judge(item, budget, report)):
+            pytest.fail("\n".join(said), pytrace=False)
 
     # xdist carries a report's attributes from its workers.
     @pytest.hookimpl(wrapper=True)

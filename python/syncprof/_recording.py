@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import errno
 import fcntl
@@ -11,12 +12,11 @@ import os
 import shlex
 import shutil
 import sys
-import tempfile
-import time
 import weakref
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from tempfile import mkdtemp
+from time import monotonic, sleep  # by name, which a test's mocks then miss
+from typing import Any, BinaryIO
 
 from ._command import Error, command, own_command_line
 from ._results import Report, TracePath, report
@@ -74,35 +74,8 @@ def _library() -> ctypes.PyDLL:
     return library
 
 
-@dataclass
-class _Block:
-    number: int
-    has_ended: bool = False
-    result: int = errno.EINPROGRESS
-
-
-# The library has few places, and frees one when its result is taken.
-_unwritten: dict[int, _Block] = {}
-
-
-def _take_results() -> None:
-    for number in list(_unwritten):
-        if block := _unwritten.pop(number, None):  # so that no other thread asks too
-            block.result = _library().syncprof_record_result(number)
-            if block.result == errno.EINPROGRESS:
-                _unwritten[number] = block
-
-
-def _begin(path: Path) -> _Block:
-    deadline = time.monotonic() + PATIENCE_S
-    while True:
-        _take_results()
-        number = _library().syncprof_record_begin(bytes(path))
-        if number > 0:
-            return _Block(number)
-        if -number != errno.EAGAIN or not _unwritten or time.monotonic() > deadline:
-            raise Error(CAUSES.get(-number) or f"cannot write {path}: {os.strerror(-number)}")
-        time.sleep(POLL_S)
+def _failure(number: int, path: Path) -> Error:
+    return Error(CAUSES.get(number) or f"cannot write {path}: {os.strerror(number)}")
 
 
 def _is_trace(path: Path) -> bool:
@@ -113,21 +86,87 @@ def _is_trace(path: Path) -> bool:
         return False
 
 
-def _make_empty(path: Path) -> None:
-    """As the library does, it replaces only an older trace."""
+def _claim(path: Path) -> BinaryIO:
+    """Locks and empties the file. As the library does, it replaces only an older trace."""
+    if path.exists() and (not path.is_file() or path.stat().st_size and not _is_trace(path)):
+        raise Error(f"{path} is not a trace, and the trace would overwrite it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = open(path, "ab")  # noqa: SIM115 - it holds the lock until the block is written
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and (not path.is_file() or path.stat().st_size and not _is_trace(path)):
-            raise Error(f"{path} is not a trace, and the trace would overwrite it")
-        with open(path, "ab") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        # A new file, since an earlier report may be reading the old one.
-        path.unlink()
-        path.touch()
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise Error(f"{path} is the trace of a running process") from None
-    except OSError as error:
-        raise Error(f"cannot write {path}: {error.strerror}") from None
+        file.close()
+        raise Error(f"{path} is being recorded to; give each process and block its own") from None
+    except OSError:
+        pass  # some network file systems have no locks
+    file.truncate(0)
+    return file
+
+
+def _state_of(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class _Block:
+    # Those that have ended. The library has few places, and frees one when its result is taken.
+    unwritten: dict[int, _Block] = {}
+
+    def __init__(self, path: Path) -> None:
+        if refusal := _library().syncprof_record_begin(None):
+            raise _failure(-refusal, path)
+        self.path, self.has_ended, self.result = path, False, errno.EINPROGRESS
+        self.state: tuple[int, int, int] | None = None  # of the file, as it was written
+        for earlier in list(self.unwritten.values()):
+            if earlier.path == path:
+                earlier.wait()
+        try:
+            self.file = _claim(path)
+        except OSError as error:
+            raise Error(f"cannot write {path}: {error.strerror}") from None
+        self.number = self.begin()
+
+    def begin(self) -> int:
+        deadline = monotonic() + PATIENCE_S
+        while True:
+            self.take_results()
+            number: int = _library().syncprof_record_begin(bytes(self.path))
+            if number > 0:
+                return number
+            if -number != errno.EAGAIN or not self.unwritten or monotonic() > deadline:
+                self.file.close()
+                raise _failure(-number, self.path)
+            sleep(POLL_S)
+
+    def end(self) -> None:
+        _library().syncprof_record_end(self.number)
+        self.has_ended, self.unwritten[self.number] = True, self
+
+    def settle(self, result: int) -> None:
+        with self.file:
+            self.state = _state_of(os.fstat(self.file.fileno()))
+            if result != errno.ECHILD:  # a fork shares its parent's lock, and would keep it
+                with contextlib.suppress(OSError):
+                    fcntl.flock(self.file, fcntl.LOCK_UN)
+        self.result = result
+
+    @classmethod
+    def take_results(cls) -> None:
+        for number in list(cls.unwritten):
+            if block := cls.unwritten.pop(number, None):  # so that no other thread asks too
+                result = _library().syncprof_record_result(number)
+                if result == errno.EINPROGRESS:
+                    cls.unwritten[number] = block
+                else:
+                    block.settle(result)
+
+    def wait(self) -> None:
+        deadline = monotonic() + PATIENCE_S
+        self.take_results()
+        while self.result == errno.EINPROGRESS:
+            if monotonic() > deadline:
+                raise Error(f"the block's GPU work has not ended after {PATIENCE_S} s")
+            sleep(POLL_S)
+            self.take_results()
 
 
 def _remove(folder: str, pid: int) -> None:
@@ -138,14 +177,11 @@ def _remove(folder: str, pid: int) -> None:
 class Recording:
     """One block's trace. It can be given to report() and diff() as a path."""
 
-    # An earlier block must be out of a file before the next goes into it.
-    _latest_in: dict[Path, _Block] = {}
-
     def __init__(self, path: TracePath | None = None) -> None:
         _library()
         self._block: _Block | None = None
         if path is None:
-            folder = tempfile.mkdtemp(prefix="syncprof-")
+            folder = mkdtemp(prefix="syncprof-")
             weakref.finalize(self, _remove, folder, os.getpid())
             path = os.path.join(folder, "block.csv")
         self._path = Path(path).absolute()
@@ -153,41 +189,27 @@ class Recording:
     def __enter__(self) -> Recording:
         if self._block:
             raise Error("this recording has been used; call record() again")
-        if earlier := self._latest_in.get(self._path):
-            self._wait(earlier)
-        for path, block in list(self._latest_in.items()):
-            if block.result != errno.EINPROGRESS:
-                self._latest_in.pop(path, None)
-        _make_empty(self._path)
-        self._block = self._latest_in[self._path] = _begin(self._path)
+        self._block = _Block(self._path)
         return self
 
     def __exit__(self, *exception: object) -> None:
         assert self._block
-        _library().syncprof_record_end(self._block.number)
-        self._block.has_ended = True
-        _unwritten[self._block.number] = self._block
-
-    def _wait(self, block: _Block | None) -> int:
-        if not block or not block.has_ended:
-            raise Error(f"{self._path} is not written until its `with` block has ended")
-        deadline = time.monotonic() + PATIENCE_S
-        _take_results()
-        while block.result == errno.EINPROGRESS:
-            if time.monotonic() > deadline:
-                raise Error(f"the block's GPU work has not ended after {PATIENCE_S} s")
-            time.sleep(POLL_S)
-            _take_results()
-        return block.result
+        self._block.end()
 
     @property
     def path(self) -> Path:
         """Of the trace. This waits until the block's GPU work has ended and is in it."""
-        if error := self._wait(self._block):
-            raise Error(CAUSES.get(error) or f"cannot write {self._path}: {os.strerror(error)}")
-        if not self._path.stat().st_size:
+        block, path = self._block, self._path
+        if not block or not block.has_ended:
+            raise Error(f"{path} is not written until its `with` block has ended")
+        block.wait()
+        if block.result:
+            raise _failure(block.result, path)
+        if not path.exists() or _state_of(path.stat()) != block.state:
+            raise Error(f"{path} has been replaced or removed since this block was recorded")
+        if not path.stat().st_size:
             raise NothingRecorded("nothing was recorded, since this process had made no CUDA call")
-        return self._path
+        return path
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import html
-import json
 import os
 from collections.abc import Iterable
+from json import loads
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, Union
 
@@ -92,8 +92,9 @@ class _Result(Record):
     __slots__ = ("_words", "_paths", "_folder")
 
     def __init__(self, words: list[str], paths: Iterable[TracePath]) -> None:
-        self._words, self._paths, self._folder = words, list(paths), os.getcwd()
-        parsed = json.loads(self._output("json"))
+        self._words, self._paths = words, list(paths)
+        self._folder = "/" if all(map(os.path.isabs, self._paths)) else os.getcwd()
+        parsed = loads(self._output("json"))
         super().__init__(**{key: _wrap(value, key) for key, value in parsed.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from ._command import Error, become, own_command_line
+from ._command import Error, become, command, own_command_line
 from ._recording import KEEP_NO_TRACE, preloaded, record
 
 
@@ -51,6 +51,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if int(pytest.__version__.split(".")[0]) < 8:
         raise pytest.UsageError("--syncprof needs pytest 8 or later")
     try:
+        command()  # before a test changes the PATH
         with record():
             pass
     except Error as error:

@@ -3,8 +3,9 @@
 import json
 import os
 import random
+import subprocess
+import sys
 import threading
-import time
 
 import fake_nvtx
 from causality import impossible_times
@@ -22,7 +23,7 @@ def package():
     """Python's own sleep would not move virtual time on."""
     import syncprof
 
-    time.sleep = lambda seconds: sleep(int(seconds * 1e9))
+    syncprof._recording.sleep = lambda seconds: sleep(int(seconds * 1e9))
     return syncprof
 
 
@@ -67,7 +68,7 @@ def random_blocks():
 def refusal():
     syncprof = package()
     try:
-        with syncprof.record():
+        with syncprof.record("old.csv"):
             pass
     except syncprof.Error as error:
         print(error)
@@ -245,9 +246,27 @@ class Blocks(FakeCase):
         self.assertIn("forked", self.run_program(program).stdout)
 
     def test_settings_that_would_leave_calls_out_are_refused(self):
+        (self.folder / "old.csv").write_text("id,kind,")
         for name, value in ("WINDOW", "profiler"), ("EVERY", "1s"), ("MAX_SIZE", "1M"):
             done = self.run_program(refusal, env={f"SYNCPROF_{name}": value})
             self.assertIn("cannot be used with --window", done.stdout)
+            self.assertEqual((self.folder / "old.csv").read_text(), "id,kind,")
+
+    def test_a_file_is_one_blocks_alone(self):
+        def program():
+            syncprof, cu = package(), Cuda().start()
+            with syncprof.record("blocks/a.csv") as first:
+                cu.launch(cu.kernel(), US)
+                code = "import syncprof; syncprof.record('blocks/a.csv').__enter__()"
+                print(subprocess.run([sys.executable, "-c", code], capture_output=True).stderr)
+            with syncprof.record("blocks/a.csv"):
+                cu.launch(cu.kernel("later"), US)
+            first.report()
+
+        done = self.run_program(program, status=1)
+        self.assertIn("is being recorded to; give each process", done.stdout)
+        self.assertIn("has been replaced or removed", done.stderr)
+        self.assertEqual([row.name for row in self.block("a.csv").find(kind="kernel")], ["later"])
 
     def test_only_a_finished_trace_is_replaced(self):
         def program():
@@ -260,7 +279,7 @@ class Blocks(FakeCase):
                     print(error)
 
         said = self.run_program(program, env={"SYNCPROF_OUTPUT": "own.csv"}).stdout.splitlines()
-        causes = "is not a trace", "of a running process", "is not a trace", "cannot write"
+        causes = "is not a trace", "is being recorded to", "is not a trace", "cannot write"
         self.assertEqual([cause in line for cause, line in zip(causes, said)], [True] * 4)
         self.assertIn("def program", (self.folder / "program.py").read_text())
 

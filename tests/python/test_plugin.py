@@ -98,7 +98,7 @@ class Plugin(Case):
     def test_fixtures_and_earlier_work_stay_outside_and_the_nearest_marker_wins(self):
         tests = """
             import syncprof
-            from mylib import MS, item, scale
+            from mylib import MS, cu, item, scale
             pytestmark = budget(waits=0, launches=1, gpu_ms=150)
             @pytest.fixture
             def busy():
@@ -111,6 +111,10 @@ class Plugin(Case):
             def test_lifted(): item(), scale()
             @budget(waits=5)
             def test_other_key(): scale(), scale()
+            @budget(waits=5)
+            @pytest.mark.parametrize("_", [pytest.param(1, marks=budget(waits=0))])
+            def test_parameter(_): item()
+            def test_free(): cu.cuMemFree_v2(cu.make("cuMemAlloc_v2", 8))
             def test_own_failure():
                 item()
                 assert not "its own"
@@ -121,7 +125,10 @@ class Plugin(Case):
         """
         outcomes = self.pytest(tests, "--syncprof", status=1)
         failed = {name for name, outcome in outcomes.items() if outcome == "FAILED"}
-        self.assertEqual(failed, {"test_module", "test_other_key", "test_own_failure"})
+        self.assertEqual(
+            failed,
+            {"test_module", "test_other_key", "test_parameter", "test_free", "test_own_failure"},
+        )
         self.assertIn("test_own_failure - AssertionError", self.said)
 
     def test_a_forbidden_finding_fails_with_its_words(self):
@@ -169,12 +176,43 @@ class Plugin(Case):
             @pytest.mark.parametrize("name", ["../a", "..?a", "x" * 300])
             def test_named(name): scale()
             def test_no_work(): pass
+            def test_skipped(): pytest.skip()
         """
         for _ in range(2):
             self.pytest(tests, "--syncprof-dir=kept")
             kept = list((self.folder / "kept").iterdir())
             self.assertEqual([len(Trace(path).find(kind="kernel")) for path in kept], [1, 1, 1])
         self.assertEqual(sum(p.name.startswith("test_it.py-test_named-..-a.") for p in kept), 2)
+
+    def test_a_tests_mocks_do_not_change_its_outcome(self):
+        tests = """
+            from unittest import mock
+            from mylib import scale
+            @pytest.fixture
+            def mocked(request):
+                with mock.patch(request.param) as stand_in:
+                    yield stand_in
+            NAMES = "subprocess.run subprocess.Popen time.sleep time.monotonic os.getcwd json.loads"
+            @budget(launches=1)
+            @pytest.mark.parametrize("mocked", NAMES.split(), indirect=True)
+            def test_checked(mocked):
+                scale()
+                mocked.assert_not_called()
+            @pytest.mark.parametrize("mocked", ["fcntl.flock"], indirect=True)
+            def test_unmarked(mocked):
+                scale()
+                mocked.side_effect = RuntimeError
+        """
+        self.pytest(tests, "--syncprof")
+        self.assertIn("7 passed", self.said)
+        self.assertIn("test_unmarked[fcntl.flock] has no figures: RuntimeError", self.said)
+
+    def test_it_is_still_the_process_that_was_started(self):
+        tests = f"""
+            import os
+            def test_parent(): assert os.getppid() == {os.getpid()}
+        """
+        self.assertEqual(self.pytest(tests, "--syncprof"), {"test_parent": "PASSED"})
 
     def test_inside_another_program_it_says_how_to_start(self):
         start = "-c", "import pytest, sys; print('once'); sys.exit(pytest.main())"
