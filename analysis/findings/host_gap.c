@@ -94,6 +94,29 @@ static void explain(struct finding *finding, const struct remedies *remedies,
     blame_release(&blame);
 }
 
+/* Those of a place's pauses that are not far shorter than their mean, if they have nearly all its
+ * time. A line that loads a batch and runs the model also pauses briefly between the two. */
+static struct suspect main_pauses(const struct study *study, const struct suspect *all,
+                                  const uint32_t *gap_ends)
+{
+    const struct trace *trace = study->trace;
+    uint32_t place = site_place(trace, all->worst);
+    struct suspect chief = {0};
+    int64_t idle_ns = 0;
+    EACH_GAP(study, gap) {
+        if (gap_ends[gap.call - trace->calls] != place + 1)
+            continue;
+        idle_ns += idle_own_code_ns(study, &gap);
+        if (!is_landmark(trace, gap.call))
+            continue;
+        if (reaches(idle_ns, MINOR_PAUSE_PERCENT, all->time_ns / all->count))
+            suspect_add(&chief, gap.call, idle_ns);
+        idle_ns = 0;
+    }
+    return chief.count > 1 && reaches(chief.time_ns, ATTRIBUTED_PERCENT, all->time_ns) ? chief
+                                                                                       : *all;
+}
+
 static void report(struct findings *findings, const struct study *study,
                    const struct suspect *suspect, const uint32_t *gap_ends, bool outside_steps)
 {
@@ -105,15 +128,16 @@ static void report(struct findings *findings, const struct study *study,
     finding->range =
         copy_text(range_around(study->trace, finding->start_ns, suspect->worst->start_ns));
     finding->time_ns = suspect->time_ns;
-    finding->count = suspect->count;
+    struct suspect chief = main_pauses(study, suspect, gap_ends);
+    finding->count = chief.count;
     if (outside_steps)
         append_text(&finding->subject, " outside");
     SAY(finding, "%s GPU sat idle for %s while the host ",
         outside_steps ? "Outside the steps, the" : "The", TIME(suspect->time_ns));
     explain(finding, findings->remedies, study, suspect, gap_ends);
-    if (suspect->count > 1)
-        SAY(finding, ": %s, %s on average and %s at worst", units_times(suspect->count).text,
-            TIME(suspect->time_ns / suspect->count), TIME(suspect->worst_ns));
+    if (chief.count > 1)
+        SAY(finding, ": %s, %s on average and %s at worst", units_times(chief.count).text,
+            TIME(chief.time_ns / chief.count), TIME(suspect->worst_ns));
     SAY(finding, ".");
     finding_note(finding, "longest_ns", suspect->worst_ns);
     struct change change = {skip_gap, study->trace, .call = suspect->worst, .gap_ends = gap_ends};

@@ -60,13 +60,17 @@ static enum edit edit_for(const struct change *change, const struct call *call)
         return KEEP;
     if (*fate_of(plan, call) == IS_HASTENED)
         return HASTEN_GAP;
+    if (plan->capture.merges && *fate_of(plan, call) == OPENS)
+        return KEEP; /* a fused function is called as any other */
     return *fate_of(plan, call) == OPENS ? OPEN_GRAPH : GRAPH;
 }
 
 static void close_graph(struct plan *plan, struct open_graph *graph)
 {
     /* Nobody compiles the few launches before a graph break for their own sake. */
-    if (graph->first && plan->capture.wrapper_percent && graph->launches < LAUNCHES_BETWEEN_WAITS) {
+    int64_t fewest =
+        plan->capture.wrapper_percent ? LAUNCHES_BETWEEN_WAITS : 1 + plan->capture.merges;
+    if (graph->first && graph->launches < fewest) {
         memset(fate_of(plan, graph->first), STAYS, (size_t)(graph->last - graph->first) + 1);
     } else if (graph->first) {
         plan->graphs++;
@@ -129,13 +133,22 @@ static bool reaches_over(const struct plan *plan, const struct open_graph *graph
     return dispatch || (is_librarys && host_ns < MODEL_CODE_NS);
 }
 
+bool is_mergeable(const struct launch_loop *loop, const struct call *call)
+{
+    const struct origins *origins = &loop->study->origins;
+    const char *line =
+        origins->count ? origin_of(origins, loop->study->trace, call)->library_line : NULL;
+    return loop->classes[call->label] == POINTWISE && !(line && strstr(line, "linalg/"));
+}
+
 /* A prompt's pass has a length of its own, so it is left as it is. */
 static bool is_held(const struct plan *plan, const struct call *call, const struct step *step)
 {
     const struct launch_loop *loop = plan->loop;
     bool decodes = loop->owner == GENERATE || loop->form == GROWING_SHAPES;
     return (plan->capture.roles & 1U << role_in(loop, call)) &&
-           !(decodes && step && step->opens_round);
+           !(decodes && step && step->opens_round) &&
+           (!plan->capture.merges || is_mergeable(loop, call));
 }
 
 static void cut_into_graphs(struct plan *plan)

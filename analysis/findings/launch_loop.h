@@ -89,10 +89,13 @@ struct capture {
     bool fuses, pads;
     int64_t gap_ns;
     bool hastens; /* the code around the graph */
+    bool merges;  /* there is no graph: only runs of what is_mergeable become one launch */
 };
 
 #define ANY_ROLE (1U << AROUND_MODEL | 1U << IN_MODEL | 1U << IN_OPTIMIZER)
 
+/* By @cupy.fuse. CuPy makes a dot product or norm of pointwise kernels, but cannot fuse those. */
+bool is_mergeable(const struct launch_loop *loop, const struct call *call);
 struct saving graph_saving(const struct launch_loop *loop, struct capture capture);
 
 /* What a remedy is taken to do. Its saving is by `likely`, and the other two bound that. */

@@ -242,14 +242,30 @@ static struct forecast advise_jax(struct finding *finding, const struct launch_l
     return by_hand("One launch for all of it", ANY_ROLE);
 }
 
+static struct forecast advise_merging(struct finding *finding, const struct launch_loop *loop)
+{
+    int64_t mergeable = 0;
+    EACH_LOOP_CALL(loop, call)
+        mergeable +=
+            role_in(loop, call) != NO_LAUNCH && is_surveyed(loop, call) && is_mergeable(loop, call);
+    if (reaches(mergeable, MAIN_PART_PERCENT, loop->launches))
+        ADVISE(finding, "Merge the elementwise operations with @cupy.fuse.");
+    else
+        ADVISE(finding,
+               "Solve more or larger problems in each call, or write the step as one RawKernel. "
+               "Only %s of the launches are elementwise operations that @cupy.fuse can merge.",
+               units_share(mergeable, loop->launches).text);
+    ADVISE(finding, " No graph applies, as %s.",
+           loop->of_class[MATRIX] ? "CuPy does not capture cuBLAS calls" : "the steps differ");
+    struct forecast forecast = by_fusing("Merging them", 1U << AROUND_MODEL);
+    forecast.likely.merges = forecast.worst.merges = forecast.best.merges = true;
+    return forecast;
+}
+
 static struct forecast advise_cupy(struct finding *finding, const struct launch_loop *loop)
 {
-    if (loop->of_class[MATRIX] || loop->form > FEW_FORMS) {
-        ADVISE(finding,
-               "Merge the elementwise operations with @cupy.fuse. No graph applies, as %s.",
-               loop->of_class[MATRIX] ? "CuPy does not capture cuBLAS calls" : "the steps differ");
-        return by_fusing("Merging them", 1U << AROUND_MODEL);
-    }
+    if (loop->of_class[MATRIX] || loop->form > FEW_FORMS)
+        return advise_merging(finding, loop);
     advise_shapes(finding, loop, "");
     ADVISE(finding, "Capture the step in a graph with Stream.begin_capture(), or merge its "
                     "operations with @cupy.fuse.");

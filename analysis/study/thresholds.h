@@ -51,6 +51,8 @@
  * pause than this only by chance. In a long pause samples are a 32nd of it apart, and then a sleep.
  */
 #define BRIEF_PAUSE_NS (2 * MS)
+/* A pause under this much of the mean at its line is of another sort. */
+#define MINOR_PAUSE_PERCENT 20
 #define UNSAMPLED_ONE_PART_IN 16
 /* The chance is its length over this, the mean spacing. So many pauses that were seen can stand for
  * those that were not, up to this share of what that chance predicts: it leaves out the first

@@ -260,6 +260,23 @@ class Frameworks(AdviceCase):
         self.advice(self.named("cupy_add_{}"), ["begin_capture"])
         self.advice(self.named("cupy_add_{}", products=True), ["cupy.fuse"], ["begin_capture"])
 
+    def test_cupys_products_stay_when_the_rest_is_merged(self):
+        def solver(run):
+            def step(program, _):
+                for number in range(12):
+                    kernels(program, f"cupy_add_{number}_{{}}", run, 5)
+                    kernels(program, GEMM.format(f"{number}_{{}}"), 2, 5)
+                program.item(6)
+
+            return steps(100, step)
+
+        self.assertFalse(self.advice(solver(1), ["Only 33% of the launches"])["saving_ns"])
+        # Of six launches, three are left.
+        self.advice(solver(4), ["Merge the elementwise"])
+        self.assertAlmostEqual(
+            self.predicted_ns(solver(4)) / self.step_ns(solver(4)), 0.5, delta=0.1
+        )
+
     def test_a_loop_that_xla_has_compiled_is_not_told_to_be_one_call(self):
         def calls(launches):
             turn = [("host", 10 * US), ("launch", "loop_add_fusion", US, 5)] * launches

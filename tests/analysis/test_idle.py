@@ -129,6 +129,21 @@ class Causes(IdleCase):
         self.assertIn("in data/dataloader.py:700", self.only("host_gap", program)["message"])
         self.assertIn("the GPU waits for the data loader", self.text(program.rows()))
 
+    def test_brief_pauses_at_the_same_line_do_not_blur_the_long_ones(self):
+        def turn(program):
+            program.pause("running", 90 * MS, 10, OWN_BATCH)
+            for name in "upload", "convert":
+                program.launch(name, 1000, 12)
+                program.host(MS)
+            program.launch("model", MS, 12)
+            program.synchronize(13)
+
+        program = Program("app.py")
+        for _ in range(30):
+            turn(program)
+        found = self.only("host_gap", program)
+        self.assertRegex(found["message"], r": 2[89] times, 90.0 ms on average")
+
     def test_several_causes_have_their_shares(self):
         turn = doing(("pause", "io", 12 * MS, 10), ("pause", "running", 8 * MS, 11))
         found = self.only("host_gap", pausing(turn))
