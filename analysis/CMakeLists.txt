@@ -1,4 +1,4 @@
-# docs/architecture.md has the order of the folders, in which each uses only those before it.
+# docs/internals/architecture.md has the order of the folders, in which each uses only those before it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/format/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS main.c verbs/*.c)
 list(REMOVE_ITEM sources ${command_sources})

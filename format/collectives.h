@@ -1,4 +1,4 @@
-/* The kinds of communication between ranks. See docs/trace-format.md#collectives. */
+/* The kinds of communication between ranks. See docs/reference/trace-format.md#collectives. */
 #ifndef SYNCPROF_FORMAT_COLLECTIVES_H
 #define SYNCPROF_FORMAT_COLLECTIVES_H
 

@@ -1,4 +1,5 @@
-/* Where `--timing cupti` looks for CUPTI, if the process has loaded none. See docs/cupti.md. */
+/* Where `--timing cupti` looks for CUPTI, if the process has loaded none. See
+ * docs/reference/recording.md. */
 #ifndef SYNCPROF_FORMAT_CUPTI_LIBRARY_H
 #define SYNCPROF_FORMAT_CUPTI_LIBRARY_H
 

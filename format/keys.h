@@ -1,4 +1,5 @@
-/* The names of meta rows, and the keys and set words of `detail`. See docs/trace-format.md. */
+/* The names of meta rows, and the keys and set words of `detail`. See
+ * docs/reference/trace-format.md. */
 #ifndef SYNCPROF_FORMAT_KEYS_H
 #define SYNCPROF_FORMAT_KEYS_H
 

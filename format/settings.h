@@ -1,5 +1,5 @@
 /* The variables that the command sets or checks and the library reads, and how their values are
- * spelt. Nothing here depends on the locale. See docs/settings.md. */
+ * spelt. Nothing here depends on the locale. See docs/reference/recording.md. */
 #ifndef SYNCPROF_FORMAT_SETTINGS_H
 #define SYNCPROF_FORMAT_SETTINGS_H
 

@@ -1,4 +1,5 @@
-/* The releases of CPython and PyTorch whose private structures are read. See docs/context.md. */
+/* The releases of CPython and PyTorch whose private structures are read. See
+ * docs/reference/attribution.md. */
 #ifndef SYNCPROF_FORMAT_TESTED_VERSIONS_H
 #define SYNCPROF_FORMAT_TESTED_VERSIONS_H
 

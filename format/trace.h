@@ -1,4 +1,5 @@
-/* The trace format: what preload/ writes and analysis/ reads. See docs/trace-format.md. */
+/* The trace format: what preload/ writes and analysis/ reads.
+ * See docs/reference/trace-format.md. */
 #ifndef SYNCPROF_FORMAT_TRACE_H
 #define SYNCPROF_FORMAT_TRACE_H
 

@@ -1,4 +1,5 @@
-/* A trace's file name, from a pattern such as SYNCPROF_OUTPUT's. See docs/settings.md. */
+/* A trace's file name, from a pattern such as SYNCPROF_OUTPUT's.
+ * See docs/reference/recording.md. */
 #ifndef SYNCPROF_FORMAT_TRACE_NAME_H
 #define SYNCPROF_FORMAT_TRACE_NAME_H
 

@@ -1,6 +1,6 @@
 /* How much of a call was a wait for earlier GPU work: its blocked_ns. The preload's sweep and the
  * readers of other profilers' traces each gather the facts, and judge them here.
- * See docs/architecture.md#the-sweep. */
+ * See docs/internals/architecture.md#the-sweep. */
 #ifndef SYNCPROF_FORMAT_WAITS_H
 #define SYNCPROF_FORMAT_WAITS_H
 

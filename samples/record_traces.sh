@@ -72,7 +72,8 @@ if [[ ${3:-} == --guide ]]; then
     record train_workers . python3 train.py --workers 8
     record serve . python3 serve.py
     record serve_graph . --timing cupti python3 serve.py --graph
-    record long_job . --every 3s --duration 400ms python3 train.py --steps 260 --slow-after 160
+    record long_job . --every 2s --duration 300ms python3 train.py --workers 8 --steps 900 \
+        --slow-after 700
     gzip -9 --force --no-name "$out"/*.csv
     exit
 fi

@@ -1,4 +1,5 @@
-/* What changed between two sets of runs, why, and whether that is allowed. See docs/diff.md.
+/* What changed between two sets of runs, why, and whether that is allowed. See
+ * docs/reference/diff.md.
  *
  *     side.c, typical.c, collect*.c         each side's traces into a ledger
  *     align.c, join.c, edges.c              the two ledgers into pairs

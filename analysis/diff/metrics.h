@@ -1,4 +1,4 @@
-/* What a diff measures, and the permanent names for it. See docs/diff.md. */
+/* What a diff measures, and the permanent names for it. See docs/reference/diff.md. */
 #ifndef SYNCPROF_DIFF_METRICS_H
 #define SYNCPROF_DIFF_METRICS_H
 

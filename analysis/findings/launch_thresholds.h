@@ -1,4 +1,5 @@
-/* What launch_bound assumes of graphs and compilers. docs/savings.md has the measurements. */
+/* What launch_bound assumes of graphs and compilers.
+ * docs/internals/advice.md has the measurements. */
 #ifndef SYNCPROF_FINDINGS_LAUNCH_THRESHOLDS_H
 #define SYNCPROF_FINDINGS_LAUNCH_THRESHOLDS_H
 
@@ -8,7 +9,7 @@
  * node adds next to nothing. Older drivers and graphs that branch leave the second between two. */
 #define NODE_GAP_NS 100
 #define SLOW_NODE_GAP_NS 1000
-/* Events can read a short kernel too long by this much. See docs/accuracy.md. */
+/* Events can read a short kernel too long by this much. See docs/internals/accuracy.md. */
 #define TIMING_ERROR_NS 300
 /* Work whose time is only an upper bound takes no less than a short kernel. */
 #define SHORT_NODE_NS 1500

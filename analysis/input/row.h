@@ -1,4 +1,4 @@
-/* One row of a trace, whatever file it came from. See docs/trace-format.md. */
+/* One row of a trace, whatever file it came from. See docs/reference/trace-format.md. */
 #ifndef SYNCPROF_INPUT_ROW_H
 #define SYNCPROF_INPUT_ROW_H
 

@@ -1,6 +1,6 @@
 /* Matches each collective across the ranks of a job, which says how long each rank waited in it.
  * Memory grows with the collectives, but not with the ranks that take part in each. Zeroed, it is
- * empty. See docs/collectives.md#matching. */
+ * empty. See docs/reference/ranks.md. */
 #ifndef SYNCPROF_JOB_MATCHING_H
 #define SYNCPROF_JOB_MATCHING_H
 

@@ -1,4 +1,4 @@
-/* A diff for scripts. Keys are permanent: add to them, and list them in docs/diff.md. */
+/* A diff for scripts. Keys are permanent: add to them, and list them in docs/reference/diff.md. */
 #include "analysis/render/diff_formats.h"
 
 #include "analysis/render/diff_rows.h"

@@ -1,4 +1,5 @@
-/* The report for scripts. Keys are permanent: add to them, and list them in docs/report.md. */
+/* The report for scripts. Keys are permanent: add to them, and list them in
+ * docs/reference/report.md. */
 #include "analysis/render/formats.h"
 
 #include "analysis/render/json_traces.h"

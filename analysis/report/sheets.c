@@ -1,4 +1,4 @@
-/* Keys are permanent: add to them, and list them in docs/report.md. */
+/* Keys are permanent: add to them, and list them in docs/reference/report.md. */
 #include "analysis/report/sheets.h"
 
 /* clang-format off */

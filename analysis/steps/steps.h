@@ -1,4 +1,4 @@
-/* The steps of a program's main loop, and what came between them. See docs/steps.md.
+/* The steps of a program's main loop, and what came between them. See docs/reference/steps.md.
  *
  *     beats.c          the calls that make a rhythm, each with a sign for "the same call again"
  *     loop.c           how well one sign cuts those into like turns, and the sign that does best

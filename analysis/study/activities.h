@@ -1,5 +1,5 @@
 /* What the host was doing between CUDA calls: at each moment, the one thread's spell that the GPU's
- * next work waited for. See docs/idle.md. */
+ * next work waited for. See docs/reference/attribution.md. */
 #ifndef SYNCPROF_STUDY_ACTIVITIES_H
 #define SYNCPROF_STUDY_ACTIVITIES_H
 

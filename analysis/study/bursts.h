@@ -1,4 +1,4 @@
-/* A long job's steps, burst by burst. See docs/steps.md. */
+/* A long job's steps, burst by burst. See docs/reference/steps.md. */
 #ifndef SYNCPROF_STUDY_BURSTS_H
 #define SYNCPROF_STUDY_BURSTS_H
 

@@ -1,5 +1,5 @@
 /* Where in its program each call came from: phase, operator, module and library line. See
- * docs/context.md.
+ * docs/reference/attribution.md.
  *
  *     torch_stacks.c   what one of PyTorch's stacks says
  *     xla_names.c      what the names of XLA's ranges say

@@ -1,4 +1,5 @@
-/* The table of why the GPU was idle: a map of struct idle_total. See docs/idle.md. */
+/* The table of why the GPU was idle: a map of struct idle_total.
+ * See docs/reference/attribution.md. */
 #ifndef SYNCPROF_TABLES_IDLE_H
 #define SYNCPROF_TABLES_IDLE_H
 

@@ -1,6 +1,6 @@
 /* How far a sampled total of GPU time may be from the truth. Two things move it: which operations
  * happened to be timed, and what events get wrong about each, which does not average out.
- * docs/accuracy.md has the measurements. */
+ * docs/internals/accuracy.md has the measurements. */
 #ifndef SYNCPROF_TABLES_INTERVAL_H
 #define SYNCPROF_TABLES_INTERVAL_H
 

@@ -1,4 +1,4 @@
-/* Writes traces as one timeline. See docs/timeline.md.
+/* Writes traces as one timeline. See docs/reference/views.md.
  *
  * lineup.c puts the processes in order and on one clock. Each trace is then read and drawn:
  * draw_*.c make slices, tracks.c finds room for them, and chrome_json.c prints them at once. */

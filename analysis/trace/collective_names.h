@@ -1,4 +1,4 @@
-/* Tells the kernels that communicate between ranks. See docs/collectives.md#which-kernels. */
+/* Tells the kernels that communicate between ranks. See docs/reference/ranks.md. */
 #ifndef SYNCPROF_TRACE_COLLECTIVE_NAMES_H
 #define SYNCPROF_TRACE_COLLECTIVE_NAMES_H
 

@@ -1,5 +1,5 @@
 /* A trace's communication with other ranks. It is gathered from the rows alone, so that a job's can
- * be matched without loading each trace. Zeroed, it is empty. See docs/collectives.md. */
+ * be matched without loading each trace. Zeroed, it is empty. See docs/reference/ranks.md. */
 #ifndef SYNCPROF_TRACE_COLLECTIVES_H
 #define SYNCPROF_TRACE_COLLECTIVES_H
 

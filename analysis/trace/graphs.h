@@ -1,4 +1,5 @@
-/* What a trace shows inside its graphs. Zeroed, it shows nothing. See docs/graphs.md.
+/* What a trace shows inside its graphs. Zeroed, it shows nothing. See
+ * docs/reference/attribution.md.
  *
  *     link_graphs.c   ties nodes to their launches, and tells graphs by what they hold
  *     nodes.c         gives nodes as calls, for whoever sums them

@@ -1,5 +1,5 @@
 /* A trace's tree of frames, its calls' contexts, and what its host threads were seen doing. Rows
- * may come in any order. Zeroed, it is empty. See docs/trace-format.md. */
+ * may come in any order. Zeroed, it is empty. See docs/reference/trace-format.md. */
 #ifndef SYNCPROF_TRACE_STACKS_H
 #define SYNCPROF_TRACE_STACKS_H
 

@@ -1,4 +1,5 @@
-/* An update as one line, for a log or a script. JSON keys are permanent: see docs/watch.md. */
+/* An update as one line, for a log or a script. JSON keys are permanent: see
+ * docs/reference/watch.md. */
 #ifndef SYNCPROF_WATCH_LINES_H
 #define SYNCPROF_WATCH_LINES_H
 

@@ -1,4 +1,4 @@
-/* Follows a running job, in bounded time and memory. See docs/watch.md.
+/* Follows a running job, in bounded time and memory. See docs/reference/watch.md.
  *
  *     listing.c, crew.c     which files there are, whose they are, and which run to watch
  *     tail.c, follower.c    their rows as they come, and whether each process still runs

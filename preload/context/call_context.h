@@ -1,5 +1,5 @@
-/* Where in the program a CUDA call is made: its stacks, operator and module. See docs/context.md.
- * The program's threads, but never under a lock of ours. */
+/* Where in the program a CUDA call is made: its stacks, operator and module. See
+ * docs/internals/architecture.md. The program's threads, but never under a lock of ours. */
 #ifndef SYNCPROF_CALL_CONTEXT_H
 #define SYNCPROF_CALL_CONTEXT_H
 

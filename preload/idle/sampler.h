@@ -1,5 +1,6 @@
 /* The thread that sees what the program's threads do while none makes a CUDA call. It sends no
- * signal, takes no lock, and reads their memory only through the kernel. See docs/idle.md. */
+ * signal, takes no lock, and reads their memory only through the kernel. See
+ * docs/internals/architecture.md. */
 #ifndef SYNCPROF_SAMPLER_H
 #define SYNCPROF_SAMPLER_H
 

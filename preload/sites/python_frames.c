@@ -22,7 +22,8 @@ struct frame {
     unsigned class;
 };
 
-/* For a word that the caller throws away if it may have been freed. See docs/safety.md. */
+/* For a word that the caller throws away if it may have been freed.
+ * See docs/internals/safety.md. */
 __attribute__((no_sanitize("address", "thread"))) static inline uintptr_t
 unproven_word_at(uintptr_t address)
 {

@@ -12,7 +12,7 @@ from torch import nn
 
 TOKENS = 64
 WIDTH = 512
-REQUESTS = 40
+REQUESTS = 200
 
 
 def main() -> None:

@@ -1,4 +1,5 @@
-/* For libFuzzer: any bytes as a trace, from reading to printing. See docs/reading-traces.md. */
+/* For libFuzzer: any bytes as a trace, from reading to printing.
+ * See docs/internals/development.md. */
 #include "analysis/html/html.h"
 #include "analysis/sources/native.h"
 

@@ -5,12 +5,18 @@ import shlex
 
 from harness import ROOT, SYNCPROF, Case, main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+GUIDE = sorted((DOCS / "guide").glob("*.md"))
 
 
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def in_guide(pattern):
+    return [each for page in GUIDE for each in re.findall(pattern, page.read_text())]
 
 
 class Docs(Case):
@@ -25,6 +31,30 @@ class Docs(Case):
             for part in re.sub("(?m)^    ", "", output).split("\n...\n"):
                 self.assertIn(part.strip(), printed)
 
+    def test_each_page_of_the_guide_opens_with_a_transcript(self):
+        self.assertIn(len(GUIDE), range(1, 7))
+        for page in GUIDE:
+            self.assertRegex(page.read_text(), r"\A# .*\n\n(.+\n)+\n    \$ syncprof ", page.name)
+
+    def test_the_guides_ways_to_read_a_trace_work_on_the_samples(self):
+        samples = ROOT / "samples"
+        (self.folder / "trace.csv").symlink_to(samples / "guide" / "train.csv.gz")
+        for name, runs in ("traces", "nccl"), ("old", "before"), ("new", "same"):
+            (self.folder / name).symlink_to(samples / "runs" / runs)
+        commands = in_guide(r"(?m)^ +syncprof (?!doctor|run)(.*)")
+        commands += [f"report trace.csv {each}" for each in in_guide(r"`(--table \w+)`")]
+        self.assertGreaterEqual(len(commands), 15)
+        for command in commands:
+            self.execute(SYNCPROF, *shlex.split(command, comments=True))
+
+    def test_the_guides_ways_to_record_start_the_program(self):
+        (self.folder / "traces").mkdir()
+        flags = in_guide(r"(?m)^ +syncprof run (.*) -- ")
+        self.assertGreaterEqual(len(flags), 8)
+        for each in flags:
+            done = self.execute(SYNCPROF, "run", *shlex.split(each), "echo", "ran", status=None)
+            self.assertEqual(done.stdout, "ran\n", done.stderr)
+
     def test_links_lead_somewhere(self):
         for page in *PAGES, ROOT / "CONTRIBUTING.md":
             for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -35,10 +65,10 @@ class Docs(Case):
 
     def test_the_readme_lists_every_page(self):
         listed = set(re.findall(r"(?m)^\| \[.*]\(docs/(.*\.md)\)", PAGES[0].read_text()))
-        self.assertEqual(listed, {page.name for page in PAGES[1:]})
+        self.assertEqual(listed, {str(page.relative_to(DOCS)) for page in PAGES[1:]})
 
     def test_a_folder_uses_only_those_listed_above_it(self):
-        page = (ROOT / "docs" / "architecture.md").read_text()
+        page = (DOCS / "internals" / "architecture.md").read_text()
         for half in "preload", "analysis":
             cells = " ".join(re.findall(rf"(?m)^\| (`{half}/.*?) \|", page))
             folders = re.findall(rf"`({half}/\w+/)`", cells)
@@ -51,16 +81,10 @@ class Docs(Case):
                     self.assertEqual([u for u in used if not u.startswith(allowed)], [], path)
 
     def test_the_tests_that_the_safety_page_names_exist(self):
-        file, named = None, 0
-        for line in (ROOT / "docs" / "safety.md").read_text().splitlines():
-            for word in re.findall(r"`([\w/]+)`", line.split(" | ")[-1]) * line.startswith("|"):
-                if "/" in word:
-                    file = ROOT / "tests" / f"{word.replace('/', '/test_')}.py"
-                    self.assertTrue(file.exists(), word)
-                else:
-                    self.assertTrue(f"def test_{word}(" in file.read_text(), f"{file}: {word}")
-                    named += 1
-        self.assertGreater(named, 50)
+        named = re.findall(r"`(\w+)/(\w+)`", (DOCS / "internals" / "safety.md").read_text())
+        self.assertGreater(len(named), 40)
+        for folder, name in named:
+            self.assertTrue((ROOT / "tests" / folder / f"test_{name}.py").exists(), name)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,12 @@ def read_options():
     add("--pairs", type=at_least(1), default=20, help="unchanged pairs of sides in diffs (20)")
     add("--megabytes", type=at_least(1), default=1000, help="size of import_speed's trace (1000)")
     add("--trace", type=Path, metavar="FILE", help="of report_speed: this one, not made-up ones")
-    add("--public", type=Path, metavar="FOLDER", help="others' traces: see docs/other-profilers.md")
+    add(
+        "--public",
+        type=Path,
+        metavar="FOLDER",
+        help="others' traces: see docs/internals/accuracy.md",
+    )
     add("--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and step times")
     add("--cases", nargs="+", metavar="NAME", help="of advice: programs or groups of them")
     add("--no-score", action="store_true", help="of advice: only record")

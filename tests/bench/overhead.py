@@ -1,4 +1,4 @@
-"""How much each tool slows each workload, by the paired method of docs/overhead.md."""
+"""How much each tool slows each workload, by the paired method of docs/internals/overhead.md."""
 
 import json
 import random

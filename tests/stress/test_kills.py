@@ -122,7 +122,7 @@ class Kills(StressCase):
             rest = (call.what for call in calls)
             self.assertTrue(all(row in rest for row in rows), f"a row is of no call: {kill}")
             if self.timer and tid[1]:
-                continue  # ranges wait for CUPTI's records, as docs/safety.md says
+                continue  # ranges wait for CUPTI's records, as docs/internals/safety.md says
             pairs = itertools.zip_longest(calls, rows)
             lacking_ns = next((call.time_ns for call, row in pairs if call.what != row), killed_ns)
             loss_ns = max(loss_ns, killed_ns - lacking_ns)

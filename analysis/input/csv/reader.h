@@ -1,5 +1,5 @@
 /* Streams the rows of one trace file, by header name. What it cannot read exactly, it refuses.
- * See docs/reading-traces.md. spreadsheets/ undoes what those and data tools do to a file, and is
+ * See docs/reference/inputs.md. spreadsheets/ undoes what those and data tools do to a file, and is
  * frozen: it gets mended, but learns no new form. */
 #ifndef SYNCPROF_CSV_READER_H
 #define SYNCPROF_CSV_READER_H

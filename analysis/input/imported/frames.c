@@ -76,7 +76,7 @@ struct numbered_frame *frames_add(struct frames *frames, struct numbered_frame *
     frame->site = parent ? parent->site : NULL;
     if (key_at(frames, key)->kind == SCOPE_PYTHON)
         frame->owner = owner_of(frames->import, key_at(frames, key));
-    /* The innermost of the best owner's, as in docs/sites.md. */
+    /* The innermost of the best owner's, as in docs/reference/attribution.md. */
     if (frame->owner >= (frame->site ? frame->site->owner : CODE_FRAMEWORK))
         frame->site = frame;
     give_frame(frames, frame, *identity);

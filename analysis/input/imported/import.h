@@ -1,5 +1,5 @@
 /* What another profiler recorded of one process, turned into our rows. A reader adds what its file
- * holds, in any order, and then calls import_give_rows. See docs/other-profilers.md.
+ * holds, in any order, and then calls import_give_rows. See docs/reference/inputs.md.
  *
  * Times are nanoseconds on any one clock, from 0 to IMPORT_LATEST_NS; what has others, or ends
  * before it starts, is counted and left out. A number that is not known is UNMEASURED. */
@@ -58,7 +58,7 @@ struct imported_wait {
 struct imported_collective {
     enum collective_kind kind;
     text_id comm;
-    int64_t seq, peer, bytes; /* as in docs/trace-format.md#collectives */
+    int64_t seq, peer, bytes; /* as in docs/reference/trace-format.md#collectives */
 };
 
 enum scope_kind {

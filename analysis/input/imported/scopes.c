@@ -106,7 +106,7 @@ static struct numbered_frame *frame_of(struct scopes *scopes, struct thread *thr
     return frame;
 }
 
-/* By docs/ranges-and-clocks.md#which-range-a-row-is-in. */
+/* By docs/reference/attribution.md. */
 static struct whereabouts range_of(struct scopes *scopes, struct thread *thread, int64_t now_ns)
 {
     const struct open_scope *range = innermost(thread, SCOPE_RANGE, now_ns);

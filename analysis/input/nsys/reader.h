@@ -1,4 +1,5 @@
-/* Reads the SQLite export of Nsight Systems, one process at a time. See docs/other-profilers.md. */
+/* Reads the SQLite export of Nsight Systems, one process at a time.
+ * See docs/reference/inputs.md. */
 #ifndef SYNCPROF_NSYS_READER_H
 #define SYNCPROF_NSYS_READER_H
 

@@ -1,5 +1,5 @@
 /* The parts that --keep writes, read as one trace. Only rows.c uses this. See
- * docs/reading-traces.md.
+ * docs/reference/inputs.md.
  *
  *     gather.c   which files are parts of one process
  *     join.c     their rows, as if they had been written to one file

@@ -1,4 +1,4 @@
-/* Reads the JSON that torch.profiler exports, old and new. See docs/other-profilers.md. */
+/* Reads the JSON that torch.profiler exports, old and new. See docs/reference/inputs.md. */
 #ifndef SYNCPROF_TORCH_READER_H
 #define SYNCPROF_TORCH_READER_H
 

@@ -1,4 +1,5 @@
-/* The timer that takes GPU times from CUPTI's records. docs/cupti.md has the method. */
+/* The timer that takes GPU times from CUPTI's records. docs/internals/architecture.md has the
+ * method. */
 #include "preload/base/settings.h"
 #include "preload/timing/cupti/client.h"
 #include "preload/timing/cupti/delivery.h"

@@ -1,4 +1,5 @@
-/* The timer that records CUDA events around each operation. docs/architecture.md has the method. */
+/* The timer that records CUDA events around each operation. docs/internals/architecture.md has the
+ * method. */
 #include "preload/timing/events/calibration.h"
 #include "preload/timing/timer.h"
 

@@ -1,4 +1,4 @@
-"""Whether the advice is true, on programs whose fault is known. docs/advice.md has the method."""
+"""Whether the advice is true, on programs whose fault is known: see docs/internals/advice.md."""
 
 import subprocess
 import sys
