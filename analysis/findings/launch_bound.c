@@ -299,6 +299,17 @@ static bool matters(const struct study *study, const struct suspect *starved)
              is_notable(starved->call_ns, NOTABLE_LAUNCH_PERCENT, judged_ns(&study->wall))));
 }
 
+/* A model is run before it is captured, and that run needs no graph of its own. */
+static bool warms_up_a_capture(const struct study *study, const struct suspect *starved)
+{
+    const struct call *end = study->trace->calls + study->trace->call_count;
+    int64_t loop_ns = study->steps.count ? study->steps.list[0].start_ns : 0;
+    for (const struct call *call = starved->last; call < end && call->start_ns < loop_ns; call++)
+        if ((call->tags & TAG_CAPTURED) && call->label == starved->worst->label)
+            return true;
+    return false;
+}
+
 void find_launch_bound(struct findings *findings, const struct study *study)
 {
     /* No graph holds a step that grows, and the growth is what to mend. */
@@ -313,7 +324,7 @@ void find_launch_bound(struct findings *findings, const struct study *study)
     count = group_in_loops(suspects, count, loops,
                            study->steps.are_profilers && study->steps.count == 1);
     for (size_t i = 0; i < count && i < FINDINGS_PER_KIND; i++)
-        if (matters(study, &loops[i].starved))
+        if (matters(study, &loops[i].starved) && !warms_up_a_capture(study, &loops[i].starved))
             report(findings, study, &loops[i], place_charges);
     for (uint32_t i = 0; i < study->trace->places.count; i++)
         charges_release(&place_charges[i]);

@@ -140,6 +140,14 @@ static bool readies_code(const struct trace *trace, const struct call *call)
            !(strstr(api, "Init") || strstr(api, "Ctx") || strstr(api, "Unload"));
 }
 
+/* A graph is ready once it is launched, so code that loads after that is not its capture. */
+static bool is_past_capture(const struct walk *walk, const struct call *call)
+{
+    const struct call *last = walk->open.last;
+    return last && last->kind == KIND_GRAPH && did_run(last) &&
+           !makes_graph(walk->study->trace, call);
+}
+
 struct preparations preparations_of(const struct study *study)
 {
     const struct trace *trace = study->trace;
@@ -158,6 +166,8 @@ struct preparations preparations_of(const struct study *study)
             if (walk.open.first && is_apart && site_place(trace, call) != place) {
                 close_open(&walk);
                 walk.follows_on = false;
+            } else if (!tuning && !is_compiling && is_past_capture(&walk, call)) {
+                close_open(&walk);
             }
             add_call(&walk, &gap, tuning, seen);
             place = site_place(trace, call);

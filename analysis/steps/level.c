@@ -243,7 +243,7 @@ static bool is_preparation(const struct loop *loop, const struct beats *beats)
                beat_call(beats, beats->count - 1)->start_ns - last_ns;
 }
 
-struct loop loop_of_steps(const struct beats *beats, const struct sign **part)
+static struct loop heaviest_loop(const struct beats *beats, const struct sign **part)
 {
     *part = NULL;
     struct loop loop = loop_innermost(beats);
@@ -253,10 +253,41 @@ struct loop loop_of_steps(const struct beats *beats, const struct sign **part)
     do
         loop_settle(&loop, beats);
     while (levels-- && go_out(&loop, beats, part));
-    if (loop.whole_turns + 1 < FEWEST_TURNS || is_of_layers(&loop, beats) ||
-        is_preparation(&loop, beats) ||
-        !reaches((int64_t)loop.weight, MAIN_LOOP_PERCENT,
-                 (int64_t)beats_weight(beats, 0, beats->count)))
+    return loop;
+}
+
+static bool is_main(const struct loop *loop, const struct beats *beats)
+{
+    return loop->marker && loop->whole_turns + 1 >= FEWEST_TURNS && !is_of_layers(loop, beats) &&
+           !is_preparation(loop, beats) &&
+           reaches((int64_t)loop->weight, MAIN_LOOP_PERCENT,
+                   (int64_t)beats_weight(beats, 0, beats->count));
+}
+
+/* Loading a model can take longer than a short run then uses it. So little is left to judge by that
+ * a turn must do what no layer does. */
+static struct loop loop_after(const struct loop *preparation, const struct beats *beats,
+                              const struct sign **part)
+{
+    uint32_t end = preparation->marker->beats[preparation->marker->count - 1] + 1;
+    struct beats rest = *beats;
+    rest.weight_before = allocate_array((size_t)beats->count + 1, sizeof *rest.weight_before);
+    for (uint32_t i = end; i <= beats->count; i++)
+        rest.weight_before[i] = beats_weight(beats, end, i);
+    struct loop loop = heaviest_loop(&rest, part);
+    if (!is_main(&loop, &rest) ||
+        !(loop.traits & (SIGN_WAITS | SIGN_GRAPH | SIGN_OPTIMIZER | SIGN_PICKS)))
+        loop_replace(&loop, (struct loop){0});
+    free(rest.weight_before);
+    return loop;
+}
+
+struct loop loop_of_steps(const struct beats *beats, const struct sign **part)
+{
+    struct loop loop = heaviest_loop(beats, part);
+    if (loop.marker && is_preparation(&loop, beats))
+        loop_replace(&loop, loop_after(&loop, beats, part));
+    else if (!is_main(&loop, beats))
         loop_replace(&loop, (struct loop){0});
     return loop;
 }

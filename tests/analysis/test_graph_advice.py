@@ -131,6 +131,21 @@ class InUse(AdviceCase):
 
         self.advice(steps(60, step), ["6 CUDA graphs", "graph_breaks"], ["reduce-overhead"])
 
+    def test_the_run_before_a_capture_is_not_told_to_capture(self):
+        def served(captured):
+            program = Program("serve.py")
+            for _ in range(30):
+                kernels(program, GEMM, 4, 3, dispatch_ns=60 * US)
+            with program.capture(4) as graph:
+                kernels(program, captured, 4, 5, exec_ns=100 * US)
+            for _ in range(40):
+                program.replay(graph, 7)
+                program.item(8)
+            return program
+
+        self.assertNotIn("launch_bound", self.kinds(served(GEMM)))
+        self.assertEqual(self.only("launch_bound", served(ADD))["site"], "serve.py:3")
+
     def test_short_graphs_are_neither_batched_nor_captured_again(self):
         program = loop(3000, lambda program: replay(program, US, 5))
         self.advice(program, ["already graphs"], ["one launch", "Capture"])

@@ -200,6 +200,21 @@ class Recurring(ProgramCase):
         self.assertNotIn("warmup", self.kinds(program(0)))
         self.assertIn("did not reach that code", self.only("warmup", program(300 * MS))["remedy"])
 
+    def test_code_that_loads_after_a_graphs_first_launch_is_not_its_capture(self):
+        program = Program("serve.py")
+        with program.capture(3) as graph:
+            program.launch("model", 200 * US, 4)
+        program.synchronize(5)
+        program.clock(6)
+        for index in range(40):
+            program.replay(graph, 7)
+            if not index:
+                program.call("setup", "cuLibraryLoadData", 20 * MS, 8)
+            program.launch("argmax", 10 * US, 8)
+            program.item(8)
+        program.clock(9)
+        self.assertEqual(self.only("warmup", program)["cause"], "lazy_load")
+
     def test_a_graph_that_is_made_anew(self):
         found = self.recurring(steps(50, lambda program, _: capture(program), Program()))
         self.assertEqual(found["cause"], "capture")

@@ -6,7 +6,7 @@ import random
 
 import torch_program
 from harness import MS, ROOT, US, main
-from program import Program, ProgramCase, loop
+from program import Program, ProgramCase, doing, loop
 
 
 def train(program, pause_ns=0, layers=6):
@@ -123,6 +123,21 @@ class Steps(ProgramCase):
             program.item(30, 1 << 20)
             program.host(500 * US)
         self.assertEqual(len(self.steps(program)), 20)
+
+    def test_nor_is_loading_one(self):
+        def served(weights, turn):
+            program = Program("serve.py")
+            for _ in range(weights):
+                doing(("host", 500 * US), ("copy", "HtoD", 1 << 20, 3))(program)
+            for _ in range(40):
+                turn(program)
+            return program
+
+        request = doing(("launch", "model", 200 * US, 7), ("item", 8))
+        layer = doing(("copy", "HtoD", 1 << 12, 7), ("launch", "gemm", 200 * US, 8))
+        for weights in 0, 20, 300:
+            self.assertEqual(len(self.steps(served(weights, request))), 40)
+        self.assertEqual(self.steps(served(300, layer)), [])
 
     def test_kernels_that_vary_with_the_shape_add_no_steps(self):
         for seed in range(8):
