@@ -64,7 +64,7 @@ class Docs(Case):
                     self.assertTrue(not anchor or anchor in anchors(target))
 
     def test_the_readme_lists_every_page(self):
-        listed = set(re.findall(r"(?m)^\| \[.*]\(docs/(.*\.md)\)", PAGES[0].read_text()))
+        listed = set(re.findall(r"]\(docs/([\w/-]+\.md)\)", PAGES[0].read_text()))
         self.assertEqual(listed, {str(page.relative_to(DOCS)) for page in PAGES[1:]})
 
     def test_a_folder_uses_only_those_listed_above_it(self):
