@@ -48,7 +48,7 @@ class Plugin(Case):
         return {name: end for end, name in re.findall(r"(?m)^([A-Z]+) \S*::(\w+)", done.stdout)}
 
     BUDGETS = """
-        from mylib import item, scale
+        from mylib import MS, item, scale
         def work():
             for _ in range(3):
                 scale()
@@ -60,7 +60,7 @@ class Plugin(Case):
         @budget(launches=2)
         def test_launches(): work()
         @budget(gpu_ms=2.5)
-        def test_time(): work()
+        def test_time(): scale(500 * MS), item()  # longer than a busy host holds up the copy
         def test_unmarked(): work()
     """
     OUTCOMES = dict.fromkeys(
