@@ -64,7 +64,8 @@ class Docs(Case):
                     self.assertTrue(not anchor or anchor in anchors(target))
 
     def test_the_readme_lists_every_page(self):
-        listed = set(re.findall(r"]\(docs/([\w/-]+\.md)\)", PAGES[0].read_text()))
+        tables = " ".join(re.findall(r"(?m)^\| .*", PAGES[0].read_text()))
+        listed = set(re.findall(r"]\(docs/([\w/-]+\.md)\)", tables))
         self.assertEqual(listed, {str(page.relative_to(DOCS)) for page in PAGES[1:]})
 
     def test_a_folder_uses_only_those_listed_above_it(self):
@@ -82,7 +83,7 @@ class Docs(Case):
 
     def test_the_tests_that_the_safety_page_names_exist(self):
         named = re.findall(r"`(\w+)/(\w+)`", (DOCS / "internals" / "safety.md").read_text())
-        self.assertGreater(len(named), 40)
+        self.assertGreater(len(named), 50)
         for folder, name in named:
             self.assertTrue((ROOT / "tests" / folder / f"test_{name}.py").exists(), name)
 
