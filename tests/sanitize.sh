@@ -27,7 +27,6 @@ send_reports_to() {
     export ASAN_OPTIONS=$options
     export UBSAN_OPTIONS=$options:print_summary=1:print_stacktrace=1
     export TSAN_OPTIONS=$options:atexit_sleep_ms=0:die_after_fork=0
-    TSAN_OPTIONS+=":suppressions='$root/tests/sanitize.supp'"
 }
 
 # must_find FAULT PATTERN: a clean run means something only if a fault would have been reported.

@@ -12,7 +12,7 @@ from causality import impossible_times
 from cupti_case import CuptiCase
 from fake_case import FakeCase
 from fake_cuda import FOREVER, MS, US, Cuda, capture, compute, sleep
-from harness import BUILD, ROOT, SYNCPROF, Trace, main
+from harness import BUILD, LIBRARY, ROOT, SYNCPROF, Trace, main
 from trace_files import read_trace
 
 PACKAGE = {"PYTHONPATH": ROOT / "python", "PATH": f"{BUILD}:{os.environ['PATH']}"}
@@ -139,6 +139,23 @@ class Blocks(FakeCase):
                     self.assertEqual({line["function"] for line in report["lines"]}, {"call"})
                 for path in self.traces():
                     self.assert_facts_come_once(Trace(path))
+
+    def test_printing_while_a_block_is_written_mixes_nothing(self):
+        def program():
+            import syncprof
+
+            cu = Cuda().start()
+            kernel = cu.kernel()
+            with syncprof.record("blocks/a.csv"):
+                for _ in range(20):
+                    cu.launch(kernel, US)
+                    for _ in range(5000):
+                        os.write(1, b"x")
+
+        # In real time, so that the two happen at once.
+        done = self.run_program(program, env={"LD_PRELOAD": LIBRARY})
+        self.assertEqual(done.stdout, "x" * 100_000)
+        self.assertEqual(len(self.block("a.csv").find(kind="kernel")), 20)
 
     def test_a_block_can_hold_the_first_call(self):
         def program():

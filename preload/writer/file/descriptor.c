@@ -2,6 +2,7 @@
 
 #include "format/part_name.h"
 #include "preload/base/file_identity.h"
+#include "preload/base/instrumented.h"
 #include "preload/base/message.h"
 #include "preload/base/notice.h"
 #include "preload/base/origin.h"
@@ -14,6 +15,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Out of the way of the numbers that the program would otherwise get, or picks for itself. */
@@ -45,10 +47,20 @@ static void keep(int opened)
     fcntl(descriptor, F_SETFL, O_APPEND); /* and no longer O_NONBLOCK */
 }
 
+/* TSan knows of one table for each process, and reports a race when two use the same number. So
+ * for it the low ones are used up, by calls that it does not see. */
+static void avoid_programs_numbers(void)
+{
+    long taken = 0;
+    while (IS_INSTRUMENTED && is_private && taken >= 0 && taken < LOWEST_DESCRIPTOR / 2)
+        taken = syscall(SYS_openat, AT_FDCWD, "/", O_PATH);
+}
+
 bool descriptor_open(void)
 {
     /* The standard three stay for now: the name may be /dev/stdout, and there may be news. */
     is_private = own_descriptors(STDERR_FILENO + 1);
+    avoid_programs_numbers();
     int opened = trace_name_claim(path, &in_parts);
     name_title();
     if (opened < 0) {
@@ -63,7 +75,8 @@ bool descriptor_open(void)
     }
     /* A copy of a pipe would keep its reader waiting after the program had closed its own. */
     for (int standard = 0; is_private && standard <= STDERR_FILENO; standard++)
-        close(standard);
+        syscall(SYS_close, standard);
+    avoid_programs_numbers();
     return opened >= 0;
 }
 
