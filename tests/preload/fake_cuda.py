@@ -71,6 +71,13 @@ def writer_in_step(step_ns=0):
         keep_step(ctypes.c_int64(0))
 
 
+def drain_writer():
+    """Returns when all so far is written. An exit waits only so long for the writer, which a
+    sanitizer on a busy machine can leave seconds behind."""
+    with writer_in_step(10 * MS):
+        sleep(500 * MS)
+
+
 def runtime(name, mode=ctypes.RTLD_LOCAL):
     """The functions of tests/fake/runtime_user.c, linked against the fake cudart `name`."""
     library = ctypes.CDLL(str(TESTS / "fake" / f"lib{name}_user.so"), mode)

@@ -11,7 +11,7 @@ import fake_nvtx
 from causality import impossible_times
 from cupti_case import CuptiCase
 from fake_case import FakeCase
-from fake_cuda import FOREVER, MS, US, Cuda, capture, compute, sleep
+from fake_cuda import FOREVER, MS, US, Cuda, capture, compute, drain_writer, sleep
 from harness import BUILD, LIBRARY, ROOT, SYNCPROF, Trace, main
 from trace_files import read_trace
 
@@ -62,6 +62,7 @@ def random_blocks():
         if opened and chance.random() < 0.012:
             opened.pop(chance.randrange(len(opened)))[1].__exit__()
     cu.cuCtxSynchronize()
+    drain_writer()
     print(json.dumps(inside))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import fake_nvtx
 from fake_case import PROGRAMS, FakeCase
-from fake_cuda import FOREVER, Cuda, await_writer, capture, sleep, writer_in_step
+from fake_cuda import FOREVER, Cuda, await_writer, capture, drain_writer, sleep, writer_in_step
 from harness import MS, SYNCPROF, US, main
 from trace_files import definitions, read_trace, windows
 
@@ -34,6 +34,7 @@ def launch(count, cu=None):
 
 def launches():
     launch(int(sys.argv[1]))
+    drain_writer()
 
 
 def nearly_fill_cap():
@@ -52,6 +53,7 @@ def noisy_ranges():
         nvtx.push(chance.randbytes(80).hex().encode())
         nvtx.pop()
     cu.cuCtxSynchronize()
+    drain_writer()
 
 
 def random_calls():
@@ -82,9 +84,7 @@ def random_calls():
         act(0)
     nvtx.pop()
     cu.cuCtxSynchronize()
-    # An exit waits only so long for the writer, which a sanitizer can leave far behind.
-    with writer_in_step(10 * MS):
-        sleep(500 * MS)
+    drain_writer()
 
 
 def facts(calls):
