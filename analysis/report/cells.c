@@ -75,14 +75,14 @@ static int by_column(const void *left, const void *right, const void *context)
     return order;
 }
 
-/* The split's order is its meaning, and findings are always ranked by time unless by saving. */
-void sheets_sort(struct profile *profile, const char *key)
+/* The split's order is its meaning, and among other tables the findings are ranked by a time. */
+void sheets_sort(struct profile *profile, const char *key, const struct sheet *only)
 {
     profile->sorted = key;
     for (const struct sheet *sheet = &sheets[SHEET_FINDINGS]; sheet < sheets + SHEET_COUNT;
          sheet++) {
         const struct column *column = sheet_column(sheet, key);
-        if (column && (sheet != &sheets[SHEET_FINDINGS] || column->type == CELL_TIME))
+        if (column && (sheet != &sheets[SHEET_FINDINGS] || sheet == only || column->type == CELL_TIME))
             map_sort_with((struct map *)sheet_records(sheet, profile), by_column, column);
     }
 }

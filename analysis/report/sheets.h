@@ -127,7 +127,8 @@ char *cell_text(const struct column *column, const void *record);
 
 /* By its key, with or without `_ns`; or NULL. */
 const struct column *sheet_column(const struct sheet *sheet, const char *key);
-/* Sorts each table that has the column: numbers largest first, and text from A to Z. */
-void sheets_sort(struct profile *profile, const char *key);
+/* Sorts each table that has the column: numbers largest first, and text from A to Z. `only`
+ * is the one table that was asked for, or NULL. */
+void sheets_sort(struct profile *profile, const char *key, const struct sheet *only);
 
 #endif

@@ -86,7 +86,7 @@ static int report_main(int argc, char **argv)
     if (!profile)
         return EXIT_BAD_INPUT;
     if (options.sort)
-        sheets_sort(profile, options.sort);
+        sheets_sort(profile, options.sort, options.view.only);
     bool written =
         (!draws || html_draw_timelines(profile, &options.view)) && write_report(profile, &options);
     profile_free(profile);

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 
 import harness
@@ -94,6 +95,17 @@ class Formats(ProgramCase):
         self.assertEqual(column("sites", "site", "--sort", "site"), [f"app.cu:{n}" for n in lines])
         self.assertEqual(len(column("split", "part", "--limit", "1")), 9)
         self.assertIn("and 3 more", self.text(self.rows, "--table", "sites", "--limit", "1"))
+
+    def test_findings_keep_their_ranking_unless_they_are_the_only_table(self):
+        def counts(*options):
+            trace = ROOT / "samples" / "guide" / "long_job.csv.gz"
+            done = self.execute(harness.SYNCPROF, "report", trace, "--format=json", *options)
+            return [finding["count"] for finding in json.loads(done.stdout)["findings"]]
+
+        ranked = counts()
+        self.assertNotEqual(ranked, sorted(ranked, reverse=True))
+        self.assertEqual(counts("--sort=count"), ranked)
+        self.assertEqual(counts("--sort=count", "--table=findings"), sorted(ranked, reverse=True))
 
     def test_names_stay_text(self):
         name = '=HYPERLINK("http://www.x.y"),\n| <img> [a](b) *c* `d` @e \x1b[2J'
