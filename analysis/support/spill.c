@@ -197,6 +197,10 @@ static void *take_file(size_t bytes)
     errno = EMFILE;
     if (file_count == MOST_FILES || !map_new_file(&files[file_count], bytes, bytes))
         return NULL;
+    /* The kernel interrupts us for each page that it writes out, so huge ones cost far less. But
+     * they become resident faster than they can be trimmed. */
+    if (most_resident_bytes == SIZE_MAX)
+        madvise(files[file_count].start, bytes, MADV_HUGEPAGE);
     is_trimming = is_trimming || (most_resident_bytes != SIZE_MAX && start_trimming());
     return files[file_count++].start;
 }
