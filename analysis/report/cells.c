@@ -82,7 +82,8 @@ void sheets_sort(struct profile *profile, const char *key, const struct sheet *o
     for (const struct sheet *sheet = &sheets[SHEET_FINDINGS]; sheet < sheets + SHEET_COUNT;
          sheet++) {
         const struct column *column = sheet_column(sheet, key);
-        if (column && (sheet != &sheets[SHEET_FINDINGS] || sheet == only || column->type == CELL_TIME))
+        if (column &&
+            (sheet != &sheets[SHEET_FINDINGS] || sheet == only || column->type == CELL_TIME))
             map_sort_with((struct map *)sheet_records(sheet, profile), by_column, column);
     }
 }
