@@ -7,7 +7,7 @@ import sys
 import time
 
 from fake_case import FakeCase
-from fake_cuda import Cuda, sleep, writer_in_step
+from fake_cuda import Cuda, drain_writer, sleep
 from harness import MS, SYNCPROF, US, Trace, main
 
 CONTRACT_HEADER = (
@@ -126,8 +126,7 @@ class TraceFile(FakeCase):
             # Virtual time stands still while the reader catches up.
             while not os.path.exists("reading"):
                 sleep(0)
-            with writer_in_step():  # the exit's deadline is too short for a sanitizer's backlog
-                sleep(10 * MS)
+            drain_writer()
 
         pipe = self.folder / "pipe"
         os.mkfifo(pipe)
