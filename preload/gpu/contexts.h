@@ -21,7 +21,7 @@ struct context_history {
     int64_t usual_call_ns[KIND_COUNT], usual_recording_ns[KIND_COUNT];
     unsigned settled_in_opening; /* see lanes_may_hold_unseen_work */
     unsigned drained_in_opening; /* the same, but of all its streams and not just one */
-    unsigned untimed_lanes, busy_lanes;
+    unsigned untimed_lanes, busy_lanes, working_lanes;
     unsigned fed_streams; /* busy ones by harm.c's reckoning, which takes in untimed work */
     int last_fed_stream;
     int64_t stake_ns, staked_at_ns; /* harm.c's */

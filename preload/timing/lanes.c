@@ -3,7 +3,7 @@
 #include "preload/gpu/contexts.h"
 
 struct lane *busy_lanes;
-unsigned most_busy_lanes, window_openings;
+unsigned most_working_lanes, window_openings;
 uint64_t window_opening_id;
 
 static struct lane *lanes;
@@ -31,11 +31,14 @@ struct lane *lane_for(const struct call_request *request)
 void lane_add(struct row *operation)
 {
     struct lane *lane = operation->lane;
+    struct context_history *history = &lane->key.context->history;
     if (!lane->operations) {
         DL_APPEND2(busy_lanes, lane, busy_prev, busy_next);
-        if (++lane->key.context->history.busy_lanes > most_busy_lanes)
-            most_busy_lanes++;
+        history->busy_lanes++;
     }
+    if (operation->request->effect == EFFECT_WORK && !lane->work++ &&
+        ++history->working_lanes > most_working_lanes)
+        most_working_lanes++;
     DL_APPEND2(lane->operations, operation, lane_prev, lane_next);
     lane->key.context->unread_operations++;
 }
@@ -49,6 +52,8 @@ void lane_remove(struct row *operation)
         DL_DELETE2(busy_lanes, lane, busy_prev, busy_next);
         lane->key.context->history.busy_lanes--;
     }
+    if (operation->request->effect == EFFECT_WORK && !--lane->work)
+        lane->key.context->history.working_lanes--;
     lane->key.context->unread_operations--;
     if (operation->request->traits & IS_GATE)
         lane->key.context->closed_gates--;

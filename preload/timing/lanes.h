@@ -16,6 +16,7 @@ struct lane {
     struct lane *busy_prev, *busy_next;
 
     struct row *operations; /* unfinished and timed, oldest first */
+    unsigned work;          /* those of them that are more than a wait for another stream */
     unsigned issued;        /* operations so far, timed or not */
     unsigned open_calls;
     uint64_t untimed_id; /* the last operation, if nothing tells us when that ends; else 0 */
@@ -31,8 +32,8 @@ struct lane {
 
 /* The lanes that have operations, linked by `busy_next`. */
 extern struct lane *busy_lanes;
-/* The most of them that one context has had at once. */
-extern unsigned most_busy_lanes;
+/* The most that have had work at once in one context. */
+extern unsigned most_working_lanes;
 
 /* How many times a window has opened, and the id of the row that last said so. Both stay 0 if the
  * whole run is recorded. Work from before that row may be on the GPU unseen. */

@@ -304,9 +304,9 @@ void meta_write_symbol(const char *symbol, const char *mangled)
 void meta_write_busy_streams(bool is_final)
 {
     unsigned known = busy_streams_in_part;
-    bool urgent = most_busy_lanes > settings.connections && most_busy_lanes >= 2 * known;
-    if (most_busy_lanes > known && (urgent || is_final))
-        meta_write_number(META_BUSY_STREAMS, busy_streams_in_part = most_busy_lanes);
+    bool urgent = most_working_lanes > settings.connections && most_working_lanes >= 2 * known;
+    if (most_working_lanes > known && (urgent || is_final))
+        meta_write_number(META_BUSY_STREAMS, busy_streams_in_part = most_working_lanes);
 }
 
 /* Always of one length, so that as the count grows it needs no more of the disk. */

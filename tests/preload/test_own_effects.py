@@ -41,6 +41,24 @@ class OwnEffects(FakeCase):
             self.assertEqual(trace.meta["busy_streams"], str(busy))
             self.assertEqual(self.warnings(trace), expected)
 
+    def test_streams_that_only_wait_for_an_event_are_not_busy(self):
+        """As cuDNN's recurrent layers fork a pool of streams, and use few of them."""
+
+        def program():
+            cu = Cuda().start()
+            kernel, event, streams = cu.kernel(), cu.event(), [cu.stream() for _ in range(13)]
+            for _ in range(3):
+                cu.launch(kernel, 10 * MS, streams[0])
+                cu.cuEventRecord(event, streams[0])
+                for stream in streams[1:]:
+                    cu.cuStreamWaitEvent(stream, event, 0)
+                cu.launch(kernel, US, streams[1])
+                cu.launch(kernel, US, streams[1])
+                cu.cuCtxSynchronize()
+
+        trace = self.profile(program)
+        self.assertEqual((trace.meta["busy_streams"], self.warnings(trace)), ("2", {}))
+
     def test_a_dependent_launch_is_serialized_only_where_our_event_comes_between(self):
         def program():
             cu = Cuda().start()
