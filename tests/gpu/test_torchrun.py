@@ -30,7 +30,7 @@ class TwoRanks(GpuCase):
         self.assertRegex(
             self.execute(*command, timeout=TIMEOUT_S).stdout, r"straggler\s+is\s+rank\s+1"
         )
-        self.assert_straggler(1, "in host code before straggler.py")
+        self.assert_straggler(1, "while its host slept at straggler.py")
 
     def test_a_slow_kernel_under_the_preload_alone(self):
         env = {"LD_PRELOAD": LIBRARY, "SYNCPROF_OUTPUT": "trace.csv"}
