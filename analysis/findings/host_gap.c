@@ -79,8 +79,8 @@ static void explain(struct finding *finding, const struct remedies *remedies,
     bool is_brief = suspect->time_ns / suspect->count < BRIEF_PAUSE_NS;
     if (cause) {
         finding_blame(finding, &blame, cause);
-        advise_on_cause(finding, remedies, &blame, cause,
-                        is_brief ? PAUSES_BRIEFLY : PAUSES_ALWAYS);
+        enum pattern pattern = finding->count == 1 ? PAUSES_ONCE : PAUSES_ALWAYS;
+        advise_on_cause(finding, remedies, &blame, cause, is_brief ? PAUSES_BRIEFLY : pattern);
     } else {
         SAY(finding, "ran its own code ");
         if (before == suspect->worst)
@@ -113,8 +113,7 @@ static struct suspect main_pauses(const struct study *study, const struct suspec
             suspect_add(&chief, gap.call, idle_ns);
         idle_ns = 0;
     }
-    return chief.count > 1 && reaches(chief.time_ns, ATTRIBUTED_PERCENT, all->time_ns) ? chief
-                                                                                       : *all;
+    return reaches(chief.time_ns, ATTRIBUTED_PERCENT, all->time_ns) ? chief : *all;
 }
 
 static void report(struct findings *findings, const struct study *study,

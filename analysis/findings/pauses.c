@@ -130,7 +130,7 @@ const char *loader_remedy(const struct blame *blame, enum pattern pattern)
         return loader_remedies.no_workers;
     if (shows(blame, RESTARTS_WORKERS, pattern == PAUSES_AT_ROUNDS ? 0 : RESTARTING_PERCENT,
               CAUSE_DATA_LOADER))
-        return loader_remedies.restarts;
+        return pattern == PAUSES_ONCE ? loader_remedies.starts : loader_remedies.restarts;
     return pattern == PAUSES_AT_ROUNDS  ? loader_remedies.first_batch
            : pattern == PAUSES_AT_TIMES ? loader_remedies.slow_batch
                                         : loader_remedies.few_workers;

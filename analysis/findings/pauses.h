@@ -12,6 +12,7 @@ enum pattern {
     PAUSES_BRIEFLY, /* and always */
     PAUSES_AT_TIMES,
     PAUSES_AT_ROUNDS,
+    PAUSES_ONCE,
 };
 
 /* Gives the finding that cause, and its line if that was seen. The blame must be finished. */

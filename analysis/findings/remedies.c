@@ -41,6 +41,8 @@ const struct loader_remedies loader_remedies = {
                   "and persistent_workers=True.",
     .few_workers = "The DataLoader's workers do not keep up: give it more num_workers, or make "
                    "each item cheaper to load.",
+    .starts = "The DataLoader's workers were starting: call iter() on it earlier. If it makes more "
+              "passes, persistent_workers=True spares the later ones.",
     .restarts =
         "The DataLoader starts its workers anew for each pass: give it persistent_workers=True.",
     .first_batch = "The DataLoader keeps its workers, but fetches nothing ahead for a new pass. "

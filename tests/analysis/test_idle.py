@@ -116,6 +116,20 @@ class Causes(IdleCase):
             with self.subTest(words):
                 self.assertIn(words, self.only("host_gap", pausing(pause))["remedy"])
 
+    def test_a_loaders_only_pass_is_not_said_to_restart(self):
+        program = pausing(None, lambda step: False, steps=200)
+        program.pause("running", 20 * MS, 30, NEW_WORKERS)
+        program.pause("lock", 80 * MS, 30, WORKERS_BATCH)
+        program.launch("evaluate", 400 * US, 31)
+        program.synchronize(32)
+        program.pause("lock", MS, 30, WORKERS_BATCH)
+        program.launch("evaluate", 400 * US, 31)
+        program.synchronize(32)
+        found = self.only("host_gap", program)
+        self.assertEqual(found["count"], 1)
+        self.assertNotIn("on average", found["message"])
+        self.assertIn("workers were starting", found["remedy"])
+
     def test_only_a_save_is_told_to_save_less(self):
         load = (library("torch/serialization.py", "load"),)
         for inside in SAVE, load:
