@@ -19,10 +19,22 @@ static int64_t median_turn(const struct beats *beats, const struct sign *marker,
     return rank_percentile((struct ranked){sizes, NULL, count}, 50);
 }
 
-/* Turns may vary, but one that holds an evaluation too must not count for it. */
-static double heaviest_turn(const struct beats *beats, const struct sign *marker)
+struct usual_turn {
+    int64_t length;
+    double weight;
+};
+
+static struct usual_turn usual_turn_of(const struct beats *beats, const struct sign *marker)
 {
-    return 2 * (double)median_turn(beats, marker, true);
+    return (struct usual_turn){median_turn(beats, marker, false),
+                               (double)median_turn(beats, marker, true)};
+}
+
+/* Turns may vary, but one that holds an evaluation too must not count for it. One that only stalled
+ * counts in full, or a busy machine would favour the loop around, whose turns all have stalls. */
+static double counted_weight(double weight, uint32_t length, struct usual_turn usual)
+{
+    return length <= usual.length || weight < 2 * usual.weight ? weight : 2 * usual.weight;
 }
 
 /* The last turn has no end, and counts as a mean one, if that much lies outside the others. */
@@ -83,12 +95,12 @@ struct loop loop_marked_by(const struct beats *beats, const struct sign *marker)
     struct loop loop = {.marker = marker, .roles = allocate_array(beats->sign_count, 1)};
     find_roles(&loop, beats);
     uint32_t *seen = allocate_array(beats->sign_count, sizeof *seen);
-    double heaviest = heaviest_turn(beats, marker);
-    int64_t length = median_turn(beats, marker, false), nearest = INT64_MAX;
+    struct usual_turn usual = usual_turn_of(beats, marker);
+    int64_t nearest = INT64_MAX;
     for (uint32_t turn = 1; turn < marker->count; turn++) {
         uint32_t from = marker->beats[turn - 1], to = marker->beats[turn];
         uint32_t signs = loop_signs_in(&loop, beats, from, to, seen);
-        int64_t distance = llabs(to - from - length) + loop.usual_signs - signs;
+        int64_t distance = llabs(to - from - usual.length) + loop.usual_signs - signs;
         distance += spans_pause(beats, from, to) ? UINT32_MAX : 0;
         if (distance <= nearest) {
             nearest = distance;
@@ -100,7 +112,7 @@ struct loop loop_marked_by(const struct beats *beats, const struct sign *marker)
         double weight = 0;
         for (uint32_t i = from; i < to; i++)
             weight += loop.roles[beats->signs[i]] ? beats_weight(beats, i, i + 1) : 0;
-        loop.weight += weight < heaviest ? weight : heaviest;
+        loop.weight += counted_weight(weight, to - from, usual);
         loop.whole_turns++;
     }
     loop.weight = with_last_turn(loop.weight, beats, marker);
@@ -117,10 +129,11 @@ void loop_replace(struct loop *loop, struct loop other)
 /* What loop_marked_by would find at most, in time linear in the sign's own beats. */
 static double weight_bound(const struct beats *beats, const struct sign *marker)
 {
-    double heaviest = heaviest_turn(beats, marker), sum = 0;
+    struct usual_turn usual = usual_turn_of(beats, marker);
+    double sum = 0;
     for (uint32_t turn = 1; turn < marker->count; turn++) {
-        double weight = beats_weight(beats, marker->beats[turn - 1], marker->beats[turn]);
-        sum += weight < heaviest ? weight : heaviest;
+        uint32_t from = marker->beats[turn - 1], to = marker->beats[turn];
+        sum += counted_weight(beats_weight(beats, from, to), to - from, usual);
     }
     return with_last_turn(sum, beats, marker);
 }

@@ -66,6 +66,19 @@ class Steps(ProgramCase):
         steps = self.steps(loop(20, turn, "app.cu"))
         self.assertEqual([step["launches"] for step in steps], [301] * 20)
 
+    def test_a_busy_machine_does_not_turn_ten_steps_into_one(self):
+        for seed in range(5):
+            with self.subTest(seed):
+                chance, program = random.Random(seed), Program("heat.py")
+                for step in range(400):
+                    for line, name in enumerate(("add", "add", "scale", "copy"), 5):
+                        program.host(MS if chance.random() < 0.03 else 20 * US)
+                        program.launch(name, 3 * US, line)
+                    if step % 10 == 9:
+                        program.launch("residual", 3 * US, 9)
+                        program.item(9)
+                self.assertEqual(self.json(program.rows())["verdict"]["steps"], 400)
+
     def test_a_host_that_runs_ahead_gets_the_gpus_pace(self):
         def turn(program):
             program.launch("stencil", 2 * MS, 5)
