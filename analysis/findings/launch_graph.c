@@ -20,8 +20,8 @@ struct plan {
 
 /* The graph that is being filled. */
 struct open_graph {
-    const struct call *first, *last; /* or NULL */
-    const struct call *longest;      /* of the pointwise kernels that it ends with; or NULL */
+    const struct call *first, *second, *last; /* or NULL */
+    const struct call *longest; /* of the pointwise kernels that it ends with; or NULL */
     const struct step *step;
     int64_t launches, host_ns, longest_gap_ns;
 };
@@ -61,18 +61,20 @@ static enum edit edit_for(const struct change *change, const struct call *call)
     if (*fate_of(plan, call) == IS_HASTENED)
         return HASTEN_GAP;
     if (plan->capture.merges && *fate_of(plan, call) == OPENS)
-        return KEEP; /* a fused function is called as any other */
+        return KEEP;
     return *fate_of(plan, call) == OPENS ? OPEN_GRAPH : GRAPH;
 }
 
 static void close_graph(struct plan *plan, struct open_graph *graph)
 {
     /* Nobody compiles the few launches before a graph break for their own sake. */
-    int64_t fewest =
-        plan->capture.wrapper_percent ? LAUNCHES_BETWEEN_WAITS : 1 + plan->capture.merges;
-    if (graph->first && graph->launches < fewest) {
+    if (graph->first && plan->capture.wrapper_percent && graph->launches < LAUNCHES_BETWEEN_WAITS) {
         memset(fate_of(plan, graph->first), STAYS, (size_t)(graph->last - graph->first) + 1);
     } else if (graph->first) {
+        /* A call of a fused function checks its arguments in Python. It was measured at 1.4 to 1.5
+         * times an operation's cost, and operations on different shapes may not merge at all. */
+        if (plan->capture.merges && graph->second)
+            *fate_of(plan, graph->second) = STAYS;
         plan->graphs++;
         plan->replaced_ns += graph->host_ns;
         plan->longest_gaps_ns += graph->longest_gap_ns;
@@ -114,6 +116,7 @@ static void add_node(struct plan *plan, struct open_graph *graph, const struct c
             each->thread == call->thread)
             *fate_of(plan, each) = IS_NODE;
     graph->first = graph->first ? graph->first : call;
+    graph->second = graph->launches == 1 ? call : graph->second;
     graph->last = call;
     graph->launches++;
     if (plan->capture.fuses)

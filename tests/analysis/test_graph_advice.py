@@ -286,10 +286,11 @@ class Frameworks(AdviceCase):
             return steps(100, step)
 
         self.assertFalse(self.advice(solver(1), ["Only 33% of the launches"])["saving_ns"])
-        # Of six launches, three are left.
+        self.assertFalse(self.advice(solver(2), ["Merge the elementwise"])["saving_ns"])
+        # Of six launches, two products are left, and a fused call that costs as much as two.
         self.advice(solver(4), ["Merge the elementwise"])
         self.assertAlmostEqual(
-            self.predicted_ns(solver(4)) / self.step_ns(solver(4)), 0.5, delta=0.1
+            self.predicted_ns(solver(4)) / self.step_ns(solver(4)), 4 / 6, delta=0.05
         )
 
     def test_a_loop_that_xla_has_compiled_is_not_told_to_be_one_call(self):
