@@ -89,7 +89,7 @@ struct capture {
     bool fuses, pads;
     int64_t gap_ns;
     bool hastens; /* the code around the graph */
-    bool merges;  /* there is no graph: only runs of what is_mergeable are fused, at the cost of two */
+    bool merges;  /* there is no graph: only runs of what is_mergeable are fused */
 };
 
 #define ANY_ROLE (1U << AROUND_MODEL | 1U << IN_MODEL | 1U << IN_OPTIMIZER)
