@@ -41,6 +41,7 @@ static const struct {
     [WARNING_DIFFERENT_LENGTH] = {"different_length", NULL, NULL},
     [WARNING_DIFFERENT_WARMUP] = {"different_warmup", NULL, NULL},
     [WARNING_MIXED_RUNS] = {"mixed_runs", NULL, NULL},
+    [WARNING_SLOWDOWN] = {"slowdown", NULL, NULL},
     [WARNING_UNCONFIRMED] = {"unconfirmed", NULL, NULL},
     [WARNING_OTHER_PROFILER] = {"other_profiler", NULL, NULL},
     [WARNING_THINNED] = {"thinned", "operation", "operations"},

@@ -41,6 +41,7 @@ enum warning_kind {
     WARNING_DIFFERENT_LENGTH,
     WARNING_DIFFERENT_WARMUP,
     WARNING_MIXED_RUNS,
+    WARNING_SLOWDOWN,
     WARNING_UNCONFIRMED,
     /* Those from here on leave the answer standing. */
     WARNING_OTHER_PROFILER,

@@ -2,18 +2,21 @@
 
 #include "analysis/audit/warnings.h"
 #include "analysis/diff/collect.h"
+#include "analysis/findings/pace_changes.h"
 #include "analysis/job/checks.h"
 #include "analysis/job/job.h"
 #include "analysis/job/leftovers.h"
 #include "analysis/job/pipeline.h"
 #include "analysis/job/runs.h"
 #include "analysis/support/message.h"
+#include "analysis/support/units.h"
 
 #include <math.h>
 
 /* The reading of one run. */
 struct reading {
     struct side *side;
+    struct map *warnings;
     size_t run, ranks, workers;
     struct job job;
     /* For each of the side's processes: what makes a time of its steady state one per occurrence
@@ -100,6 +103,26 @@ static void enter_steps(struct reading *reading, const struct process *process,
     note_loop(&side->loop, study, &typical->pace, weight / (double)side->ledger.runs);
 }
 
+/* A median hides a slower pace until that has half of the steps. Ranks slow down together, so one
+ * process speaks for the side. */
+static void warn_of_slowdown(const struct reading *reading, const struct study *study)
+{
+    bool *has_slowed = &reading->side->loop.has_slowed;
+    size_t count = 0;
+    struct pace_change *changes = *has_slowed ? NULL : pace_changes_of(study, &count);
+    while (count && changes[count - 1].has_ended)
+        count--;
+    if (count) {
+        *has_slowed = true;
+        warnings_add(reading->warnings, WARNING_SLOWDOWN, study->path, 1,
+                     "its step went from %s to %s during the run, so these figures mix two paces; "
+                     "'syncprof report' says when and why",
+                     units_time(changes[count - 1].before_ns).text,
+                     units_time(changes[count - 1].after_ns).text);
+    }
+    free(changes);
+}
+
 static void take_steps(struct reading *reading, const struct process *process,
                        const struct study *study)
 {
@@ -114,6 +137,7 @@ static void take_steps(struct reading *reading, const struct process *process,
     if (!loop->lack)
         enter_steps(reading, process, study, &typical);
     typical_release(&typical);
+    warn_of_slowdown(reading, study);
 }
 
 static void take_trace(void *context, const struct process *process, struct study *study)
@@ -171,13 +195,13 @@ static void enter_job(const struct reading *reading, struct ledger *ledger, cons
                        meetings_are_at(&reading->job.pauses, each->spot->label);
 }
 
-static void finish_run(struct reading *reading, struct map *laggings, struct map *warnings)
+static void finish_run(struct reading *reading, struct map *laggings)
 {
     struct side *side = reading->side;
     side->occurrences += (double)reading->occurrences / (double)reading->processes_with_range /
                          (double)side->ledger.runs;
     job_finish(&reading->job, !check_restarts(side->processes, side->traces.count,
-                                              (int64_t)reading->run, warnings));
+                                              (int64_t)reading->run, reading->warnings));
     for (struct member *each = map_first(&reading->job.members); each; each = map_next(each)) {
         ptrdiff_t index = each->process - side->processes;
         side->own_times_ns[index] = (double)own_ns_of(each) * reading->step_weights[index];
@@ -214,13 +238,12 @@ static bool is_read(const struct process *process, const struct reading *reading
     return process->run == (int64_t)reading->run && is_compared(reading->side, process);
 }
 
-static bool read_run(struct reading *reading, const struct selection *selection,
-                     struct map *warnings)
+static bool read_run(struct reading *reading, const struct selection *selection)
 {
     struct side *side = reading->side;
     struct totals unused = {0};
     struct pipeline pipeline = {.selection = selection,
-                                .warnings = warnings,
+                                .warnings = reading->warnings,
                                 .totals = &unused,
                                 .take = take_trace,
                                 .context = reading,
@@ -311,6 +334,7 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
     for (size_t run = 0; read && run < side->ledger.runs; run++) {
         size_t ranks = runs_count_ranks(side->processes, count, (int64_t)run);
         struct reading reading = {.side = side,
+                                  .warnings = warnings,
                                   .run = run,
                                   .ranks = ranks ? ranks : 1,
                                   .step_weights = step_weights,
@@ -320,8 +344,8 @@ bool side_load(struct side *side, const char *per, struct map *warnings)
             warnings_add(warnings, WARNING_MIXED_RUNS, side->path, 1,
                          "these runs do not all have the same number of ranks");
         side->ranks = reading.ranks > side->ranks ? reading.ranks : side->ranks;
-        if ((read = read_run(&reading, &selection, warnings)))
-            finish_run(&reading, &laggings, warnings);
+        if ((read = read_run(&reading, &selection)))
+            finish_run(&reading, &laggings);
         job_release(&reading.job);
     }
     if (read) {

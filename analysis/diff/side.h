@@ -19,6 +19,7 @@ struct loop_facts {
     double steps, counted, typical; /* all of them, those after warm-up, and those not slow */
     bool is_part;    /* a clock or a crash, and not the program, chose how many steps there are */
     bool runs_ahead; /* the host ends the loop more than a step before the GPU does */
+    bool has_slowed; /* for good, in some process */
 };
 
 /* Set `path` and `traces`, and zero the rest. */

@@ -6,7 +6,7 @@ import json
 import random
 import re
 
-from harness import MS, US, main
+from harness import MS, SYNCPROF, US, main
 from lockstep import run_job
 from lockstep_case import LockstepCase
 from long_jobs import EVERY_NS, LOADER, SECOND, facts, in_bursts, step, time_of_day, within
@@ -170,6 +170,22 @@ class Slowdown(BurstCase):
         )
         self.assertEqual(evidence["unix_ms"] // 1000, 1769829000)
         self.assertIsNone(evidence["ended_ns"])
+
+    def test_a_diff_warns_of_one_that_lasts_though_the_median_is_the_same(self):
+        def told(old, new):
+            for name, bursts in ("old.csv", old), ("new.csv", new):
+                self.write(in_bursts(12, slow_in(bursts)), name)
+            printed = self.execute(SYNCPROF, "diff", "old.csv", "new.csv", "--format=json").stdout
+            warnings = json.loads(printed)["by_step"]["warnings"]
+            return [each for each in warnings if each["kind"] == "slowdown"]
+
+        self.assertEqual(told((), ()), [])
+        self.assertEqual(told((), range(4, 7)), [])
+        late = range(9, 12)
+        for path, sides in ("new.csv", ((), late)), ("old.csv", (late, ())):
+            (warning,) = told(*sides)
+            self.assertEqual(warning["path"], path)
+            self.assertRegex(warning["message"], r"went from 56\.\d ms to 81\.\d ms during the run")
 
     def test_the_verdict_leads_with_it_and_calls_neither_pace_typical(self):
         rows = in_bursts(12, slow_in(range(9, 12), loader_ns=80 * MS))
