@@ -60,8 +60,6 @@ static enum edit edit_for(const struct change *change, const struct call *call)
         return KEEP;
     if (*fate_of(plan, call) == IS_HASTENED)
         return HASTEN_GAP;
-    if (plan->capture.merges && *fate_of(plan, call) == OPENS)
-        return KEEP;
     return *fate_of(plan, call) == OPENS ? OPEN_GRAPH : GRAPH;
 }
 
@@ -70,11 +68,14 @@ static void close_graph(struct plan *plan, struct open_graph *graph)
     /* Nobody compiles the few launches before a graph break for their own sake. */
     if (graph->first && plan->capture.wrapper_percent && graph->launches < LAUNCHES_BETWEEN_WAITS) {
         memset(fate_of(plan, graph->first), STAYS, (size_t)(graph->last - graph->first) + 1);
-    } else if (graph->first) {
+    } else if (graph->first && plan->capture.merges) {
         /* A call of a fused function checks its arguments in Python. It was measured at 1.4 to 1.5
-         * times an operation's cost, and operations on different shapes may not merge at all. */
-        if (plan->capture.merges && graph->second)
+         * times an operation's cost, and operations on different shapes may not merge at all. So
+         * two of the launches stay. */
+        *fate_of(plan, graph->first) = STAYS;
+        if (graph->second)
             *fate_of(plan, graph->second) = STAYS;
+    } else if (graph->first) {
         plan->graphs++;
         plan->replaced_ns += graph->host_ns;
         plan->longest_gaps_ns += graph->longest_gap_ns;
