@@ -117,7 +117,7 @@ class Causes(IdleCase):
                 self.assertIn(words, self.only("host_gap", pausing(pause))["remedy"])
 
     def test_a_loaders_only_pass_is_not_said_to_restart(self):
-        program = pausing(None, lambda step: False, steps=200)
+        program = loop(200, work, "app.py")
         program.pause("running", 20 * MS, 30, NEW_WORKERS)
         program.pause("lock", 80 * MS, 30, WORKERS_BATCH)
         program.launch("evaluate", 400 * US, 31)
