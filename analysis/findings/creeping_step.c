@@ -8,7 +8,7 @@
 /* The steps after warm-up, in equal parts. */
 struct blocks {
     struct step_run runs[CREEP_BLOCKS];
-    int64_t median_ns[CREEP_BLOCKS];
+    int64_t median_ns[CREEP_BLOCKS], launches[CREEP_BLOCKS]; /* the second is a median too */
 };
 
 static bool cut_into_blocks(struct blocks *blocks, const struct study *study)
@@ -18,14 +18,19 @@ static bool cut_into_blocks(struct blocks *blocks, const struct study *study)
     if (count < (size_t)CREEP_BLOCKS * CREEP_BLOCK_STEPS)
         return false;
     int64_t *times_ns = allocate_array(count, sizeof *times_ns);
-    for (size_t i = 0; i < count; i++)
+    int64_t *launches = allocate_array(count, sizeof *launches);
+    for (size_t i = 0; i < count; i++) {
         times_ns[i] = study->steps.list[first + i].time_ns;
+        launches[i] = study->steps.list[first + i].launches;
+    }
     for (size_t block = 0; block < CREEP_BLOCKS; block++) {
         size_t from = block * count / CREEP_BLOCKS, to = (block + 1) * count / CREEP_BLOCKS;
         blocks->runs[block] = (struct step_run){&study->steps.list[first + from], to - from};
         blocks->median_ns[block] = rank_median((struct ranked){times_ns + from, NULL, to - from});
+        blocks->launches[block] = rank_median((struct ranked){launches + from, NULL, to - from});
     }
     free(times_ns);
+    free(launches);
     return true;
 }
 
@@ -36,6 +41,15 @@ static bool keeps_rising(const int64_t values[CREEP_BLOCKS])
                                                   values[CREEP_BLOCKS - 1] - values[0]))
             return false;
     return true;
+}
+
+/* A host that speeds up for a while breaks the rise in time, but not that in launches. */
+static bool grows_steadily(const struct blocks *blocks)
+{
+    const int64_t *launches = blocks->launches;
+    return keeps_rising(blocks->median_ns) ||
+           (keeps_rising(launches) &&
+            reaches(launches[CREEP_BLOCKS - 1], CREEP_PERCENT, launches[0]));
 }
 
 /* What the steps allocated, if each block did so and none freed anything; otherwise nothing. */
@@ -220,7 +234,7 @@ void find_creeping_step(struct findings *findings, const struct study *study)
     struct suspect leak = find_leak(study, &blocks);
     int64_t first_ns = blocks.median_ns[0], last_ns = blocks.median_ns[CREEP_BLOCKS - 1];
     struct contrast contrast = {0};
-    if (keeps_rising(blocks.median_ns) && reaches(last_ns, CREEP_PERCENT, first_ns) &&
+    if (grows_steadily(&blocks) && reaches(last_ns, CREEP_PERCENT, first_ns) &&
         !reaches(findings->told.slowdown_ns, ONE_RISE_PERCENT, last_ns - first_ns)) {
         struct contraster contraster = {0};
         contrast =

@@ -225,6 +225,30 @@ class CreepingSteps(ProgramCase):
                 self.assert_near(found["evidence"]["last_ns"], report["steps"][-4]["time_ns"])
                 self.assertIn("which grow from", report["verdict"]["message"])
 
+    def test_growing_launches_are_told_however_the_hosts_speed_varies(self):
+        chance = random.Random(1)
+        for _ in range(8):
+            dispatch_ns = [chance.choice([30 * US, 45 * US]) for _ in range(6)]
+
+            def backward(program, index, dispatch_ns=dispatch_ns):
+                with program.on_thread(2):
+                    for _ in range(3 * index):
+                        program.host(dispatch_ns[index // 17])
+                        program.launch("cell_backward", US, 9)
+
+            with self.subTest(dispatch_ns):
+                findings = self.json(varied(100, backward).rows())["findings"]
+                self.assertIn("launches go from", findings[0]["message"])
+                self.assertNotIn("launch_bound", [each["kind"] for each in findings])
+
+    def test_a_few_more_launches_make_no_creep_of_a_change_of_pace(self):
+        def extra(program, index):
+            program.host(5 * MS * (index > 50))
+            for _ in range(index // 17):
+                program.launch("scale", US, 9)
+
+        self.assertNotIn("creeping_step", self.kinds(varied(100, extra)))
+
     def test_a_change_of_pace_is_no_creep(self):
         pauses_ns = {i: i * US + 5 * MS * (i > 50) for i in range(101)}
         self.assertNotIn("creeping_step", self.kinds(training(100, pauses_ns)[0]))
