@@ -6,6 +6,8 @@
 #define SIGNIFICANT_P 0.05
 /* Runs made minutes apart drift by this much, steadily enough to pass any test. */
 #define LEAST_CHANGE 0.02
+/* Sides that are this far apart are not about the same, even if noise could have done it. */
+#define UNSURE_CHANGE 0.05
 /* A time under this share of its stage's is not tested: each test makes the others stricter. */
 #define LEAST_SIZE 0.001
 /* With one run a side a time may be noise, where a count is not, so it ranks lower. */

@@ -195,6 +195,12 @@ static void say_figure(char **text, const struct diff *diff, enum total total)
     SAY(diff->confirmed && !total_of(diff, usual)->significant ? ", which is within noise." : ".");
 }
 
+static bool is_too_noisy(const struct diff *diff, const struct comparison *judged)
+{
+    return diff->confirmed && !judged->significant &&
+           fabs(judged->estimate.change) >= UNSURE_CHANGE;
+}
+
 void reach_verdict(struct diff *diff)
 {
     enum total total = verdict_total(diff);
@@ -202,8 +208,13 @@ void reach_verdict(struct diff *diff)
     double direction = direction_of(judged);
     diff->verdict_kind = direction > 0 ? "slower" : direction < 0 ? "faster" : "same";
     char **text = &diff->verdict;
-    *text = copy_text(direction > 0 ? "Slower" : direction < 0 ? "Faster" : "About the same");
+    *text = copy_text(direction > 0                ? "Slower"
+                      : direction < 0              ? "Faster"
+                      : is_too_noisy(diff, judged) ? "Too noisy to tell"
+                                                   : "About the same");
     say_figure(text, diff, total);
+    if (is_too_noisy(diff, judged))
+        SAY(" Record more runs, with --repeat.");
     /* Causes are of the typical steps, which can also grow by what only some of them do. */
     double typical_ns = growth(total_of(diff, TOTAL_STEADY));
     if (direction == 0)

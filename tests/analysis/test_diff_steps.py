@@ -319,6 +319,25 @@ class UnlikeSteps(StepCase):
 
 
 class Noise(StepCase):
+    def test_a_large_change_within_noise_is_not_called_the_same(self):
+        def side(*hosts_ms):
+            return self.side(*(job(20, 100 * US, each * MS) for each in hosts_ms))
+
+        old = side(21, 26, 32)
+        for new, opening in {
+            side(17, 21, 26): "Too noisy to tell",
+            side(26, 32, 40): "Too noisy to tell",
+            side(21, 27, 32): "About the same",
+        }.items():
+            diff = self.compare(old, new)
+            for verdict in diff["verdict"], diff["by_step"]["verdict"]:
+                self.assertEqual(verdict["kind"], "same")
+                self.assertEqual(verdict["message"].split(":")[0], opening)
+                self.assertEqual("more runs" in verdict["message"], "noisy" in opening)
+        more = self.by_step(side(*[21, 26, 32] * 4), side(*[17, 21, 26] * 4))
+        self.assertEqual(more["verdict"]["kind"], "faster")
+        self.assertNotIn("more runs", more["verdict"]["message"])
+
     def test_each_run_is_one_sample(self):
         old, new = (self.side(job(300, forward_ns=ns)) for ns in (2 * MS, 2200 * US))
         self.assertIsNone(self.by_step(old, new)["totals"]["step"]["p"])
