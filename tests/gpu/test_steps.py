@@ -26,9 +26,11 @@ class Steps(GpuCase):
         self.assert_agrees(*self.loop("lightning", "lightning", "torchvision"))
 
     def test_a_diff_finds_that_pinning_shortens_lightnings_step(self):
-        for side, arguments in ("old", "lightning"), ("new", "lightning pin"):
+        """The gain can be as little as a fifth, which is also how far one run is from the next."""
+        for side, arguments in [("old", "lightning"), ("new", "lightning pin")] * 10:
             loop = self.loop(arguments, "lightning", "torchvision")
-            self.execute(SYNCPROF, "run", "--repeat=3", "-o", side, "--", *loop, timeout=TIMEOUT_S)
+            options = "--repeat=1", "--append", "-o", side
+            self.execute(SYNCPROF, "run", *options, "--", *loop, timeout=TIMEOUT_S)
         gate = "--fail-above=step=5"
         printed = self.execute(SYNCPROF, "diff", "old", "new", gate, "--format=json").stdout
         diff = json.loads(printed)["by_step"]
