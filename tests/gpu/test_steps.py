@@ -26,7 +26,7 @@ class Steps(GpuCase):
         self.assert_agrees(*self.loop("lightning", "lightning", "torchvision"))
 
     def test_a_diff_finds_that_pinning_shortens_lightnings_step(self):
-        """The gain can be as little as a fifth, which is also how far one run is from the next."""
+        """The gain can be under a fifth, which is also how far one run is from the next."""
         for side, arguments in [("old", "lightning"), ("new", "lightning pin")] * 10:
             loop = self.loop(arguments, "lightning", "torchvision")
             options = "--repeat=1", "--append", "-o", side
