@@ -4,7 +4,8 @@ set(only_cupti test_graph_nodes test_other_profilers)
 # Another process on the GPU would be charged to the kernels that these measure.
 set(serial test_blocked_time test_collectives test_context test_execution_time test_five_questions
            test_graph_nodes test_hangs test_hidden_wait test_idle test_own_effects test_python
-           test_queue_time test_self_test test_steps test_teardown test_torchrun test_windows)
+           test_queue_time test_self_test test_step_diff test_steps test_teardown test_torchrun
+           test_windows)
 
 function(add_gpu_test group script timing)
   get_filename_component(name ${script} NAME_WE)

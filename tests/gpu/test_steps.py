@@ -25,26 +25,6 @@ class Steps(GpuCase):
     def test_lightning(self):
         self.assert_agrees(*self.loop("lightning", "lightning", "torchvision"))
 
-    def test_a_diff_finds_that_pinning_shortens_lightnings_step(self):
-        """The gain can be under a fifth, which is also how far one run is from the next."""
-        for side, arguments in [("old", "lightning"), ("new", "lightning pin")] * 10:
-            loop = self.loop(arguments, "lightning", "torchvision")
-            options = "--repeat=1", "--append", "-o", side
-            self.execute(SYNCPROF, "run", *options, "--", *loop, timeout=TIMEOUT_S)
-        gate = "--fail-above=step=5"
-        printed = self.execute(SYNCPROF, "diff", "old", "new", gate, "--format=json").stdout
-        diff = json.loads(printed)["by_step"]
-        self.figure(diff["verdict"]["message"])
-        self.assertEqual(diff["verdict"]["kind"], "faster")
-        self.assertRegex(
-            diff["verdict"]["message"], "a step went .* main cause is that the HtoD copy .* pinned"
-        )
-        self.assertEqual(
-            (diff["causes"][0]["table"], diff["causes"][0]["name"]), ("structure", "pinning")
-        )
-        self.assertEqual(diff["totals"]["launches"]["change_percent"], 0)
-        self.execute(SYNCPROF, "diff", "new", "old", gate, status=1)
-
     def test_gradient_accumulation(self):
         self.assert_agrees(*self.loop("accumulation", "torch"))
 
