@@ -71,6 +71,8 @@ void finding_remove(struct findings *findings, struct finding *finding)
 {
     if (finding == findings->exposure)
         findings->exposure = NULL;
+    if (finding == findings->first_of_trace)
+        findings->first_of_trace = map_next(finding);
     release_finding(finding);
     map_remove(&findings->list, finding);
 }
@@ -126,6 +128,7 @@ void findings_add_trace(struct findings *findings, const struct study *study)
         !reaches(working_ns(&study->wall), BOUND_PERCENT, study->wall.steady.wall_ns))
         drop_trifles(findings, study);
     settle_slowed_gaps(findings, study);
+    settle_loader_pace(findings, study);
     findings->gains.overlap_ns += findings->trace_gains.overlap_ns;
     findings->gains.launching_ns += findings->trace_gains.launching_ns;
     if (findings->warmed_ns) {

@@ -62,6 +62,7 @@ struct findings {
     struct finding *exposure;          /* the one exposed_communication of all traces; or NULL */
     int64_t exposed_wait_ns;           /* the part of its time that waited for other ranks */
     bool by_torch;                     /* some trace is torch.profiler's */
+    bool awaits_workers;               /* some loop keeps waiting for a DataLoader's */
     bool has_hidden_communication;     /* on some rank, so that there is none */
     int64_t recurring_ns[CAUSE_COUNT]; /* start-up that was found not to be paid only once */
     int64_t recompiling_ns;            /* that which made steps slow */

@@ -20,6 +20,11 @@ void finding_take_cause(struct finding *finding, const struct blame *blame, enum
 /* Does that, and says "slept at a.py:3", with any other causes and
  * their shares. */
 void finding_blame(struct finding *finding, const struct blame *blame, enum cause cause);
+/* Whether so many waits for a batch show that a DataLoader's workers do not keep up. */
+static inline bool is_often_starved(int64_t starved_steps, int64_t steps)
+{
+    return starved_steps >= RECURRING_COUNT && starved_steps >= steps / STARVED_ONE_STEP_IN;
+}
 /* One of loader_remedies. */
 const char *loader_remedy(const struct blame *blame, enum pattern pattern);
 void advise_on_cause(struct finding *finding, const struct remedies *remedies,

@@ -30,6 +30,7 @@ void settle_exposed_communication(struct findings *findings, const struct model 
 int64_t slowdown_parting_ns(const struct finding *slowdown);
 /* So that a slowdown and a host_gap do not claim the same time. */
 void settle_slowed_gaps(struct findings *findings, const struct study *study);
+void settle_loader_pace(struct findings *findings, const struct study *study);
 void settle_slowdowns(struct findings *findings, const struct job *job);
 void find_stuck_collective(struct findings *findings, const struct job *job);
 

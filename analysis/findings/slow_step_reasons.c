@@ -78,8 +78,9 @@ static void explain_cause(struct finding *finding, const struct remedies *remedi
     finding_blame(finding, blame, cause);
     SAY(finding, ".");
     bool blocks = cause == CAUSE_SLEEP || cause == CAUSE_LOCK || cause == CAUSE_IO;
-    advise_on_cause(finding, remedies, blame, cause,
-                    opens_round ? PAUSES_AT_ROUNDS : PAUSES_AT_TIMES);
+    enum pattern pattern =
+        is_often_starved(group->count, study->pace.count) ? PAUSES_ALWAYS : PAUSES_AT_TIMES;
+    advise_on_cause(finding, remedies, blame, cause, opens_round ? PAUSES_AT_ROUNDS : pattern);
     if (blocks && opens_round && !study->steps.trains && !blame_of_clue(blame, IN_SERIALIZER))
         ADVISE(finding, " But if the program was waiting for a request, nothing is wrong.");
 }

@@ -47,6 +47,9 @@ static const struct {
     {"/torchdata/", "", IN_LOADER},
     {"/webdataset/", "", IN_LOADER},
 
+    {"/threading.py", "wait", AWAITS},
+    {"/multiprocessing/connection.py", "poll", AWAITS},
+
     {"/torch/_dynamo/convert_frame.py", "", IN_COMPILER},
     {"/torch/_dynamo/backends/common.py", "_wrapped_bw_compiler", IN_COMPILER},
     {"/torch/_inductor/compile_fx.py", "compile_fx", IN_COMPILER},

@@ -90,6 +90,9 @@
 /* Every program launches and computes, so those need a larger share. */
 #define NOTABLE_HOST_PERCENT 10
 #define NOTABLE_LAUNCH_PERCENT 15
+/* Workers that do not keep up deliver together, so only one step in their number may wait. A rarer
+ * wait is a slow sample, after which they catch up. */
+#define STARVED_ONE_STEP_IN 16
 /* Each costs a simulation of the trace, and nobody acts on more at once. */
 #define FINDINGS_PER_KIND 3
 /* A saving under this share of a wait is the noise of launch latency. */
