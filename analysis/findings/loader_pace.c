@@ -12,8 +12,8 @@ static int64_t starved_ns(const struct study *study, const struct step *step)
         if ((activity->clues & (IN_DATALOADER | AWAITS | LOADS_BATCH)) ==
                 (IN_DATALOADER | AWAITS) &&
             activity->cause == CAUSE_DATA_LOADER && activity->spell->state != HOST_RUNNING)
-            sum_ns += least(activity->to_ns, step->host_end_ns) -
-                      most(activity->from_ns, step->start_ns);
+            sum_ns +=
+                least(activity->to_ns, step->host_end_ns) - most(activity->from_ns, step->start_ns);
     }
     return sum_ns;
 }

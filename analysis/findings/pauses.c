@@ -128,6 +128,8 @@ const char *loader_remedy(const struct blame *blame, enum pattern pattern)
         return loader_remedies.other;
     if (shows(blame, LOADS_BATCH, BOUND_PERCENT, CAUSE_DATA_LOADER))
         return loader_remedies.no_workers;
+    if (shows(blame, RECEIVES, BOUND_PERCENT, CAUSE_DATA_LOADER))
+        return loader_remedies.receives;
     if (shows(blame, RESTARTS_WORKERS, pattern == PAUSES_AT_ROUNDS ? 0 : RESTARTING_PERCENT,
               CAUSE_DATA_LOADER))
         return pattern == PAUSES_ONCE ? loader_remedies.starts : loader_remedies.restarts;

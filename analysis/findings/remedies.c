@@ -49,6 +49,10 @@ const struct loader_remedies loader_remedies = {
                    "Make the passes longer, with a sampler that covers several.",
     .slow_batch = "A batch was slow to load, so look at what the dataset does for it. More "
                   "num_workers or a larger prefetch_factor lets the DataLoader hide that.",
+    .receives =
+        "The batches were ready, but taking their tensors from the workers was slow. Give the "
+        "DataLoader pin_memory=True, which does that on another thread, or put fewer tensors in a "
+        "batch.",
     .other =
         "Let the loader prefetch on more threads or processes, or make each item cheaper to load.",
 };

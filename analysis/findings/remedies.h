@@ -27,7 +27,8 @@ struct remedies {
 
 /* For a wait for data, in any framework. All but the last are for PyTorch's DataLoader. */
 extern const struct loader_remedies {
-    const char *no_workers, *few_workers, *starts, *restarts, *first_batch, *slow_batch, *other;
+    const char *no_workers, *few_workers, *starts, *restarts, *first_batch, *slow_batch, *receives,
+        *other;
 } loader_remedies;
 
 const struct remedies *remedies_for(const struct study *study);

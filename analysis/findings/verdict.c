@@ -229,8 +229,9 @@ static void say_what_was_judged(const struct model *model, const char *kind,
                           "--timing events.");
     if (findings->awaits_workers &&
         (strcmp(kind, "host-bound") != 0 || chief_cause(&model->wall) != CAUSE_DATA_LOADER))
-        append_text(text, " The loop also keeps waiting for the DataLoader's workers, which may set "
-                          "its pace.");
+        append_text(text,
+                    " The loop also keeps waiting for the DataLoader's workers, which may set "
+                    "its pace.");
     if (pace->leads && pace->typical && reaches(pace->lost_ns, SPOILED_PERCENT, pace->loop_ns))
         append_text(text, " But %s slow %s %s, %s of the loop.",
                     pace->slow == 1 ? "one" : COUNT(pace->slow),

@@ -49,6 +49,7 @@ static const struct {
 
     {"/threading.py", "wait", AWAITS},
     {"/multiprocessing/connection.py", "poll", AWAITS},
+    {"/torch/multiprocessing/reductions.py", "rebuild", RECEIVES},
 
     {"/torch/_dynamo/convert_frame.py", "", IN_COMPILER},
     {"/torch/_dynamo/backends/common.py", "_wrapped_bw_compiler", IN_COMPILER},

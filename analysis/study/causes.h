@@ -42,13 +42,14 @@ enum clue {
     SAVES = 1 << 6,       /* in a library's function that is named so */
     IN_CAPTURE = 1 << 11, /* a compiled model's rehearsal for a graph, or its recording */
     AWAITS = 1 << 12,     /* what another thread or process is to deliver */
+    RECEIVES = 1 << 13,   /* tensors that another process has ready */
     /* These go by the innermost frame alone. */
     AT_ENGINE = 1 << 7, /* where autograd's threads take over */
     AT_RESULT = 1 << 8, /* where a framework waits for a value of the GPU's */
     AT_STANDARD = 1 << 9,
     AT_FRAMEWORK = 1 << 10,
 };
-#define CLUE_COUNT 13
+#define CLUE_COUNT 14
 #define INNERMOST_CLUES (AT_ENGINE | AT_RESULT | AT_STANDARD | AT_FRAMEWORK)
 
 /* For each frame, the clues of the stack that it is the innermost of. The caller frees it. */

@@ -17,6 +17,7 @@ def library(path, function, line=7):
 EVENT_WAIT = (("/usr/lib/python3/threading.py", 355, "wait"),)
 LOADER = (library("torch/utils/data/dataloader.py", "__next__", 700),)
 WORKERS_BATCH = (*LOADER, *EVENT_WAIT)
+READY_BATCH = (*LOADER, library("torch/multiprocessing/reductions.py", "rebuild_storage_fd"))
 OWN_BATCH = (*LOADER, library("torch/utils/data/_utils/fetch.py", "fetch"))
 NEW_WORKERS = (library("torch/utils/data/dataloader.py", "_get_iterator"),)
 COMPILER = (library("torch/_dynamo/convert_frame.py", "_compile"),)
@@ -110,6 +111,7 @@ class Causes(IdleCase):
         for pause, words in (
             (paused("running", 20 * MS, 10, OWN_BATCH), "in the loop's own thread"),
             (paused("lock", 20 * MS, 10, WORKERS_BATCH), "more num_workers"),
+            (paused("io", 20 * MS, 10, READY_BATCH), "The batches were ready"),
             (restart, "starts its workers anew"),
             (paused("lock", 20 * MS, 10, (library("grain/_src/a.py", "f"),)), "Let the loader"),
         ):
