@@ -21,7 +21,7 @@ static int64_t starved_ns(const struct study *study, const struct step *step)
 static bool is_paced_by_workers(const struct study *study)
 {
     int64_t steps = 0, starved = 0, loop_ns = 0, waiting_ns = 0;
-    for (int64_t i = most(study->first_step, study->steps.warmup); i < study->end_step; i++) {
+    for (uint32_t i = study->first_step; i < study->end_step; i++) {
         const struct step *step = &study->steps.list[i];
         if (step->opens_round || step->stage != STAGE_STEADY)
             continue;

@@ -33,7 +33,7 @@ def work(program):
     program.synchronize(22)
 
 
-def pausing(pause, when=lambda step: True, steps=40, file="app.py"):
+def pausing(pause, when=lambda step: True, steps=40, file="app.py", work=work):
     program = Program(file)
     for step in range(1, steps + 1):
         if when(step):

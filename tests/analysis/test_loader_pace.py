@@ -3,8 +3,8 @@
 import random
 
 from harness import MS, US, main
-from program import TORCH_KERNEL, Program, ProgramCase
-from test_idle import LOADER, NEW_WORKERS, OWN_BATCH, WORKERS_BATCH
+from program import TORCH_KERNEL, Program, ProgramCase, doing
+from test_idle import LOADER, NEW_WORKERS, OWN_BATCH, WORKERS_BATCH, pausing
 
 DOUBT = "until the DataLoader's workers keep up"
 PIPE = "/usr/lib/python3/multiprocessing/connection.py"
@@ -37,13 +37,9 @@ def fed(workers, batch_ns, launches=LAUNCHES, state="lock", inside=WORKERS_BATCH
     return program
 
 
-def pausing(*pauses, every=1):
-    program = Program("app.py")
-    for step in range(STEPS):
-        for state, time_ns, inside in pauses * (step % every == 0):
-            program.pause(state, time_ns, 10, inside)
-        launch_slowly(program)
-    return program
+def loading(*pauses, every=1):
+    pause = doing(*(("pause", state, time_ns, 10, inside) for state, time_ns, inside in pauses))
+    return pausing(pause, lambda step: (step - 1) % every == 0, STEPS, work=launch_slowly)
 
 
 class LoaderPace(ProgramCase):
@@ -77,17 +73,17 @@ class LoaderPace(ProgramCase):
 
     def test_workers_that_deliver_together_are_not_taken_for_slow_samples(self):
         self.assertIn("do not keep up", self.only("slow_step", fed(4, 40 * MS))["remedy"])
-        rare = pausing(("lock", 50 * MS, WORKERS_BATCH), every=40)
+        rare = loading(("lock", 50 * MS, WORKERS_BATCH), every=40)
         self.assertIn("A batch was slow to load", self.only("slow_step", rare)["remedy"])
 
     def test_waits_that_a_quicker_loop_would_not_lengthen_raise_no_doubt(self):
         starting = ("running", 2 * MS, NEW_WORKERS), ("lock", 10 * MS, WORKERS_BATCH)
         for name, program in {
-            "no workers": pausing(("lock", 2 * MS, (*OWN_BATCH, WORKERS_BATCH[-1]))),
-            "receiving a batch that is ready": pausing(("io", MS, (*LOADER, (PIPE, 216, "recv")))),
-            "looking for one": pausing(("running", MS, (*LOADER, (PIPE, 257, "poll")))),
-            "short passes": pausing(*starting, every=10),
-            "a rare slow sample": pausing(("lock", 50 * MS, WORKERS_BATCH), every=40),
+            "no workers": loading(("lock", 2 * MS, (*OWN_BATCH, WORKERS_BATCH[-1]))),
+            "receiving a batch that is ready": loading(("io", MS, (*LOADER, (PIPE, 216, "recv")))),
+            "looking for one": loading(("running", MS, (*LOADER, (PIPE, 257, "poll")))),
+            "short passes": loading(*starting, every=10),
+            "a rare slow sample": loading(("lock", 50 * MS, WORKERS_BATCH), every=40),
         }.items():
             with self.subTest(name):
                 report = self.json(program.rows())
